@@ -1,0 +1,1 @@
+"""The YAML tasks and groups, written by `generate.py`."""

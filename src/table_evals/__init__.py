@@ -1,0 +1,30 @@
+"""Table-reasoning benchmarks as lm-eval tasks, datasets and metrics."""
+
+# The lm-eval hook imports this file whenever Python starts, so it imports nothing, not even `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from table_evals.loading import load_dataset, load_metric
+    from table_evals.report.frame import load_results
+    from table_evals.rewards import reward
+
+__version__ = "0.1.0"
+__all__ = ["__version__", "load_dataset", "load_metric", "load_results", "reward"]
+
+_HOMES = {
+    "load_dataset": "loading",
+    "load_metric": "loading",
+    "load_results": "report.frame",
+    "reward": "rewards",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'table_evals' has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"table_evals.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

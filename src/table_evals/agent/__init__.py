@@ -1,0 +1,1 @@
+"""LongDA's agent: its tools, its document index and its bridge to the runtime."""

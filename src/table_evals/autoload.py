@@ -1,0 +1,47 @@
+"""The import hook by which plain `lm_eval` finds our tasks.
+
+`table_evals.pth` calls `install` whenever Python starts, so this file imports only what is loaded by then.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+_TARGET = "lm_eval.tasks.manager"
+
+
+class _Finder:
+    """Waits for lm-eval's task manager to be imported, then extends it."""
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name != _TARGET or os.environ.get("TABLE_EVALS_NO_AUTOLOAD", "") not in ("", "0"):
+            return None
+        others = (finder for finder in sys.meta_path if not isinstance(finder, _Finder))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_and_extend(module: "ModuleType") -> None:
+            execute(module)
+            try:
+                from table_evals.harness.discovery import extend
+
+                extend(module.TaskManager)
+            except Exception as error:  # a fault of ours must not break lm-eval for other tasks
+                print(f"table-evals could not add its tasks to lm-eval: {error!r}", file=sys.stderr)
+
+        spec.loader.exec_module = execute_and_extend  # type: ignore[method-assign]
+        return spec
+
+
+def install() -> None:
+    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Finder())

@@ -1,0 +1,1 @@
+"""The `table-evals` command. Each module adds its subcommands, and imports heavy code only to run one."""

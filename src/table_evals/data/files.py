@@ -1,0 +1,81 @@
+"""Where our files go, and how they are written and named."""
+
+import hashlib
+import json
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from table_evals.errors import InputError
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("TABLE_EVALS_CACHE")
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "table-evals"
+    return Path(chosen or usual).expanduser().absolute()
+
+
+def data_folder() -> Path | None:
+    chosen = os.environ.get("TABLE_EVALS_DATA")
+    return Path(chosen).expanduser().absolute() if chosen else None
+
+
+def digest(value: Any, length: int = 12) -> str:
+    """Return a short hash of bytes, or of anything that JSON can write."""
+    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True, default=str).encode()
+    return hashlib.sha256(data).hexdigest()[:length]
+
+
+def blob_id(path: Path) -> str:
+    """Return what `git hash-object` prints, which is how upstream's files are pinned."""
+    header = b"blob %d\0" % path.stat().st_size
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha1(header, usedforsecurity=False)).hexdigest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a name to write to. It takes the place of `path` only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.part")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def inside(folder: Path, name: str, where: object) -> Path:
+    """Return `folder / name`, unless that leaves the folder, by `..`, a root or a link."""
+    path = folder / name.replace("\\", "/")
+    if "\0" in name or not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{where}: the path {name!r} leads outside {folder}. Put the file inside that folder.")
+    return path
+
+
+def claim_folder(folder: Path, *, force: bool) -> None:
+    """Make an output folder, refusing one that holds anything unless `force` is set."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder.")
+    if not force and folder.is_dir() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Name a new folder, or pass --force to write into it.")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def check_version(found: object, known: int, where: object) -> None:
+    if not isinstance(found, int) or found > known:
+        raise InputError(
+            f"{where} has format version {found!r}, and this release reads up to {known}. Upgrade table-evals."
+        )

@@ -1,0 +1,209 @@
+"""A question set: a folder with `questions.jsonl` (or `.csv`, `.xlsx`) and `tables/`."""
+
+import json
+import logging
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from table_evals.data.files import blob_id, check_version, digest, inside
+from table_evals.data.records import check_nesting, json_records, json_values, read_json, read_text
+from table_evals.data.source import Row
+from table_evals.errors import InputError
+from table_evals.scoring.literals import read_stretch
+from table_evals.tables.readers import SUFFIXES, read_tables
+from table_evals.tables.table import MAX_FILE_BYTES, Table
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+MANIFEST = "set.json"  # written by the generators; a user's own set needs none
+
+_QUESTION_FILES = ("questions.jsonl", "questions.json", "questions.csv", "questions.tsv", "questions.xlsx")
+_FIELDS = ("id", "tables", "question", "answer", "turns", "ordered", "sql", "database")
+_SYNONYMS = {"table": "tables", "answers": "answer"}
+_TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
+_AMBIGUOUS_COMMA = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionSet:
+    folder: Path
+    rows: list[Row]  # id, tables, questions, references (JSON text), ordered, facets
+    revision: str
+
+    def tables(self, row: Row) -> list[Table]:
+        return [table for name in row["tables"] for table in read_tables(self.folder / "tables" / name)]
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _child(folder: Path, name: str) -> Path | None:
+    return next((path for path in sorted(folder.iterdir()) if _fold(path.name) == name), None)
+
+
+def _fields(pairs: list[tuple[str, Any]], place: str) -> dict[str, Any]:
+    """Return a record with our field names in lower case, and without its blank values."""
+    record: dict[str, Any] = {}
+    for key, value in pairs:
+        name = _SYNONYMS.get(key.strip().lower(), key.strip().lower())
+        name = name if name in _FIELDS else key.strip()
+        if name in record and name:
+            raise InputError(f"{place}: the field {name!r} is given twice. Keep one.")
+        record[name] = value
+    return {k: v for k, v in record.items() if k and v is not None and not (isinstance(v, str) and not v.strip())}
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice. Keep one.")
+    return record
+
+
+def _decode_cell(text: str, place: str, field: str) -> Any:
+    """A cell that starts with a bracket holds a list; any other holds one value."""
+    if not text.lstrip().startswith("["):
+        return text.strip()
+    try:
+        (value,) = (value for _, value in json_values(text, place))
+    except ValueError:
+        value = read_stretch(text.strip())
+    if value is None:
+        raise InputError(
+            f'{place}: {field} starts with "[" but is not a list: {text[:60]!r}. '
+            'Write it as JSON, with straight quotes: ["Oslo", 12].'
+        )
+    return value
+
+
+def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    if path.suffix.lower().startswith(".json"):
+        for place, record in json_records(read_text(path, MAX_FILE_BYTES), path, object_pairs_hook=_no_repeats):
+            yield place, _fields(list(record.items()), place)
+        return
+    sheets = read_tables(path)
+    asking = [s for s in sheets if {"question", "turns"} & {name.strip().lower() for name in s.rows[0]}]
+    if len(asking) != 1:
+        raise InputError(
+            f"{path}: expected one header with a `question` column, but found {len(asking)}. "
+            f"The first header is: {', '.join(sheets[0].rows[0])[:200]}"
+        )
+    header, *rows = asking[0].rows
+    for number, row in enumerate(rows, 1):
+        place = f"{path}, question {number}"
+        record = _fields(list(zip(header, row, strict=True)), place)
+        lists = {k: _decode_cell(v, place, k) for k, v in record.items() if k in ("tables", "answer", "turns")}
+        yield place, record | lists
+
+
+def _turn(record: dict[str, Any], place: str) -> tuple[str, str]:
+    question, answer = record.get("question"), record.get("answer")
+    if not isinstance(question, str):
+        raise InputError(f"{place}: `question` is missing or is not text. The fields there: {', '.join(record)}.")
+    if answer is None:
+        raise InputError(f"{place}: `answer` is missing or empty. Give a value, or [] if nothing matches.")
+    check_nesting(answer, place)
+    if isinstance(answer, str) and _AMBIGUOUS_COMMA.fullmatch(answer):
+        log.warning("%s: the answer %s is taken as %s, not as a decimal.", place, answer, answer.replace(",", ""))
+    return question.strip().replace("\r\n", "\n"), json.dumps(answer, ensure_ascii=False)
+
+
+def _turns(record: dict[str, Any], place: str) -> list[tuple[str, str]]:
+    turns = record.get("turns")
+    if turns is None:
+        return [_turn(record, place)]
+    if isinstance(turns, list):
+        turns = [{"question": t[0], "answer": t[1]} if isinstance(t, list) and len(t) == 2 else t for t in turns]
+    if not isinstance(turns, list) or not turns or not all(isinstance(turn, dict) for turn in turns):
+        raise InputError(f'{place}: `turns` must be a list like [{{"question": "...", "answer": 1}}, ...].')
+    if "question" in record:
+        raise InputError(f"{place}: give either `question` or `turns`, not both.")
+    places = (f"{place}, turn {number}" for number in range(1, len(turns) + 1))
+    return [_turn(_fields(list(t.items()), at), at) for t, at in zip(turns, places, strict=True)]
+
+
+def _table_names(record: dict[str, Any], place: str, folder: Path, files: dict[str, list[str]]) -> list[str]:
+    given = record.get("tables")
+    names = [given] if isinstance(given, str) else given
+    if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{place}: `tables` must be a file name under tables/, or a list of them.")
+    found = []
+    for name in names:
+        name = name.strip().replace("\\", "/").removeprefix("./")
+        inside(folder, name, place)
+        matches = files.get(_fold(name)) or files.get(_fold(name).removeprefix("tables/"), [])
+        matches = [name] if name in matches else matches
+        if len(matches) != 1:
+            problem = f"could be {' or '.join(matches)}" if matches else f"is not in {folder}"
+            raise InputError(f"{place}: the table {name!r} {problem}. Give the file's exact name.")
+        inside(folder, matches[0], place)
+        found.append(matches[0])
+    return found
+
+
+def _table_files(folder: Path) -> dict[str, list[str]]:
+    """Map each name that may stand for a file, in any letter case and without its extension, to the files."""
+    files: dict[str, list[str]] = {}
+    for path in sorted(folder.rglob("*")):
+        if path.is_file():
+            name = path.relative_to(folder).as_posix()
+            files.setdefault(_fold(name), []).append(name)
+            if path.suffix.lower() in SUFFIXES:
+                files.setdefault(_fold(name.removesuffix(path.suffix)), []).append(name)
+    return files
+
+
+def _facet(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{Decimal(repr(value)).normalize():f}"
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _locate(folder: Path) -> Path:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. A question set is a folder with questions.jsonl and tables/.")
+    found = [path for name in _QUESTION_FILES if (path := _child(folder, name))]
+    if len(found) != 1:
+        raise InputError(f"{folder} must hold exactly one of {', '.join(_QUESTION_FILES)}, but holds {len(found)}.")
+    if not (folder / "tables").is_dir():
+        raise InputError(f"{folder / 'tables'} is missing. Put the tables in a folder of that name.")
+    if (folder / MANIFEST).is_file():
+        manifest = read_json(folder / MANIFEST)
+        check_version(manifest.get("format") if isinstance(manifest, dict) else None, FORMAT_VERSION, folder / MANIFEST)
+    inside(folder, "tables", folder)
+    return found[0]
+
+
+def load(folder: Path) -> QuestionSet:
+    """Read and check the questions. The tables are found, and are read only by `QuestionSet.tables`."""
+    path, rows = _locate(folder), {}
+    files = _table_files(folder / "tables")
+    for number, (place, record) in enumerate(_records(path), 1):
+        identifier = _facet(record.get("id", number))
+        if identifier in rows:
+            raise InputError(f"{place}: the id {identifier!r} is used twice. Ids must be unique.")
+        ordered = _TRUTH.get(_facet(record.get("ordered", False)).lower())
+        if ordered is None:
+            raise InputError(f"{place}: `ordered` must be true or false, but is {record['ordered']!r}.")
+        if "database" in record:
+            inside(folder, str(record["database"]), place)
+        questions, references = zip(*_turns(record, place), strict=True)
+        rows[identifier] = {
+            "id": identifier,
+            "tables": _table_names(record, place, folder / "tables", files),
+            "questions": list(questions),
+            "references": list(references),
+            "ordered": ordered,
+            "facets": {k: _facet(v) for k, v in record.items() if k not in _FIELDS and not isinstance(v, list | dict)},
+        }
+    if not rows:
+        raise InputError(f"{path} holds no question.")
+    used = sorted({name for row in rows.values() for name in row["tables"]})
+    revision = digest([list(rows.values()), [blob_id(folder / "tables" / name) for name in used]])
+    return QuestionSet(folder, list(rows.values()), revision)

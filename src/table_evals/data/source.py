@@ -1,0 +1,117 @@
+"""A benchmark's upstream files: the user's copy in `TABLE_EVALS_DATA`, or else pinned downloads."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from table_evals.data.download import download
+from table_evals.data.files import blob_id, cache_folder, data_folder, digest
+from table_evals.errors import DataError, InputError
+from table_evals.tables.table import TableError
+
+log = logging.getLogger(__name__)
+
+Row = dict[str, Any]
+
+_offline = ContextVar("offline", default=False)
+_warned: set[str] = set()
+
+
+@contextmanager
+def no_downloads() -> Iterator[None]:
+    """Use only what is at hand, for work that can do without: scoring and reports."""
+    token = _offline.set(True)
+    try:
+        yield
+    finally:
+        _offline.reset(token)
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    """What a builder gives: the questions, and a way to each one's tables, which are stored once."""
+
+    rows: list[Row]
+    tables: Callable[[Row], str]
+    revision: str  # as it stands in a run's signature
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Source:
+    """Finds one benchmark's files, and keeps note of every way in which they are not the pinned ones."""
+
+    def __init__(self, benchmark: str, repository: str, commit: str, blobs: Mapping[str, str]) -> None:
+        self.benchmark, self.repository, self.commit, self.blobs = benchmark, repository, commit, blobs
+        data = data_folder()
+        if data and not data.is_dir():
+            raise DataError(f"TABLE_EVALS_DATA is {data}, which is not a folder. Correct it or unset it.")
+        own = data / benchmark if data else None
+        self.local = bool(own and own.is_dir())
+        self.root = own if own and self.local else cache_folder() / "downloads" / benchmark / commit[:12]
+        self._marks: dict[str, None] = {}
+        self._changed: list[str] = []
+
+    @property
+    def may_download(self) -> bool:
+        return not self.local and not _offline.get()
+
+    @property
+    def revision(self) -> str:
+        changed = [f"changed-{digest(sorted(self._changed), 8)}"] if self._changed else []
+        return "+".join([self.commit[:7], *changed, *self._marks])
+
+    def url(self, name: str, usual: str | None = None) -> str:
+        if mirror := os.environ.get("TABLE_EVALS_MIRROR"):
+            return f"{mirror.rstrip('/')}/{self.benchmark}/{quote(name)}"
+        return usual or f"https://raw.githubusercontent.com/{self.repository}/{self.commit}/{quote(name)}"
+
+    def advice(self, name: str) -> str:
+        return (
+            f"Get it from https://github.com/{self.repository} at commit {self.commit[:7]} and put it at "
+            f"$TABLE_EVALS_DATA/{self.benchmark}/{name}"
+            + (", or unset TABLE_EVALS_DATA to download it." if self.local else ".")
+        )
+
+    def mark(self, mark: str, warning: str | None = None) -> None:
+        """Put `mark` in the signature, and warn once."""
+        self._marks[mark] = None
+        if warning and warning not in _warned and not _offline.get():
+            _warned.add(warning)
+            log.warning("%s", warning)
+
+    def find(self, name: str) -> Path | None:
+        """Return a pinned file, downloading it if need be, or None if it is not at hand."""
+        path, pinned = self.root / name, self.blobs[name]
+        if self.may_download and not (path.is_file() and blob_id(path) == pinned):
+            download(self.url(name), path, pinned, self.advice(name))
+        elif not path.is_file():
+            return None
+        elif (found := blob_id(path)) != pinned:
+            self._changed.append(found)
+            self.mark("unpinned", f"{path} differs from the pinned file. Scores may not be comparable.")
+        return path
+
+    def get(self, name: str) -> Path:
+        if path := self.find(name):
+            return path
+        raise self.missing(name)
+
+    def missing(self, name: str) -> DataError:
+        return DataError(f"{self.root / name} is missing. {self.advice(name)}")
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[Path]:
+        """Yield a file, and report any fault in reading it as damage to that file."""
+        path = self.get(name)
+        try:
+            yield path
+        except (DataError, InputError, TableError) as error:
+            raise DataError(f"{error} {self.advice(name)}") from None
+        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+            raise DataError(f"{path} is damaged: {error!r}. {self.advice(name)}") from None

@@ -1,0 +1,41 @@
+"""Errors that a user can act on. Each message names the cause and the fix."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+
+class TableEvalsError(Exception):
+    """The command line prints these without a traceback."""
+
+
+class InputError(TableEvalsError, ValueError):
+    """An option, an argument or a user's file is wrong."""
+
+
+class DataError(TableEvalsError):
+    """A benchmark's files are missing or damaged."""
+
+
+class ModelError(TableEvalsError):
+    """The model or its server cannot go on."""
+
+
+class SandboxError(TableEvalsError):
+    """A model's code cannot be confined on this machine."""
+
+
+def choose(what: str, value: object, valid: Iterable[str]) -> str:
+    """Return `value` if it is one of `valid`; otherwise raise an error that lists them."""
+    choices = list(valid)
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"Unknown {what} {value!r}. Valid values: {', '.join(choices)}.")
+    return value
+
+
+def require(extra: str, *modules: str) -> None:
+    """Raise an error that names the extra to install, if one of `modules` is missing."""
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise InputError(
+            f"This needs the '{extra}' extra of table-evals ({', '.join(missing)} not installed). "
+            f'In your clone of the project, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,1 @@
+"""Reads runs, compares them and writes them up."""

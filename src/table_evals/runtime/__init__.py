@@ -1,0 +1,1 @@
+"""Drives episodes through a model: ordering, the context window, resuming and usage."""

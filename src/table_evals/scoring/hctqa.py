@@ -1,0 +1,147 @@
+"""HCT-QA: an answer is a set of values."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from table_evals.scoring.reasoning import THINK, after_thinking
+
+
+@dataclass(frozen=True, slots=True)
+class SetScore:
+    precision: float
+    recall: float
+    f1: float
+    cc: float
+
+
+ZERO = SetScore(0.0, 0.0, 0.0, 0.0)
+
+_MARKERS = "<eos_token>|# ?input|#solution|# solution:|#explanation|# explanation:"
+_LABEL = r"answer\s*+[:=]\s*+"
+_DIGIT_COMMA = re.compile(r"(?<=\d),(?=\d)")
+
+_PAPER_STOP = re.compile(_MARKERS + "|note:|table:")
+_PAPER_LABEL = re.compile(_LABEL)
+_ONLY_ZEROS = re.compile(r"(?<!\d)(\d++)\.0++\b")
+_FRACTION = re.compile(r"\.\d++\b")
+_COMMA_CHAIN = re.compile(r"(?<!\d)\d++(?:,\d++)+")
+_LABELLED_NUMBER = re.compile(r"([a-z][a-z\s]*+):\s++(-?\d++(?:\.\d++)?)")
+
+_DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
+_CORRECTED_LABEL = re.compile(r"(?:final )?(?<!no )" + _LABEL)
+_CORRECTED_STOP = re.compile(rf"\n\n|\n```\n|{_MARKERS}|(?<![a-z])(?:note|table):")
+_SEPARATOR = re.compile(r"[|}\n]")
+_ASCII_DIGIT_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
+_DECIMAL = re.compile(r"([0-9])\.([0-9]+)")
+_NUMBER = re.compile(r"([+-]?)\$?(?=\.?[0-9])([0-9]*+)(?:\.([0-9]++))?%?")
+_EDGES = "`\"'“”‘’*()[],;"
+
+
+def _overlap(predicted: set[str], gold: set[str]) -> tuple[float, float, float]:
+    shared = len(predicted & gold)
+    if not shared:
+        return 0.0, 0.0, 0.0
+    precision, recall = shared / len(predicted), shared / len(gold)
+    return precision, recall, 2 * precision * recall / (precision + recall)
+
+
+def _trim_zeros(text: str) -> str:
+    def shorten(fraction: re.Match[str]) -> str:
+        short = fraction[0].rstrip("0")
+        return short if short[-1] in "123456789" else fraction[0]
+
+    return _FRACTION.sub(shorten, _ONLY_ZEROS.sub(r"\1", text)) if "." in text else text
+
+
+def _join_chain(chain: re.Match[str]) -> str:
+    # The authors' pattern takes at most 32 groups at a time, so every 32nd comma survives.
+    groups = chain[0].split(",")
+    return ",".join("".join(groups[start : start + 32]) for start in range(0, len(groups), 32))
+
+
+def _paper_reply(reply: str) -> list[str]:
+    text = reply.lower().strip()
+    stop = _PAPER_STOP.search(text)
+    text = _PAPER_LABEL.sub("", text)
+    if stop:
+        text = text[: stop.start()]  # found before the labels went, so the cut can come late
+    text = text.partition("\n\n")[0].partition("\n```\n")[0].replace("`", "").replace("\n", "")
+    text = _COMMA_CHAIN.sub(_join_chain, text).strip().removeprefix(",").removesuffix(",")
+    return [piece.strip() for piece in _trim_zeros(text).split("||")]
+
+
+def _split_label(value: str) -> list[str]:
+    found = _LABELLED_NUMBER.fullmatch(value)
+    return [found[1].rstrip(), found[2]] if found and len(found[1].rstrip()) > 1 else [value]
+
+
+def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetScore | None:
+    """Score as the authors do. None means that they leave the item out of every mean.
+
+    `split_labels` is the extra step that they take for files of models named `gpt`.
+
+    >>> paper("No Answer", "{7}") is None
+    True
+    >>> paper("{7}", "{7}").f1
+    0.0
+    """
+    if reply is None or reply.strip().lower().startswith(("no answer", "error")):
+        return None
+    values = _paper_reply(reply)
+    if split_labels:
+        values = [part for value in values for part in _split_label(value)]
+    bare = _DIGIT_COMMA.sub("", gold.lower().replace("{", "").replace("}", ""))
+    wanted = {_trim_zeros(piece.strip()) for piece in bare.replace("||", "|").split("|")}
+    precision, recall, f1 = _overlap(set(values), wanted)
+    return SetScore(precision, recall, f1, float(recall == 1))
+
+
+def _normalise(piece: str) -> str:
+    piece = _ASCII_DIGIT_COMMA.sub("", piece)
+    piece = _DECIMAL.sub(lambda found: f"{found[1]}.{found[2].rstrip('0')}".rstrip("."), piece)
+    piece = "".join(piece.split()).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
+    number = _NUMBER.fullmatch(piece)
+    if not number:
+        return piece
+    size = f"{number[2].lstrip('0') or '0'}.{(number[3] or '').rstrip('0')}".rstrip(".")
+    return f"-{size}" if number[1] == "-" and size != "0" else size
+
+
+def values(text: str | None) -> set[str]:
+    """Return the values of a reply or a gold under the `corrected` rule.
+
+    >>> sorted(values("Answer: {Oslo | $1,250.00} ||"))
+    ['1250', 'oslo']
+    """
+    text = after_thinking(text or "", [THINK]) or ""
+    text = unicodedata.normalize("NFKC", text).lower().replace("\r\n", "\n").translate(_DASHES)
+    text = _CORRECTED_LABEL.sub("", text).strip()
+    if stop := _CORRECTED_STOP.search(text):
+        text = text[: stop.start()]
+    return {_normalise(piece) for piece in _SEPARATOR.split(text) if piece} - {""}
+
+
+def compare(predicted: set[str], gold: set[str]) -> SetScore:
+    """Score two sets from `values`. Saying both yes and no earns nothing."""
+    if not predicted & gold or (gold in ({"yes"}, {"no"}) and {"yes", "no"} <= predicted):
+        return ZERO
+    return SetScore(*_overlap(predicted, gold), float(predicted == gold))
+
+
+def corrected(reply: str | None, gold: str) -> SetScore:
+    return compare(values(reply), values(gold))
+
+
+def answered(predicted: set[str]) -> bool:
+    return any(not value.startswith("noanswer") for value in predicted)
+
+
+def answer_format(gold: str) -> str:
+    """Write a gold as the prompt asks a model to write it.
+
+    >>> answer_format("{Oslo | 12} || {Turku | 7}")
+    'Oslo || 12 || Turku || 7'
+    """
+    pieces = (piece.replace("{", "").strip() for piece in re.split(r"[|}]", gold))
+    return " || ".join(filter(None, pieces))

@@ -1,0 +1,88 @@
+"""Finds the list or dict in a reply, in time linear in its length, and without running anything."""
+
+import ast
+import json
+import re
+from itertools import islice
+from typing import Any
+
+from table_evals.scoring.rules import UNREADABLE, syntax_tree
+
+DEEPEST = 50
+_NAMES = {"nan": None, "none": None, "null": None, "true": True, "false": False}
+_OPENER = re.compile(r"[\[{]")
+_MARK = re.compile(r"""\\.|[\[\]{}'"]""", re.DOTALL)
+_FIRST_OPENERS = 8
+
+
+def _from_tree(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Constant(value=str() | int() | float() | None as value):
+            return value
+        case ast.Name(id=name) if name.lower() in _NAMES:
+            return _NAMES[name.lower()]
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=ast.Constant(int() | float() as size)):
+            return -size if isinstance(sign, ast.USub) else size
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+            return [_from_tree(item) for item in items]
+        case ast.Dict(keys=keys, values=items):
+            return {_from_tree(key): _from_tree(item) for key, item in zip(keys, items, strict=True)}
+    raise ValueError("not a literal")
+
+
+def _shallow(value: Any) -> bool:
+    level = [value]
+    for _ in range(DEEPEST):
+        nested = [item.values() if isinstance(item, dict) else item for item in level]
+        level = [inner for item in nested for inner in item if isinstance(inner, list | dict)]
+        if not level:
+            return True
+    return False
+
+
+def read_stretch(text: str) -> list[Any] | dict[Any, Any] | None:
+    """Read all of `text` as a JSON or Python list or dict. JSON's numbers stay text, so no digit is lost."""
+    if not (text.startswith(("[", "{")) and text.endswith(("]", "}"))):
+        return None
+    try:
+        value = json.loads(text, parse_float=str, parse_int=str)
+    except UNREADABLE:
+        try:
+            value = _from_tree(syntax_tree(text))
+        except UNREADABLE:
+            return None
+    return value if _shallow(value) else None
+
+
+def _matching_opener(text: str) -> int | None:
+    """Walk back from the final bracket to its partner, passing over quoted text."""
+    depth, quote = 0, ""
+    for position, mark in reversed([(found.start(), found[0]) for found in _MARK.finditer(text)]):
+        if quote:
+            quote = "" if mark == quote else quote
+        elif mark in ("'", '"'):
+            quote = mark
+        elif mark in ("]", "}"):
+            depth += 1
+        elif mark in ("[", "{") and not (depth := depth - 1):
+            return position
+    return None
+
+
+def longest_stretch(text: str) -> list[Any] | dict[Any, Any] | None:
+    """Read the longest list or dict that ends at the last closing bracket.
+
+    Trying every opening bracket would be quadratic. Only the last bracket's partner can start a single
+    literal; the first few brackets are tried too, for Python's `[1], [2]`, comments and triple quotes.
+
+    >>> longest_stretch("See [1]. It's ['a]', None]")
+    ['a]', None]
+    """
+    text = text[: max(text.rfind("]"), text.rfind("}")) + 1]
+    starts = {found.start() for found in islice(_OPENER.finditer(text), _FIRST_OPENERS)}
+    if len(starts) == _FIRST_OPENERS and (partner := _matching_opener(text)) is not None:
+        starts.add(partner)
+    for start in sorted(starts):
+        if (value := read_stretch(text[start:])) is not None:
+            return value
+    return None

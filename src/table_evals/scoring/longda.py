@@ -1,0 +1,131 @@
+"""LongDA: an answer is a number or a list of numbers, right within a tolerance."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from table_evals.scoring.rules import UNREADABLE, literal
+
+TOLERANCE = 0.05
+
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_DASHES = dict.fromkeys(map(ord, "−–—"), "-")
+_FIGURE = r"[-+]?\d[\d,]*+\.?\d*+(?:[eE][-+]?\d++)?"
+_FIGURE_WITH_MARGIN = re.compile(rf"({_FIGURE})(?:\s*+\+-\s*+{_FIGURE})?")
+_MAPPING = re.compile(r"(?<=[A-Za-z0-9_/\s-])[:=]\s*+[-+]?\.?\d")
+_TYPE_NAME = re.compile(r"(?:np|numpy)\.[a-z]++\d*+")
+_MARGIN = re.compile(r"(?:±|\+/?-)\s*+[-+]?(?=\.?\d)\d*+(?:,\d{3}\b)*+(?:\.\d++)?(?:[eE][-+]?\d++)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    match: float = 0.0
+    covered: bool = False
+    abs_error: float | None = None  # None when the row is not covered
+    pct_error: float | None = None  # None also when every gold is 0
+
+
+def _read_literal(value: Any) -> Any:
+    if isinstance(value, str):
+        return _read_text(value)
+    if isinstance(value, list | tuple | set):
+        return [_read_literal(item) for item in value]
+    return value if isinstance(value, int | float) else None
+
+
+def _read_text(text: str) -> Any:
+    """Return a number, a list, or None for both a mapping and unreadable text."""
+    text = text.strip().translate(_DASHES).replace("±", "+-").replace("+/-", "+-")
+    text = _THOUSANDS.sub("", _FIGURE_WITH_MARGIN.sub(r"\1", text).replace("%", ""))
+    with suppress(SyntaxError, ValueError):
+        if (value := literal(text)) is not None:
+            return _read_literal(value)
+    if _MAPPING.search(text):
+        return None
+    numbers = [float(number) for number in _NUMBER.findall(text)]
+    return numbers[0] if len(numbers) == 1 else numbers or None
+
+
+def _as_float(value: Any) -> float | None:
+    with suppress(OverflowError):
+        return float(value) if isinstance(value, Real) and not math.isnan(value) else None
+    return math.inf
+
+
+def paper(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> Match:
+    """Score as the authors do: the tolerance is never under 1, and non-numbers in a list are skipped.
+
+    >>> paper(0, "0.9").match
+    1.0
+    """
+    try:
+        wanted = _read_text(gold)
+        ours = _read_text(prediction) if isinstance(prediction, str) else prediction
+    except UNREADABLE:
+        return Match()
+    if not isinstance(wanted, list):
+        ours, wanted = [ours], [wanted]
+    if not isinstance(ours, list) or len(ours) != len(wanted):
+        return Match()
+    pairs = zip(map(_as_float, ours), map(_as_float, wanted), strict=True)
+    gaps = [(abs(a - b), abs(b)) for a, b in pairs if a is not None and b is not None]
+    if not gaps:
+        return Match()
+    shares = [100 * gap / size for gap, size in gaps if size > 1e-10]
+    return Match(
+        match=sum(gap <= max(size * tolerance, 1.0) for gap, size in gaps) / len(gaps),
+        covered=True,
+        abs_error=sum(gap for gap, _ in gaps) / len(gaps),
+        pct_error=sum(shares) / len(shares) if shares else None,
+    )
+
+
+def _clean(text: str) -> str:
+    return _MARGIN.sub("", _TYPE_NAME.sub("", text.translate(_DASHES)))
+
+
+def _items(prediction: Any, count: int) -> list[Any]:
+    if isinstance(prediction, str):
+        text = _clean(prediction)
+        if count > 1 and text.count(",") == count - 1:
+            return list(text.split(","))
+        return _NUMBER.findall(_THOUSANDS.sub("", text))
+    if hasattr(prediction, "tolist"):  # numpy and pandas
+        prediction = prediction.tolist()
+    return list(prediction) if isinstance(prediction, list | tuple) else [prediction]
+
+
+def _read_item(item: Any) -> float | None:
+    if isinstance(item, str):
+        numbers = _NUMBER.findall(_THOUSANDS.sub("", _clean(item)))
+        item = float(numbers[0]) if len(numbers) == 1 else None
+    value = None if isinstance(item, bool) else _as_float(item)
+    return value if value is not None and math.isfinite(value) else None
+
+
+def gold_numbers(gold: str) -> list[Decimal]:
+    """Return the numbers of a gold cell, each with the digits that were printed."""
+    return [Decimal(number) for number in _NUMBER.findall(gold)]
+
+
+def corrected(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> Match:
+    """Score within the tolerance, or within half a unit of the gold's last digit if that is more.
+
+    >>> corrected(4.4, "4").match, corrected(4.4, "4.0").match
+    (1.0, 0.0)
+    """
+    wanted = gold_numbers(gold)
+    items = [_read_item(item) for item in _items(prediction, len(wanted))]
+    if len(items) != len(wanted) or all(item is None for item in items):
+        return Match()
+    agreeing = 0
+    for item, number in zip(items, wanted, strict=True):
+        half_unit = float(Decimal("0.5").scaleb(int(number.as_tuple().exponent)))
+        allowed = max(tolerance * abs(float(number)), half_unit) * (1 + 1e-9)
+        agreeing += item is not None and abs(item - float(number)) <= allowed
+    return Match(agreeing / len(wanted), covered=True)

@@ -1,0 +1,78 @@
+"""SciTaRC: from a reply to a plan, a program or a prediction."""
+
+import re
+import textwrap
+
+from table_evals.scoring.reasoning import THINK
+
+_FENCE = "```"
+LINE_DECORATION = r"(?:[^\S\n]|[#*>-])*+"
+
+_PAPER_MARKER = re.compile(r"^[^\S\n]*+(?:final\s*+)?answer\s*+:", re.IGNORECASE | re.MULTILINE)
+_MARKER = re.compile(r"answer *+:", re.IGNORECASE)
+_LEADING_MARKER = re.compile(rf"^{LINE_DECORATION}(?:final *+)?answer *+:", re.IGNORECASE | re.MULTILINE)
+_NEXT_QUESTION = re.compile(r"\n[^\S\n]*+question:", re.IGNORECASE)
+_BOLD = re.compile(r"(?<=\d)(\*\*)(?=\d)|\*\*")
+
+
+def visible(reply: str) -> str:
+    return reply.rpartition(THINK[1])[2].partition(THINK[0])[0]
+
+
+def unbold(text: str) -> str:
+    """
+    >>> unbold("**2**3**")
+    '2**3'
+    """
+    return _BOLD.sub(lambda found: found[1] or "", text)
+
+
+def _first_block(reply: str, *tags: str) -> str:
+    """Return the first fenced block less a leading tag, or else the whole reply."""
+    pieces = reply.split(_FENCE, 2)
+    if len(pieces) < 3:
+        return reply.strip()
+    block = pieces[1]
+    return next((block[len(tag) :] for tag in tags if block[: len(tag)].lower() == tag), block)
+
+
+def plan(reply: str) -> str:
+    return _first_block(reply, "plan", "text").strip()
+
+
+def paper_answer(reply: str) -> str:
+    """
+    >>> paper_answer("**Answer:** 42")
+    '**Answer:** 42'
+    """
+    marker = _PAPER_MARKER.search(reply)
+    return reply[marker.end() if marker else 0 :].strip()
+
+
+def corrected_answer(reply: str) -> str:
+    """
+    >>> corrected_answer("Answer: 41\\n**Final Answer:** 42\\nQuestion: and next?\\nAnswer: 7")
+    '42'
+    """
+    text = unbold(visible(reply))
+    first = _LEADING_MARKER.search(text)
+    if first and (run_on := _NEXT_QUESTION.search(text, first.end())):
+        text = text[: run_on.start()]
+    return (_LEADING_MARKER if first else _MARKER).split(text)[-1].strip()
+
+
+def paper_code(reply: str) -> str:
+    return textwrap.dedent(_first_block(reply, "python")).strip()
+
+
+def corrected_code(reply: str) -> str:
+    text = visible(reply)
+    for block in text.split(_FENCE)[1::2]:
+        tag, _, code = block.partition("\n")
+        if tag.strip().lower() in ("python", "python3", "py"):
+            return textwrap.dedent(code).strip()
+    return paper_code(text)
+
+
+def last_line(output: str) -> str:
+    return next((line.strip() for line in reversed(output.splitlines()) if line.strip()), "")

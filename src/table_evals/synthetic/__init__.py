@@ -1,0 +1,1 @@
+"""Generators of question sets whose answers come from SQL."""

@@ -1,0 +1,81 @@
+"""Finds the table in a grid of cells as people save one: under a title, among blank rows and columns."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from table_evals.tables.table import Spans, Table, TableError, check_cells
+
+_MOST_TITLE_ROWS = 6
+_NUMERIC = re.compile(r"[-+]?[\d.,]+")
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _numeric(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if _NUMERIC.fullmatch(cell.strip()))
+
+
+def _title_length(grid: list[list[str]], spans: Spans) -> int:
+    """Return how many leading rows stand above the header."""
+    head = grid[: _MOST_TITLE_ROWS + 20]
+    counts = [filled(row) for row in head]
+    if max(counts, default=0) < 2:
+        return 0
+    left = min(next(c for c, cell in enumerate(row) if cell.strip()) for row in head if filled(row))
+    start = 0
+    for blank in range(1, min(_MOST_TITLE_ROWS, len(head) - 1)):  # a narrow block, then a blank row
+        if not counts[blank] and 0 < max(counts[:blank]) < counts[blank + 1] and not _numeric(head[blank + 1]):
+            start = blank + 1
+            break
+    while start < min(_MOST_TITLE_ROWS, len(head) - 1):
+        row, below = head[start], head[start + 1]
+        lone = counts[start] == 1 and len(row) > left and bool(row[left].strip())
+        # `name,` above `Oslo,12` is a header whose second column has no name.
+        unnamed = max(counts) == 2 and len(row) == len(below) and _numeric(below)
+        stub = spans.get((start, left), (1, 1))[0] > 1
+        if counts[start] and (not lone or unnamed or stub):
+            break
+        start += 1
+    return start
+
+
+def _renumber(kept: list[int], start: int, length: int) -> tuple[int, int]:
+    first = bisect_left(kept, start)
+    return first, bisect_left(kept, start + length) - first
+
+
+def from_grid(grid: list[list[str]], name: str, where: object, spans: Spans | None = None) -> Table:
+    """Drop blank rows and empty outer columns, and keep any rows above the header as the title."""
+    spans = spans or {}
+    top = next((r for r, row in enumerate(grid) if filled(row)), None)
+    if top is None:
+        raise TableError(f"{where} is empty: it holds no table.")
+    start = top + _title_length(grid[top:], {(r - top, c): size for (r, c), size in spans.items()})
+    kept = [r for r in range(start, len(grid)) if filled(grid[r])]
+    header = grid[kept[0]]
+    if start > top and len(grid[top]) == 1 and _numeric(header) == len(header) == 2:
+        raise TableError(
+            f"{where}, row {kept[0] + 1}: this is either one column with decimal commas, or two columns "
+            "with no header. Put such cells in quotes, or add a header."
+        )
+    used = {c for r in kept for c, cell in enumerate(grid[r]) if cell.strip()}
+    columns = list(range(min(used), max(used) + 1))
+    check_cells(len(kept) * len(columns), where)
+    for r in kept:
+        if filled(grid[r][len(header) :]):
+            raise TableError(
+                f"{where}, row {r + 1}: {len(grid[r])} cells, but the header (row {kept[0] + 1}) has "
+                f"{len(header)}. Put a cell that holds the separator in quotes, or name the extra column."
+            )
+    rows = [(grid[r] + [""] * (columns[-1] + 1 - len(grid[r])))[columns[0] : columns[-1] + 1] for r in kept]
+    moved = {}
+    for (r, c), (height, width) in spans.items():
+        (row, height), (column, width) = _renumber(kept, r, height), _renumber(columns, c, width)
+        if height * width > 1:
+            moved[row, column] = (height, width)
+    title = "\n".join(" ".join(cell.strip() for cell in row if cell.strip()) for row in grid[top:start] if filled(row))
+    tall = max((height for (r, _), (height, _) in moved.items() if r == 0), default=1)
+    return Table(name, rows, title, moved, header_rows=tall)

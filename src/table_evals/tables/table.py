@@ -1,0 +1,56 @@
+"""The table type, and the limits on what is read into one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+MAX_FILE_BYTES = 256 * 2**20
+MAX_CELLS = 5_000_000
+
+Spans = Mapping[tuple[int, int], tuple[int, int]]
+
+
+class TableError(ValueError):
+    """A file cannot be read, or a table cannot be rendered. The message names the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A rectangle of text. A merged cell has its text in its first place, and the rest is empty."""
+
+    name: str
+    rows: Sequence[Sequence[str]]  # the header comes first
+    title: str = ""
+    spans: Spans = field(default_factory=dict)  # (row, column) of a merged cell: (height, width)
+    header_rows: int = 1
+    header_columns: int = 0
+
+    def renamed(self, name: str) -> "Table":
+        return replace(self, name=name)
+
+    def cells(self) -> Iterator[tuple[int, int, int, int]]:
+        """Yield the row, column, height and width of each cell that no merged cell covers."""
+        covered: set[tuple[int, int]] = set()
+        for r, row in enumerate(self.rows):
+            for c in range(len(row)):
+                if (r, c) not in covered:
+                    height, width = self.spans.get((r, c), (1, 1))
+                    if height * width > 1:
+                        covered.update((r + down, c + over) for down in range(height) for over in range(width))
+                    yield r, c, height, width
+
+
+def check_cells(count: int, where: object) -> None:
+    if count > MAX_CELLS:
+        raise TableError(f"{where}: more than the limit of {MAX_CELLS:,} cells. Split it into smaller tables.")
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        if not path.is_file():
+            raise TableError(f"{path}: no such file." if not path.exists() else f"{path} is not a file.")
+        if (size := path.stat().st_size) > limit:
+            raise TableError(f"{path} is too large: {size >> 20:,} MiB, and the limit is {limit >> 20:,} MiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise TableError(f"{path} cannot be read: {error.strerror}.") from None
