@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,13 @@ def digest(value: Any, length: int = 12) -> str:
 
 def blob_id(path: Path) -> str:
     """Return what `git hash-object` prints, which is how upstream's files are pinned."""
-    header = b"blob %d\0" % path.stat().st_size
+    status = path.stat()
+    return _blob_id(path, status.st_size, status.st_ino, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=2**14)
+def _blob_id(path: Path, size: int, *_signs_of_change: int) -> str:
+    header = b"blob %d\0" % size
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.sha1(header, usedforsecurity=False)).hexdigest()
 
@@ -48,9 +55,27 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+@contextmanager
+def once(folder: Path) -> Iterator[bool]:
+    """Yield whether a cache folder still has to be filled. Other processes wait, and then find it done."""
+    from filelock import FileLock
+
+    if (done := folder / ".complete").exists():
+        yield False
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        yield not done.exists()
+        done.touch()
+
+
+def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        partial.write_bytes(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -16,7 +16,7 @@ from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.scoring.literals import read_stretch
 from table_evals.tables.readers import SUFFIXES, read_tables
-from table_evals.tables.table import MAX_FILE_BYTES, Table
+from table_evals.tables.table import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +35,6 @@ class QuestionSet:
     folder: Path
     rows: list[Row]  # id, tables, questions, references (JSON text), ordered, facets
     revision: str
-
-    def tables(self, row: Row) -> list[Table]:
-        return [table for name in row["tables"] for table in read_tables(self.folder / "tables" / name)]
 
 
 def _fold(name: str) -> str:
@@ -181,7 +178,7 @@ def _locate(folder: Path) -> Path:
 
 
 def load(folder: Path) -> QuestionSet:
-    """Read and check the questions. The tables are found, and are read only by `QuestionSet.tables`."""
+    """Read and check the questions. The tables are found, but not read."""
     path, rows = _locate(folder), {}
     files = _table_files(folder / "tables")
     for number, (place, record) in enumerate(_records(path), 1):

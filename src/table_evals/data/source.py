@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -43,6 +43,28 @@ class Corpus:
     extras: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True)
+class Built:
+    """What `table-evals build` writes."""
+
+    datasets: Mapping[str, Mapping[str, Any]]  # by configuration, then by split
+    revision: str
+    extra_files: Mapping[str, str] = field(default_factory=dict)
+
+
+def to_dataset(rows: Sequence[Row], **kinds: Any) -> Any:
+    """Return a `datasets.Dataset` with declared features. A column is text unless `kinds` names its type."""
+    import datasets
+
+    def feature(kind: Any) -> Any:
+        if isinstance(kind, list):
+            return [feature(kind[0])]
+        return datasets.Image() if kind == "image" else datasets.Value(kind)
+
+    features = datasets.Features({name: feature(kinds.get(name, "string")) for name in rows[0]})
+    return datasets.Dataset.from_list(list(rows), features=features)
+
+
 class Source:
     """Finds one benchmark's files, and keeps note of every way in which they are not the pinned ones."""
 
@@ -54,8 +76,8 @@ class Source:
         own = data / benchmark if data else None
         self.local = bool(own and own.is_dir())
         self.root = own if own and self.local else cache_folder() / "downloads" / benchmark / commit[:12]
-        self._marks: dict[str, None] = {}
-        self._changed: list[str] = []
+        self._marks: set[str] = set()
+        self._changed: set[str] = set()
 
     @property
     def may_download(self) -> bool:
@@ -63,8 +85,8 @@ class Source:
 
     @property
     def revision(self) -> str:
-        changed = [f"changed-{digest(sorted(self._changed), 8)}"] if self._changed else []
-        return "+".join([self.commit[:7], *changed, *self._marks])
+        changed = f"unpinned-{digest(sorted(self._changed), 8)}"
+        return "+".join([self.commit[:7], *(changed if mark == "unpinned" else mark for mark in sorted(self._marks))])
 
     def url(self, name: str, usual: str | None = None) -> str:
         if mirror := os.environ.get("TABLE_EVALS_MIRROR"):
@@ -80,10 +102,14 @@ class Source:
 
     def mark(self, mark: str, warning: str | None = None) -> None:
         """Put `mark` in the signature, and warn once."""
-        self._marks[mark] = None
+        self._marks.add(mark)
         if warning and warning not in _warned and not _offline.get():
             _warned.add(warning)
             log.warning("%s", warning)
+
+    def differs(self, content: str, warning: str) -> None:
+        self._changed.add(content)
+        self.mark("unpinned", warning)
 
     def find(self, name: str) -> Path | None:
         """Return a pinned file, downloading it if need be, or None if it is not at hand."""
@@ -93,8 +119,7 @@ class Source:
         elif not path.is_file():
             return None
         elif (found := blob_id(path)) != pinned:
-            self._changed.append(found)
-            self.mark("unpinned", f"{path} differs from the pinned file. Scores may not be comparable.")
+            self.differs(found, f"{path} differs from the pinned file. Scores may not be comparable.")
         return path
 
     def get(self, name: str) -> Path:

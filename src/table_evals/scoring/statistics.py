@@ -5,19 +5,39 @@ of freedom fewer than there are clusters. It needs no random numbers, so an inte
 """
 
 import math
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
 
 
-class Observation(NamedTuple):
-    total: float
-    count: float  # type: ignore[assignment]  # 0 for an item that a rule leaves out
-    cluster: Hashable
-    stratum: Hashable = None  # the estimate is the plain mean of the strata's means
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Scores with their weights. The estimate is the plain mean of the strata's weighted means."""
+
+    values: Floats
+    weights: Floats  # 0 for an item that a rule leaves out
+    clusters: NDArray[np.intp]
+    strata: NDArray[np.intp]
+
+    @classmethod
+    def of(
+        cls,
+        values: Sequence[float | None],
+        clusters: Sequence[Hashable],
+        strata: Sequence[Hashable] | None = None,
+        weights: Sequence[float] | None = None,
+    ) -> "Sample":
+        scores = np.array(values, dtype=float)
+        counted = np.where(np.isnan(scores), 0.0, 1.0 if weights is None else weights)
+        return cls(np.nan_to_num(scores), counted, _codes(clusters), _codes(strata or [0] * len(values)))
+
+    def take(self, indices: ArrayLike) -> "Sample":
+        chosen = np.asarray(indices)
+        return Sample(self.values[chosen], self.weights[chosen], self.clusters[chosen], self.strata[chosen])
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,31 +50,30 @@ class Estimate:
     p_value: float | None = None  # of a difference
 
 
-def _mean_of_strata(totals: NDArray[np.float64], counts: NDArray[np.float64]) -> NDArray[np.float64]:
+def _codes(labels: Sequence[Hashable]) -> NDArray[np.intp]:
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(label, len(seen)) for label in labels], dtype=np.intp)
+
+
+def _mean_of_strata(totals: Floats, counts: Floats) -> Floats:
     present = counts > 1e-9
     means = np.divide(totals, counts, out=np.zeros_like(totals), where=present)
     return np.asarray(means.sum(axis=-1) / np.maximum(present.sum(axis=-1), 1))
 
 
-def _jackknife(
-    observations: list[Observation], clusters: dict[Hashable, int]
-) -> tuple[float, NDArray[np.float64]]:
+def _jackknife(sample: Sample) -> tuple[float, Floats]:
     """Return the estimate, and what it would be without each cluster."""
-    strata: dict[Hashable, int] = {}
-    rows = np.array([clusters[seen.cluster] for seen in observations], dtype=int)
-    columns = np.array([strata.setdefault(seen.stratum, len(strata)) for seen in observations], dtype=int)
-    totals, counts = np.zeros((2, len(clusters), len(strata)))
-    np.add.at(totals, (rows, columns), [seen.total for seen in observations])
-    np.add.at(counts, (rows, columns), [seen.count for seen in observations])
+    names, rows = np.unique(sample.clusters, return_inverse=True)
+    shape = (len(names), int(sample.strata.max(initial=0)) + 1)
+    totals, counts = (
+        np.bincount(rows * shape[1] + sample.strata, amounts, shape[0] * shape[1]).reshape(shape).astype(float)
+        for amounts in (sample.values * sample.weights, sample.weights)
+    )
     total, count = totals.sum(axis=0), counts.sum(axis=0)
     return float(_mean_of_strata(total, count)), _mean_of_strata(total - totals, count - counts)
 
 
-def _number(observations: Iterable[Observation]) -> dict[Hashable, int]:
-    return {name: index for index, name in enumerate(dict.fromkeys(seen.cluster for seen in observations))}
-
-
-def _spread(without: NDArray[np.float64]) -> tuple[float, float]:
+def _spread(without: Floats) -> tuple[float, float]:
     """Return the standard error and the interval's half width."""
     from scipy.special import stdtrit
 
@@ -64,36 +83,33 @@ def _spread(without: NDArray[np.float64]) -> tuple[float, float]:
     return error, float(stdtrit(freedom, 0.975)) * error
 
 
-def estimate(observations: Iterable[Observation]) -> Estimate:
+def estimate(sample: Sample) -> Estimate:
     """Estimate a score between 0 and 1.
 
-    >>> estimate([Observation(1, 1, "a"), Observation(1, 1, "a"), Observation(0, 1, "b")]).error
+    >>> estimate(Sample.of([1, 1, 0, None], clusters="aabc")).error
     0.5
     """
-    kept = [seen for seen in observations if seen.count]
-    clusters = _number(kept)
-    value, without = _jackknife(kept, clusters)
-    if len(clusters) < 2:
-        return Estimate(value, len(clusters))
+    value, without = _jackknife(sample.take(sample.weights > 0))
+    if len(without) < 2:
+        return Estimate(value, len(without))
     error, half = _spread(without)
     if value in (0, 1):  # no spread was seen, which is not certainty: use the exact binomial bound
-        half = 1 - 0.025 ** (1 / len(clusters))
-    return Estimate(value, len(clusters), error, max(value - half, 0.0), min(value + half, 1.0))
+        half = 1 - 0.025 ** (1 / len(without))
+    return Estimate(value, len(without), error, max(value - half, 0.0), min(value + half, 1.0))
 
 
-def difference(a: Iterable[Observation], b: Iterable[Observation]) -> Estimate:
-    """Estimate b minus a, on the same items, with a two-sided p-value."""
+def difference(a: Sample, b: Sample) -> Estimate:
+    """Estimate b minus a, with a two-sided p-value. Both hold the same items in the same order."""
     from scipy.special import stdtr
 
-    first, second = list(a), list(b)
-    clusters = _number(first + second)
-    (before, without_a), (after, without_b) = _jackknife(first, clusters), _jackknife(second, clusters)
-    value = after - before
-    if len(clusters) < 2:
-        return Estimate(value, len(clusters))
+    before, without_a = _jackknife(a)
+    after, without_b = _jackknife(replace(b, clusters=a.clusters))
+    value, clusters = after - before, len(without_a)
+    if clusters < 2:
+        return Estimate(value, clusters)
     error, half = _spread(without_b - without_a)
     if error:
-        p_value = 2 * float(stdtr(len(clusters) - 1, -abs(value) / error))
+        p_value = 2 * float(stdtr(clusters - 1, -abs(value) / error))
     else:  # every cluster moved alike: the sign test
-        p_value = 1.0 if abs(value) < 1e-12 else 2.0 ** (1 - len(clusters))
-    return Estimate(value, len(clusters), error, max(value - half, -1.0), min(value + half, 1.0), p_value)
+        p_value = 1.0 if abs(value) < 1e-12 else 2.0 ** (1 - clusters)
+    return Estimate(value, clusters, error, max(value - half, -1.0), min(value + half, 1.0), p_value)

@@ -1,0 +1,162 @@
+"""LongDA: 505 queries about 17 U.S. federal surveys. A survey's files are fetched only when a task needs them."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from table_evals.agent.files import SurveyFiles
+from table_evals.data.files import blob_id, digest, once, write_text
+from table_evals.data.records import read_text
+from table_evals.data.source import Built, Corpus, Row, Source, to_dataset
+from table_evals.errors import DataError, choose
+from table_evals.tables.delimited import read_plain
+
+HUB_DATASET = "EvilBench/LongDA"
+QUERIES = "benchmark.csv"
+_BLOB, _QUERY_COUNT = "ac089f8ab57297dd42c4e8b383043d50c1112f00", 505
+_COLUMNS = ("survey", "source", "internal_id", "query", "answer_structure", "additional_info", "answer")
+
+# The fewest data files and documents that each survey has. Upstream's history leaves out its CSV and
+# fixed-width data, so for those surveys only "at least one" is known.
+INVENTORY = {
+    "ASFIN": (1, 5), "ASPEP": (1, 4), "ASPP": (1, 4), "ATUS": (1, 13), "CPS-ASEC": (2, 3), "GSS": (1, 4),
+    "HERD": (1, 1), "NHANES": (72, 80), "NHIS": (1, 4), "NSCG": (1, 14), "NSDUH": (1, 2), "NSFG": (1, 19),
+    "NTEWS": (1, 19), "RHFS": (1, 1), "SDR": (1, 12), "SSERF": (1, 1), "STC": (1, 6),
+}  # fmt: skip
+SURVEYS = {name.lower().replace("-", "_"): name for name in INVENTORY}
+CONFIGS = ("all", *SURVEYS)
+
+_PENSIONS = "ASPP_Annual Survey of Public Pensions: 2019"
+_INCOME, _POVERTY = (f"CPS-ASEC_{subject} in the United States: 2024" for subject in ("Income", "Poverty"))
+# Only ASPP, STC and part of NHANES were recomputed from the data, so there may be more.
+GOLD_PROBLEMS = {
+    f"{block}_q{number}": problem
+    for block, numbers, problem in (
+        (_PENSIONS, (4, 6, 7), "asked in millions, but the gold is in billions"),
+        (_PENSIONS, (5, 8), "asked in dollars, but the gold is in thousands"),
+        (_PENSIONS, (11,), "cannot be computed from the file"),
+        (_INCOME, (5,), "the item for White householders is 97030; the publication has 88,010"),
+        (_INCOME, (6,), "items 1, 2 and 5 differ from the publication's 60,310, 90,100 and 91,620"),
+        (_POVERTY, (17, 18), "shares of a whole that do not add up to 100"),
+        ("NSCG_NSF 25-331", (21,), "11091 is a harmless slip for 11,081"),
+        ("NTEWS_NSF 25-352", (2, 5, 6, 7), "queries 2 and 5 to 7 contradict each other"),
+        ("STC_State Government Tax Collections Summary Report: 2020", (9,), '"other" taxes are undefined; not reproduced'),
+    )
+    for number in numbers
+}
+
+
+class HubSource(Source):
+    """No revision of the Hub dataset is known to pin, so the one that is first downloaded is kept."""
+
+    def advice(self, name: str) -> str:
+        return (
+            f"Get it from https://huggingface.co/datasets/{HUB_DATASET} and put it at $TABLE_EVALS_DATA/longda/{name}"
+            + (", or unset TABLE_EVALS_DATA to download it." if self.local else ".")
+        )
+
+    def fetch(self, name: str) -> None:
+        """Download `benchmark.csv` or one survey's folder. huggingface_hub checks sizes, retries and resumes."""
+        if not self.may_download:
+            return
+        from huggingface_hub import HfApi, snapshot_download
+
+        with once(self.root / ".fetched" / name) as needed:
+            if not needed:
+                return
+            kept = self.root / ".revision"
+            try:
+                if not kept.exists():
+                    write_text(kept, str(HfApi().dataset_info(HUB_DATASET).sha))
+                revision = kept.read_text(encoding="utf-8")
+                wanted = [f for f in HfApi().list_repo_files(HUB_DATASET, repo_type="dataset", revision=revision) if f.split("/")[0] == name]
+                snapshot_download(
+                    HUB_DATASET, repo_type="dataset", revision=revision, allow_patterns=[name, f"{name}/*"], local_dir=self.root
+                )
+            except Exception as error:  # huggingface_hub has many ways to say that the Hub is out of reach
+                raise DataError(f"Could not download LongDA's {name}: {error} {self.advice(name)}") from None
+            if not wanted or not all((self.root / file).is_file() for file in wanted):
+                raise DataError(f"The download of LongDA's {name} is incomplete. Run again. {self.advice(name)}")
+
+
+def _is_gold(text: str) -> bool:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    items = value if isinstance(value, list) else [value]
+    return bool(items) and all(type(item) is int or (type(item) is float and math.isfinite(item)) for item in items)
+
+
+def to_rows(records: Sequence[Row], where: object) -> list[Row]:
+    """Check and number the rows of `benchmark.csv`, or of a run's `answers_progress.csv`."""
+    if missing := [name for name in _COLUMNS if records and name not in records[0]]:
+        raise DataError(f"{where} lacks the column {missing[0]}. It needs: {', '.join(_COLUMNS)}.")
+    rows, seen = [], Counter[str]()
+    for line, record in enumerate(records, 2):
+        if not _is_gold(record["answer"]):
+            raise DataError(f"{where}, row {line}: the gold {record['answer']!r} is not a number or a list of numbers.")
+        block = f"{record['survey']}_{record['source']}"
+        seen[block] += 1
+        identifier = record.get("q_id") or f"{block}_q{seen[block]}"
+        names = {"id": identifier, "block": block, "reference": record["answer"]}
+        rows.append(names | {name: record[name] for name in _COLUMNS[:-1]} | {"gold_problem": GOLD_PROBLEMS.get(identifier)})
+    order = list(seen)
+    return sorted(rows, key=lambda row: order.index(row["block"]))
+
+
+def _survey_files(source: HubSource, survey: str) -> SurveyFiles:
+    if survey in INVENTORY:
+        source.fetch(survey)
+    files = SurveyFiles(source.root, survey)
+    if "/" in survey or ".." in survey or not files.paths:
+        raise DataError(f"LongDA's survey {survey} is missing from {source.root}. {source.advice(survey)}")
+    have, least = (len(files.listed("data")), len(files.listed("docs"))), INVENTORY.get(survey, (1, 0))
+    if have[0] < least[0] or have[1] < least[1]:
+        source.mark(
+            f"partial-{survey}",
+            f"LongDA's survey {survey} is only partly present in {source.root}: {have[0]} data files and {have[1]} "
+            f"documents, of at least {least[0]} and {least[1]}. Queries that need the rest will score 0.",
+        )
+    return files
+
+
+def load(survey: str = "all") -> Corpus:
+    config = choose("survey", survey.lower().replace("-", "_"), CONFIGS)
+    source = HubSource("longda", "Yiyang-Ian-Li/LongDA", "bd03018c5ef3b94abe5f9c7620d9f61be3253b77", {})
+    source.fetch(QUERIES)
+    if not (path := source.root / QUERIES).is_file():
+        raise source.missing(QUERIES)
+    header, *lines = read_plain(read_text(path), QUERIES, path).rows
+    rows = to_rows([dict(zip(header, line, strict=True)) for line in lines], path)
+    if (content := blob_id(path)) != _BLOB:
+        source.differs(content, f"{path} differs from the pinned file. It has {len(rows)} queries, and that has {_QUERY_COUNT}.")
+    if not (rows := [row for row in rows if config == "all" or row["survey"] == SURVEYS[config]]):
+        raise DataError(f"{path} has no query for the survey {survey}. {source.advice(QUERIES)}")
+    used: dict[str, list[int]] = {}
+
+    def files(name: str) -> SurveyFiles:
+        used[name] = (found := _survey_files(source, name)).sizes()
+        return found
+
+    def revision() -> str:
+        return f"{source.revision}+{digest(used, 8)}"
+
+    return Corpus(rows, lambda row: "", source.revision, {"files": files, "revision": revision})
+
+
+def dataset(config: str, split: str) -> Any:
+    choose("split", split, ("all", "test"))
+    return to_dataset(load(config).rows)
+
+
+def task(config: str, split: str) -> tuple[Row, Row]:
+    return {"survey": config}, {}
+
+
+def build(configs: Sequence[str]) -> Built:
+    corpus = load()
+    parts = {name: [row for row in corpus.rows if name == "all" or row["survey"] == SURVEYS[name]] for name in configs}
+    return Built({name: {"test": to_dataset(rows)} for name, rows in parts.items() if rows}, corpus.revision)

@@ -1,0 +1,7 @@
+# Written by generate.py. Change that, not this.
+group: hctqa
+task:
+- hctqa_real
+- hctqa_synthetic_csv
+metadata:
+  version: 1

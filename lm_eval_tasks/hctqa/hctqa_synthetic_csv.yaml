@@ -1,0 +1,7 @@
+# Written by generate.py. Change that, not this.
+include: _template_yaml
+task: hctqa_synthetic_csv
+dataset_kwargs:
+  benchmark: hctqa
+  subset: synthetic
+  format: csv

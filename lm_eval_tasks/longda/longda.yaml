@@ -1,0 +1,6 @@
+# Written by generate.py. Change that, not this.
+include: _template_yaml
+task: longda
+dataset_kwargs:
+  benchmark: longda
+unsafe_code: true

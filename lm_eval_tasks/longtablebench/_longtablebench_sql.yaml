@@ -1,0 +1,25 @@
+# Written by generate.py. Change that, not this.
+group: longtablebench_sql
+task:
+- longtablebench_sql_8k
+- longtablebench_sql_32k
+- longtablebench_sql_128k
+aggregate_metric_list:
+- metric: f1
+  weight_by_size: true
+- metric: f1_corrected
+  weight_by_size: true
+- metric: answered
+  weight_by_size: true
+- metric: truncated
+  weight_by_size: true
+- metric: too_long
+  weight_by_size: true
+- metric: unfinished
+  weight_by_size: true
+- metric: failed
+  weight_by_size: true
+- metric: reply_cut
+  weight_by_size: true
+metadata:
+  version: 1

@@ -1,0 +1,7 @@
+# Written by generate.py. Change that, not this.
+include: _template_yaml
+task: longtablebench_sql_32k
+dataset_kwargs:
+  benchmark: longtablebench
+  format: sql
+  length: 32k

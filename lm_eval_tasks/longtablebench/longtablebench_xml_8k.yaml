@@ -1,0 +1,7 @@
+# Written by generate.py. Change that, not this.
+include: _template_yaml
+task: longtablebench_xml_8k
+dataset_kwargs:
+  benchmark: longtablebench
+  format: xml
+  length: 8k

@@ -1,0 +1,1 @@
+"""The `hct_f1` metric."""

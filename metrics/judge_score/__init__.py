@@ -1,0 +1,1 @@
+"""The `judge_score` metric."""

@@ -1,0 +1,1 @@
+"""The `structured_f1` metric."""

@@ -1,0 +1,1 @@
+"""The `tolerance_match` metric."""

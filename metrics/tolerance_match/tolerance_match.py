@@ -1,0 +1,30 @@
+"""LongDA's score as an `evaluate` metric."""
+
+import json
+from typing import Any
+
+from table_evals import metric
+from table_evals.scoring import longda
+from table_evals.scoring.rules import is_paper, mean
+
+
+def _decode(prediction: str | None) -> Any:
+    try:
+        return json.loads(prediction or "null")
+    except (ValueError, RecursionError):
+        return prediction
+
+
+class ToleranceMatch(metric.TextMetric):
+    """The share of a LongDA gold's numbers that a prediction gives within a tolerance."""
+
+    citation_key = "Li et al., LongDA, arXiv:2601.02598"
+
+    def _compute(
+        self, predictions: list[str | None], references: list[str], rules: str = "paper", tolerance: float = longda.TOLERANCE
+    ) -> dict[str, float]:
+        """Takes both sides as JSON text, `rules` and `tolerance`. Returns match and coverage."""
+        metric.decode_references(references)  # only to check them: their printed digits matter
+        rule = longda.paper if is_paper(rules) else longda.corrected
+        scores = [rule(_decode(ours), gold, tolerance) for ours, gold in zip(predictions, references, strict=True)]
+        return {"match": mean(score.match for score in scores), "coverage": mean(score.covered for score in scores)}

@@ -1,0 +1,63 @@
+"""One block's episode: the agent's prompts become requests, and the replies go back to it."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from table_evals.agent.bridge import Bridge
+from table_evals.agent.config import AgentConfig
+from table_evals.agent.files import SurveyFiles
+from table_evals.agent.history import Build, History
+from table_evals.agent.tools import Tools
+from table_evals.runtime.episode import Episode, Request, Work
+from table_evals.runtime.model import Model
+from table_evals.sandbox.confinement import Sandbox
+from table_evals.scoring.reasoning import after_thinking
+
+_BLANK = "(no reply)"  # smolagents leaves a blank reply out of the history, and roles would no longer alternate
+
+
+def _shown(step: Any) -> dict[str, str]:
+    reply = step.model_output or (str(step.action_output) if step.action_output is not None else "")
+    return {"reply": reply, "observation": step.observations or "", "error": str(step.error or "")}
+
+
+def _with_stops(request: Request, stops: list[str]) -> Request:
+    return replace(request, settings={**request.settings, "until": [*request.settings["until"], *stops]})
+
+
+def play(
+    task: str,
+    queries: Mapping[str, str],
+    files: SurveyFiles,
+    config: AgentConfig,
+    sandbox: Sandbox | None,
+    model: Model,
+    build: Build,
+) -> Episode:
+    """With no sandbox, as in a dry run, only the first request is made."""
+    tools, history, calls, state = Tools(task, queries, files, config), History(model, build), 0, None
+    with closing(Bridge(task, tools, files, config, sandbox)) as agent:
+        while prompt := (yield Work(agent.next_prompt, needs_cpu=False)):
+            request: Request | None = history.fit(prompt.messages)
+            while request:
+                reply = yield _with_stops(request, prompt.stops)
+                request = history.after_refusal(prompt.messages, request) if reply.status == "too_long" else None
+            if reply.status in ("too_long", "failed") or not sandbox:
+                state = reply.status
+                break
+            calls += 1
+            # An agent's next step must not run code that it only drafted while thinking.
+            agent.reply((after_thinking(reply.text) or "").strip() or _BLANK)
+    steps = agent.steps()
+    return {
+        "state": state or ("success" if steps[-1].is_final_answer else "max_steps_error"),
+        "steps": max(calls - 1, 0),  # as the authors count them
+        "shortened": history.shortened,
+        "answers": tools.answers,
+        "notes": tools.kept_notes,
+        "code": tools.code,
+        "tool_calls": dict(tools.calls),
+        "trace": [shown for shown in map(_shown, steps) if any(shown.values())],
+    }

@@ -1,0 +1,115 @@
+"""Users' own question sets, and generated ones."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from table_evals.benchmarks.base import Benchmark, RenderedTables, Run
+from table_evals.benchmarks.dialogue import converse, shown
+from table_evals.benchmarks.items import ANSWERED, FAULTS, Item, Metric, Transcript, Turn, fault_reason, fault_shares
+from table_evals.data import question_set
+from table_evals.data.source import Row
+from table_evals.errors import InputError
+from table_evals.options import Options
+from table_evals.runtime.episode import Episode, Job, Message, Request
+from table_evals.scoring import longtablebench as rules
+from table_evals.scoring.rules import mean
+from table_evals.tables import lossless
+from table_evals.tables.image import render_png
+from table_evals.tables.readers import read_tables
+
+
+def _folder(kind: str, options: Options) -> Path:
+    if kind != "custom":
+        from table_evals.synthetic.sets import cached_set
+
+        return cached_set(kind, options)
+    if options.data is None:
+        raise InputError(
+            "table_evals_custom needs the option `data`, a question set's folder: "
+            """--metadata '{"table_evals": {"data": "FOLDER"}}', or `table-evals run --data FOLDER`."""
+        )
+    return options.data
+
+
+class QuestionSets(Benchmark):
+    name = "question_set"
+    metrics = (Metric("f1"), Metric("exact_match"), ANSWERED, *FAULTS)
+    headline = (None, "f1")
+    generation = {"max_gen_toks": 1024, "temperature": 0.0, "until": []}  # noqa: RUF012
+    signed_options = ("format",)
+
+    def __init__(self, spec: Mapping[str, Any], options: Options) -> None:
+        super().__init__(spec, options)
+        self.set = question_set.load(_folder(spec["kind"], options))
+        self.revision, self._rendered = self.set.revision, RenderedTables(self._render)
+        self._picture = lru_cache(maxsize=1)(self._draw)
+        self.docs = [{"benchmark": self.name, "cluster": "+".join(sorted(row["tables"]))} | row for row in self.set.rows]
+
+    def _render(self, name: str) -> str:
+        tables = read_tables(self.set.folder / "tables" / name)
+        return "".join(lossless.render(table, self.options.format) for table in tables)
+
+    def _draw(self, *names: str) -> bytes:
+        return render_png([table for name in names for table in read_tables(self.set.folder / "tables" / name)])
+
+    def read_all(self, docs: Sequence[Row], task: str) -> None:
+        if self.options.format == "image":
+            for names in dict.fromkeys(tuple(doc["tables"]) for doc in docs):
+                self._picture(*names)
+        else:
+            self._rendered.add_all([name for doc in docs for name in doc["tables"]], task)
+
+    def prepare(self, task: str, docs: Sequence[Row], run: Run) -> None:
+        super().prepare(task, docs, run)
+        self.read_all(docs, task)
+
+    def image(self, doc: Row) -> bytes | None:
+        return self._picture(*doc["tables"]) if self.options.format == "image" else None
+
+    def tables(self, doc: Row) -> str:
+        return "" if self.options.format == "image" else self._rendered.joined(*doc["tables"])
+
+    def first_request(self, doc: Row) -> Request:
+        tables, image = self.tables(doc), self.image(doc)
+        system = self.prompts.render("system")
+        user = self.prompts.render("first", tables=tables, question=doc["questions"][0])
+        if image:  # many vision models' templates have no system role
+            return self.request("", [Message("user", f"{system}\n\n{user}", image)])
+        return self.request(system, [Message("user", user)], tables)
+
+    def _episode(self, doc: Row) -> Episode:
+        later = [self.prompts.render("next", question=question) for question in doc["questions"][1:]]
+        yield from converse(self.first_request(doc), later)
+        return {}
+
+    def job(self, doc: Row, run: Run) -> Job:
+        prefix = (self.name, self.spec["kind"], *doc["tables"])
+        return Job(start=partial(self._episode, doc), prefix=prefix, steps=len(doc["questions"]))
+
+    @staticmethod
+    def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:
+        read = [rules.read_answer(reply) for reply in answers]
+        golds = map(json.loads, doc["references"])
+        turns = [rules.compare_flat(answer, gold, ordered=doc["ordered"]) for answer, gold in zip(read, golds, strict=True)]
+        reasons = (
+            "no answer" if answer is None else "the wrong order" if f1 == 1 and not exact else f"F1 {f1:.2f}"
+            for answer, (f1, exact) in zip(read, turns, strict=True)
+        )
+        scores = {
+            "f1": mean(f1 for f1, _ in turns),
+            "exact_match": mean(exact for _, exact in turns),
+            "answered": mean(answer is not None for answer in read),
+        }
+        item = Item(
+            id=doc["id"],
+            cluster=doc["cluster"],
+            scores={**scores, **fault_shares(transcript["steps"])},
+            turns=list(map(Turn, doc["questions"], doc["references"], answers, map(shown, read))),
+            reason=fault_reason(transcript["steps"]) or "; ".join(reasons),
+            facets=doc["facets"],
+            doc=doc,
+        )
+        return [item]

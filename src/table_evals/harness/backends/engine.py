@@ -1,0 +1,183 @@
+"""Any lm-eval model that takes a batch through `generate_until`."""
+
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from inspect import signature
+from typing import Any
+
+from lm_eval.api.instance import Instance
+
+from table_evals.harness.backends import fingerprints
+from table_evals.harness.backends.templates import as_dicts, probe
+from table_evals.options import Options
+from table_evals.runtime import tokens
+from table_evals.runtime.backend import Backend, Call, Completion, Deliver, plain_text
+from table_evals.runtime.episode import Message, Messages
+
+IMAGE = "<image>"  # lm-eval's placeholder
+
+
+def clean_text(text: Any) -> str:
+    """Return a reply as text that can be saved: null is empty, and a lone surrogate becomes `?`."""
+    return "" if text is None else str(text).encode("utf-8", "replace").decode()
+
+
+def open_image(data: bytes) -> Any:
+    from PIL import Image
+
+    return Image.open(io.BytesIO(data)).convert("RGB")
+
+
+@contextmanager
+def setting(owner: Any, **values: Any) -> Iterator[None]:
+    """Set attributes for a while, so that other tasks in the run find the model as the user made it."""
+    before = {name: vars(owner)[name] for name in values if name in vars(owner)}
+    vars(owner).update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            del vars(owner)[name]
+        vars(owner).update(before)
+
+
+class _Hook:
+    """Stands in for lm-eval's cache hook, to learn of each reply as soon as it exists."""
+
+    dbdict = None
+
+    def __init__(self, arrived: Callable[[Any, Any], None]) -> None:
+        self._arrived = arrived
+
+    def add_partial(self, method: str, arguments: Sequence[Any], reply: Any) -> None:
+        self._arrived(arguments[0], reply)
+
+
+class Engine(Backend):
+    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.lm, self._options, self._arguments = lm, options, arguments
+        self.name = str(arguments.get("pretrained") or arguments.get("model") or type(lm).__name__)
+        self.takes_images = bool(getattr(lm, "MULTIMODAL", False))
+        self._own_tokenizer = self._attribute("tokenizer")
+        self.tokenizer = self._find_tokenizer()
+        self.window = self._find_window()
+        end = getattr(lm, "think_end_token", None)
+        self.closing_tag = end if isinstance(end, str) else None
+        if self._has_template():
+            self.template = "chat"
+            probe(self, self._text)
+
+    def _attribute(self, name: str) -> Any:
+        try:
+            return getattr(self.lm, name, None)
+        except (NotImplementedError, OSError):
+            return None
+
+    def _find_tokenizer(self) -> tokens.Tokenizer:
+        if hasattr(self._own_tokenizer, "encode") and not isinstance(self._own_tokenizer, str):
+            return tokens.wrap(self._own_tokenizer)
+        if self._options.tokenizer:
+            return tokens.wrap(tokens.load_pretrained(self._options.tokenizer))
+        encode = getattr(self.lm, "tok_encode", None)
+        try:
+            counts = encode is not None and encode("a b") not in ("a b", ["a b"])  # API classes only echo
+        except NotImplementedError:
+            counts = False
+        return tokens.FunctionTokenizer(self.lm.tok_encode, getattr(self.lm, "tok_decode", None)) if counts else self.tokenizer
+
+    def _find_window(self) -> int | None:
+        length = self._attribute("max_length")
+        return length if isinstance(length, int) and not hasattr(self.lm, "base_url") else None
+
+    def _has_template(self) -> bool:
+        try:
+            self.lm.apply_chat_template(as_dicts((Message("user", "Question?"),)))
+        except (NotImplementedError, OSError):
+            return False
+        except ValueError:
+            if getattr(self._own_tokenizer, "chat_template", None):
+                raise
+            return False
+        return True
+
+    def _prompt(self, messages: Messages) -> Any:
+        if hasattr(self.lm, "processor"):  # lm-eval would take this word in a table for a picture
+            first = "pixtral" not in self.name.lower()
+            texts = (message.content.replace(IMAGE, "<image >") for message in messages)
+            messages = tuple(
+                Message(m.role, (IMAGE + text if first else text + IMAGE) if m.image else text)
+                for m, text in zip(messages, texts, strict=True)
+            )
+        return self.lm.apply_chat_template(as_dicts(messages)) if self.template == "chat" else plain_text(messages)
+
+    def _text(self, messages: Messages) -> str:
+        prompt = self._prompt(messages)
+        return prompt if isinstance(prompt, str) else plain_text(messages)
+
+    def _images(self, messages: Messages) -> list[Any]:
+        return [open_image(message.image) for message in messages if message.image]
+
+    def count(self, messages: Messages) -> int:
+        text, lm = self._text(messages), self.lm
+        if hasattr(lm, "processor") and (images := self._images(messages)):
+            from lm_eval.models.utils import resize_image
+
+            images = [resize_image(image, lm.image_width, lm.image_height, lm.image_max_side) for image in images]
+            return len(lm.processor(images=[images], text=[text])["input_ids"][0])
+        if hasattr(self._own_tokenizer, "name_or_path") and hasattr(lm, "tok_encode"):
+            return len(lm.tok_encode(text))  # with any BOS token that the backend adds
+        return self.tokenizer.count(text)
+
+    def identity(self) -> Any:
+        if not (self._arguments or self._options.model_id):
+            return None
+        return [type(self.lm).__name__, self._options.model_id, fingerprints.of_arguments(self._arguments)]
+
+    def _template_identity(self) -> Any:
+        """The template's source rather than its output, which may hold today's date."""
+        settings = (getattr(self.lm, name, None) for name in ("chat_template_args", "enable_thinking", "add_bos_token"))
+        return [getattr(self._own_tokenizer, "chat_template", None), *settings]
+
+    def _overrides(self, batch: int) -> dict[str, Any]:
+        """Return the model's attributes to replace while it answers a batch of this size."""
+        return {"think_end_token": None} if hasattr(self.lm, "think_end_token") else {}
+
+    def _instance(self, call: Call, index: int) -> Any:
+        settings = {**call.settings, "until": list(call.settings["until"]), "do_sample": call.settings["temperature"] > 0}
+        images = self._images(call.messages)
+        arguments = (self._prompt(call.messages), settings, *([{"visual": images}] if images else []))
+        return Instance("generate_until", {}, arguments, index, metadata=("table_evals", index, 1))
+
+    def _generate_batch(self, calls: Sequence[Call], deliver: Deliver) -> None:
+        instances = [self._instance(call, index) for index, call in enumerate(calls)]
+        places: dict[str, list[int]] = {}
+        for index, instance in enumerate(instances):
+            places.setdefault(instance.args[0] if isinstance(instance.args[0], str) else "", []).append(index)
+        left = set(range(len(calls)))
+
+        def settle(index: int, text: Any) -> None:
+            if index in left:
+                left.remove(index)
+                deliver(calls[index], Completion(text=clean_text(text)))
+
+        def arrived(prompt: Any, text: Any) -> None:
+            if isinstance(prompt, str) and len(found := places.get(prompt, [])) == 1:
+                settle(found[0], text)
+
+        quiet = {"disable_tqdm": True} if "disable_tqdm" in signature(self.lm.generate_until).parameters else {}
+        with setting(self.lm, cache_hook=_Hook(arrived), **self._overrides(len(calls))):
+            texts = self.lm.generate_until(instances, **quiet)
+        for index, text in zip(range(len(calls)), texts, strict=True):
+            settle(index, text)
+
+    def generate(self, calls: Sequence[Call], deliver: Deliver) -> None:
+        pictured = [call for call in calls if any(message.image for message in call.messages)]
+        texts = [call for call in calls if not any(message.image for message in call.messages)]
+        # lm-eval cannot mix the two kinds in one batch, and holds a batch's pictures in memory, decoded.
+        for kind, size in ((texts, len(calls)), (pictured, len(calls) if self.reloads else 64)):
+            size = 1 if self.seconds_between else size
+            for start in range(0, len(kind), size):
+                self.pace()
+                self._generate_batch(kind[start : start + size], deliver)

@@ -1,0 +1,88 @@
+"""What the runtime needs from a model. `harness/backends` has an adaptor for each of lm-eval's families."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from table_evals.runtime.episode import Messages, Request, Settings
+from table_evals.runtime.tokens import Tokenizer
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Call:
+    """A request as it is sent."""
+
+    request: Request
+    messages: Messages
+    settings: Settings
+    key: str  # a hash of the messages and the settings
+    tokens: int
+    table_tokens: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Completion:
+    text: str = ""
+    thinking: str | None = None  # reasoning that a server gave apart from the text; empty if it hid it
+    prompt_tokens: int | None = None  # these three are None unless the server tells
+    reply_tokens: int | None = None
+    cut: bool | None = None
+    refusal: Literal["too_long", "system_role", "failed"] | None = None
+    error: str = ""
+
+
+Deliver = Callable[[Call, Completion], None]
+
+
+def plain_text(messages: Messages) -> str:
+    """Return a conversation as a base model sees it. A reply follows its prompt as it was written."""
+    parts = (m.content if m.role == "assistant" or not index else f"\n\n{m.content}" for index, m in enumerate(messages))
+    return "".join(parts)
+
+
+class Backend(ABC):
+    name = "model"
+    template = "plain"  # or "chat", or "server" where the server applies it
+    tokenizer = Tokenizer()
+    window: int | None = None
+    cache_tokens: int | None = None  # the size of its prefix cache, if it has one and tells
+    concurrency = 0  # a server's requests in flight; 0 for an engine that takes one batch at a time
+    reloads = False  # it loads the model again for each batch, so it must get as few as possible
+    takes_images = False
+    takes_system = True
+    takes_late_system = True  # a system message after the first
+    opens_thinking = False  # its template ends inside a <think> tag
+    closing_tag: str | None = None  # lm-eval's `think_end_token`
+
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        self.seconds_between = 0.0
+        self._next_start = 0.0
+        self._pace_lock = threading.Lock()
+
+    def pace(self) -> None:
+        """Wait for this request's turn under the `rpm` option."""
+        with self._pace_lock:
+            start = max(self._next_start, time.monotonic())
+            self._next_start = start + self.seconds_between
+        if (wait := start - time.monotonic()) > 0:
+            self.stopping.wait(wait)
+
+    def count(self, messages: Messages) -> int:
+        """Return the tokens of a whole prompt, template and images included."""
+        return self.tokenizer.count(plain_text(messages))
+
+    def sent(self, settings: Settings) -> dict[str, Any]:
+        """Return the settings that this backend really uses when it is given these."""
+        return dict(settings)
+
+    @abstractmethod
+    def identity(self) -> Any:
+        """Return JSON that differs between any two models, or None if the model cannot be told."""
+
+    @abstractmethod
+    def generate(self, calls: Sequence[Call], deliver: Deliver) -> None:
+        """Deliver one completion per call, each as soon as it is known. A server gets one call, from a thread."""

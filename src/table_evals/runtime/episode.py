@@ -1,0 +1,60 @@
+"""An episode is a generator. It yields a `Request` and receives a `Reply`, as often as it needs."""
+
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Settings = Mapping[str, Any]  # generation settings, under lm-eval's names
+Status = Literal["ok", "unfinished", "too_long", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: str
+    content: str
+    image: bytes | None = None  # a PNG or JPEG file, shown before the text
+
+
+Messages = tuple[Message, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Messages
+    settings: Settings
+    tables: str = ""  # the long text inside one message: counted once, shared with other requests, never logged
+    glue: str = "\n\n"  # between the system prompt and the user's text, where they must be one message
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reply:
+    status: Status = "ok"
+    text: str = ""  # what is scored and what later turns see; empty unless the status is ok
+    raw: str = ""  # all that the model wrote
+    error: str = ""
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    estimated: bool = False  # the token counts are neither the server's nor a real tokenizer's
+    cut: bool = False  # the reply used its whole budget
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """Something slow that is not the model, such as a program. It runs in a thread; the episode gets its result."""
+
+    run: Callable[[], Any]
+    needs_cpu: bool = True  # no more of these run at once than there are cores
+
+
+Outcome = dict[str, Any]  # what an episode found out, beyond its replies; JSON
+Episode = Generator[Request | Work, Any, Outcome]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    start: Callable[[], Episode]
+    prefix: tuple[str, ...]  # jobs run in this order, and equal prefixes run together
+    steps: int = 1  # the most replies that it needs
+    # Set for an agent, which holds a process and cannot be replayed: its whole transcript is stored under this key.
+    checkpoint: str | None = None
+    finished: Callable[[dict[str, Any]], None] | None = None  # gets the transcript, also a resumed one

@@ -1,0 +1,176 @@
+"""Turns requests into calls that fit the context window, and completions into replies."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from table_evals.errors import InputError
+from table_evals.options import Options
+from table_evals.runtime.backend import Backend, Call, Completion
+from table_evals.runtime.episode import Message, Messages, Reply, Request, Settings, Status
+from table_evals.runtime.meter import Meter
+from table_evals.scoring.reasoning import ALL_TAGS, THINK, after_thinking
+
+log = logging.getLogger(__name__)
+
+MAX_REPLY_CHARACTERS = 4_000_000
+_MARGIN = 32  # tokens left free when tables are cut
+_DOUBT = 8  # a count this near the limit is made again, on the whole prompt
+
+
+def fold_system(messages: Messages, glue: str) -> Messages:
+    if len(messages) < 2 or messages[0].role != "system":
+        return messages
+    return replace(messages[1], content=messages[0].content + glue + messages[1].content), *messages[2:]
+
+
+def prompt_hash(messages: Messages) -> str:
+    hasher = hashlib.sha256()
+    for message in messages:
+        for part in (message.role.encode(), message.content.encode("utf-8", "surrogatepass"), message.image or b""):
+            hasher.update(b"%d:" % len(part))
+            hasher.update(part)
+    return hasher.hexdigest()[:32]
+
+
+class Model:
+    """A backend, under the user's options."""
+
+    def __init__(self, backend: Backend, options: Options) -> None:
+        self.backend, self.options, self.meter = backend, options, Meter(backend.tokenizer)
+        self.window = min(filter(None, (backend.window, options.context_window)), default=None)
+        self.folds = not (options.system_prompt and backend.takes_system)
+        self.strips = options.reasoning is not None or backend.closing_tag is not None
+        self._tags = [*ALL_TAGS, *([(THINK[0], backend.closing_tag)] if backend.closing_tag else [])]
+        self._warned = False
+        backend.seconds_between = 60 / options.rpm if options.rpm else 0.0
+        if self.window and not backend.tokenizer.exact:
+            log.warning(
+                "No tokenizer is known, so prompt lengths are estimates, and so is what counts as too long. "
+                "Name the model's tokenizer with the option `tokenizer`."
+            )
+
+    def budget(self, settings: Settings) -> int:
+        return int(settings["max_gen_toks"]) + (self.options.reasoning or 0)
+
+    def check_budget(self, settings: Settings, task: str) -> None:
+        if self.window and self.budget(settings) >= self.window:
+            raise InputError(
+                f"{task}: the reply budget of {self.budget(settings)} tokens leaves no room for a prompt in the "
+                f"context window of {self.window}. Lower it with --gen_kwargs max_gen_toks=N"
+                + (" or the option `reasoning`" if self.options.reasoning else "")
+                + ", or raise the window (`context_window`, or the model's max_length)."
+            )
+
+    def settings(self, given: Settings, *, stops: bool = True) -> dict[str, Any]:
+        """Stop strings could end a reply inside its reasoning, so for a thinking model we apply them ourselves."""
+        stops = stops and not (self.strips or self.backend.opens_thinking)
+        return {**given, "max_gen_toks": self.budget(given), "until": list(given["until"]) if stops else []}
+
+    def _messages(self, request: Request) -> Messages:
+        return fold_system(request.messages, request.glue) if self.folds else request.messages
+
+    def _measure(self, request: Request) -> int:
+        ends, rest = self.meter.abridge(request.tables)
+        messages = list(self._messages(request))
+        holder = next((i for i, m in enumerate(messages) if request.tables in m.content), None) if rest else None
+        if holder is None:
+            return self.backend.count(tuple(messages))
+        short = messages[holder].content.replace(request.tables, ends, 1)
+        messages[holder] = replace(messages[holder], content=short)
+        return self.backend.count(tuple(messages)) + rest
+
+    def spare(self, request: Request) -> int | None:
+        """Return the tokens left in the window after the prompt and the reply, or None if it is unknown."""
+        return self.window - self.budget(request.settings) - self._measure(request) if self.window else None
+
+    def fit_tables(self, tables: str, build: Callable[[str], Request], reserve: int) -> tuple[str, list[int] | None]:
+        """Cut the middle out of `tables` so that `build(tables)` fits with `reserve` tokens to spare.
+
+        Returns the text, and the characters kept at each end, or None if nothing was cut. Where no cut could
+        make room, the text stays whole, and each request is then sent or refused on its own length.
+        """
+        spare = self.spare(build(tables))
+        if spare is None or self.window is None or spare >= reserve + (_MARGIN if reserve else 0):
+            return tables, None
+        room = self.meter.count(tables) + spare - reserve - _MARGIN
+        room -= room % max(self.window // 256, 1)  # questions of about one length then share one cut
+        if room <= 0:
+            return tables, None
+        text, *kept = self.meter.cut_middle(tables, room)
+        return text, kept
+
+    def prepare(self, request: Request, *, stops: bool = True) -> Call:
+        messages, settings = self._messages(request), self.settings(request.settings, stops=stops)
+        tokens = self._measure(request)
+        if self.window and abs(tokens + settings["max_gen_toks"] - self.window) <= _DOUBT:
+            tokens = self.backend.count(messages)
+        key = prompt_hash(messages) + prompt_hash((Message("settings", json.dumps(settings, sort_keys=True)),))[:16]
+        table_tokens = self.meter.count(request.tables) if request.tables else 0
+        return Call(request=request, messages=messages, settings=settings, key=key, tokens=tokens, table_tokens=table_tokens)
+
+    def refuse(self, call: Call) -> Completion | None:
+        """Return a refusal for a call that does not fit. lm-eval would cut off its start."""
+        budget = call.settings["max_gen_toks"]
+        if self.window is None or call.tokens + budget <= self.window:
+            return None
+        error = f"{call.tokens} prompt tokens and {budget} for the reply exceed the window of {self.window}"
+        return Completion(refusal="too_long", error=error)
+
+    def second_try(self, call: Call, completion: Completion, reply: Reply) -> Call | None:
+        """Return the call to send instead, where the first one showed something about the model."""
+        if completion.refusal == "system_role" and call.messages[0].role == "system" and len(call.messages) > 1:
+            if not self.folds:
+                log.warning("The server refuses a system message, so it is folded into the first user message.")
+            self.folds = True
+            return self.prepare(call.request)
+        if reply.status == "unfinished" and call.settings["until"] and not reply.cut:
+            return self.prepare(call.request, stops=False)
+        return None
+
+    def read(self, call: Call, completion: Completion) -> Reply:
+        if completion.refusal:
+            return Reply(status="too_long" if completion.refusal == "too_long" else "failed", error=completion.error)
+        if len(completion.text) > MAX_REPLY_CHARACTERS:
+            return Reply(status="failed", error=f"the reply is past the limit of {MAX_REPLY_CHARACTERS:,} characters")
+        written = completion.reply_tokens
+        if written is None:
+            written = self.backend.tokenizer.count(completion.text)
+        exact = self.backend.tokenizer.exact
+        cut = exact and written >= call.settings["max_gen_toks"] if completion.cut is None else completion.cut
+        status, text = self._answer(completion, call.request.settings["until"], cut)
+        raw = completion.text
+        if completion.thinking:
+            raw = THINK[0] + completion.thinking + (THINK[1] if status == "ok" else "") + raw
+        return Reply(
+            status=status,
+            text=text,
+            raw=raw,
+            prompt_tokens=call.tokens if completion.prompt_tokens is None else completion.prompt_tokens,
+            reply_tokens=written,
+            estimated=not exact and None in (completion.prompt_tokens, completion.reply_tokens),
+            cut=cut,
+        )
+
+    def _answer(self, completion: Completion, stops: list[str], cut: bool) -> tuple[Status, str]:
+        text = completion.text
+        visible = after_thinking(text, self._tags)
+        if completion.thinking is not None:
+            visible = None if cut and not text.strip() else visible
+        elif self.backend.opens_thinking and visible == text and text.strip():
+            visible = None
+        if visible != text and not self.strips and not self._warned:
+            self._warned = True
+            log.warning(
+                "Replies hold thinking tags. Set the option `reasoning` (such as 8192) to give the model tokens "
+                "for thinking, and to remove the thinking before scoring and from the history."
+            )
+        if visible is None:
+            return "unfinished", ""
+        thinking = text[: len(text) - len(visible)]
+        for stop in stops:
+            visible = visible.partition(stop)[0]
+        return "ok", visible.lstrip() if self.strips and thinking else thinking + visible

@@ -1,0 +1,81 @@
+"""Counts tokens, and finds where in a text a token starts."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+from table_evals.errors import InputError, require
+
+
+class Encoded(NamedTuple):
+    length: int
+    start: Callable[[int], int]  # from a token's index to its first character
+
+
+class Tokenizer:
+    """The built-in estimate, for when no real tokenizer is known. It takes each digit as a token."""
+
+    exact = False
+    _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}| ?[^\w\s]{1,3}|\s{1,16}|.", re.DOTALL)
+
+    def encode(self, text: str) -> Encoded:
+        return Encoded(
+            self._PIECE.subn("", text)[1], lambda index: next(islice(self._PIECE.finditer(text), index, None)).start()
+        )
+
+    def count(self, text: str) -> int:
+        return self.encode(text).length
+
+
+class FunctionTokenizer(Tokenizer):
+    """Any pair of functions between text and tokens."""
+
+    exact = True
+
+    def __init__(self, encode: Callable[[str], Sequence[Any]], decode: Callable[[Any], str] | None) -> None:
+        self._encode, self._decode = encode, decode
+
+    def encode(self, text: str) -> Encoded:
+        tokens, decode = self._encode(text), self._decode
+
+        def start(index: int) -> int:
+            if decode is None:
+                return len(text) * index // len(tokens)
+            return max(len(text) - len(decode(tokens[index:])), 0)
+
+        return Encoded(len(tokens), start)
+
+
+class FastTokenizer(Tokenizer):
+    """A Hugging Face fast tokenizer, which knows each token's place."""
+
+    exact = True
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+
+    def encode(self, text: str) -> Encoded:
+        batch = self._tokenizer(text, add_special_tokens=False, return_attention_mask=False, verbose=False)
+        return Encoded(len(batch["input_ids"]), lambda index: int(batch.token_to_chars(index).start))
+
+
+def wrap(tokenizer: Any) -> Tokenizer:
+    if getattr(tokenizer, "is_fast", False):
+        return FastTokenizer(tokenizer)
+    if hasattr(tokenizer, "name_or_path"):
+        return FunctionTokenizer(lambda text: tokenizer.encode(text, add_special_tokens=False), tokenizer.decode)
+    return FunctionTokenizer(getattr(tokenizer, "encode_ordinary", tokenizer.encode), getattr(tokenizer, "decode", None))
+
+
+@lru_cache(maxsize=2)
+def load_pretrained(name: str) -> Any:
+    require("api", "transformers")
+    from transformers import AutoTokenizer
+
+    try:
+        return AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(f"The tokenizer {name!r} cannot be loaded: {reason} Name a Hub model or a folder.") from None

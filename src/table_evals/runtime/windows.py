@@ -1,0 +1,119 @@
+"""Decides which episodes are live together, so that a table stays in the prefix cache while it is needed."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from table_evals.runtime.backend import Backend, Call
+from table_evals.runtime.episode import Episode, Job
+from table_evals.runtime.transcript import Recorder
+
+# Bounds on memory, whatever the cache holds: lm-eval keeps every token of a batch in Python lists.
+MOST_EPISODES = 2048
+MOST_PROMPT_TOKENS = 4_000_000
+_NEXT_QUESTION = 64  # tokens expected of a later turn's question
+
+
+@dataclass(eq=False, slots=True)
+class Live:
+    """An episode that has started."""
+
+    index: int
+    job: Job
+    episode: Episode
+    recorder: Recorder = field(default_factory=Recorder)
+    step: Any = None  # the call or the work that it waits for; None once it has ended
+    group: "Group | None" = None
+
+
+@dataclass(eq=False, slots=True)
+class Group:
+    """Episodes whose first prompts hold the same tables. They enter a window together."""
+
+    members: list[Live]
+    left: int = 0
+    cached: int = 0  # tokens that it takes in the prefix cache
+    prompt_tokens: int = 0
+
+
+def _first_call(live: Live) -> Call | None:
+    return live.step if isinstance(live.step, Call) else None
+
+
+class Windows:
+    """Starts jobs in prefix order, and lets each group in once there is room for it."""
+
+    def __init__(
+        self,
+        jobs: Sequence[tuple[int, Job]],
+        start: Callable[[int, Job], Live],
+        backend: Backend,
+        *,
+        cache: int | None,
+        most_episodes: int = MOST_EPISODES,
+    ) -> None:
+        self._cache = math.inf if backend.reloads else cache or math.inf
+        self._most_episodes = math.inf if backend.reloads else most_episodes
+        self._most_tokens = math.inf if backend.reloads else MOST_PROMPT_TOKENS
+        self._groups = self._start_groups(jobs, start)
+        self._next: Group | None = None
+        self._replies = self._reply_tokens = self._cached = self._prompt_tokens = 0
+        self.live = 0
+
+    def _start_groups(self, jobs: Sequence[tuple[int, Job]], start: Callable[[int, Job], Live]) -> Iterator[Group]:
+        ordered = sorted(jobs, key=lambda pair: (pair[1].prefix, pair[1].steps))
+        for _, alike in groupby(ordered, lambda pair: pair[1].prefix):
+            by_tables: dict[str, Group] = {}  # one prefix has several texts if its tables were cut differently
+            count = tokens = 0
+            for index, job in alike:
+                live = start(index, job)
+                call = _first_call(live)
+                by_tables.setdefault(call.request.tables if call else "", Group([])).members.append(live)
+                count, tokens = count + 1, tokens + (call.tokens if call else 0)
+                if count >= self._most_episodes or tokens >= self._most_tokens:
+                    yield from by_tables.values()
+                    by_tables, count, tokens = {}, 0, 0
+            yield from by_tables.values()
+
+    def note_reply(self, tokens: int) -> None:
+        self._replies, self._reply_tokens = self._replies + 1, self._reply_tokens + tokens
+
+    def _weigh(self, group: Group) -> None:
+        # Most replies are far under their budget. Reserving all of it would leave the engine half empty.
+        usual = 2 * self._reply_tokens // self._replies + 16 if self._replies >= 16 else math.inf
+        calls = [(live.job.steps, call) for live in group.members if (call := _first_call(live))]
+        group.prompt_tokens = sum(call.tokens for _, call in calls)
+        group.cached = sum(call.table_tokens for _, call in calls[:1]) + sum(
+            call.tokens - call.table_tokens + steps * min(call.settings["max_gen_toks"], usual) + (steps - 1) * _NEXT_QUESTION
+            for steps, call in calls
+        )
+
+    def admit(self) -> list[Live]:
+        """Return the next group's episodes, or nothing if it must wait or none is left."""
+        group = self._next = self._next or next(self._groups, None)
+        if group is None:
+            return []
+        self._weigh(group)
+        if self.live and (
+            self._cached + group.cached > self._cache
+            or self._prompt_tokens + group.prompt_tokens > self._most_tokens
+            or self.live + len(group.members) > self._most_episodes
+        ):
+            return []
+        members, group.members, group.left, self._next = group.members, [], len(group.members), None
+        self.live += len(members)
+        self._cached += group.cached
+        self._prompt_tokens += group.prompt_tokens
+        for live in members:
+            live.group = group
+        return members
+
+    def release(self, live: Live) -> None:
+        self.live -= 1
+        if (group := live.group) is not None:
+            group.left -= 1
+            if not group.left:
+                self._cached -= group.cached
+                self._prompt_tokens -= group.prompt_tokens

@@ -1,0 +1,37 @@
+"""Runs one program to its end, in a fresh process and an empty folder."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+from table_evals.sandbox.confinement import Sandbox
+from table_evals.sandbox.process import Stopped, scratch_folder
+
+_START_SECONDS = 120  # for Python and pandas to load, which is not the program's time
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    status: str  # ok, exit (`sys.exit` with 0), error, time-out or limit
+    output: str = ""
+    error: str = ""
+
+
+def clean(text: object) -> str:
+    """Return text from the sandbox in a form that can be saved."""
+    return str(text).encode("utf-8", "replace").decode()
+
+
+def run_program(code: str, sandbox: Sandbox, *, as_main: bool = True) -> Result:
+    if not code:
+        return Result("ok")
+    with scratch_folder() as scratch, closing(sandbox.start("program", scratch)) as process:
+        most = sandbox.limits.output_mib * 2**20
+        process.send({"code": code, "name": "__main__" if as_main else "builtins", "most_output": most})
+        try:
+            process.receive(time.monotonic() + _START_SECONDS)
+            ended = process.receive(time.monotonic() + sandbox.limits.seconds)
+        except Stopped as stop:
+            return Result(stop.cause, error=str(stop))
+    status = ended.get("status") if ended.get("status") in ("ok", "exit", "limit") else "error"
+    return Result(str(status), clean(ended.get("output", "")), clean(ended.get("error", ""))[:1000])

@@ -1,0 +1,42 @@
+"""The page of a metric's Space. `evaluate`'s own widget cannot choose a rule set or a judge."""
+
+from pathlib import Path
+from typing import Any
+
+from table_evals.scoring.rules import RULES
+
+_EXAMPLES = {
+    "hct_f1": ("Oslo || 12 ||", "{Oslo | 12}"),
+    "structured_f1": ('```\n["1,200", "Oslo"]\n```', '[1200, "Oslo"]'),
+    "tolerance_match": ("[10.4, 0]", "[10.6, 0.9]"),
+    "answer_match": ("tern, 0.50", "Tern, 0.5"),
+    "judge_score": ("It is Tern", "Tern"),
+}
+
+
+def page(folder: Path, name: str) -> Any:
+    import evaluate
+    import gradio
+
+    def score(prediction: str, reference: str, question: str = "", verdict: str = "") -> dict[str, Any]:
+        given: dict[str, Any] = {"predictions": [prediction], "references": [reference]}
+        if name == "judge_score":
+            given |= {"questions": [question], "judge": lambda prompts: [verdict] * len(prompts)}
+        try:
+            return {rules: metric.compute(**given, rules=rules) for rules in RULES}
+        except ValueError as error:
+            raise gradio.Error(str(error)) from None
+
+    metric = evaluate.load(str(folder / f"{name}.py"), keep_in_memory=True)
+    boxes = dict(zip(("Prediction", "Reference"), _EXAMPLES[name], strict=True))
+    if name == "judge_score":
+        boxes |= {"Question": "Which model is best?", "A judge's reply": "Score: 1.0."}
+    return gradio.Interface(
+        score,
+        [gradio.Textbox(text, label=label) for label, text in boxes.items()],
+        gradio.JSON(label="Scores"),
+        article=(folder / "README.md").read_text(encoding="utf-8").split("---\n", 2)[2],
+        title=name,
+        flagging_mode="never",
+        analytics_enabled=False,
+    )
