@@ -83,10 +83,12 @@ def load(subset: str = "real", *, format: str | None = None, split: str = "all")
         choose("format", format, ("csv", "md", "html", *(["image"] if real else [])))
     rows, shipped = questions(source, subset), files.shipped_prompts(source)
     rows = [
-        row | {"question": shipped[row["id"]][0].question} if row["id"] in files.DAMAGED and row["id"] in shipped else row
+        row | {"question": shipped[row["id"]][0].question}
+        if row["id"] in files.DAMAGED and row["id"] in shipped
+        else row
         for row in rows
     ]
-    theirs, keys = real and format is None, {row["table_id"]: files.table_key(row["table_id"]) for row in rows}
+    theirs, keys = (real and format is None, {row["table_id"]: files.table_key(row["table_id"]) for row in rows})
     found: dict[str, Any] = {}
     if format == "image":
         found = files.images(source)
@@ -99,7 +101,9 @@ def load(subset: str = "real", *, format: str | None = None, split: str = "all")
             f"No table in {source.root} belongs to a question of HCT-QA's {subset} subset. Get the files again."
         )  # fmt: skip
     if theirs and len(rows) < asked:
-        source.mark(f"prompts-{len(rows)}of{asked}", f"{asked - len(rows)} real questions have no prompt, and are left out.")
+        source.mark(
+            f"prompts-{len(rows)}of{asked}", f"{asked - len(rows)} real questions have no prompt, and are left out."
+        )
     _note_part(source, subset, rows)
     rows, split_name = _in_split(source, rows, split)
     template = next(iter(shipped.values()))[0]
@@ -140,7 +144,10 @@ def build(configs: Sequence[str], *, format: str | None = None) -> Built:
     for config in configs:
         corpus = load(config, format=format)
         splits, origin = assign_splits(files.source(), corpus.rows)
-        parts = {split: [row for row in corpus.rows if splits.get(row["id"], "other") == split] for split in (*SPLITS, "other")}
+        parts = {
+            split: [row for row in corpus.rows if splits.get(row["id"], "other") == split]
+            for split in (*SPLITS, "other")
+        }
         built[config] = {split: _dataset(corpus, rows) for split, rows in parts.items() if rows}
         revisions.append(f"{config} {corpus.revision}, splits {origin}")
     return Built(built, "; ".join(revisions))

@@ -61,7 +61,9 @@ def _real_rows(path: Path, _content: str) -> list[Row]:
         layout = {name: table["table_info"]["table_properties"].get(name) is True for name in layouts}
         for asked in table["questions"]:
             given = asked["question_properties"]
-            properties = {name: given.get(name) is True for name in kinds} | {name: _count(given.get(name)) for name in counts}
+            properties = {name: given.get(name) is True for name in kinds} | {
+                name: _count(given.get(name)) for name in counts
+            }
             rows.append(
                 {
                     "id": asked["question_id"],
@@ -117,17 +119,21 @@ def tables(files: Source, subset: str, table_format: str, wanted: set[str]) -> d
         subset, "synthetic_datasets/text_obfuscated"
     )
     with files.reading(f"datasets/{folder}/{table_format}s.tar.gz") as path:
-        found = {_member_key(name): data.decode() for name, data in members(path, lambda name: _member_key(name) in wanted)}
+        found = {
+            _member_key(name): data.decode() for name, data in members(path, lambda name: _member_key(name) in wanted)
+        }
     return {key: _NOT_TABLE.sub("", text) for key, text in found.items()} if table_format == "html" else found
 
 
 def images(files: Source) -> dict[str, Path]:
     """Unpack each image archive that is at hand into the cache, once."""
-    found = {}
+    found: dict[str, Path] = {}
     for archive in filter(None, map(files.find, IMAGE_ARCHIVES)):
         folder = cache_folder() / "images" / blob_id(archive)
         with once(folder) as needed:
-            for name, data in members(archive, lambda n: n.suffix.lower() in (".jpg", ".jpeg", ".png")) if needed else ():
+            for name, data in (
+                members(archive, lambda n: n.suffix.lower() in (".jpg", ".jpeg", ".png")) if needed else ()
+            ):
                 write_bytes(folder / f"{_member_key(name)}{name.suffix.lower()}", data)
         found |= {path.stem: path for path in sorted(folder.glob("[!.]*"))}
     return found

@@ -42,7 +42,11 @@ GOLD_PROBLEMS = {
         (_POVERTY, (17, 18), "shares of a whole that do not add up to 100"),
         ("NSCG_NSF 25-331", (21,), "11091 is a harmless slip for 11,081"),
         ("NTEWS_NSF 25-352", (2, 5, 6, 7), "queries 2 and 5 to 7 contradict each other"),
-        ("STC_State Government Tax Collections Summary Report: 2020", (9,), '"other" taxes are undefined; not reproduced'),
+        (
+            "STC_State Government Tax Collections Summary Report: 2020",
+            (9,),
+            '"other" taxes are undefined; not reproduced',
+        ),
     )
     for number in numbers
 }
@@ -71,9 +75,17 @@ class HubSource(Source):
                 if not kept.exists():
                     write_text(kept, str(HfApi().dataset_info(HUB_DATASET).sha))
                 revision = kept.read_text(encoding="utf-8")
-                wanted = [f for f in HfApi().list_repo_files(HUB_DATASET, repo_type="dataset", revision=revision) if f.split("/")[0] == name]
+                wanted = [
+                    f
+                    for f in HfApi().list_repo_files(HUB_DATASET, repo_type="dataset", revision=revision)
+                    if f.split("/")[0] == name
+                ]
                 snapshot_download(
-                    HUB_DATASET, repo_type="dataset", revision=revision, allow_patterns=[name, f"{name}/*"], local_dir=self.root
+                    HUB_DATASET,
+                    repo_type="dataset",
+                    revision=revision,
+                    allow_patterns=[name, f"{name}/*"],
+                    local_dir=self.root,
                 )
             except Exception as error:  # huggingface_hub has many ways to say that the Hub is out of reach
                 raise DataError(f"Could not download LongDA's {name}: {error} {self.advice(name)}") from None
@@ -102,7 +114,9 @@ def to_rows(records: Sequence[Row], where: object) -> list[Row]:
         seen[block] += 1
         identifier = record.get("q_id") or f"{block}_q{seen[block]}"
         names = {"id": identifier, "block": block, "reference": record["answer"]}
-        rows.append(names | {name: record[name] for name in _COLUMNS[:-1]} | {"gold_problem": GOLD_PROBLEMS.get(identifier)})
+        rows.append(
+            names | {name: record[name] for name in _COLUMNS[:-1]} | {"gold_problem": GOLD_PROBLEMS.get(identifier)}
+        )
     order = list(seen)
     return sorted(rows, key=lambda row: order.index(row["block"]))
 
@@ -132,7 +146,9 @@ def load(survey: str = "all") -> Corpus:
     header, *lines = read_plain(read_text(path), QUERIES, path).rows
     rows = to_rows([dict(zip(header, line, strict=True)) for line in lines], path)
     if (content := blob_id(path)) != _BLOB:
-        source.differs(content, f"{path} differs from the pinned file. It has {len(rows)} queries, and that has {_QUERY_COUNT}.")
+        source.differs(
+            content, f"{path} differs from the pinned file. It has {len(rows)} queries, and that has {_QUERY_COUNT}."
+        )
     if not (rows := [row for row in rows if config == "all" or row["survey"] == SURVEYS[config]]):
         raise DataError(f"{path} has no query for the survey {survey}. {source.advice(QUERIES)}")
     used: dict[str, list[int]] = {}

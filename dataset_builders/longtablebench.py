@@ -20,7 +20,11 @@ CONFIGS = ("8k", "32k", "128k")
 QUESTION_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
 _TIERS = {"8k": "8k", "32k": "32k", "128k": "inf"}
 # No checksum is known, so the number of records is checked instead.
-_COUNTS = {"8k": {"single": 269, "multi": 295}, "32k": {"single": 166, "multi": 61}, "128k": {"single": 106, "multi": 56}}
+_COUNTS = {
+    "8k": {"single": 269, "multi": 295},
+    "32k": {"single": 166, "multi": 61},
+    "128k": {"single": 106, "multi": 56},
+}
 _KINDS: dict[str, Any] = {"is_multi_table": "bool"} | {
     name: ["string"] for name in ("questions", "references", "table_ids", "table_names")
 }

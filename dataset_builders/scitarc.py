@@ -26,7 +26,7 @@ _RECORDS = 371
 _FIELDS = ("paper", "question", "answer", "plan", "relevant_tables")
 _MEASURES = list(complexity.measures(None, []))
 _KINDS: dict[str, Any] = {"relevant_tables": [["string"]]} | dict.fromkeys(["row_id", *_MEASURES], "int32")
-_PLANS = {"none": "none", "self": "self", "auto": "self", "gold": "gold", "oracle": "gold"}
+PLANS = {"none": "none", "self": "self", "auto": "self", "gold": "gold", "oracle": "gold"}
 
 
 def source() -> Source:
@@ -45,7 +45,9 @@ def _from_hub(found: Source, failure: DataError) -> list[Row]:
     if parquet := sorted(found.root.rglob("*.parquet")):
         import pyarrow.parquet
 
-        records = [row for path in parquet for row in pyarrow.parquet.read_table(path, columns=list(_FIELDS)).to_pylist()]
+        records = [
+            row for path in parquet for row in pyarrow.parquet.read_table(path, columns=list(_FIELDS)).to_pylist()
+        ]
     elif not found.may_download:
         raise failure
     else:
@@ -89,7 +91,10 @@ def load() -> Corpus:
     else:
         records = _from_json(path, blob_id(path))
     if len(records) != _RECORDS:
-        found.mark(f"partial-{len(records)}of{_RECORDS}", f"SciTaRC has {_RECORDS} records, and {found.root} has {len(records)}.")
+        found.mark(
+            f"partial-{len(records)}of{_RECORDS}",
+            f"SciTaRC has {_RECORDS} records, and {found.root} has {len(records)}.",
+        )
     if not records:
         raise found.missing(QUESTIONS)
     rows = [_row(number, record, found.root / QUESTIONS) for number, record in enumerate(records)]
@@ -113,7 +118,10 @@ def dataset(config: str, split: str, *, plan: str = "none", execution: str = "la
 
 
 def task(config: str, split: str, *, plan: str = "none", execution: str = "language") -> tuple[Row, Row]:
-    return {"plan": _PLANS[choose("plan", plan, _PLANS)], "execution": choose("execution", execution, ("language", "code"))}, {}
+    return {
+        "plan": PLANS[choose("plan", plan, PLANS)],
+        "execution": choose("execution", execution, ("language", "code")),
+    }, {}
 
 
 def _complexity_csv(rows: Sequence[Row]) -> str:

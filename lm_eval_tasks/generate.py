@@ -95,7 +95,10 @@ def _configs() -> Iterator[File]:
 
 def files() -> dict[Path, str]:
     notice = "# Written by generate.py. Change that, not this.\n"
-    return {Path(__file__).parent / name: notice + yaml.dump(config, Dumper=_Dumper, sort_keys=False) for name, config in _configs()}
+    return {
+        Path(__file__).parent / name: notice + yaml.dump(config, Dumper=_Dumper, sort_keys=False)
+        for name, config in _configs()
+    }
 
 
 if __name__ == "__main__":

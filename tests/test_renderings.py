@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from lxml import etree, html
 from markdown_it import MarkdownIt
 from PIL import Image
-
 from support import case_id, cases
+
 from table_evals.tables import lossless, paper
 from table_evals.tables.delimited import read_plain
 from table_evals.tables.image import render_png

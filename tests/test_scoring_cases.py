@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict
 
 import pytest
-
 from support import case_id, cases
+
 from table_evals.scoring import (
     complexity,
     hctqa,
@@ -104,8 +104,7 @@ def test_symbolic_match(prediction, gold, expected):
 
 
 @pytest.mark.parametrize(
-    ("reply", "expected"),
-    [("Total cost : 1,200", 1.0), ("Total cost:1200", 0.0), ("total cost: 1200%", 0.0)],
+    ("reply", "expected"), [("Total cost : 1,200", 1.0), ("Total cost:1200", 0.0), ("total cost: 1200%", 0.0)]
 )
 def test_gpt_files_split_a_label_from_its_number(reply, expected):
     assert hctqa.paper(reply, "{Total cost | 1200}", split_labels=True).f1 == expected

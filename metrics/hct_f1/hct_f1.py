@@ -15,7 +15,9 @@ class HctF1(metric.TextMetric):
     def _compute(self, predictions: list[str | None], references: list[str], rules: str = "paper") -> dict[str, float]:
         """Takes replies, gold strings and `rules`. Returns precision, recall, f1, cc, answered and skipped."""
         scores = list(map(hctqa.paper if is_paper(rules) else hctqa.corrected, predictions, references))
-        parts = {part.name: mean(score and getattr(score, part.name) for score in scores) for part in fields(hctqa.SetScore)}
+        parts = {
+            part.name: mean(getattr(score, part.name, None) for score in scores) for part in fields(hctqa.SetScore)
+        }
         return parts | {
             "answered": mean(hctqa.answered(hctqa.values(reply)) for reply in predictions),
             "skipped": mean(score is None for score in scores),

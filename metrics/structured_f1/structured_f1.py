@@ -27,5 +27,7 @@ class StructuredF1(metric.TextMetric):
             return {"f1": mean(scores)}
         if len(kinds := list(question_types)) != len(scores):
             raise InputError(f"There are {len(kinds)} question_types for {len(scores)} predictions.")
-        by_type = {kind: mean(s for s, k in zip(scores, kinds, strict=True) if k == kind) for kind in dict.fromkeys(kinds)}
+        by_type = {
+            kind: mean(s for s, k in zip(scores, kinds, strict=True) if k == kind) for kind in dict.fromkeys(kinds)
+        }
         return {"f1": mean(scores), "f1_by_type": by_type}

@@ -21,7 +21,11 @@ class ToleranceMatch(metric.TextMetric):
     citation_key = "Li et al., LongDA, arXiv:2601.02598"
 
     def _compute(
-        self, predictions: list[str | None], references: list[str], rules: str = "paper", tolerance: float = longda.TOLERANCE
+        self,
+        predictions: list[str | None],
+        references: list[str],
+        rules: str = "paper",
+        tolerance: float = longda.TOLERANCE,
     ) -> dict[str, float]:
         """Takes both sides as JSON text, `rules` and `tolerance`. Returns match and coverage."""
         metric.decode_references(references)  # only to check them: their printed digits matter

@@ -10,12 +10,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["__version__", "load_dataset", "load_metric", "load_results", "reward"]
 
-_HOMES = {
-    "load_dataset": "loading",
-    "load_metric": "loading",
-    "load_results": "report.frame",
-    "reward": "rewards",
-}
+_HOMES = {"load_dataset": "loading", "load_metric": "loading", "load_results": "report.frame", "reward": "rewards"}
 
 
 def __getattr__(name: str) -> object:

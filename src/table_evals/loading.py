@@ -25,13 +25,17 @@ def _with_messages(dataset: Any, benchmark: Benchmark) -> Any:
     import datasets
 
     docs = {doc["id"]: doc for doc in benchmark.docs}
-    requests = map(benchmark.first_request, (docs[key] for key in dataset["block" if benchmark.name == "longda" else "id"]))
+    requests = map(
+        benchmark.first_request, (docs[key] for key in dataset["block" if benchmark.name == "longda" else "id"])
+    )
     column = [[{"role": message.role, "content": message.content} for message in r.messages] for r in requests]
     return datasets.concatenate_datasets([dataset, datasets.Dataset.from_dict({"messages": column})], axis=1)
 
 
 def _question_set(folder: object, table_format: str = "md") -> tuple[Any, Benchmark]:
-    benchmark = benchmark_class("question_set")({"kind": "custom"}, Options.parse({"data": folder, "format": table_format}))
+    benchmark = benchmark_class("question_set")(
+        {"kind": "custom"}, Options.parse({"data": folder, "format": table_format})
+    )
     rows = [
         {"id": doc["id"], "question": doc["questions"][0], "reference": doc["references"][0]}
         | {name: doc[name] for name in ("questions", "references", "ordered")}
@@ -42,7 +46,12 @@ def _question_set(folder: object, table_format: str = "md") -> tuple[Any, Benchm
 
 
 def load_dataset(
-    name: str, config: "str | PathLike[str] | None" = None, split: str = "all", *, messages: bool = False, **options: Any
+    name: str,
+    config: "str | PathLike[str] | None" = None,
+    split: str = "all",
+    *,
+    messages: bool = False,
+    **options: Any,
 ) -> Any:
     """Return a benchmark's questions as a `datasets.Dataset`, tables included.
 

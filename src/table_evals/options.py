@@ -107,7 +107,7 @@ class Options:
     rendering: str = _option(_one_of("paper", "lossless"), "LongTableBench: paper or lossless", "paper")
     history: str = _option(_one_of("own", "gold"), "LongTableBench: earlier replies, own or gold", "own")
     history_role: str = _option(_one_of("assistant", "system"), "LongTableBench: their role", "assistant")
-    judge: dict[str, Any] | None = _option(_judge, 'SciTaRC: {"model": BACKEND, "model_args": {...}}')  # noqa: RUF009
+    judge: dict[str, Any] | None = _option(_judge, 'SciTaRC: {"model": BACKEND, "model_args": {...}}')
     judge_prompt: Path | None = _option(_path, "SciTaRC: a file with {question}, {ground_truth}, {prediction}")
     agent_config: Path | None = _option(_path, "LongDA: a config file in the authors' shape")
     max_steps: int | None = _option(_COUNT, "LongDA: the step limit of a block")

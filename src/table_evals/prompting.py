@@ -29,7 +29,9 @@ class Prompts:
         if overrides and (not own or set(own) - set(paths)):
             fault = f"has the unknown template {min(set(own) - set(paths))}" if own else "holds no template"
             raise InputError(f"The prompts folder {overrides} {fault}. Valid names: {', '.join(paths)}.")
-        self._paths = {Path(name).name: path for name, path in (paths | own).items() if Path(name).parent.name == benchmark}
+        self._paths = {
+            Path(name).name: path for name, path in (paths | own).items() if Path(name).parent.name == benchmark
+        }
         texts = {name: read_text(path, MAX_CONFIG_BYTES).replace("\r\n", "\n") for name, path in self._paths.items()}
         self.overridden = any(Path(name).parent.name == benchmark for name in own)
         self.signature = f"{'user' if self.overridden else 'ours'}-{digest(texts, 8)}"

@@ -20,7 +20,9 @@ def _tolerance_match(reply: str, gold: Any) -> float:
 _SCORERS: dict[str, Callable[[str, Any], float]] = {
     "hct_f1": lambda reply, gold: hctqa.corrected(reply, gold).f1,
     "structured_f1": lambda reply, gold: longtablebench.score(reply, _decoded(gold)),
-    "question_set_f1": lambda reply, gold: longtablebench.compare_flat(longtablebench.read_answer(reply), _decoded(gold))[0],
+    "question_set_f1": lambda reply, gold: longtablebench.compare_flat(
+        longtablebench.read_answer(reply), _decoded(gold)
+    )[0],
     "tolerance_match": _tolerance_match,
     "answer_match": lambda reply, gold: scitarc.match_corrected(scitarc_extract.corrected_answer(reply), gold),
 }
@@ -51,7 +53,9 @@ class Reward:
             given |= {"solution_str": args[1], "ground_truth": args[2]}
         elif args:  # the completions, after the prompts if both are given
             given["completions"] = args[-1]
-        replies = next((given[name] for name in ("completions", "solution_strs", "solution_str") if name in given), None)
+        replies = next(
+            (given[name] for name in ("completions", "solution_strs", "solution_str") if name in given), None
+        )
         golds = next((given[name] for name in _GOLD_NAMES if name in given), None)
         if golds is None:
             raise InputError(

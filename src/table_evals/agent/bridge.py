@@ -85,7 +85,9 @@ def _declare(name: str, tools: Tools) -> Any:
 
 
 class Bridge:
-    def __init__(self, task: str, tools: Tools, files: SurveyFiles, config: AgentConfig, sandbox: Sandbox | None) -> None:
+    def __init__(
+        self, task: str, tools: Tools, files: SurveyFiles, config: AgentConfig, sandbox: Sandbox | None
+    ) -> None:
         self._task, self._tools, self._files, self._sandbox = task, tools, files, sandbox
         self._prompts: queue.SimpleQueue[Prompt | BaseException | None] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[str | None] = queue.SimpleQueue()

@@ -66,7 +66,9 @@ def load(path: Path | None, max_steps: int | None = None, instructions: str = ""
     retriever = _numbers(document, "retriever_defaults", _RETRIEVER, path)
     if not 0 <= retriever["chunk_overlap"] < retriever["chunk_size"]:
         raise InputError(f"{path}: retriever_defaults.chunk_overlap must be 0 or more, and less than chunk_size.")
-    model |= {key: value for key in ("id", "api_key", "api_base") if (value := os.environ.get(f"AGENT_MODEL_{key.upper()}"))}
+    model |= {
+        key: value for key in ("id", "api_key", "api_base") if (value := os.environ.get(f"AGENT_MODEL_{key.upper()}"))
+    }
     rpm = model.get("rpm")
     return AgentConfig(
         instructions=str(document.get("instructions", "")),

@@ -33,7 +33,9 @@ class SurveyFiles:
         """Return the listed name that a path stands for. The tools run outside the sandbox, so they open no other."""
         name = posixpath.normpath(name.strip().replace("\\", "/"))
         _, found, rest = name.partition(self._prefix)
-        candidates = [found + rest] if found else [f"benchmark/{name}", self._prefix + name, f"{self._prefix}docs/{name}"]
+        candidates = (
+            [found + rest] if found else [f"benchmark/{name}", self._prefix + name, f"{self._prefix}docs/{name}"]
+        )
         return next((candidate for candidate in candidates if candidate in self.paths), None)
 
     def link_into(self, scratch: Path) -> list[Path]:

@@ -11,7 +11,9 @@ from dataclasses import replace
 from table_evals.runtime.episode import Message, Request
 from table_evals.runtime.model import Model
 
-_DROPPED = "\n\n[Your first {} steps are no longer shown, to fit the context window. Variables, notes and answers are kept.]"
+_DROPPED = (
+    "\n\n[Your first {} steps are no longer shown, to fit the context window. Variables, notes and answers are kept.]"
+)
 _CUT = "\n[... the middle is not shown, to fit the context window ...]\n"
 _SHORTEST = 200  # characters of an observation
 

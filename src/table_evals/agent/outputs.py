@@ -21,7 +21,17 @@ from table_evals.scoring import longda as rules
 
 log = logging.getLogger(__name__)
 
-COLUMNS = ("survey", "source", "internal_id", "query", "answer_structure", "additional_info", "answer", "my_answer", "q_id")
+COLUMNS = (
+    "survey",
+    "source",
+    "internal_id",
+    "query",
+    "answer_structure",
+    "additional_info",
+    "answer",
+    "my_answer",
+    "q_id",
+)
 _SCORE_COLUMNS = ("coverage", "match", "abs_error", "pct_error", "match_corrected")
 
 
@@ -125,9 +135,13 @@ class RunFiles:
                 "num_questions": len(self._docs[name]["queries"]),
                 "answers_recorded": len(outcome["answers"]),
                 "shortened_requests": outcome["shortened"],
+                "span": outcome["span"],
             }
         seconds = covered_time(tuple(outcome["span"]) for outcome in outcomes.values())
-        steps, succeeded = sum(b["steps"] for b in blocks.values()), sum(b["state"] == "success" for b in blocks.values())
+        steps, succeeded = (
+            sum(b["steps"] for b in blocks.values()),
+            sum(b["state"] == "success" for b in blocks.values()),
+        )
         summary = {
             "run_info": {
                 "timestamp": self._timestamp,
@@ -143,7 +157,9 @@ class RunFiles:
                     "total_seconds": round(seconds, 2),
                     "total_minutes": round(seconds / 60, 2),
                     "total_hours": round(seconds / 3600, 2),
-                    "average_block_seconds": round(sum(b["timing"]["seconds"] for b in blocks.values()) / len(blocks), 2),
+                    "average_block_seconds": round(
+                        sum(b["timing"]["seconds"] for b in blocks.values()) / len(blocks), 2
+                    ),
                 },
                 "steps": {"total_steps": steps, "average_steps_per_block": round(steps / len(blocks), 2)},
             },

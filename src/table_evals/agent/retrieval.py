@@ -39,7 +39,9 @@ class Index:
         import bm25s
 
         logging.getLogger("bm25s").setLevel(logging.WARNING)
-        pieces = ((unit, text) for unit, whole in enumerate(document.units, 1) for text in _chunks(whole, size, overlap))
+        pieces = (
+            (unit, text) for unit, whole in enumerate(document.units, 1) for text in _chunks(whole, size, overlap)
+        )
         self._chunks = [Chunk(number, *piece) for number, piece in enumerate(pieces)]
         self._bm25 = bm25s.BM25(k1=1.5, b=0.75)
         self._bm25.index([terms(chunk.text) or ["-"] for chunk in self._chunks], show_progress=False)

@@ -103,7 +103,9 @@ class Tools:
 
     def _query(self, q_id: Any) -> str:
         if (identifier := _text(q_id, "q_id")) not in self._queries:
-            raise Refused(f"the id {identifier!r} was not found in this task. Ids look like {next(iter(self._queries))!r}")
+            raise Refused(
+                f"the id {identifier!r} was not found in this task. Ids look like {next(iter(self._queries))!r}"
+            )
         return identifier
 
     def answer(self, action: Any = None, q_id: Any = None, answer: Any = None) -> str:
@@ -209,7 +211,9 @@ class Tools:
 
         lines = list(islice(hits(), min(most, _MOST_MATCHES) if most > 0 else _MOST_MATCHES))
         count = f"the first {len(lines)}" if len(lines) in (most, _MOST_MATCHES) else len(lines)
-        return "\n".join([f"{name}: {count} matches for {phrase!r}" if lines else f"{name}: no match for {phrase!r}", *lines])
+        return "\n".join(
+            [f"{name}: {count} matches for {phrase!r}" if lines else f"{name}: no match for {phrase!r}", *lines]
+        )
 
     def retriever(self, doc_path: Any, query: Any, max_matches: Any = None, context_chars: Any = None) -> str:
         """Returns the passages of one document that best match some keywords, ranked by BM25.
@@ -228,4 +232,6 @@ class Tools:
             found = re.search(re.escape(query), chunk.text, re.IGNORECASE)
             shown = chunk.text if context <= 0 else _around(chunk.text, *(found.span() if found else (0, 0)), context)
             lines.append(f"{document.unit} {chunk.unit}, chunk {chunk.number}: {shown}")
-        return "\n".join([f"{name}: {len(lines)} passages for {query!r}" if lines else f"{name}: no match for {query!r}", *lines])
+        return "\n".join(
+            [f"{name}: {len(lines)} passages for {query!r}" if lines else f"{name}: no match for {query!r}", *lines]
+        )

@@ -5,7 +5,17 @@ from functools import partial
 from typing import Any
 
 from table_evals.benchmarks.base import Benchmark, Run, builder
-from table_evals.benchmarks.items import ANSWERED, FAULTS, Item, Metric, Transcript, Turn, fault, fault_reason, fault_shares
+from table_evals.benchmarks.items import (
+    ANSWERED,
+    FAULTS,
+    Item,
+    Metric,
+    Transcript,
+    Turn,
+    fault,
+    fault_reason,
+    fault_shares,
+)
 from table_evals.data.source import Row
 from table_evals.options import Options
 from table_evals.runtime.episode import Episode, Job, Message, Request
@@ -43,7 +53,7 @@ def grade_reply(doc: Row, reply: str | None, *, split_labels: bool = False) -> I
     corrected = rules.compare(ours, wanted)
     scores: dict[str, float | None] = {"answered": float(rules.answered(ours)), "skipped": float(paper is None)}
     for part in _PARTS:
-        scores[part], scores[f"{part}_corrected"] = paper and getattr(paper, part), getattr(corrected, part)
+        scores[part], scores[f"{part}_corrected"] = getattr(paper, part, None), getattr(corrected, part)
     reason = f"{len(ours & wanted)} of {len(wanted)} gold values, and {len(ours - wanted)} others"
     return Item(
         id=doc["id"],
@@ -86,7 +96,9 @@ class HctQa(Benchmark):
 
     def first_request(self, doc: Row) -> Request:
         if image := self.image(doc):
-            return self.request("", [Message("user", self.prompts.render("image", question=doc["questions"][0]), image)])
+            return self.request(
+                "", [Message("user", self.prompts.render("image", question=doc["questions"][0]), image)]
+            )
         wording, table = self.corpus.extras["wording"](self._rows[doc["id"]]), self.tables(doc)
         system, user = (self.prompts.render(name, **wording, table=table) for name in ("system", "user"))
         return self.request(system, [Message("user", user)], table, glue=" ")

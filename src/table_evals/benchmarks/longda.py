@@ -152,7 +152,9 @@ class LongDA(Benchmark):
         }
         files = self.files(doc)
         values = {"survey": files.survey, "data": files.listed("data"), "documents": files.listed("docs")}
-        return self.prompts.render("task", queries=parts.values(), instructions=self.config.instructions, **values), parts
+        return self.prompts.render(
+            "task", queries=parts.values(), instructions=self.config.instructions, **values
+        ), parts
 
     def first_request(self, doc: Row) -> Request:
         return self.request("", [Message("user", self._texts(doc)[0])])
@@ -167,7 +169,13 @@ class LongDA(Benchmark):
 
     def job(self, doc: Row, run: Run) -> Job:
         model = run.model
-        key = [self.signature(), self.settings, self.system_instruction, self._texts(doc)[0], self.files(doc).sizes()]
+        key: list[Any] = [
+            self.signature(),
+            self.settings,
+            self.system_instruction,
+            self._texts(doc)[0],
+            self.files(doc).sizes(),
+        ]
         key += [model.window, self.options.reasoning, self.options.system_prompt]
         return Job(
             start=partial(self._episode, doc, run),

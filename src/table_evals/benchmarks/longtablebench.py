@@ -8,7 +8,17 @@ from typing import Any
 
 from table_evals.benchmarks.base import Benchmark, RenderedTables, Run, builder
 from table_evals.benchmarks.dialogue import converse, fenced, shown
-from table_evals.benchmarks.items import ANSWERED, FAULTS, Item, Metric, Transcript, Turn, fault, fault_reason, fault_shares
+from table_evals.benchmarks.items import (
+    ANSWERED,
+    FAULTS,
+    Item,
+    Metric,
+    Transcript,
+    Turn,
+    fault,
+    fault_reason,
+    fault_shares,
+)
 from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.options import Options

@@ -46,7 +46,13 @@ class QuestionSets(Benchmark):
         self.set = question_set.load(_folder(spec["kind"], options))
         self.revision, self._rendered = self.set.revision, RenderedTables(self._render)
         self._picture = lru_cache(maxsize=1)(self._draw)
-        self.docs = [{"benchmark": self.name, "cluster": "+".join(sorted(row["tables"]))} | row for row in self.set.rows]
+        self.docs = [
+            {"benchmark": self.name, "cluster": "+".join(sorted(row["tables"]))} | row for row in self.set.rows
+        ]
+
+    def signature(self) -> dict[str, Any]:
+        generated = {"seed": self.options.seed, "tokens": self.options.tokens if self.spec["kind"] == "long" else None}
+        return super().signature() | ({} if self.spec["kind"] == "custom" else generated)
 
     def _render(self, name: str) -> str:
         tables = read_tables(self.set.folder / "tables" / name)
@@ -93,7 +99,9 @@ class QuestionSets(Benchmark):
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:
         read = [rules.read_answer(reply) for reply in answers]
         golds = map(json.loads, doc["references"])
-        turns = [rules.compare_flat(answer, gold, ordered=doc["ordered"]) for answer, gold in zip(read, golds, strict=True)]
+        turns = [
+            rules.compare_flat(answer, gold, ordered=doc["ordered"]) for answer, gold in zip(read, golds, strict=True)
+        ]
         reasons = (
             "no answer" if answer is None else "the wrong order" if f1 == 1 and not exact else f"F1 {f1:.2f}"
             for answer, (f1, exact) in zip(read, turns, strict=True)

@@ -7,7 +7,17 @@ from typing import Any
 
 from table_evals.benchmarks import judge
 from table_evals.benchmarks.base import Benchmark, Run, builder
-from table_evals.benchmarks.items import ANSWERED, FAULTS, Item, Metric, Transcript, Turn, fault, fault_reason, fault_shares
+from table_evals.benchmarks.items import (
+    ANSWERED,
+    FAULTS,
+    Item,
+    Metric,
+    Transcript,
+    Turn,
+    fault,
+    fault_reason,
+    fault_shares,
+)
 from table_evals.data.files import digest
 from table_evals.data.source import Row
 from table_evals.options import Options
@@ -55,12 +65,16 @@ def grade_case(doc: Row, case: judge.Case, reply: str, verdict: Mapping[str, Any
         "match_symbolic": rules.match_symbolic(case.corrected, case.reference),
         "answered": float(bool(case.corrected)),
     }
-    reason = "matches the gold" if scores["match_symbolic"] else "differs from the gold" if case.corrected else "no answer"
+    reason = (
+        "matches the gold" if scores["match_symbolic"] else "differs from the gold" if case.corrected else "no answer"
+    )
     if verdict:
         scores |= judge.scores(case, verdict)
         reason += "".join(f"; the judge: {said.strip() or '(nothing)'}" for said in verdict["replies"])
     turns = [Turn(case.question, case.reference, reply, case.corrected)]
-    return Item(id=doc["id"], cluster=doc["cluster"], scores=scores, turns=turns, reason=reason, facets=doc["facets"], doc=doc)
+    return Item(
+        id=doc["id"], cluster=doc["cluster"], scores=scores, turns=turns, reason=reason, facets=doc["facets"], doc=doc
+    )
 
 
 def run_reply(reply: str, sandbox: Sandbox) -> Outcome:
@@ -111,7 +125,10 @@ class SciTaRC(Benchmark):
             self.sandbox.check("import pandas")
 
     def signature(self) -> dict[str, Any]:
-        limits = {"code_timeout": f"{self.options.code_timeout or CODE_SECONDS:g}", "code_memory": self.options.code_memory}
+        limits = {
+            "code_timeout": f"{self.options.code_timeout or CODE_SECONDS:g}",
+            "code_memory": self.options.code_memory,
+        }
         judged = {"judge": self.judged_by or "none", "judge_prompt": self.judged_by and self.judge_prompt.signature}
         return super().signature() | (limits if self._runs_code else {}) | judged
 
@@ -127,7 +144,9 @@ class SciTaRC(Benchmark):
     def first_request(self, doc: Row) -> Request:
         if self.spec["plan"] == "self":
             return self._ask("plan", doc)
-        return self._ask(self.spec["execution"], doc, self._rows[doc["id"]]["plan"] if self.spec["plan"] == "gold" else None)
+        return self._ask(
+            self.spec["execution"], doc, self._rows[doc["id"]]["plan"] if self.spec["plan"] == "gold" else None
+        )
 
     def _episode(self, doc: Row, run: Run) -> Episode:
         reply = yield self.first_request(doc)

@@ -11,7 +11,9 @@ from table_evals.runtime.model import Model
 
 def write(fields: Mapping[str, Any]) -> str:
     return "|".join(
-        f"{name}:{' '.join(str(value).replace('|', '/').split())}" for name, value in fields.items() if value is not None
+        f"{name}:{' '.join(str(value).replace('|', '/').split())}"
+        for name, value in fields.items()
+        if value is not None
     )
 
 
@@ -26,7 +28,11 @@ def items(ids: Sequence[str]) -> str:
 def sign(task: str, version: object, benchmark: Benchmark, model: Model, docs: Sequence[Row]) -> str:
     options, backend = benchmark.options, model.backend
     sent = backend.sent(model.settings(benchmark.settings)) | {"until": benchmark.settings["until"]}
-    generation = ",".join(f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in sorted(sent.items()) if value != [])
+    generation = ",".join(
+        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in sorted(sent.items())
+        if value != []
+    )
     return write(
         {"task": task, "version": version, "data": benchmark.revision}
         | benchmark.signature()

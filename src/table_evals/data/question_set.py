@@ -162,6 +162,13 @@ def _facet(value: Any) -> str:
     return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _groups(value: Any) -> str | list[str]:
+    """Return the breakdown groups of an extra field: its value, its list's texts, or its mapping's true keys."""
+    if isinstance(value, dict):
+        return [name for name, holds in value.items() if holds is True]
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else _facet(value)
+
+
 def _locate(folder: Path) -> Path:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. A question set is a folder with questions.jsonl and tables/.")
@@ -179,7 +186,7 @@ def _locate(folder: Path) -> Path:
 
 def load(folder: Path) -> QuestionSet:
     """Read and check the questions. The tables are found, but not read."""
-    path, rows = _locate(folder), {}
+    path, rows = _locate(folder), dict[str, Row]()
     files = _table_files(folder / "tables")
     for number, (place, record) in enumerate(_records(path), 1):
         identifier = _facet(record.get("id", number))
@@ -197,7 +204,7 @@ def load(folder: Path) -> QuestionSet:
             "questions": list(questions),
             "references": list(references),
             "ordered": ordered,
-            "facets": {k: _facet(v) for k, v in record.items() if k not in _FIELDS and not isinstance(v, list | dict)},
+            "facets": {k: groups for k, v in record.items() if k not in _FIELDS and (groups := _groups(v))},
         }
     if not rows:
         raise InputError(f"{path} holds no question.")

@@ -19,21 +19,19 @@ from table_evals.runtime.transcript import Transcript, prompts
 log = logging.getLogger(__name__)
 
 
-def _docs(task: Any) -> list[dict[str, Any]]:
-    return [instance.doc for instance in task.instances if instance.doc]
-
-
 def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
     model = connect(lm, tasks[0].options, tasks[0].model_arguments)
     run = Run(model, rank=lm.rank, ranks=lm.world_size)
     for task in tasks:
-        task.benchmark.prepare(task.task_name, _docs(task), run)
-    pairs = [(task, doc) for task in tasks for doc in _docs(task)]
+        task.benchmark.prepare(task.task_name, task.my_docs, run)
+    pairs = [(task, doc) for task in tasks for doc in task.my_docs]
     scheduler = Scheduler(model, open_store(model, mirror), progress=lm.rank == 0)
     transcripts = scheduler.run([task.benchmark.job(doc, run) for task, doc in pairs])
     for (task, doc), transcript in zip(pairs, transcripts, strict=True):
         task.transcripts[doc["id"]] = transcript
-    log.info("Sent %d requests, about %d tokens; reused %d replies.", scheduler.sent, scheduler.tokens, scheduler.reused)
+    log.info(
+        "Sent %d requests, about %d tokens; reused %d replies.", scheduler.sent, scheduler.tokens, scheduler.reused
+    )
     return model
 
 
@@ -47,7 +45,7 @@ def _on_every_rank(lm: Any, fine: bool) -> bool:
 
 def _judge(lm: Any, tasks: list[Any], mirror: Any) -> None:
     """Judge all tasks in one batch. A judge that fails costs the verdicts, never the generations."""
-    pairs = [(doc, task.transcripts[doc["id"]]) for task in tasks for doc in _docs(task)]
+    pairs = [(doc, task.transcripts[doc["id"]]) for task in tasks for doc in task.my_docs]
     options, fine = tasks[0].options, True
     try:
         judge = HarnessJudge(options.judge, options.resume, mirror)

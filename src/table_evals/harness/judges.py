@@ -45,9 +45,13 @@ class HarnessJudge:
     def __init__(self, config: Mapping[str, Any], resume: Path | None = None, mirror: Any = None) -> None:
         self._backend, self._arguments = config["model"], parse_arguments(config.get("model_args"))
         self._gen_kwargs = parse_arguments(config.get("gen_kwargs"))
-        self._options = Options.parse({key: config[key] for key in JUDGE_KEYS[3:] if key in config} | {"resume": resume})
+        self._options = Options.parse(
+            {key: config[key] for key in JUDGE_KEYS[3:] if key in config} | {"resume": resume}
+        )
         self._mirror = mirror
-        self.name = str(config.get("model_id") or self._arguments.get("pretrained") or self._arguments.get("model") or self._backend)
+        self.name = str(
+            config.get("model_id") or self._arguments.get("pretrained") or self._arguments.get("model") or self._backend
+        )
 
     @cached_property
     def _model(self) -> Model:

@@ -65,6 +65,10 @@ class EpisodeTask(ConfigurableTask):
         self.benchmark = benchmark_class(spec["benchmark"])(spec, self.options)
         self.transcripts: dict[str, dict[str, Any]] = {}
         self.tallies: dict[str, Sequence[Tally]] = {}
+        if self.options.data:  # a report may be written from another working folder
+            config["metadata"] = metadata | {
+                "table_evals": {**metadata["table_evals"], "data": str(self.options.data.resolve())}
+            }
         config = {name: value for name, value in config.items() if name != "class"}
         super().__init__(config=config | {"process_results": "process_results"})
 
@@ -116,9 +120,16 @@ class EpisodeTask(ConfigurableTask):
         self.benchmark.find_files(self.run_docs)
         mine = list(self.doc_iterator(rank=rank, limit=limit, world_size=world_size, samples=samples))
         self._instances = [
-            EpisodeInstance(REQUEST_TYPE, doc, (self.doc_to_text(doc) if doc else "",), 0, (self.task_name, n, 1), task=self)
+            EpisodeInstance(
+                REQUEST_TYPE, doc, (self.doc_to_text(doc) if doc else "",), 0, (self.task_name, n, 1), task=self
+            )
             for n, doc in mine or [(0, {})]  # a shard can be empty, but lm-eval needs an instance
         ]
+
+    @property
+    def my_docs(self) -> list[Row]:
+        """The docs of this shard and rank."""
+        return [instance.doc for instance in self.instances if instance.doc]
 
     @property
     def predict_only(self) -> bool:

@@ -39,7 +39,9 @@ Deliver = Callable[[Call, Completion], None]
 
 def plain_text(messages: Messages) -> str:
     """Return a conversation as a base model sees it. A reply follows its prompt as it was written."""
-    parts = (m.content if m.role == "assistant" or not index else f"\n\n{m.content}" for index, m in enumerate(messages))
+    parts = (
+        m.content if m.role == "assistant" or not index else f"\n\n{m.content}" for index, m in enumerate(messages)
+    )
     return "".join(parts)
 
 

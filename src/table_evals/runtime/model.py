@@ -110,7 +110,9 @@ class Model:
             tokens = self.backend.count(messages)
         key = prompt_hash(messages) + prompt_hash((Message("settings", json.dumps(settings, sort_keys=True)),))[:16]
         table_tokens = self.meter.count(request.tables) if request.tables else 0
-        return Call(request=request, messages=messages, settings=settings, key=key, tokens=tokens, table_tokens=table_tokens)
+        return Call(
+            request=request, messages=messages, settings=settings, key=key, tokens=tokens, table_tokens=table_tokens
+        )
 
     def refuse(self, call: Call) -> Completion | None:
         """Return a refusal for a call that does not fit. lm-eval would cut off its start."""

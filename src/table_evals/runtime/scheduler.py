@@ -36,7 +36,9 @@ def default_agents() -> int:
 
 
 class Scheduler:
-    def __init__(self, model: Model, store: Store, *, label: str = "Replies", progress: bool = True, must_succeed: bool = True) -> None:
+    def __init__(
+        self, model: Model, store: Store, *, label: str = "Replies", progress: bool = True, must_succeed: bool = True
+    ) -> None:
         """With `must_succeed`, a run in which every request fails is an error."""
         self._model, self._backend, self._store = model, model.backend, store
         self._label, self._progress, self._must_succeed = label, progress, must_succeed
@@ -181,7 +183,9 @@ class Scheduler:
         return call
 
     def _over_budget(self) -> ModelError:
-        return ModelError(f"Stopped at the token_budget of {self._model.options.token_budget}: {self.tokens} tokens are used.")
+        return ModelError(
+            f"Stopped at the token_budget of {self._model.options.token_budget}: {self.tokens} tokens are used."
+        )
 
     def _generate(self, calls: list[Call]) -> list[tuple[Call, Completion]]:
         done = []

@@ -23,7 +23,9 @@ FORMAT_VERSION = 1
 class Store:
     """Always remembers within a run. With a folder it also resumes; `mirror` is lm-eval's `--use_cache`."""
 
-    def __init__(self, identity: Any, folder: Path | None = None, mirror: MutableMapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, identity: Any, folder: Path | None = None, mirror: MutableMapping[str, Any] | None = None
+    ) -> None:
         self._model = digest(identity, 24)
         self.folder = folder / "resume" / self._model if folder else None
         self._mirror, self._lock = mirror, threading.Lock()

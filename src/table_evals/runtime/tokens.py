@@ -18,7 +18,7 @@ class Tokenizer:
     """The built-in estimate, for when no real tokenizer is known. It takes each digit as a token."""
 
     exact = False
-    _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}| ?[^\w\s]{1,3}|\s{1,16}|.", re.DOTALL)
+    _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,6}| ?[A-Z]{1,2}| ?[^\w\s]{1,3}|\s{1,16}|.", re.DOTALL)
 
     def encode(self, text: str) -> Encoded:
         return Encoded(
@@ -66,7 +66,9 @@ def wrap(tokenizer: Any) -> Tokenizer:
         return FastTokenizer(tokenizer)
     if hasattr(tokenizer, "name_or_path"):
         return FunctionTokenizer(lambda text: tokenizer.encode(text, add_special_tokens=False), tokenizer.decode)
-    return FunctionTokenizer(getattr(tokenizer, "encode_ordinary", tokenizer.encode), getattr(tokenizer, "decode", None))
+    return FunctionTokenizer(
+        getattr(tokenizer, "encode_ordinary", tokenizer.encode), getattr(tokenizer, "decode", None)
+    )
 
 
 @lru_cache(maxsize=2)

@@ -34,7 +34,7 @@ class Group:
 
     members: list[Live]
     left: int = 0
-    cached: int = 0  # tokens that it takes in the prefix cache
+    cached: float = 0  # tokens that it takes in the prefix cache
     prompt_tokens: int = 0
 
 
@@ -59,7 +59,8 @@ class Windows:
         self._most_tokens = math.inf if backend.reloads else MOST_PROMPT_TOKENS
         self._groups = self._start_groups(jobs, start)
         self._next: Group | None = None
-        self._replies = self._reply_tokens = self._cached = self._prompt_tokens = 0
+        self._replies = self._reply_tokens = self._prompt_tokens = 0
+        self._cached = 0.0
         self.live = 0
 
     def _start_groups(self, jobs: Sequence[tuple[int, Job]], start: Callable[[int, Job], Live]) -> Iterator[Group]:
@@ -86,7 +87,10 @@ class Windows:
         calls = [(live.job.steps, call) for live in group.members if (call := _first_call(live))]
         group.prompt_tokens = sum(call.tokens for _, call in calls)
         group.cached = sum(call.table_tokens for _, call in calls[:1]) + sum(
-            call.tokens - call.table_tokens + steps * min(call.settings["max_gen_toks"], usual) + (steps - 1) * _NEXT_QUESTION
+            call.tokens
+            - call.table_tokens
+            + steps * min(call.settings["max_gen_toks"], usual)
+            + (steps - 1) * _NEXT_QUESTION
             for steps, call in calls
         )
 

@@ -39,7 +39,9 @@ def inner_source(name: str) -> str:
 def _import_paths() -> list[str]:
     """Return where libraries are installed: not the working folder, nor a project that is on the path."""
     usual = {*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("purelib")}
-    return [p for p in sys.path if (p in usual or Path(p).name in ("site-packages", "dist-packages")) and Path(p).is_dir()]
+    return [
+        p for p in sys.path if (p in usual or Path(p).name in ("site-packages", "dist-packages")) and Path(p).is_dir()
+    ]
 
 
 def _python_files() -> list[str]:
@@ -124,5 +126,7 @@ def from_options(options: Options, *, seconds: float, mib: int) -> Sandbox:
     for secret in (Path.home(), cache_folder(), data_folder()) if kind != "none" else ():
         for visible in _python_files():
             if secret and secret.resolve().is_relative_to(os.path.realpath(visible)):
-                raise SandboxError(f"{secret} lies inside {visible}, which a model's code must be able to read. Move it.")
+                raise SandboxError(
+                    f"{secret} lies inside {visible}, which a model's code must be able to read. Move it."
+                )
     return Sandbox(kind, Limits(seconds=options.code_timeout or seconds, mib=options.code_memory or mib))

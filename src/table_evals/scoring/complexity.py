@@ -12,8 +12,7 @@ _MULTICOLUMN = re.compile(r"\\multicolumn\{(\d{1,9})\}")
 def plan_measures(plan: str | None) -> dict[str, int]:
     lines = [line for line in (plan or "").split("\n") if line.strip()]
     loops, tests, selects, computes = (
-        sum(line.strip().upper().startswith(kind) for line in lines)
-        for kind in ("LOOP", "IF", "SELECT", "COMPUTE")
+        sum(line.strip().upper().startswith(kind) for line in lines) for kind in ("LOOP", "IF", "SELECT", "COMPUTE")
     )
     indents = [indent for line in lines if (indent := len(line) - len(line.lstrip()))]
     depth = max(indents) // min(indents) if indents else 0
@@ -36,9 +35,7 @@ def count_cells(table: str) -> int:
     text = re.sub(r"%.*", "", table.replace("\\%", "x").replace("\\&", "x"))
     rows = (_RULES.sub("", row) for row in text.split("\\\\")[:-1])
     return sum(
-        1 + row.count("&") + sum(int(span) - 1 for span in _MULTICOLUMN.findall(row))
-        for row in rows
-        if row.strip()
+        1 + row.count("&") + sum(int(span) - 1 for span in _MULTICOLUMN.findall(row)) for row in rows if row.strip()
     )
 
 

@@ -15,9 +15,7 @@ _VERDICTS = {("text", word) for word in ("supported", "unsupported", "yes", "no"
 _ROW_NUMBER_KEYS = {"index", "level 0"}
 _ANSWER_LABEL = re.compile("answer:", re.IGNORECASE)
 # Only spellings that cannot be thousands: `1,5` and `1.234,56`, but not `1,200`.
-_DECIMAL_COMMA = re.compile(
-    r"[+-]?(?![1-9][0-9]{0,2},[0-9]{3}$)(?:[0-9]++|[0-9]{1,3}(?:\.[0-9]{3})++),[0-9]++"
-)
+_DECIMAL_COMMA = re.compile(r"[+-]?(?![1-9][0-9]{0,2},[0-9]{3}$)(?:[0-9]++|[0-9]{1,3}(?:\.[0-9]{3})++),[0-9]++")
 
 
 def read_answer(reply: str | None) -> Answer | None:

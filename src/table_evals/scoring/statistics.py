@@ -31,9 +31,17 @@ class Sample:
         strata: Sequence[Hashable] | None = None,
         weights: Sequence[float] | None = None,
     ) -> "Sample":
+        given = np.ones(len(values)) if weights is None else np.array(weights, dtype=float)
+        return cls(given, given, _codes(clusters), _codes(strata or [0] * len(values))).scored(values)
+
+    def scored(self, values: Sequence[float | None]) -> "Sample":
+        """Return the same items with these scores. None leaves an item out."""
         scores = np.array(values, dtype=float)
-        counted = np.where(np.isnan(scores), 0.0, 1.0 if weights is None else weights)
-        return cls(np.nan_to_num(scores), counted, _codes(clusters), _codes(strata or [0] * len(values)))
+        return replace(self, values=np.nan_to_num(scores), weights=np.where(np.isnan(scores), 0.0, self.weights))
+
+    def mean(self) -> float:
+        totals, counts = (np.bincount(self.strata, amounts) for amounts in (self.values * self.weights, self.weights))
+        return float(_mean_of_strata(totals.astype(float), counts.astype(float)))
 
     def take(self, indices: ArrayLike) -> "Sample":
         chosen = np.asarray(indices)

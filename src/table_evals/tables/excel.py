@@ -12,9 +12,7 @@ from table_evals.tables.grid import filled, from_grid
 from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells
 
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell\s+ref="([A-Z]+\d+:[A-Z]+\d+)"')
-_UNCALCULATED = re.compile(
-    rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
-)
+_UNCALCULATED = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
 _DECORATION = re.compile(r'\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|\\(.)|"([^"]*)"')
 _PICTURE = re.compile(r"([^#0?]*)([#0,]+)(?:\.(0*)(#*))?([^#0?]*)")
 

@@ -82,7 +82,7 @@ def _draw(table: Table, font: Any, borders: bool) -> Any:
     for number, line in enumerate(_lines(title)):
         pen.text((_MARGIN, _MARGIN + number * line_height), line, fill=0, font=font)
     for r, c, height, width in cells:
-        left, upper, right, lower = xs[c], ys[r], xs[min(c + width, len(xs) - 1)], ys[min(r + height, len(ys) - 1)]
+        left, upper, right, lower = (xs[c], ys[r], xs[min(c + width, len(xs) - 1)], ys[min(r + height, len(ys) - 1)])
         heading, stub = r < table.header_rows, c < table.header_columns
         # Without borders, white gaps between the shaded headers still show what each one spans.
         pen.rectangle((left, upper, right, lower), 232 if heading or stub else 255, 90 if borders else 255)

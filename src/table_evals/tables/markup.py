@@ -31,7 +31,7 @@ def _html_table(element: Any, name: str, where: object) -> Table | None:
         for cell in line.xpath("./td|./th"):
             while (r, c) in places:
                 c += 1
-            height, width = min(_span(cell, "rowspan") or len(lines), len(lines) - r), _span(cell, "colspan") or 1
+            height, width = (min(_span(cell, "rowspan") or len(lines), len(lines) - r), _span(cell, "colspan") or 1)
             check_cells(len(lines) * (c + width), where)
             block = [(r + down, c + over) for down in range(height) for over in range(width)]
             places |= dict.fromkeys(block, "")
@@ -67,7 +67,9 @@ def read_html(text: str, name: str, where: object) -> list[Table]:
     except etree.ParserError:
         return _numbered([], where, "a <table> element")
     if fatal := parser.error_log.filter_from_fatals():  # the parser would drop the rest without a word
-        raise TableError(f"{where}, line {fatal[0].line}: past a limit on nesting or size ({fatal[0].message.strip()}).")
+        raise TableError(
+            f"{where}, line {fatal[0].line}: past a limit on nesting or size ({fatal[0].message.strip()})."
+        )
     etree.strip_elements(page, "script", "style", with_tail=False)
     for element in page.xpath("//table//br|//td//p|//td//li|//td//div|//td//tr"):
         element.tail = _BREAK + (element.tail or "")

@@ -85,7 +85,11 @@ class Engine(Backend):
             counts = encode is not None and encode("a b") not in ("a b", ["a b"])  # API classes only echo
         except NotImplementedError:
             counts = False
-        return tokens.FunctionTokenizer(self.lm.tok_encode, getattr(self.lm, "tok_decode", None)) if counts else self.tokenizer
+        return (
+            tokens.FunctionTokenizer(self.lm.tok_encode, getattr(self.lm, "tok_decode", None))
+            if counts
+            else self.tokenizer
+        )
 
     def _find_window(self) -> int | None:
         length = self._attribute("max_length")
@@ -145,7 +149,11 @@ class Engine(Backend):
         return {"think_end_token": None} if hasattr(self.lm, "think_end_token") else {}
 
     def _instance(self, call: Call, index: int) -> Any:
-        settings = {**call.settings, "until": list(call.settings["until"]), "do_sample": call.settings["temperature"] > 0}
+        settings = {
+            **call.settings,
+            "until": list(call.settings["until"]),
+            "do_sample": call.settings["temperature"] > 0,
+        }
         images = self._images(call.messages)
         arguments = (self._prompt(call.messages), settings, *([{"visual": images}] if images else []))
         return Instance("generate_until", {}, arguments, index, metadata=("table_evals", index, 1))

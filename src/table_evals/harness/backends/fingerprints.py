@@ -40,7 +40,9 @@ def of_path(value: Any) -> str | None:
         return None
     if path.is_file():
         return digest(_file(path))
-    files = [p for p in path.iterdir() if p.suffix in _MODEL_FILES or p.name.endswith(("config.json", "tokenizer.json"))]
+    files = [
+        p for p in path.iterdir() if p.suffix in _MODEL_FILES or p.name.endswith(("config.json", "tokenizer.json"))
+    ]
     return digest({file.name: _file(file) for file in files if file.is_file()})
 
 

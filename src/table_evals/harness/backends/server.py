@@ -67,7 +67,9 @@ class Server(Backend):
         unknown = {"repetition_penalty"} if self._family & {"OpenAIChatCompletion", "OpenAICompletionsAPI"} else set()
         if "AnthropicChat" in self._family:
             unknown = {"repetition_penalty", "top_p"}  # it takes a temperature or top_p, not both
-        return {name: value for name, value in settings.items() if name not in unknown} | {"until": list(settings["until"])}
+        return {name: value for name, value in settings.items() if name not in unknown} | {
+            "until": list(settings["until"])
+        }
 
     def _payload(self, messages: Messages, settings: Settings) -> dict[str, Any]:
         prompt = self._input(messages)
@@ -88,9 +90,13 @@ class Server(Backend):
             answer = self._http(self._payload(messages, settings))
         else:
             try:
-                answer = self.lm.model_call([self._input(messages)], generate=True, gen_kwargs=self._gen_kwargs(settings))
+                answer = self.lm.model_call(
+                    [self._input(messages)], generate=True, gen_kwargs=self._gen_kwargs(settings)
+                )
             except Exception as error:  # each client library has errors of its own
-                status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
+                status = getattr(error, "status_code", None) or getattr(
+                    getattr(error, "response", None), "status_code", None
+                )
                 return Failure(status, f"{type(error).__name__}: {error}")
         if isinstance(answer, Failure):
             return answer
@@ -154,7 +160,7 @@ class ChatServer(Server):
         return super().count(messages) + _TOKENS_PER_MESSAGE * len(messages)
 
     def _parts(self, message: Message, image: bytes) -> list[dict[str, Any]]:
-        kind, data = "image/png" if image.startswith(b"\x89PNG") else "image/jpeg", base64.b64encode(image).decode()
+        kind, data = ("image/png" if image.startswith(b"\x89PNG") else "image/jpeg", base64.b64encode(image).decode())
         picture: dict[str, Any] = {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
         if self._anthropic:
             picture = {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}

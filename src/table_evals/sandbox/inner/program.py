@@ -30,7 +30,7 @@ def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> 
     # pandas takes most of a second to import, so a name is bound only if the program uses it.
     names = {name: import_module(module) for name, module in _BOUND.items() if re.search(rf"\b{name}\b", job["code"])}
     send({"ready": True})
-    sys.stdout = io.TextIOWrapper(Output(), encoding="utf-8", errors="replace", write_through=True)  # type: ignore[type-var]
+    sys.stdout = io.TextIOWrapper(Output(), encoding="utf-8", errors="replace", write_through=True)
     os.dup2(1, 2)
     status, error = "ok", ""
     try:

@@ -61,11 +61,15 @@ def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> 
                 signal.setitimer(signal.ITIMER_REAL, 0)
         except TimeUp:
             seconds = math.ceil(setup["seconds"])
-            result["error"] = f"The step ran past its time limit of {seconds} seconds and was stopped. Do less in one step."
+            result["error"] = (
+                f"The step ran past its time limit of {seconds} seconds and was stopped. Do less in one step."
+            )
         except BaseException as error:
             result["error"] = truncate_content(str(error) or type(error).__name__, _MOST_CHARACTERS)
             if "MemoryError" in result["error"]:
                 result["error"] += "\nThe memory limit was reached. Delete large variables, or load fewer columns."
         with suppress(MemoryError):
-            result["logs"] = truncate_content(str(python.state.get("_print_outputs", "")), python.max_print_outputs_length)
+            result["logs"] = truncate_content(
+                str(python.state.get("_print_outputs", "")), python.max_print_outputs_length
+            )
         send(result)

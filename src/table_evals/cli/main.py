@@ -1,0 +1,61 @@
+"""The entry point: parses the command line, and turns a user's mistake into one message."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from table_evals import __version__
+from table_evals.cli import data, generate, results, run
+from table_evals.errors import TableEvalsError
+from table_evals.tables.table import TableError
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="table-evals", description="Table-reasoning benchmarks for lm-eval.")
+    top.add_argument("--version", action="version", version=__version__)
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for module in (run, results, data, generate):
+        module.add_to(commands)
+    return top
+
+
+def _set_up_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")  # a finished run must not be lost to the locale
+    log = logging.getLogger("table_evals")
+    if not log.handlers:
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("%(levelname)s: %(message)s"))
+        log.handlers, log.propagate = [handler], False
+        log.setLevel(logging.INFO)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments, rest = (top := parser()).parse_known_args(argv)
+    if rest and arguments.command != "run":
+        top.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.rest, arguments.argv = rest, list(sys.argv[1:] if argv is None else argv)
+    _set_up_output()
+    try:
+        arguments.handler(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print(
+            "\nStopped."
+            + " Finished replies are kept: run the same command to go on." * (arguments.command in ("run", "judge")),
+            file=sys.stderr,
+        )
+        return 130
+    except BrokenPipeError:  # as after `| head`
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (TableEvalsError, TableError, OSError) as error:
+        if os.environ.get("TABLE_EVALS_DEBUG"):
+            raise
+        print(f"table-evals: error: {error}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,160 @@
+"""`score`, `compare`, `report`, `judge` and `prompts`: the commands that read finished runs."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from table_evals.cli.run import require_backend
+from table_evals.errors import InputError
+from table_evals.options import Options
+
+if TYPE_CHECKING:
+    from table_evals.report.result import Result
+
+_FORMATS = ("text", "json", "csv", "markdown", "latex")
+_PATH_HELP = "a run's folder, or the authors' response file, folder or archive; PATH::TEXT picks from several"
+_JUDGE_OPTIONS = {
+    "gen_kwargs": "generation settings, such as max_gen_toks=256",
+    "context_window": "tokens the judge can take, where its backend does not know",
+    "tokenizer": "the judge's tokenizer, where its backend has none",
+    "reasoning": "tokens added to the judge's budget for thinking",
+    "model_id": "names the weights behind a server",
+    "rpm": "requests per minute",
+}
+
+
+def _add_hints(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("for the authors' files")
+    group.add_argument("--tier", action="append", help="LongTableBench: 8k, 32k or 128k; once, or once per path")
+    group.add_argument("--table-format", action="append", help="LongTableBench: md, html, ...; once, or once per path")
+    group.add_argument("--subset", choices=("synthetic", "obfuscated"), help="HCT-QA: which gold a synthetic id has")
+
+
+def add_to(commands: Any) -> None:
+    score = commands.add_parser("score", help="score runs and the authors' response files, with no model")
+    score.add_argument("paths", nargs="+", metavar="PATH", help=_PATH_HELP)
+    score.add_argument("--format", choices=_FORMATS, default="text")
+    for name in _FORMATS[1:]:
+        score.add_argument(
+            f"--{name}", dest="format", action="store_const", const=name, help=f"the same as --format {name}"
+        )
+    score.add_argument("--breakdowns", action="store_true", help="show every breakdown in the terminal")
+    score.add_argument("--out", type=Path, help="write to this file")
+
+    compare = commands.add_parser("compare", help="the paired difference between two runs")
+    for side in "ab":
+        compare.add_argument(side, metavar=side.upper(), help=_PATH_HELP)
+    compare.add_argument("--json", action="store_true", help="a line per task and metric")
+    compare.add_argument("--changed", type=int, default=10, metavar="N", help="how many changed items to list")
+
+    report = commands.add_parser("report", help="write one self-contained HTML page")
+    report.add_argument("paths", nargs="+", metavar="RUN", help=_PATH_HELP)
+    report.add_argument("--out", type=Path, required=True, metavar="FILE.html")
+    for command, handler in ((score, _score), (compare, _compare), (report, _report)):
+        _add_hints(command)
+        command.set_defaults(handler=handler)
+
+    judge = commands.add_parser("judge", help="judge finished SciTaRC runs, loading the judge once")
+    judge.add_argument("paths", nargs="+", type=Path, metavar="RUN", help="a run, or the authors' generation file")
+    judge.add_argument("--model", required=True, help="the judge's lm-eval backend")
+    judge.add_argument("--model-args", "--model_args", default="")
+    judge.add_argument(
+        "--judge-prompt", "--judge_prompt", type=Path, help="a file with {question}, {ground_truth}, {prediction}"
+    )
+    judge.add_argument(
+        "--out", type=Path, help="the folder for stored verdicts and evaluation files; by default the first RUN's"
+    )
+    judge.add_argument("--json", action="store_true", help="print the scores as `score --json` does")
+    for name, meaning in _JUDGE_OPTIONS.items():
+        judge.add_argument(f"--{name.replace('_', '-')}", help=meaning)
+    judge.set_defaults(handler=_judge)
+
+    prompts = commands.add_parser("prompts", help="rebuild a run's prompts exactly, tables included")
+    prompts.add_argument("path", type=Path, metavar="RUN")
+    prompts.add_argument("--id", help="only this item")
+    prompts.set_defaults(handler=_prompts)
+
+
+def _read(arguments: argparse.Namespace, paths: list[str]) -> list["Result"]:
+    from table_evals.report.reading import read
+
+    return read(paths, tier=arguments.tier, table_format=arguments.table_format, subset=arguments.subset)
+
+
+def _score(arguments: argparse.Namespace) -> None:
+    from table_evals.data.files import write_text
+    from table_evals.report import scores
+
+    figures = scores.Scores.of(_read(arguments, arguments.paths))
+    writers = {"json": scores.to_json, "csv": scores.to_csv, "markdown": scores.to_markdown, "latex": scores.to_latex}
+    text = (
+        writers[arguments.format](figures)
+        if arguments.format in writers
+        else scores.to_text(figures, arguments.breakdowns)
+    )
+    if arguments.out:
+        write_text(arguments.out, text)
+    else:
+        print(text, end="")
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from table_evals.report import compare
+    from table_evals.report.reading import read
+
+    sides = []
+    for index, path in ((0, arguments.a), (-1, arguments.b)):
+        tier, form = (given and given[index] for given in (arguments.tier, arguments.table_format))
+        sides.append(read([path], tier=tier, table_format=form, subset=arguments.subset))
+    found = compare.compare(*sides)
+    if arguments.json:
+        print("\n".join(json.dumps(line) for comparison in found for line in comparison.lines()))
+    else:
+        print(compare.to_text(found, arguments.changed), end="")
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from table_evals.report.page import write_report
+
+    if arguments.out.is_dir():
+        raise InputError(f"--out {arguments.out} is a folder. Name a file, such as {arguments.out / 'report.html'}.")
+    write_report(_read(arguments, arguments.paths), arguments.out)
+    print(f"Wrote {arguments.out}")
+
+
+def _judge(arguments: argparse.Namespace) -> None:
+    from table_evals.benchmarks.judge import JudgePrompt
+    from table_evals.report import scores
+    from table_evals.report.judging import judge_paths
+    from table_evals.report.page import write_report
+    from table_evals.report.reading import read
+
+    config = {name: value for name in ("model", "model_args", *_JUDGE_OPTIONS) if (value := getattr(arguments, name))}
+    require_backend(arguments.model)
+    judged = judge_paths(
+        arguments.paths,
+        Options.parse({"judge": config}).judge or {},
+        JudgePrompt(arguments.judge_prompt),
+        arguments.out,
+    )
+    for folder in (path for path in arguments.paths if (path / "report.html").is_file()):
+        write_report(read([folder]), folder / "report.html")
+    print((scores.to_json if arguments.json else scores.to_text)(scores.Scores.of(read(judged))), end="")
+
+
+def _prompts(arguments: argparse.Namespace) -> None:
+    from table_evals.report.runs import find_logs
+    from table_evals.report.tables_at_hand import prompts_of
+
+    shown = 0
+    for found in find_logs(arguments.path):
+        for identifier, prompts in prompts_of(found, arguments.id):
+            for step, messages in enumerate(prompts, 1):
+                chat = [{"role": m.role, "content": m.content} | ({"image": True} if m.image else {}) for m in messages]
+                print(json.dumps({"task": found.task, "id": identifier, "step": step, "messages": chat}))
+                shown += 1
+    if not shown:
+        raise InputError(
+            f"{arguments.path} holds no run" + (f" with the item {arguments.id!r}." if arguments.id else ".")
+        )

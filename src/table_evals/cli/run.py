@@ -1,0 +1,228 @@
+"""`run`, `tasks` and `path`."""
+
+import argparse
+import json
+import logging
+import os
+import subprocess
+import sys
+from dataclasses import fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from table_evals.errors import InputError, ModelError, TableEvalsError, require
+from table_evals.options import Options
+
+log = logging.getLogger(__name__)
+
+_EXTRAS = {
+    "hf": ("hf", "torch", "transformers", "accelerate"),
+    "hf-multimodal": ("vision", "torch", "transformers", "accelerate"),
+    "vllm": ("vllm", "vllm"),
+    "vllm-vlm": ("vllm", "vllm"),
+}
+_DEFER_JUDGE = "--defer-judge"
+
+
+def add_to(commands: Any) -> None:
+    run = commands.add_parser(
+        "run",
+        help="evaluate a model, with resume and a report",
+        description="Runs lm-eval with resume and a report. Any other flag goes to lm-eval as it is.",
+        allow_abbrev=False,
+    )
+    run.add_argument("--tasks", nargs="+", required=True, help="names, with commas or spaces; see `table-evals tasks`")
+    run.add_argument("--model", help="an lm-eval backend: vllm, hf, local-chat-completions, ...")
+    run.add_argument("--model-args", "--model_args", default="", help="such as pretrained=NAME,dtype=bfloat16")
+    run.add_argument("--out", "--output_path", type=Path, help="the run's folder; running again there resumes")
+    run.add_argument("--limit", help="only the first N items of each task; --sample is unbiased")
+    run.add_argument("--dry-run", action="store_true", help="count requests and tokens, without loading weights")
+    run.add_argument("--json", action="store_true", help="with --dry-run: a line of JSON per task")
+    run.add_argument("--metadata", help=argparse.SUPPRESS)
+    run.add_argument(_DEFER_JUDGE, action="store_true", help=argparse.SUPPRESS)
+    run.add_argument(
+        "--confirm-run-unsafe-code", "--confirm_run_unsafe_code", action="store_true", help="let code tasks run"
+    )
+    group = run.add_argument_group("options of the tasks")
+    for option in fields(Options):
+        flags = dict.fromkeys((f"--{option.name.replace('_', '-')}", f"--{option.name}"))
+        group.add_argument(*flags, metavar="VALUE", help=option.metadata["meaning"])
+    run.set_defaults(handler=_run)
+    commands.add_parser("tasks", help="list the tasks and groups").set_defaults(handler=_tasks)
+    commands.add_parser("path", help="print the folder for lm_eval's --include_path").set_defaults(handler=_path)
+
+
+def _path(_: argparse.Namespace) -> None:
+    from table_evals.harness.discovery import tasks_folder
+
+    print(tasks_folder())
+
+
+def _tasks(_: argparse.Namespace) -> None:
+    from table_evals import catalogue
+
+    for name, config in sorted(catalogue.read().items(), key=lambda entry: "group" in entry[1]):
+        note = (
+            f"group of {', '.join(config['task'])}"
+            if "group" in config
+            else "runs code"
+            if "unsafe_code" in config
+            else ""
+        )
+        print(f"{name:28}{note}".rstrip())
+
+
+def _metadata(arguments: argparse.Namespace) -> dict[str, Any]:
+    try:
+        metadata = json.loads(arguments.metadata or "{}")
+        given = dict(metadata.get("table_evals", {}))
+    except (ValueError, TypeError, AttributeError):
+        raise InputError('--metadata must be JSON, such as \'{"table_evals": {"split": "test"}}\'.') from None
+    given |= {
+        option.name: value for option in fields(Options) if (value := getattr(arguments, option.name)) is not None
+    }
+    if arguments.out:
+        given = {"resume": str(arguments.out), "output": str(arguments.out)} | given
+    return {**metadata, "table_evals": given}
+
+
+def _model(arguments: argparse.Namespace, options: Options) -> tuple[str, str]:
+    """Return the backend and its arguments, from the flags, or else from the authors' LongDA config."""
+    if arguments.model:
+        return arguments.model, arguments.model_args
+    from table_evals.agent import config
+
+    given = config.load(options.agent_config)
+    if not given.model_id:
+        raise InputError("Give --model, such as `--model vllm --model-args pretrained=NAME`.")
+    provider, _, name = given.model_id.rpartition("/")
+    if given.api_base:
+        backend, extra = "local-chat-completions", f",base_url={given.api_base.rstrip('/')}/chat/completions"
+    else:
+        backend, extra = "anthropic-chat-completions" if "claude" in name else "openai-chat-completions", ""
+    if given.api_key:  # in the environment, since lm-eval writes model arguments to its results
+        os.environ["ANTHROPIC_API_KEY" if backend.startswith("anthropic") else "OPENAI_API_KEY"] = given.api_key
+    return (
+        backend,
+        f"model={name if provider in ('openai', 'anthropic') and not given.api_base else given.model_id}{extra}",
+    )
+
+
+def require_backend(name: str) -> None:
+    if name in _EXTRAS:
+        require(*_EXTRAS[name])
+    elif name.endswith("completions"):
+        require("api", "aiohttp", "tenacity")
+
+
+def _split_tasks(patterns: list[str]) -> tuple[list[str], bool]:
+    """Return the names of ours that the patterns match, and whether they match nothing else."""
+    from table_evals import catalogue
+
+    known = catalogue.read()
+    found = {pattern: catalogue.matching(pattern, known) for pattern in patterns}
+    for pattern in (pattern for pattern, names in found.items() if not names):
+        close = get_close_matches(pattern, known, 3, 0.75)
+        if close or pattern.startswith(("hctqa", "longtablebench", "scitarc", "longda", "table_evals")):
+            advice = f"Did you mean {' or '.join(close)}? " if close else ""
+            raise InputError(f"Unknown task {pattern!r}. {advice}`table-evals tasks` lists them.")
+    return list(dict.fromkeys(name for names in found.values() for name in names)), all(found.values())
+
+
+def _dry_run(arguments: argparse.Namespace, launch: Any, tasks: list[Any], options: Options) -> None:
+    from table_evals.harness import dry_run
+    from table_evals.report.scores import plain_table
+
+    model = dry_run.dry_model(launch.config.model, launch.config.model_args, options)
+    lines = list(dry_run.count(tasks, model, launch.config))
+    if arguments.json:
+        print("\n".join(map(json.dumps, lines)))
+        return
+    names = list(lines[0])[1:]
+    lines += [{"task": "total"} | {name: sum(line[name] for line in lines) for name in names}] * (len(lines) > 1)
+    headers = [
+        "task",
+        "items",
+        "requests",
+        "prompt tokens",
+        "after prefix reuse",
+        "reply budget",
+        "truncated",
+        "too long",
+    ]
+    print(plain_table([[line["task"], *(f"{line[name]:,}" for name in names)] for line in lines], headers))
+    print(f"\nContext window: {model.window or 'unknown (give --context-window)'}.", end=" ")
+    print("" if model.backend.tokenizer.exact else "Token counts are estimates (give --tokenizer).")
+    print("Not counted: replies inside later prompts, images, the judge, and all but an agent's first step.")
+
+
+def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
+    """Generate in a child process, whose end frees the GPU whatever the backend, and only then load the judge."""
+    from table_evals.benchmarks.judge import JudgePrompt
+    from table_evals.prompting import Prompts
+    from table_evals.report.judging import judge_paths
+
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        raise InputError("With several processes, leave out a local judge, and run `table-evals judge` afterwards.")
+    if status := subprocess.call([sys.executable, "-m", "table_evals", *arguments.argv, _DEFER_JUDGE]):
+        raise ModelError(f"The run ended with status {status}, so nothing was judged.")
+    prompt = JudgePrompt(options.judge_prompt, Prompts("scitarc", options.prompts))
+    try:
+        judge_paths([arguments.out], options.judge or {}, prompt)
+    except ModelError as error:
+        log.warning("%s The generations are kept: `table-evals judge %s` adds the verdicts.", error, arguments.out)
+
+
+def _write_up(out: Path) -> None:
+    from table_evals.report import runs, scores
+    from table_evals.report.page import write_report
+
+    if results := runs.read_logs([(str(out), found) for found in runs.find_logs(out)]):
+        summaries = write_report(results, out / "report.html")
+        print(scores.overview(summaries), f"Report: {out / 'report.html'}", sep="\n\n")
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    if not (arguments.out or arguments.dry_run):
+        raise InputError("Give --out, the folder for the run's results.")
+    metadata = _metadata(arguments)
+    options = Options.parse(metadata["table_evals"])
+    patterns = [name for given in arguments.tasks for name in given.split(",") if name]
+    (ours, only_ours), (backend, model_args) = _split_tasks(patterns), _model(arguments, options)
+    if arguments.defer_judge:
+        metadata["table_evals"].pop("judge")
+    argv = ["--tasks", ",".join(patterns), "--model", backend, "--metadata", json.dumps(metadata), *arguments.rest]
+    argv += ["--model_args", model_args] * bool(model_args) + ["--limit", arguments.limit] * bool(arguments.limit)
+    argv += ["--confirm_run_unsafe_code"] * arguments.confirm_run_unsafe_code
+    argv += ["--output_path", str(arguments.out), "--log_samples"] * bool(arguments.out)
+
+    from table_evals.harness.launch import Launch
+
+    try:
+        launch = Launch(argv, only_ours=only_ours)
+        tasks = launch.load(ours, to_run=not arguments.dry_run)
+        if arguments.dry_run:
+            if not tasks:
+                raise InputError("--dry-run counts only the tasks that `table-evals tasks` lists.")
+            return _dry_run(arguments, launch, tasks, options)
+        judge = options.judge["model"] if options.judge and any(t.benchmark.name == "scitarc" for t in tasks) else None
+        for name in filter(None, (backend, judge)):
+            require_backend(name)
+        arguments.out.mkdir(parents=True, exist_ok=True)
+        del tasks
+        if judge and not (
+            judge.endswith(("completions", "chat")) or arguments.defer_judge or launch.config.predict_only
+        ):
+            _judge_afterwards(arguments, options)
+        else:
+            launch.execute()
+    except (ValueError, KeyError, TypeError, AssertionError, ImportError) as error:
+        if isinstance(error, TableEvalsError) or type(error).__module__.startswith("table_evals"):
+            raise
+        raise ModelError(
+            f"lm-eval stopped: {type(error).__name__}: {error} (Check --model and --model-args. "
+            "TABLE_EVALS_DEBUG=1 shows the traceback.)"
+        ) from error
+    if not arguments.defer_judge and os.environ.get("RANK", "0") == "0":
+        _write_up(arguments.out)

@@ -1,0 +1,61 @@
+"""`table-evals run --dry-run`: builds every prompt, with the tokenizer but without the weights."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from table_evals.benchmarks.base import Run
+from table_evals.harness.backends.templates import probe, tokenizer_template
+from table_evals.options import Options
+from table_evals.runtime import tokens
+from table_evals.runtime.dry import DryBackend, Totals
+from table_evals.runtime.model import Model
+from table_evals.runtime.scheduler import Scheduler
+from table_evals.runtime.store import Store
+
+
+def _window(arguments: Mapping[str, Any], tokenizer: Any) -> int | None:
+    if given := arguments.get("max_model_len") or arguments.get("max_length"):
+        return int(given)
+    if "pretrained" not in arguments:
+        return None
+    from lm_eval.models.utils import resolve_max_length
+    from transformers import AutoConfig
+
+    loading = {name: arguments[name] for name in ("revision", "trust_remote_code") if name in arguments}
+    return int(resolve_max_length(AutoConfig.from_pretrained(arguments["pretrained"], **loading), tokenizer))
+
+
+def dry_model(backend_name: str, arguments: Mapping[str, Any], options: Options) -> Model:
+    name = options.tokenizer or arguments.get("tokenizer") or arguments.get("pretrained")
+    name = name or (arguments.get("model") if backend_name == "local-completions" else None)
+    tokenizer = tokens.load_pretrained(str(name)) if name else None
+    backend = DryBackend(template := tokenizer_template(tokenizer))
+    if tokenizer is not None:
+        backend.tokenizer = tokens.wrap(tokenizer)
+    if template:
+        probe(backend, template)
+    backend.window = None if "chat" in backend_name else _window(arguments, tokenizer)
+    return Model(backend, options)
+
+
+def count(tasks: Sequence[Any], model: Model, config: Any) -> Iterator[dict[str, Any]]:
+    """Yield each task's counts. `config` is lm-eval's reading of the command line."""
+    from lm_eval.evaluator_utils import get_sample_size
+
+    run, store, backend = Run(model, dry=True), Store(None), model.backend
+    assert isinstance(backend, DryBackend)
+    for task in tasks:
+        task.set_config(key="generation_kwargs", value=config.gen_kwargs or {}, update=True)
+        chosen = (config.samples or {}).get(task.task_name)
+        task.build_all_requests(
+            limit=get_sample_size(task, config.limit), samples=chosen, system_instruction=config.system_instruction
+        )
+        task.benchmark.prepare(task.task_name, task.my_docs, run)
+        backend.totals = Totals()
+        jobs = [task.benchmark.job(doc, run) for doc in task.my_docs]
+        transcripts = Scheduler(model, store, label=task.task_name, progress=len(jobs) > 200).run(jobs)
+        yield {"task": task.task_name, "items": len(jobs)} | asdict(backend.totals) | {
+            "truncated": sum("truncated" in t["outcome"] for t in transcripts),
+            "too_long": sum(any(step.get("status") == "too_long" for step in t["steps"]) for t in transcripts),
+        }  # fmt: skip

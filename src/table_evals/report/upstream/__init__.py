@@ -1,0 +1,1 @@
+"""Scores the files that the benchmarks' own scripts write, as they are."""

@@ -1,0 +1,74 @@
+"""The generators' entry points: for the command line, and for the tasks that generate what they need."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from table_evals.data.files import cache_folder, digest, once
+from table_evals.errors import InputError
+from table_evals.options import Options
+from table_evals.runtime.tokens import Tokenizer, load_pretrained, wrap
+from table_evals.synthetic import domain, hct, long, writer
+
+DEFAULT_COUNTS = {"hct": 1500, "long": 240}
+DEFAULT_TOKENS = 8000
+MOST_QUESTIONS = 200_000
+
+
+def _check_count(count: int) -> None:
+    if not 1 <= count <= MOST_QUESTIONS:
+        raise InputError(f"count must be from 1 to the limit of {MOST_QUESTIONS:,}, but is {count:,}.")
+
+
+def generate_hct(
+    folder: Path,
+    seed: int,
+    count: int,
+    *,
+    domains: Sequence[Path] = (),
+    layout: dict[str, list[str]] | None = None,
+    images: bool = False,
+    force: bool = False,
+) -> list[str]:
+    _check_count(count)
+    chosen = [found for path in domains for found in domain.load(path)] or domain.load()
+    knobs = domain.read_layout(layout or {}, "--layout")
+    writer.claim(folder, force=force)
+    return hct.generate(folder, seed=seed, count=count, domains=chosen, knobs=knobs, images=images)
+
+
+def generate_long(
+    folder: Path,
+    seed: int,
+    count: int,
+    *,
+    tokens: int | None = None,
+    source: Path | None = None,
+    tokenizer: str | None = None,
+    force: bool = False,
+) -> list[str]:
+    _check_count(count)
+    if tokens is not None and not long.FEWEST_TOKENS <= tokens <= long.MOST_TOKENS:
+        raise InputError(
+            f"tokens must be from {long.FEWEST_TOKENS} to the limit of {long.MOST_TOKENS:,}, but is {tokens:,}."
+        )
+    if source and source.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"--from {source} lies inside --out, where it could be overwritten. Name another --out.")
+    measure, notes = (wrap(load_pretrained(tokenizer)) if tokenizer else Tokenizer()).count, list[str]()
+    own = long.read_own(source, tokens, measure, notes) if source else None
+    if own and not any(relation.key for relation in own):
+        raise InputError(" ".join(notes))
+    writer.claim(folder, force=force)
+    tokens = tokens or (None if own else DEFAULT_TOKENS)
+    return long.generate(folder, seed=seed, count=count, tokens=tokens, measure=measure, own=own) + notes
+
+
+def cached_set(kind: str, options: Options) -> Path:
+    """Lengths come from the built-in estimate, never from the model's tokenizer, so all models get the same set."""
+    count, tokens = options.count or DEFAULT_COUNTS[kind], options.tokens if kind == "long" else None
+    folder = cache_folder() / "generated" / f"{kind}-{digest([writer.GENERATOR_VERSION, options.seed, count, tokens])}"
+    with once(folder) as needed:
+        if needed and kind == "hct":
+            generate_hct(folder, options.seed, count, force=True)
+        elif needed:
+            generate_long(folder, options.seed, count, tokens=tokens, force=True)
+    return folder
