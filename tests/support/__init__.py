@@ -12,3 +12,26 @@ def cases(name):
 
 def case_id(case):
     return case["id"]
+
+
+EXAMPLE = ROOT / "examples" / "bakery"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line.startswith("{")]
+
+
+def write_lines(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def write_set(folder, questions, tables=None):
+    """Write a question set. A question has the table t.csv unless it names its own."""
+    write_lines(folder / "questions.jsonl", [{"tables": "t.csv"} | question for question in questions])
+    (folder / "tables").mkdir(exist_ok=True)
+    for name, text in (tables or {"t.csv": "a,b\n1,2\n"}).items():
+        (folder / "tables" / name).write_text(text, encoding="utf-8")
+    return folder

@@ -15,7 +15,7 @@ from table_evals.data.files import digest
 from table_evals.data.source import Row
 from table_evals.errors import InputError, require
 from table_evals.options import Options
-from table_evals.runtime.episode import Episode, Job, Message, Request
+from table_evals.runtime.episode import Episode, Job, Message, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.scoring import longda as rules
 
@@ -162,7 +162,8 @@ class LongDA(Benchmark):
     def _episode(self, doc: Row, run: Run) -> Episode:
         from table_evals.agent.episode import play
 
-        started, (task, parts) = time.time(), self._texts(doc)
+        started = yield Work(time.time, needs_cpu=False)  # work runs only once the block's turn has come
+        task, parts = self._texts(doc)
         sandbox = None if run.dry else self.sandbox
         outcome = yield from play(task, parts, self.files(doc), self.config, sandbox, run.model, self.request)
         return outcome | {"task": task, "span": [started, time.time()]}
@@ -179,7 +180,7 @@ class LongDA(Benchmark):
         key += [model.window, self.options.reasoning, self.options.system_prompt]
         return Job(
             start=partial(self._episode, doc, run),
-            prefix=(self.name, doc["id"]),
+            prefix=(self.name, self.spec.get("survey", ""), f"{self.docs.index(doc):06}"),
             steps=1 if run.dry else self.config.max_steps + 1,
             checkpoint=f"block-{digest(key, 32)}",
             finished=None if run.dry else partial(run.shared[self.name].add, doc),

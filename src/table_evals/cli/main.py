@@ -1,6 +1,7 @@
 """The entry point: parses the command line, and turns a user's mistake into one message."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -40,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         top.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.rest, arguments.argv = rest, list(sys.argv[1:] if argv is None else argv)
     _set_up_output()
+    gc.set_threshold(100_000)  # by default, reading a large file spends a third of its time in the collector
     try:
         arguments.handler(arguments)
         sys.stdout.flush()

@@ -55,10 +55,12 @@ class HarnessJudge:
 
     @cached_property
     def _model(self) -> Model:
+        # The default of lm-eval's command line, which unlike the class's own falls back to the CPU.
+        device = {"device": "cuda:0"} if self._backend.startswith("hf") else {}
         try:
-            lm = model_class(self._backend).create_from_arg_obj(dict(self._arguments))
+            lm = model_class(self._backend).create_from_arg_obj(device | self._arguments)
         except Exception as error:  # out of memory, a wrong name, a missing package: each backend has its own
-            raise ModelError(f"The judge {self.name} could not be loaded: {error}") from error
+            raise ModelError(f"The judge {self.name} could not be loaded ({error}).") from error
         return connect(lm, self._options, self._arguments)
 
     @cached_property

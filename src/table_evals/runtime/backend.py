@@ -71,7 +71,11 @@ class Backend(ABC):
             start = max(self._next_start, time.monotonic())
             self._next_start = start + self.seconds_between
         if (wait := start - time.monotonic()) > 0:
-            self.stopping.wait(wait)
+            self.wait(wait)
+
+    def wait(self, seconds: float) -> None:
+        """Sleep, unless the run is stopping."""
+        self.stopping.wait(seconds)
 
     def count(self, messages: Messages) -> int:
         """Return the tokens of a whole prompt, template and images included."""

@@ -25,7 +25,7 @@ _SYSTEM = (
 )  # fmt: skip
 _NO_SANDBOX = (
     "Install bubblewrap (Linux), or use a kernel with Landlock (5.13 or later). The option sandbox=none runs the "
-    "model's code with all your rights: it can read your files and the gold answers, and use the network. "
+    "model's code with all your rights: it can read your files, keys and the gold answers, and use the network. "
     "Choose it only inside a container or a machine that you can throw away."
 )
 
@@ -85,6 +85,8 @@ class Sandbox:
         allocators = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "2"}
         libraries = {"LD_LIBRARY_PATH": os.path.join(sys.base_prefix, "lib")}
         environment = {"PATH": "/usr/bin:/bin", "HOME": str(scratch), "TMPDIR": str(scratch), "LANG": "C.UTF-8"}
+        if self.kind == "none":  # hiding it would be a pretence: the code can read it from its parent
+            environment = dict(os.environ) | {"TMPDIR": str(scratch)}
         if self.kind == "bwrap":
             command = self._bwrap(scratch, readable) + command
         return Process(command, environment | threads | allocators | libraries, scratch, self.limits)

@@ -98,8 +98,10 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
 
 
 def _normalise(piece: str) -> str:
-    piece = _ASCII_DIGIT_COMMA.sub("", piece)
-    piece = _DECIMAL.sub(lambda found: f"{found[1]}.{found[2].rstrip('0')}".rstrip("."), piece)
+    if "," in piece:
+        piece = _ASCII_DIGIT_COMMA.sub("", piece)
+    if "." in piece:
+        piece = _DECIMAL.sub(lambda found: f"{found[1]}.{found[2].rstrip('0')}".rstrip("."), piece)
     piece = "".join(piece.split()).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
     number = _NUMBER.fullmatch(piece)
     if not number:
@@ -119,7 +121,7 @@ def values(text: str | None) -> set[str]:
     text = _CORRECTED_LABEL.sub("", text).strip()
     if stop := _CORRECTED_STOP.search(text):
         text = text[: stop.start()]
-    return {_normalise(piece) for piece in _SEPARATOR.split(text) if piece} - {""}
+    return {_normalise(piece) for piece in _SEPARATOR.split(text) if piece.strip()} - {""}
 
 
 def compare(predicted: set[str], gold: set[str]) -> SetScore:

@@ -55,7 +55,7 @@ def _fit(sample: str, separator: str) -> tuple[float, bool]:
     def rows(spaced: bool) -> list[list[str]]:
         return list(islice(filter(filled, _reader(sample, separator, strict=False, spaced=spaced)), _SAMPLE_ROWS))
 
-    header = max(rows(False)[:3], key=len, default=[])
+    header = next((row for row in rows(False) if len(row) > 1), [])
     spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
     widths = [len(row) for row in rows(spaced)]
     evenly = max(Counter(width for width in widths if width > 1).values(), default=0)

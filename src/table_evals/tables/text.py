@@ -17,7 +17,7 @@ _MARKS = (
 )
 # What Western text does not look like. Other code pages, read as Windows-1252, are full of it.
 _NOT_WESTERN = re.compile(
-    r"[^\x00-\x7f]{4}|[À-ÿ]{3}|[a-z][À-ÞŠŒŽŸ]|[ƒˆ˜†‡‹›¤¦¨¬¯¸¶]|[ÂÃ][^\x00-\x7f]"
+    r"[^\x00-\x7f]{4}|[À-ÿ]{3}|[a-z][À-ÞŒ]|[ŠšŽžŸƒˆ˜†‡‹›¤¦¨¬¯¸¶]|[ÂÃ][^\x00-\x7f]"
     r"|[A-Za-z][‚„…‰•‘“”™¡-¿][a-z]|[a-z][‚„]"
 )
 

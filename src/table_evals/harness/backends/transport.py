@@ -112,7 +112,7 @@ def persist(backend: Backend, address: str, send: Callable[[], Any], ping: Calla
         if tried < attempts + (_EXTRA_WHEN_LIMITED if answer.status == 429 and attempts == ATTEMPTS else 0):
             if tried == 3:
                 log.warning("%s is failing (%s). Trying again, with growing waits.", address, answer)
-            backend.stopping.wait(min(max(FIRST_WAIT * 2 ** (tried - 1), answer.wait), LONGEST_WAIT))
+            backend.wait(min(max(FIRST_WAIT * 2 ** (tried - 1), answer.wait), LONGEST_WAIT))
         # A server error may be this request's own fault. If so, a tiny request still gets through.
         elif (answer.status or 0) < 500 or all(isinstance(attempt(ping), Failure) for _ in range(_EXTRA_WHEN_UP)):
             raise ModelError(f"{address} failed {tried} times in a row. {answer}.")

@@ -56,7 +56,7 @@ function drawCharts() {
   }
 }
 
-itemsReady.then(() => unpack("plotly")).then((source) => {
+itemsReady.then(() => new Promise((resume) => setTimeout(resume, 100))).then(() => unpack("plotly")).then((source) => {
   document.head.append(element("script", source));
   drawCharts();
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);

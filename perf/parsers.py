@@ -1,0 +1,49 @@
+"""Every parser of replies, golds and verdicts, as a function of one text; and a fuzzer for them.
+
+Fuzz with `pip install atheris`, then `python -m perf.parsers -max_total_time=300`.
+"""
+
+import sys
+from collections.abc import Callable
+
+from table_evals.scoring import complexity, hctqa, longda, longtablebench, longtablebench_paper, scitarc, verdicts
+from table_evals.scoring import scitarc_extract as extract
+
+# What the parsers look for. Repeating one of these is what makes a careless pattern quadratic.
+PIECES = [
+    *"[]{}()<>|'\"`\\,.;:=-+*#%$^/ \n\t019ix", "```", "```python\n", "<think>", "</think>", "<answer>", "Answer:",
+    "answer", "final ", "Question:", '"score"', '"score": ', "score", "Score: ", "**", "1,", "1.0", "0.", "1e", "×10^",
+    "±", "+-", "np.float64", "nan", "null", "one ", "point ", "hundred ", "\\text{", "\\frac", "\\sqrt", "\\\\", "²",
+]  # fmt: skip
+_ROW = {"a": 1.5, "b": None, "c": "x"}
+_EXTRACTORS = (extract.plan, extract.paper_answer, extract.corrected_answer, extract.paper_code, extract.corrected_code)
+
+PARSERS: dict[str, Callable[[str], object]] = {
+    "hctqa paper": lambda text: getattr(hctqa.paper(text, text, split_labels=True), "cc", None),
+    "hctqa corrected": lambda text: hctqa.corrected(text, text).cc,
+    "longtablebench paper": lambda text: sum(longtablebench_paper.score(text, gold) for gold in ([text, 1], _ROW)),
+    "longtablebench corrected": lambda text: sum(longtablebench.score(text, gold) for gold in ([1, 2], _ROW)),
+    "question set": lambda text: longtablebench.compare_flat(longtablebench.read_answer(text), [text])[1],
+    "longda paper": lambda text: longda.paper(text, "[1, 2.5]").match,
+    "longda corrected": lambda text: longda.corrected(text, "[1, 2.5]").match,
+    "scitarc extraction": lambda text: [function(text) for function in _EXTRACTORS],
+    "scitarc match": lambda text: scitarc.match_symbolic(text, "1.5") + scitarc.match_symbolic(text + "0", text),
+    "scitarc cells": lambda text: complexity.measures(text, [[text]])["total_cells"],
+    "verdict paper": verdicts.paper,
+    "verdict corrected": verdicts.corrected,
+}
+
+
+def _fuzz_one(data: bytes) -> None:
+    # A byte past ASCII stands for a whole piece, so that the fuzzer soon reaches the interesting paths.
+    text = "".join(chr(byte) if byte < 128 else PIECES[byte % len(PIECES)] for byte in data)
+    for parse in PARSERS.values():
+        parse(text)
+
+
+if __name__ == "__main__":
+    import atheris
+
+    atheris.instrument_all()
+    atheris.Setup(sys.argv, _fuzz_one)
+    atheris.Fuzz()

@@ -1,0 +1,97 @@
+import logging
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import CASES, hctqa_fixture
+from support.server import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+REAL_DATA = os.environ.get("TABLE_EVALS_DATA")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # two test processes share the cores
+
+
+@pytest.fixture(scope="session")
+def tiny_data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    for name in ("longtablebench", "scitarc"):
+        shutil.copytree(CASES / name / "mini", folder / name)
+    hctqa_fixture.write(folder / "hctqa")
+    survey = folder / "longda" / "STC"
+    for name, text in {
+        "data/taxes.csv": "state,tax\nAlder,10.5\nBirch,4\n",
+        "docs/Read me.TXT": "Taxes by state\n\nThe column TAX is in millions of dollars.\n",
+    }.items():
+        (survey / name).parent.mkdir(parents=True, exist_ok=True)
+        (survey / name).write_text(text, encoding="utf-8")
+    (folder / "longda" / "benchmark.csv").write_text(
+        "survey,source,internal_id,query,answer_structure,additional_info,answer\n"
+        "STC,Report: one,1,What is the total tax?,single_number,Millions.,14.5\n"
+        'STC,Report: one,2,And by state?,"[Alder, Birch]",,"[10.5, 4]"\n'
+        "STC,Report two,1,How many states?,single_number,,2\n",
+        encoding="utf-8",
+    )
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def isolated(tiny_data, tmp_path, monkeypatch):
+    """Every test gets the tiny data, an empty cache, quick retries, and our log where caplog sees it."""
+    monkeypatch.setenv("TABLE_EVALS_DATA", str(tiny_data))
+    monkeypatch.setenv("TABLE_EVALS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("table_evals.harness.backends.transport.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("table_evals.data.download.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("table_evals.data.source._warned", set())
+    log = logging.getLogger("table_evals")
+    log.handlers, log.propagate = [logging.NullHandler()], True
+    log.setLevel(logging.INFO)
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    if not REAL_DATA or not all((Path(REAL_DATA) / name).is_dir() for name in ("hctqa", "longda", "scitarc")):
+        pytest.skip("needs the benchmarks' real files: set TABLE_EVALS_DATA")
+    monkeypatch.setenv("TABLE_EVALS_DATA", REAL_DATA)
+    return Path(REAL_DATA)
+
+
+@pytest.fixture
+def own_data(tiny_data, tmp_path, monkeypatch):
+    """A copy of the tiny data that a test may damage."""
+    monkeypatch.setenv("TABLE_EVALS_DATA", str(folder := shutil.copytree(tiny_data, tmp_path / "data")))
+    return folder
+
+
+@pytest.fixture
+def serve():
+    """Starts loopback servers, and stops them after the test."""
+    servers = []
+
+    def start(respond):
+        servers.append(Server(respond))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `table-evals` in this process. Returns what it printed, or with `fails` its error message."""
+    from table_evals.cli.main import main
+
+    def run(*argv, fails=False):
+        capsys.readouterr()
+        status = main([str(argument) for argument in argv])
+        printed = capsys.readouterr()
+        assert (status != 0) == fails, printed.err
+        return printed.err if fails else printed.out
+
+    return run

@@ -1,0 +1,206 @@
+"""Downloads and uploads, against loopback stand-ins for GitHub and the Hub."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import unquote, urlsplit
+
+import datasets
+import pytest
+from huggingface_hub import DatasetCard, SpaceCard
+
+import table_evals
+from support import CASES
+from support.hctqa_fixture import write_tar
+from support.server import Raw
+from table_evals.data import archives
+from table_evals.data.download import download
+from table_evals.data.files import blob_id
+from table_evals.dataset_builders import hctqa as hctqa_builder
+from table_evals.dataset_builders import hctqa_files
+from table_evals.errors import DataError
+from table_evals.loading import DATASETS
+
+HELLO, HELLO_BLOB = b"hello\n", "ce013625030ba8dba906f756967f9e9ca394464a"
+
+
+def test_a_download_is_retried_until_its_checksum_is_right_and_fetched_once(serve, tmp_path):
+    answers = iter([Raw(503), Raw(None), Raw(200, b"hell"), Raw(200, HELLO)])
+    server, path = serve(lambda request: next(answers)), tmp_path / "files" / "a"
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: download(server.url, path, HELLO_BLOB, ""), range(4)))
+    assert (path.read_bytes(), len(server.requests)) == (HELLO, 4) and not list(path.parent.glob("*.part"))
+
+
+@pytest.mark.parametrize(("answer", "message", "tries"), [(Raw(404), "HTTP 404", 1), (Raw(200, b"x"), "checksum", 4)])
+def test_a_failed_download_leaves_nothing_and_gives_advice(serve, tmp_path, answer, message, tries):
+    server = serve(lambda request: answer)
+    with pytest.raises(DataError, match=f"{message}.*Ask a friend"):
+        download(server.url, tmp_path / "a", HELLO_BLOB, "Ask a friend.")
+    assert not (tmp_path / "a").exists() and len(server.requests) == tries
+
+
+@pytest.fixture
+def mirror(serve, monkeypatch):
+    def start(respond):
+        monkeypatch.delenv("TABLE_EVALS_DATA")
+        monkeypatch.setenv("TABLE_EVALS_MIRROR", (server := serve(respond)).url)
+        return server
+
+    return start
+
+
+def test_longtablebench_is_downloaded_once_and_then_works_offline(mirror, caplog):
+    packed, mini = io.BytesIO(), CASES / "longtablebench" / "mini"
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path in mini.rglob("*.*"):
+            archive.write(path, f"LongTableBench-8db45ac/{path.relative_to(mini)}")
+    server = mirror(lambda request: Raw(200, packed.getvalue()))
+    assert [len(table_evals.load_dataset("longtablebench", length)) for length in ("8k", "32k", "inf")] == [6, 6, 6]
+    assert len(server.requests) == 1 and "has 3 records, and the release has 269" in caplog.text
+
+
+def test_hctqa_downloads_only_what_a_task_needs_and_mends_a_damaged_cache(mirror, tiny_data, monkeypatch, tmp_path):
+    root = tiny_data / "hctqa"
+    for name in (name for name in hctqa_files.BLOBS if (root / name).exists()):
+        monkeypatch.setitem(hctqa_files.BLOBS, name, blob_id(root / name))
+    server = mirror(lambda request: Raw(200, (tiny_data / unquote(request["path"][1:])).read_bytes()))
+    assert len(table_evals.load_dataset("hctqa")) == 4 and len(server.requests) == 2
+    next((tmp_path / "cache").rglob("realWorld_HCT_qaps.json.gz")).write_bytes(b"damaged")
+    assert len(table_evals.load_dataset("hctqa")) == 4 and len(server.requests) == 3
+    splits = {"train": ["psa--1--1--A0", "psa--1--1--A1"], "validation": ["psa--1--2--M0"], "test": ["pak--2--1--A0"]}
+    monkeypatch.setattr(datasets, "load_dataset", lambda name: {k: {"question_id": v} for k, v in splits.items()})
+    corpus = hctqa_builder.load(split="validation")
+    assert [row["id"] for row in corpus.rows] == ["psa--1--2--M0"] and corpus.extras["split"].startswith(
+        "validation-hub-"
+    )
+
+
+def test_scitarc_reads_the_hubs_parquet(own_data):
+    expected = table_evals.load_dataset("scitarc").to_list()
+    path = own_data / "scitarc" / "scitarc_dataset.json"
+    datasets.Dataset.from_list(json.loads(path.read_text("utf-8"))).to_parquet(path.with_name("test-00000.parquet"))
+    path.unlink()
+    assert table_evals.load_dataset("scitarc").to_list() == expected
+    path.with_name("test-00000.parquet").unlink()
+    with pytest.raises(DataError, match=r"scitarc_dataset\.json is missing"):
+        table_evals.load_dataset("scitarc")
+
+
+@pytest.mark.parametrize("name", ["../escape.csv", "/abs.csv", "a/../../b.csv", "C:\\x.csv"])
+def test_an_archive_cannot_lead_outside(tmp_path, name):
+    with pytest.raises(DataError, match="leads outside"):
+        list(archives.members(write_tar(tmp_path / "a.tar.gz", {name: "x"}), bool))
+
+
+def test_links_in_an_archive_are_not_followed_and_expansion_is_limited(tmp_path, monkeypatch):
+    with tarfile.open(path := tmp_path / "a.tar", "w") as archive:
+        link = tarfile.TarInfo("link.csv")
+        link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path / "a.tar")
+        archive.addfile(link)
+    assert list(archives.members(path, bool)) == []
+    monkeypatch.setattr(archives, "MAX_MEMBER_BYTES", 1000)
+    with pytest.raises(DataError, match="past a limit"):
+        list(archives.members(write_tar(tmp_path / "b.tar.gz", {"zeros": bytes(1001)}), bool))
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_a_build_loads_with_datasets_and_has_a_valid_card(cli, tmp_path, name):
+    cli("build", name, "--out", out := tmp_path / "built")
+    card = DatasetCard.load(out / "README.md")
+    assert card.data.license and all(
+        part in card.text for part in ("## Credit", "## Fields", "## Known faults", "## Citation")
+    )
+    for config in (entry["config_name"] for entry in card.data.configs if entry["config_name"] != "tables"):
+        built = datasets.load_dataset(str(out), config, split="all", cache_dir=str(tmp_path))
+        assert sorted(built["reference"]) == sorted(table_evals.load_dataset(name, config)["reference"])
+
+
+def test_a_rebuild_is_not_served_stale_and_a_strangers_folder_is_not_overwritten(cli, own_data, tmp_path):
+    def first_gold():
+        cli("build", "longda", "--out", tmp_path / "built")
+        return datasets.load_dataset(str(tmp_path / "built"), cache_dir=str(tmp_path))["test"][0]["reference"]
+
+    queries = own_data / "longda" / "benchmark.csv"
+    assert first_gold() == "14.5"
+    queries.write_text(queries.read_text("utf-8").replace("14.5", "15.5"), encoding="utf-8")
+    assert first_gold() == "15.5" and "--force" in cli("build", "longda", "--out", own_data, fails=True)
+
+
+def python_with_hub(server, *arguments, **environment):
+    """huggingface_hub reads its address when it is imported, so this takes a new process."""
+    environment |= {"HF_ENDPOINT": server.url, "HF_TOKEN": "hf_test", "HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0"}
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "wanted"), [("longda", "dataset", "all/test.parquet"), ("hct_f1", "space", "app.py")]
+)
+def test_push_uploads_the_built_files_and_no_others(serve, tmp_path, name, kind, wanted):
+    def hub(request):
+        if "/preupload/" in request["path"]:
+            return Raw(
+                200,
+                {
+                    "files": [
+                        {"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in request["files"]
+                    ]
+                },
+            )
+        address = f"{server.url}/{kind}s/me/repo"
+        return Raw(200, {"url": address, "commitUrl": f"{address}/commit/{'a' * 40}", "commitOid": "a" * 40})
+
+    server, out = serve(hub), tmp_path / "out"
+    out.mkdir()
+    (out / "secret.txt").write_text("not for the Hub", encoding="utf-8")
+    python_with_hub(
+        server, "-m", "table_evals", "build", name, "--out", out, "--force", "--push", "me/repo", HF_HOME=str(tmp_path)
+    )
+    assert next(request for request in server.requests if request["path"] == "/api/repos/create")["type"] == kind
+    lines = [json.loads(line) for r in server.requests if "/commit/" in r["path"] for line in r["data"].splitlines()]
+    sent = {
+        line["value"]["path"]: base64.b64decode(line["value"]["content"]) for line in lines if line["key"] == "file"
+    }
+    assert sent[wanted] == (out / wanted).read_bytes() and "README.md" in sent and "secret.txt" not in sent
+    assert kind == "dataset" or SpaceCard.load(out / "README.md").data.sdk == "gradio"
+
+
+def test_longda_downloads_only_the_survey_that_is_needed(serve, tiny_data, tmp_path):
+    root, commit = tiny_data / "longda", "c" * 40
+    files = {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*") if p.is_file()} | {
+        "GSS/data/big.csv": b"x"
+    }
+
+    def hub(request):
+        path = unquote(urlsplit(request["path"]).path)
+        if "/tree/" in path:
+            return Raw(
+                200,
+                [
+                    {"type": "file", "path": n, "size": len(d), "oid": hashlib.sha1(d).hexdigest()}
+                    for n, d in files.items()
+                ],
+            )
+        if "/resolve/" in path:
+            data = files[path.partition(f"/resolve/{commit}/")[2]]
+            return Raw(200, data, (("ETag", hashlib.sha1(data).hexdigest()), ("X-Repo-Commit", commit)))
+        return Raw(200, {"id": "EvilBench/LongDA", "sha": commit, "siblings": [{"rfilename": name} for name in files]})
+
+    server = serve(hub)
+    script = "import table_evals; print(table_evals.load_dataset('longda', 'stc', messages=True)[0]['messages'])"
+    for _ in range(2):
+        server.requests = []
+        assert "docs/Read me.TXT" in python_with_hub(server, "-c", script, TABLE_EVALS_DATA="", HF_HOME=str(tmp_path))
+        assert not any("GSS" in request["path"] for request in server.requests)
+    assert server.requests == []
