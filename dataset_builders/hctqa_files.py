@@ -56,14 +56,12 @@ def _real_rows(path: Path, _content: str) -> list[Row]:
     layouts = dict.fromkeys(name for table in tables for name in table["table_info"]["table_properties"])
     kinds = dict.fromkeys(name for t in tables for asked in t["questions"] for name in asked["question_properties"])
     counts = [name for name in kinds if any(mark in name for mark in _COUNTS)]
-    rows = []
+    rows, absent = [], dict.fromkeys(kinds, False)
     for table in tables:
         layout = {name: table["table_info"]["table_properties"].get(name) is True for name in layouts}
         for asked in table["questions"]:
             given = asked["question_properties"]
-            properties = {name: given.get(name) is True for name in kinds} | {
-                name: _count(given.get(name)) for name in counts
-            }
+            properties = absent | given | {name: _count(given.get(name)) for name in counts}
             rows.append(
                 {
                     "id": asked["question_id"],

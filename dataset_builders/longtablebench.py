@@ -18,6 +18,7 @@ from table_evals.tables.table import MAX_FILE_BYTES
 
 CONFIGS = ("8k", "32k", "128k")
 QUESTION_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
+_TABLES = "datasets/tables"
 _TIERS = {"8k": "8k", "32k": "32k", "128k": "inf"}
 # No checksum is known, so the number of records is checked instead.
 _COUNTS = {
@@ -88,13 +89,13 @@ def _csv_files(folder: Path) -> list[str]:
     return sorted(name for name in names if name.lower().endswith(".csv") and not name.startswith("._"))
 
 
-def _tables(record: Row, row: Row, place: str, root: Path, listing: Any) -> Row:
+def _tables(record: Row, row: Row, place: str, found: Source, listing: Any) -> Row:
     highlighted = record.get("highlighted_table")
     if not all(isinstance(record.get(key), str) for key in ("db_path", "db_id")):
         raise DataError(f"{place}: `db_path` and `db_id` must be text.")
     if not isinstance(record.get("is_multi_table"), bool):
         raise DataError(f"{place}: `is_multi_table` must be true or false.")
-    folder = inside(root, row["database"], place)
+    folder = inside(found.root / _TABLES, row["database"], place)
     files: list[str] = listing(folder)
     wanted = [str(name) for name in highlighted] if isinstance(highlighted, list) else []
     if not (wanted or (row["is_multi_table"] and files)):
@@ -102,7 +103,11 @@ def _tables(record: Row, row: Row, place: str, root: Path, listing: Any) -> Row:
     by_name = {name[:-4].lower(): name for name in reversed(files)}
     for name in wanted if row["is_multi_table"] else wanted[:1]:
         if name.lower() not in by_name:
-            raise DataError(f"{place}: the table {name}.csv is missing from {folder}.")
+            problem = f"{place}: the table {name}.csv is missing from {folder}."
+            if found.local or not (row["is_multi_table"] and files):
+                raise DataError(problem)
+            # In the release itself no user could mend it, and the authors show the folder's tables regardless.
+            found.mark("absent-highlight", problem)
     names = [name[:-4] for name in files] if row["is_multi_table"] else wanted[:1]
     if not row["is_multi_table"]:
         files = [f"{names[0]}.csv" if f"{names[0]}.csv" in files else by_name[names[0].lower()]]
@@ -126,11 +131,11 @@ def records(found: Source, length: str, kind: str) -> Iterator[tuple[Row, Row, s
 
 
 def _rows(found: Source, length: str) -> list[Row]:
-    rows, listing, root = [], cache(_csv_files), found.root / "datasets" / "tables"
+    rows, listing = [], cache(_csv_files)
     for kind, expected in _COUNTS[length].items():
         path = found.root / question_file(length, kind)
         part = [
-            row | _tables(record, row, place, root, listing)
+            row | _tables(record, row, place, found, listing)
             for record, row, place in (records(found, length, kind) if path.is_file() else ())
         ]
         if len(part) != expected:
@@ -153,7 +158,7 @@ def load(length: str = "8k", *, format: str = "md", rendering: str = "paper") ->
     length = choose("length", {"inf": "128k"}.get(length, length), CONFIGS)
     table_format = choose("format", {"markdown": "md"}.get(format, format), lossless.FORMATS)
     found = source()
-    rows, root = _rows(found, length), found.root / "datasets" / "tables"
+    rows, root = _rows(found, length), found.root / _TABLES
     used = sorted({name for row in rows for name in row["table_ids"]})
     content = digest([rows, [blob_id(root / name) for name in used]], 8)
     render = partial(_render, root, table_format, choose("rendering", rendering, ("paper", "lossless")))

@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
-
 from support import EXAMPLE, SMALL_MODEL, vllm_stand_in
 from support.models import evaluate, metrics, signature, transcripts
+
 from table_evals import load_results
 from table_evals.errors import InputError
 from table_evals.runtime.tokens import load_pretrained

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 import yaml
 from lxml import html
-
 from support import json_lines, write_set
 from support.models import Chat, evaluate, metrics
+
 from table_evals.benchmarks.dialogue import fenced
 from table_evals.runtime.tokens import Tokenizer
 from table_evals.scoring.longtablebench import canonical, compare_flat, flatten

@@ -3,12 +3,12 @@ import json
 import re
 
 import pytest
-
-import table_evals
 from support import hctqa_fixture, json_lines, write_lines
 from support.models import Chat, evaluate, manager, metrics, oracle, signature
 from table_evals.dataset_builders import hctqa as builder
 from table_evals.dataset_builders import hctqa_files as files
+
+import table_evals
 from table_evals.errors import DataError, InputError
 from table_evals.scoring import hctqa as rules
 

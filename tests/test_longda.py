@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 import pytest
-
-import table_evals
 from support import cases, json_lines
 from support.models import Chat, evaluate, metrics, served, transcripts
 from support.server import Raw, prompt_of
+
+import table_evals
 from table_evals.agent import config, documents
 from table_evals.agent.files import SurveyFiles
 from table_evals.agent.tools import Tools

@@ -1,13 +1,13 @@
 import json
 
 import pytest
-
-import table_evals
 from support import CASES, json_lines, write_lines
 from support.models import Chat, Scripted, evaluate, metrics, oracle, transcripts
 from support.server import prompt_of
-from table_evals.benchmarks.dialogue import fenced
 from table_evals.dataset_builders import longtablebench as builder
+
+import table_evals
+from table_evals.benchmarks.dialogue import fenced
 from table_evals.errors import TableEvalsError
 from table_evals.report.reading import read
 from table_evals.report.scores import Scores
@@ -127,6 +127,13 @@ def test_score_gives_every_column_of_the_papers_table(serve, cli, tmp_path):
     expected |= dict.fromkeys(["md", "html", "json", "latex", "sql", "csv"], 1) | {"xml": 0, "format_range": 700 / 6}
     assert len(lines) == 21 and table == pytest.approx(expected)
     assert "not the official release" in report_section(Scores.of(read([tmp_path])))["runs"][0]["unranked"]
+
+
+def test_averages_over_tasks_with_other_settings_say_so(serve, cli, tmp_path):
+    flags = serve(lambda request: "[]").flags()
+    for task, rendering in (("md", "paper"), ("csv", "lossless")):
+        cli("run", "--tasks", f"longtablebench_{task}_8k", *flags, "--rendering", rendering, "--out", tmp_path / task)
+    assert "pool tasks that differ in: rendering" in cli("score", tmp_path)
 
 
 def test_the_authors_prediction_files(cli, tmp_path, caplog):

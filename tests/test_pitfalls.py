@@ -9,11 +9,11 @@ import sys
 import datasets
 import evaluate as hf_evaluate
 import pytest
-
-import table_evals
 from support import EXAMPLE, json_lines, write_set
 from support.models import Chat, evaluate, manager, metrics, oracle, served, signature, transcripts
 from support.server import Raw, prompt_of
+
+import table_evals
 from table_evals import catalogue
 from table_evals.errors import InputError, ModelError
 from table_evals.prompting import package_folder
@@ -79,7 +79,7 @@ def test_an_overlong_prompt_keeps_its_instructions_and_is_counted():
     scores = metrics(
         evaluate("longtablebench_xml_128k", model, turns="single", harness={"gen_kwargs": "max_gen_toks=50"})
     )
-    assert 0 < scores["truncated"] and scores["too_long"] == 0
+    assert scores["truncated"] > 0 and scores["too_long"] == 0
     assert all(p.startswith("<system> Answer the user's") and len(model.tok_encode(p)) <= 550 for p in model.prompts)
 
 

@@ -8,8 +8,8 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
-
 from support import EXAMPLE, write_set
+
 from table_evals.data import question_set
 from table_evals.data.records import read_config
 from table_evals.errors import InputError
@@ -46,6 +46,7 @@ def read(tmp_path, name, content):
         SEMICOLONS.replace(";", "|"),
         'code\ttown\tsize\n007\tZürich\t1,200\nNA\tthe "old" one\t3,5\n',
         'code, town, size\n007, Zürich, "1,200"\nNA, "the ""old"" one", "3,5"\n',
+        f"```csv\n{CLEAN}```\n",
         "Towns\n" + CLEAN,
         "Towns, 2031\nprinted today\n\n" + CLEAN,
         "Towns;;\n;;\n" + SEMICOLONS,
@@ -140,7 +141,8 @@ def test_a_workbook_keeps_merged_cells_and_shows_numbers_as_the_sheet_does(tmp_p
 
 
 def test_html_markdown_and_parquet(tmp_path):
-    page = "<meta charset=latin-1><TABLE><tr><th rowspan=2>a<th colspan=2>b\n  c<tr><td>007<td>é<br>&lt;x<script>no</script>"
+    page = "<meta charset=latin-1><TABLE><tr><th rowspan=2>a<th colspan=2>b\n  c"
+    page += "<tr><td>007<td>é<br>&lt;x<script>no</script>"
     assert read(tmp_path, "t.html", page.encode("latin-1")).rows == [["a", "b c", ""], ["", "007", "é\n<x"]]
     markdown = read(tmp_path, "t.md", "# Towns\r\n\r\ncode | size\r\n:-- | --:\r\n007 | 1,200\r\nNA |\r\n")
     assert (markdown.title, markdown.rows) == ("Towns", [["code", "size"], ["007", "1,200"], ["NA", ""]])
@@ -199,6 +201,15 @@ def test_a_mistake_in_a_question_set_names_its_place(tmp_path, second, message):
     (folder / "tables" / "link.csv").symlink_to(tmp_path / "outside.csv")
     with pytest.raises(InputError, match=message):
         question_set.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reading"),
+    [("1,200", "thousands comma"), ("12/1/2030", "day/month"), ("01.12.2030", "month.day"), ("1 Dec 2030", "as text")],
+)
+def test_an_answer_that_could_be_misread_draws_a_warning(tmp_path, caplog, answer, reading):
+    question_set.load(write_set(tmp_path, [{"question": "q", "answer": [answer]}]))
+    assert f"line 1: the answer {answer} is" in caplog.text and reading in caplog.text
 
 
 def test_a_config_cannot_expand_without_end_or_repeat_a_key(tmp_path):

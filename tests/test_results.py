@@ -10,11 +10,11 @@ import shutil
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
-
-import table_evals
 from support import EXAMPLE, json_lines, write_lines, write_set
 from support.models import oracle
 from support.server import prompt_of
+
+import table_evals
 from table_evals.errors import InputError
 from table_evals.report import sections
 from table_evals.report.page import write_report

@@ -10,8 +10,8 @@ from functools import cache
 
 import psutil
 import pytest
-
 from support import case_id, cases
+
 from table_evals.benchmarks.scitarc import run_reply
 from table_evals.errors import SandboxError
 from table_evals.options import Options

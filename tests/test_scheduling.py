@@ -8,13 +8,13 @@ import zlib
 from collections import Counter
 
 import pytest
-
-from perf.engine import Cache, SimulatedLM
 from support import ROOT, SMALL_MODEL, json_lines
 from support.models import Chat, evaluate, metrics, oracle, signature, transcripts
 from support.server import Raw, prompt_of
-from table_evals.benchmarks import selection
 from table_evals.dataset_builders.scitarc import QUESTIONS
+
+from perf.engine import Cache, RecordingLM, Sent, floor
+from table_evals.benchmarks import selection
 from table_evals.report.reading import read
 from table_evals.runtime.tokens import load_pretrained
 from table_evals.scoring.statistics import Sample, estimate
@@ -32,11 +32,16 @@ def words(text):
     return [zlib.crc32(word.encode()) >> 1 for word in text.split()]
 
 
+def test_the_simulated_cache_keeps_what_fits():
+    a, b = (Sent.of(range(start, start + 161)) for start in (0, 1000))
+    assert [Cache(size).run([[a], [b], [a]]) for size in (160, 240, 320)] == [483, 403, 323]
+
+
 def test_windows_that_fit_the_cache_prefill_each_table_once():
     def prefill(**options):
-        model = SimulatedLM(cache := Cache(6000), words, lambda prompt: "['x']")
+        model = RecordingLM(words, lambda prompt: "['x']")
         evaluate("table_evals_long", model, harness={"gen_kwargs": "max_gen_toks=8"}, **GENERATED, **options)
-        return cache.prefilled / cache.floor, len(model.calls)
+        return Cache(6000).run(model.calls) / floor(model.calls), len(model.calls)
 
     (ours, calls), (unaware, _) = prefill(prefix_cache=6000), prefill()
     assert ours <= 1.02 and unaware > 1.3 and calls < 25

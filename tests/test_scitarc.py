@@ -3,13 +3,13 @@ import json
 import re
 
 import pytest
-
-import table_evals
 from support import CASES, SMALL_MODEL, json_lines
 from support.models import Chat, evaluate, metrics, oracle, signature, transcripts
 from support.server import Raw, prompt_of
-from table_evals.benchmarks.judge import Case, JudgePrompt
 from table_evals.dataset_builders import scitarc as builder
+
+import table_evals
+from table_evals.benchmarks.judge import Case, JudgePrompt
 from table_evals.errors import InputError
 from table_evals.scoring import complexity
 from table_evals.scoring.scitarc import match_corrected, match_symbolic

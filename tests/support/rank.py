@@ -8,10 +8,10 @@ from pathlib import Path
 
 import torch
 import torch.distributed as distributed
+from table_evals.dataset_builders import scitarc
 
 from support.models import Chat, evaluate
 from table_evals.data.files import blob_id
-from table_evals.dataset_builders import scitarc
 
 
 class Rank(Chat):

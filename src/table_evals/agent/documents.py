@@ -3,13 +3,14 @@
 import json
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from table_evals.data.files import blob_id, cache_folder, write_text
+from table_evals.runtime.workers import cores
 from table_evals.tables.table import MAX_FILE_BYTES
 
 FORMAT_VERSION = 1  # of the cached text; raise it when a reader changes
@@ -53,12 +54,9 @@ def _json(path: Path) -> Iterable[str]:
 
 
 def _pdf(path: Path) -> Iterable[str]:
-    import pypdfium2
+    from table_evals.agent.pdf import pages
 
-    with closing(pypdfium2.PdfDocument(path)) as pdf:
-        for page in pdf:
-            with closing(page), closing(page.get_textpage()) as text:
-                yield text.get_text_range().replace("\ufffe", "-")  # PDFium's mark for a hyphen at a line's end
+    return pages(path, cores())
 
 
 def _rows(path: Path) -> Iterable[str]:

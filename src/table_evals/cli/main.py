@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from table_evals import __version__
-from table_evals.cli import data, generate, results, run
+from table_evals.cli import data, generate, results, run, tasks
 from table_evals.errors import TableEvalsError
 from table_evals.tables.table import TableError
 
@@ -18,7 +18,7 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="table-evals", description="Table-reasoning benchmarks for lm-eval.")
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (run, results, data, generate):
+    for module in (run, tasks, results, data, generate):
         module.add_to(commands)
     return top
 

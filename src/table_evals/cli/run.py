@@ -1,4 +1,4 @@
-"""`run`, `tasks` and `path`."""
+"""`run`."""
 
 import argparse
 import json
@@ -49,28 +49,6 @@ def add_to(commands: Any) -> None:
         flags = dict.fromkeys((f"--{option.name.replace('_', '-')}", f"--{option.name}"))
         group.add_argument(*flags, metavar="VALUE", help=option.metadata["meaning"])
     run.set_defaults(handler=_run)
-    commands.add_parser("tasks", help="list the tasks and groups").set_defaults(handler=_tasks)
-    commands.add_parser("path", help="print the folder for lm_eval's --include_path").set_defaults(handler=_path)
-
-
-def _path(_: argparse.Namespace) -> None:
-    from table_evals.harness.discovery import tasks_folder
-
-    print(tasks_folder())
-
-
-def _tasks(_: argparse.Namespace) -> None:
-    from table_evals import catalogue
-
-    for name, config in sorted(catalogue.read().items(), key=lambda entry: "group" in entry[1]):
-        note = (
-            f"group of {', '.join(config['task'])}"
-            if "group" in config
-            else "runs code"
-            if "unsafe_code" in config
-            else ""
-        )
-        print(f"{name:28}{note}".rstrip())
 
 
 def _metadata(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -192,7 +170,15 @@ def _run(arguments: argparse.Namespace) -> None:
     (ours, only_ours), (backend, model_args) = _split_tasks(patterns), _model(arguments, options)
     if arguments.defer_judge:
         metadata["table_evals"].pop("judge")
-    argv = ["--tasks", ",".join(patterns), "--model", backend, "--metadata", json.dumps(metadata), *arguments.rest]
+    argv = [
+        "--tasks",
+        ",".join(ours if only_ours else patterns),
+        "--model",
+        backend,
+        "--metadata",
+        json.dumps(metadata),
+        *arguments.rest,
+    ]
     argv += ["--model_args", model_args] * bool(model_args) + ["--limit", arguments.limit] * bool(arguments.limit)
     argv += ["--confirm_run_unsafe_code"] * arguments.confirm_run_unsafe_code
     argv += ["--output_path", str(arguments.out), "--log_samples"] * bool(arguments.out)

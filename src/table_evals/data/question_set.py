@@ -15,6 +15,7 @@ from table_evals.data.records import check_nesting, json_records, json_values, r
 from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.scoring.literals import read_stretch
+from table_evals.scoring.longtablebench import flatten
 from table_evals.tables.readers import SUFFIXES, read_tables
 from table_evals.tables.table import MAX_FILE_BYTES
 
@@ -27,7 +28,15 @@ _QUESTION_FILES = ("questions.jsonl", "questions.json", "questions.csv", "questi
 _FIELDS = ("id", "tables", "question", "answer", "turns", "ordered", "sql", "database")
 _SYNONYMS = {"table": "tables", "answers": "answer"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
-_AMBIGUOUS_COMMA = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_MONTH, _USE_ISO = "(?:0?[1-9]|1[0-2])", " Write a date as 2031-04-09."
+# Answers that their author may mean otherwise than the scorer reads them.
+_DOUBTFUL = {
+    r"[+-]?[1-9][0-9]{0,2},[0-9]{3}": "is read with a thousands comma, not as a decimal.",
+    rf"{_MONTH}/{_MONTH}/[0-9]{{4}}": "is read as day/month/year." + _USE_ISO,
+    rf"{_MONTH}\.{_MONTH}\.[0-9]{{4}}": "is read as month.day.year." + _USE_ISO,
+    rf"[0-9]{{4}}/{_MONTH}/[0-9]{{1,2}}|[0-9]{{1,2}}[ -][A-Z][a-z]{{2,8}}[ -][0-9]{{4}}"
+    rf"|{_MONTH}/[123][0-9]/[0-9]{{4}}|[123][0-9]\.{_MONTH}\.[0-9]{{4}}": "is compared as text." + _USE_ISO,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,8 +115,10 @@ def _turn(record: dict[str, Any], place: str) -> tuple[str, str]:
     if answer is None:
         raise InputError(f"{place}: `answer` is missing or empty. Give a value, or [] if nothing matches.")
     check_nesting(answer, place)
-    if isinstance(answer, str) and _AMBIGUOUS_COMMA.fullmatch(answer):
-        log.warning("%s: the answer %s is taken as %s, not as a decimal.", place, answer, answer.replace(",", ""))
+    for value in flatten(answer):
+        for spelling, reading in _DOUBTFUL.items() if isinstance(value, str) else ():
+            if re.fullmatch(spelling, value):
+                log.warning("%s: the answer %s %s", place, value, reading)
     return question.strip().replace("\r\n", "\n"), json.dumps(answer, ensure_ascii=False)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.tables.table import read_bytes
-from table_evals.tables.text import decode
+from table_evals.tables.text import decode, unfenced
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ def json_values(text: str, where: object, *, torn_end: bool = False, **hooks: An
 
     With `torn_end`, a last line that was only half written is skipped, with a warning.
     """
+    text = unfenced(text)
     decoder, position, counted, line = json.JSONDecoder(**hooks), 0, 0, 1
     while start := _NOT_BLANK.search(text, position):
         line += len(_LINE_END.findall(text, counted, start.start()))
@@ -95,7 +96,7 @@ def read_config(path: Path, *, typed: bool = True) -> Any:
                 raise InputError(f"{path}: the key {max(keys, key=keys.count)!r} is given twice. Keep one.")
             return super().construct_mapping(node, deep)
 
-    text = read_text(path, MAX_CONFIG_BYTES)
+    text = unfenced(read_text(path, MAX_CONFIG_BYTES))
     try:
         # JSON is YAML, except that YAML refuses the tabs that JSON may be indented with.
         value = yaml.load(text.replace("\t", " ") if text.lstrip().startswith(("{", "[")) else text, Loader)

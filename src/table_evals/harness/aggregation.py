@@ -18,14 +18,21 @@ from table_evals.scoring.statistics import Sample, estimate
 class Tally(float):
     """A doc's score, which sample logs show as a plain number, with what it takes to pool it."""
 
+    __slots__ = ("cluster", "span", "weight")
+
     weight: int  # how many items it is the mean of; 0 if a rule leaves them all out
     cluster: str
     span: tuple[float, float] | None
 
     @classmethod
     def of(cls, items: Sequence[Item], metric: Metric) -> "Tally":
-        tally = cls(aggregate(items, metric))
-        tally.weight = sum(item.scores.get(metric.name) is not None for item in items)
+        if len(items) == 1:  # nearly every doc, and several times faster
+            score = items[0].scores.get(metric.name)
+            tally = cls(score or 0)
+            tally.weight = int(score is not None)
+        else:
+            tally = cls(aggregate(items, metric))
+            tally.weight = sum(item.scores.get(metric.name) is not None for item in items)
         tally.cluster, tally.span = items[0].cluster, items[0].span
         return tally
 

@@ -1,7 +1,6 @@
 """Adds our tasks to every lm-eval `TaskManager`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
 from functools import wraps
 from importlib import import_module
 from inspect import signature
@@ -16,6 +15,12 @@ def tasks_folder() -> Path:
 
 
 def extend(manager: Any) -> None:
+    _add_our_folder(manager)
+    if command_line := sys.modules.get("lm_eval.config.evaluate_config"):
+        _spare_the_index(command_line.EvaluatorConfig)
+
+
+def _add_our_folder(manager: Any) -> None:
     original = manager.__init__
     if getattr(original, "finds_table_evals", False):
         return
@@ -36,12 +41,21 @@ def extend(manager: Any) -> None:
     manager.__init__ = __init__
 
 
-@contextmanager
-def only_our_tasks(enabled: bool) -> Iterator[None]:
-    """Skip the indexing of lm-eval's own 14,000 task files, which takes seconds."""
-    global _only_ours
-    before, _only_ours = _only_ours, enabled
-    try:
-        yield
-    finally:
-        _only_ours = before
+def _spare_the_index(config_class: Any) -> None:
+    """Skip the indexing of lm-eval's own 14,000 task files, which takes seconds, if a command names only ours."""
+    original = config_class.process_tasks
+    if hasattr(original, "__wrapped__"):
+        return
+
+    @wraps(original)
+    def process_tasks(config: Any, *args: Any, **kwargs: Any) -> Any:
+        global _only_ours
+        given = [config.tasks] if isinstance(config.tasks, str) else config.tasks
+        names = {name for entry in given for name in str(entry).split(",")}
+        _only_ours = not config.include_path and names <= {p.stem.lstrip("_") for p in tasks_folder().rglob("*.yaml")}
+        try:
+            return original(config, *args, **kwargs)
+        finally:
+            _only_ours = False
+
+    config_class.process_tasks = process_tasks

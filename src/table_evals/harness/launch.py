@@ -12,7 +12,7 @@ from lm_eval.tasks import TaskManager
 from lm_eval.utils import setup_logging
 
 from table_evals.errors import InputError
-from table_evals.harness.discovery import extend, only_our_tasks
+from table_evals.harness.discovery import extend
 
 
 def _is_relevant(record: logging.LogRecord) -> bool:
@@ -48,5 +48,4 @@ class Launch:
     def execute(self) -> None:
         if self._only_ours:
             logging.getLogger("lm_eval.evaluator").addFilter(_is_relevant)
-        with only_our_tasks(self._only_ours):
-            self._cli.execute(self._arguments)
+        self._cli.execute(self._arguments)

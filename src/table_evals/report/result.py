@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from table_evals.benchmarks import benchmark_class
+from table_evals.benchmarks import benchmark_class, signature
 from table_evals.benchmarks.items import Item, Metric
 
 log = logging.getLogger(__name__)
@@ -58,6 +58,10 @@ def pool_longtablebench(results: Sequence[Result]) -> Result | None:
     parts = [result for result in results if result.benchmark == "longtablebench"]
     if len(parts) < 2:
         return None
+    signed = [signature.read(part.signature) for part in parts]
+    names = set().union(*signed) - {"task", "data", "items", *(["turns"] if "made_by" in signed[0] else [])}
+    if mixed := sorted(name for name in names if len({fields.get(name) for fields in signed}) > 1):
+        parts[0].warn(f"LongTableBench's averages pool tasks that differ in: {', '.join(mixed)}.")
     first, items = parts[0], [item for part in parts for item in part.items]
     return Result(
         source=first.source, model=first.model, step=first.step, task="longtablebench", benchmark=first.benchmark,

@@ -5,6 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from table_evals.runtime.episode import Messages, Request, Settings
@@ -63,6 +64,7 @@ class Backend(ABC):
         self.stopping = threading.Event()
         self.seconds_between = 0.0
         self._next_start = 0.0
+        self._count_text = lru_cache(maxsize=8)(lambda text: self.tokenizer.count(text))  # system prompts repeat
         self._pace_lock = threading.Lock()
 
     def pace(self) -> None:
@@ -79,7 +81,7 @@ class Backend(ABC):
 
     def count(self, messages: Messages) -> int:
         """Return the tokens of a whole prompt, template and images included."""
-        return self.tokenizer.count(plain_text(messages))
+        return sum(self._count_text(message.content) for message in messages)
 
     def sent(self, settings: Settings) -> dict[str, Any]:
         """Return the settings that this backend really uses when it is given these."""

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 from table_evals.scoring.reasoning import THINK, after_thinking
 
@@ -97,6 +98,7 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
     return SetScore(precision, recall, f1, float(recall == 1))
 
 
+@lru_cache(maxsize=2**12)  # a reply mostly repeats its gold's values
 def _normalise(piece: str) -> str:
     if "," in piece:
         piece = _ASCII_DIGIT_COMMA.sub("", piece)

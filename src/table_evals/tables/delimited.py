@@ -9,6 +9,7 @@ from itertools import islice
 
 from table_evals.tables.grid import filled, from_grid
 from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells
+from table_evals.tables.text import unfenced
 
 _SEPARATORS = "\t;,|"
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
@@ -77,6 +78,7 @@ def read_delimited(text: str, name: str, where: object) -> Table:
     >>> read_delimited("Prices\\n\\nitem;price\\ntea;1,50\\n", "t", "t.csv").rows
     [['item', 'price'], ['tea', '1,50']]
     """
+    text = unfenced(text)
     if declared := _DECLARATION.match(text):
         separator, spaced, text = declared[1], False, text[declared.end() :]
     else:

@@ -20,6 +20,7 @@ _NOT_WESTERN = re.compile(
     r"[^\x00-\x7f]{4}|[À-ÿ]{3}|[a-z][À-ÞŒ]|[ŠšŽžŸƒˆ˜†‡‹›¤¦¨¬¯¸¶]|[ÂÃ][^\x00-\x7f]"
     r"|[A-Za-z][‚„…‰•‘“”™¡-¿][a-z]|[a-z][‚„]"
 )
+_FENCE = re.compile(r"\s*+```\w*+ *+(?=[\r\n])")
 
 
 def _wide_encoding(data: bytes) -> str | None:
@@ -47,6 +48,12 @@ def decode(data: bytes, where: object, declared: str | None = None) -> str:
     if "\x00" in text:
         raise TableError(f"{where} is not a text file: it holds NUL bytes. Save it again as UTF-8 text.")
     return text
+
+
+def unfenced(text: str) -> str:
+    """Drop a Markdown fence around a whole file, as a copy from a chat leaves. Line numbers stay the same."""
+    opening = _FENCE.match(text)
+    return text[opening.end() :].rstrip().removesuffix("```") if opening and text.rstrip().endswith("```") else text
 
 
 def _legacy(data: bytes, where: object, declared: str | None, position: int, wide: str | None) -> str:

@@ -70,10 +70,8 @@ def read(source: str, name: str, document: Any, records: list[Row]) -> Result:
         items.append(scitarc.grade_case(doc, case, as_text(record.get("raw_response", case.paper)), verdict))
     total = metadata.get("total_questions")
     absent = max(total - len(items), 0) if isinstance(total, int) and total <= 100_000 else 0
-    free = (
-        key for n in range(absent + len(items)) if (key := f"q_{n}") not in {item.id for item in items[: len(records)]}
-    )
-    for _, key in zip(range(absent), free, strict=False):
+    present = {item.id for item in items}
+    for key in [key for n in range(absent + len(items)) if (key := f"q_{n}") not in present][:absent]:
         scores = {metric: None if metric in ("exact_match", "judge_acc") else 0.0 for metric in items[0].scores}
         items.append(
             Item(

@@ -1,0 +1,83 @@
+"""Runs the commands and the examples in the docs, with a loopback server in place of each model."""
+
+import doctest
+import json
+import re
+import shlex
+import shutil
+import sys
+from dataclasses import fields
+
+import evaluate
+import pytest
+from lm_eval.__main__ import cli_evaluate
+from support import ROOT
+
+from table_evals.loading import METRICS
+from table_evals.options import Options
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python|yaml)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def with_server(words, server):
+    """Replace each model that a command names."""
+    backend, arguments = server.flags()[1::2]
+    judge = {"model": backend, "model_args": arguments}
+    for index, flag in enumerate(words[:-1]):
+        if flag == "--metadata":
+            options = json.loads(words[index + 1])["table_evals"]
+            words[index + 1] = json.dumps({"table_evals": options | ({"judge": judge} if "judge" in options else {})})
+        replacements = {
+            "--model": backend,
+            "--model-args": arguments,
+            "--model_args": arguments,
+            "--judge": json.dumps(judge),
+        }
+        words[index + 1] = replacements.get(flag, words[index + 1])
+    return [re.sub(r"^Qwen/.*", "HuggingFaceTB/SmolLM2-135M-Instruct", word) for word in words]
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda page: page.name)
+def test_a_pages_commands_run_in_order(page, serve, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    server, ran = serve(lambda request: '<code>final_answer(1)</code>\nAnswer: ["x"]\nScore: 1'), 0
+    for language, file_name, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if file_name:
+            (tmp_path / file_name).write_text(text, encoding="utf-8")
+        elif language == "python":
+            exec(text, {})
+            ran += 1
+        for line in text.replace("\\\n", " ").splitlines() if language == "sh" else ():
+            program, *words = with_server(shlex.split(line, comments=True) or [""], server)
+            ran += program in ("table-evals", "lm_eval")
+            if program == "table-evals":
+                cli(*words)
+            elif program == "lm_eval":
+                monkeypatch.setattr(sys, "argv", [program, *words])
+                cli_evaluate()
+    assert ran
+
+
+def test_links_lead_somewhere_and_every_option_is_documented():
+    for page in [*PAGES, ROOT / "CONTRIBUTING.md", *(ROOT / "lm_eval_tasks").rglob("README.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    reference = (ROOT / "docs" / "options.md").read_text(encoding="utf-8")
+    assert [option.name for option in fields(Options) if f"`{option.name}`" not in reference] == []
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_a_metrics_card_is_right_and_its_folder_loads_with_evaluate(name):
+    folder = ROOT / "metrics" / name
+    outcome = doctest.testfile(str(folder / "README.md"), module_relative=False, encoding="utf-8")
+    assert outcome.attempted >= 4 and outcome.failed == 0
+    more = {"questions": ["q"], "judge": lambda prompts: ['{"score": 1}']} if name == "judge_score" else {}
+    assert (
+        1
+        in evaluate.load(str(folder), keep_in_memory=True)
+        .compute(predictions=["[7]"], references=["[7]"], **more)
+        .values()
+    )
