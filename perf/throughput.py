@@ -1,6 +1,7 @@
 """Wall time and memory of whole runs against loopback servers."""
 
 import gzip
+import importlib
 import json
 import os
 import threading
@@ -92,24 +93,18 @@ def _agent(messages: list[Any]) -> str:
 def concurrent(scratch: Path) -> Iterator[Figure]:
     stand_ins.scitarc(scratch, 64)
     stand_ins.longda(scratch, real_data("longda/STC"))
-    for task, reply in (("scitarc_self_code", lambda messages: f"print({len(str(messages))})"), ("longda", _agent)):
-        with server(reply, DELAY) as url, patch.dict(os.environ, TABLE_EVALS_DATA=str(scratch)):
-            many, one = (
-                seconds(
-                    partial(
-                        evaluate, task, "local-chat-completions", {"model": "m", "base_url": url, "num_concurrent": n}
-                    )
-                )
-                for n in (32, 1)
-            )
-        what = f"Wall time, `{task}` on a server with 32 slots and {DELAY:g} s a reply"
-        yield Figure(
-            what,
-            f"{many:.0f} s, {one / many:.1f} times faster",
-            f"one at a time {one:.0f} s",
-            "at least 8 times",
-            one >= 8 * many,
-        )
+    replies = {"scitarc_self_code": lambda messages: f"print({len(str(messages))})", "longda": _agent}
+
+    def timed(task: str, at_once: int) -> float:
+        with server(replies[task], DELAY) as url, patch.dict(os.environ, TABLE_EVALS_DATA=str(scratch)):
+            arguments = {"model": "m", "base_url": url, "num_concurrent": at_once}
+            return seconds(partial(evaluate, task, "local-chat-completions", arguments))
+
+    importlib.import_module("torch")  # lm-eval would import it during the first timing
+    for task, many in {task: timed(task, 32) for task in replies}.items():
+        one, what = timed(task, 1), f"Wall time, `{task}` on a server with 32 slots and {DELAY:g} s a reply"
+        ours = f"{many:.0f} s, {one / many:.1f} times faster"
+        yield Figure(what, ours, f"one at a time {one:.0f} s", "at least 8 times", one >= 8 * many)
 
 
 def _peak_of_all_processes(function: Callable[[], object]) -> float:

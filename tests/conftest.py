@@ -47,6 +47,7 @@ def isolated(tiny_data, tmp_path, monkeypatch):
     monkeypatch.setattr("table_evals.harness.backends.transport.FIRST_WAIT", 0.001)
     monkeypatch.setattr("table_evals.data.download.FIRST_WAIT", 0.001)
     monkeypatch.setattr("table_evals.data.source._warned", set())
+    logging.getLogger("lm_eval").handlers = []  # an earlier test's would write to a closed stream
     log = logging.getLogger("table_evals")
     log.handlers, log.propagate = [logging.NullHandler()], True
     log.setLevel(logging.INFO)

@@ -72,7 +72,9 @@ for tasks in ("longda,hctqa", "longda,gsm8k"):
 
 def test_data_loads_and_scores_without_the_extras():
     script = """import sys
-sys.modules.update(dict.fromkeys(["torch", "transformers", "smolagents", "bm25s", "pypdfium2", "vllm"]))
+from importlib.machinery import PathFinder
+absent, find = {"torch", "transformers", "smolagents", "bm25s", "pypdfium2", "vllm"}, PathFinder.find_spec
+PathFinder.find_spec = lambda name, *more: None if name in absent else find(name, *more)
 import table_evals
 golds = list(table_evals.load_dataset("hctqa", messages=True)["reference"])
 print(len(table_evals.load_dataset("longda", messages=True)))
