@@ -1,7 +1,6 @@
 """Every scorer against the case files. A new case needs no code."""
 
 import json
-from dataclasses import asdict
 
 import pytest
 from support import case_id, cases
@@ -26,7 +25,7 @@ def each(name):
 @pytest.mark.parametrize("rules", ["paper", "corrected"])
 def test_hctqa(case, rules):
     score = getattr(hctqa, rules)(case["prediction"], case["reference"])
-    assert (score and asdict(score)) == pytest.approx(case[rules], abs=1e-9), case["why"]
+    assert (score and score._asdict()) == pytest.approx(case[rules], abs=1e-9), case["why"]
 
 
 @each("longtablebench/scoring.jsonl")

@@ -1,7 +1,5 @@
 """HCT-QA's score as an `evaluate` metric."""
 
-from dataclasses import fields
-
 from table_evals import metric
 from table_evals.scoring import hctqa
 from table_evals.scoring.rules import is_paper, mean
@@ -15,9 +13,7 @@ class HctF1(metric.TextMetric):
     def _compute(self, predictions: list[str | None], references: list[str], rules: str = "paper") -> dict[str, float]:
         """Takes replies, gold strings and `rules`. Returns precision, recall, f1, cc, answered and skipped."""
         scores = list(map(hctqa.paper if is_paper(rules) else hctqa.corrected, predictions, references))
-        parts = {
-            part.name: mean(getattr(score, part.name, None) for score in scores) for part in fields(hctqa.SetScore)
-        }
+        parts = {part: mean(getattr(score, part, None) for score in scores) for part in hctqa.SetScore._fields}
         return parts | {
             "answered": mean(hctqa.answered(hctqa.values(reply)) for reply in predictions),
             "skipped": mean(score is None for score in scores),

@@ -21,7 +21,7 @@ from table_evals.options import Options
 from table_evals.runtime.episode import Episode, Job, Message, Request
 from table_evals.scoring import hctqa as rules
 
-_PARTS = ("f1", "cc", "precision", "recall")
+_SCORES = [part + rule_set for rule_set in ("", "_corrected") for part in rules.SetScore._fields]
 
 
 def facets(row: Row) -> dict[str, Any]:
@@ -52,8 +52,7 @@ def grade_reply(doc: Row, reply: str | None, *, split_labels: bool = False) -> I
     ours, wanted = rules.values(reply), rules.values(gold)
     corrected = rules.compare(ours, wanted)
     scores: dict[str, float | None] = {"answered": float(rules.answered(ours)), "skipped": float(paper is None)}
-    for part in _PARTS:
-        scores[part], scores[f"{part}_corrected"] = getattr(paper, part, None), getattr(corrected, part)
+    scores.update(zip(_SCORES, (*(paper or [None] * len(corrected)), *corrected), strict=True))
     reason = f"{len(ours & wanted)} of {len(wanted)} gold values, and {len(ours - wanted)} others"
     return Item(
         id=doc["id"],
@@ -69,7 +68,7 @@ def grade_reply(doc: Row, reply: str | None, *, split_labels: bool = False) -> I
 class HctQa(Benchmark):
     name = "hctqa"
     metrics = (
-        *(Metric(part + rule_set) for rule_set in ("", "_corrected") for part in _PARTS),
+        *map(Metric, _SCORES),
         ANSWERED,
         fault("skipped"),
         *FAULTS,

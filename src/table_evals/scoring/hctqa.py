@@ -2,23 +2,23 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from table_evals.scoring.reasoning import THINK, after_thinking
 
 
-@dataclass(frozen=True, slots=True)
-class SetScore:
-    precision: float
-    recall: float
+class SetScore(NamedTuple):
     f1: float
     cc: float
+    precision: float
+    recall: float
 
 
 ZERO = SetScore(0.0, 0.0, 0.0, 0.0)
 
 _MARKERS = "<eos_token>|# ?input|#solution|# solution:|#explanation|# explanation:"
+_MAY_HOLD_MARKER = re.compile(r"[\n#<:=]")  # most replies have none of these, and skip the slower patterns
 _LABEL = r"answer\s*+[:=]\s*+"
 _DIGIT_COMMA = re.compile(r"(?<=\d),(?=\d)")
 
@@ -32,7 +32,6 @@ _LABELLED_NUMBER = re.compile(r"([a-z][a-z\s]*+):\s++(-?\d++(?:\.\d++)?)")
 _DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
 _CORRECTED_LABEL = re.compile(r"(?:final )?(?<!no )" + _LABEL)
 _CORRECTED_STOP = re.compile(rf"\n\n|\n```\n|{_MARKERS}|(?<![a-z])(?:note|table):")
-_SEPARATOR = re.compile(r"[|}\n]")
 _ASCII_DIGIT_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
 _DECIMAL = re.compile(r"([0-9])\.([0-9]+)")
 _NUMBER = re.compile(r"([+-]?)\$?(?=\.?[0-9])([0-9]*+)(?:\.([0-9]++))?%?")
@@ -63,12 +62,14 @@ def _join_chain(chain: re.Match[str]) -> str:
 
 def _paper_reply(reply: str) -> list[str]:
     text = reply.lower().strip()
-    stop = _PAPER_STOP.search(text)
-    text = _PAPER_LABEL.sub("", text)
-    if stop:
-        text = text[: stop.start()]  # found before the labels went, so the cut can come late
-    text = text.partition("\n\n")[0].partition("\n```\n")[0].replace("`", "").replace("\n", "")
-    text = _COMMA_CHAIN.sub(_join_chain, text).strip().removeprefix(",").removesuffix(",")
+    if _MAY_HOLD_MARKER.search(text):
+        stop = _PAPER_STOP.search(text)
+        # The stop is found before the labels go, so the cut can come late.
+        text = _PAPER_LABEL.sub("", text)[: stop.start() if stop else None]
+        text = text.partition("\n\n")[0].partition("\n```\n")[0].replace("\n", "")
+    text = text.replace("`", "")
+    if "," in text:
+        text = _COMMA_CHAIN.sub(_join_chain, text).strip().removeprefix(",").removesuffix(",")
     return [piece.strip() for piece in _trim_zeros(text).split("||")]
 
 
@@ -92,10 +93,11 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
     values = _paper_reply(reply)
     if split_labels:
         values = [part for value in values for part in _split_label(value)]
-    bare = _DIGIT_COMMA.sub("", gold.lower().replace("{", "").replace("}", ""))
-    wanted = {_trim_zeros(piece.strip()) for piece in bare.replace("||", "|").split("|")}
+    bare = gold.lower().replace("{", "").replace("}", "")
+    bare = _trim_zeros(_DIGIT_COMMA.sub("", bare) if "," in bare else bare)
+    wanted = set(map(str.strip, bare.replace("||", "|").split("|")))
     precision, recall, f1 = _overlap(set(values), wanted)
-    return SetScore(precision, recall, f1, float(recall == 1))
+    return SetScore(f1, float(recall == 1), precision, recall)
 
 
 @lru_cache(maxsize=2**12)  # a reply mostly repeats its gold's values
@@ -118,19 +120,24 @@ def values(text: str | None) -> set[str]:
     >>> sorted(values("Answer: {Oslo | $1,250.00} ||"))
     ['1250', 'oslo']
     """
-    text = after_thinking(text or "", [THINK]) or ""
-    text = unicodedata.normalize("NFKC", text).lower().replace("\r\n", "\n").translate(_DASHES)
-    text = _CORRECTED_LABEL.sub("", text).strip()
-    if stop := _CORRECTED_STOP.search(text):
-        text = text[: stop.start()]
-    return {_normalise(piece) for piece in _SEPARATOR.split(text) if piece.strip()} - {""}
+    text = text or ""
+    if "think>" in text:
+        text = after_thinking(text, [THINK]) or ""
+    text = (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_DASHES)).lower()
+    if _MAY_HOLD_MARKER.search(text):
+        text = _CORRECTED_LABEL.sub("", text.replace("\r\n", "\n")).strip()
+        if stop := _CORRECTED_STOP.search(text):
+            text = text[: stop.start()]
+    pieces = text.replace("}", "|").replace("\n", "|").split("|")
+    return {_normalise(piece.strip(" {")) for piece in set(pieces)} - {""}
 
 
 def compare(predicted: set[str], gold: set[str]) -> SetScore:
     """Score two sets from `values`. Saying both yes and no earns nothing."""
     if not predicted & gold or (gold in ({"yes"}, {"no"}) and {"yes", "no"} <= predicted):
         return ZERO
-    return SetScore(*_overlap(predicted, gold), float(predicted == gold))
+    precision, recall, f1 = _overlap(predicted, gold)
+    return SetScore(f1, float(predicted == gold), precision, recall)
 
 
 def corrected(reply: str | None, gold: str) -> SetScore:
