@@ -19,6 +19,7 @@ from perf import stand_ins
 from perf.engine import RecordingLM
 from perf.tools import SMALL_MODEL, Figure, command, evaluate, real_data, seconds, server
 from table_evals.data.files import write_json, write_text
+from table_evals.runtime.scheduler import default_agents
 
 DELAY = 2.0  # seconds a reply: a few hundred tokens on a fast server
 
@@ -95,16 +96,25 @@ def concurrent(scratch: Path) -> Iterator[Figure]:
     stand_ins.longda(scratch, real_data("longda/STC"))
     replies = {"scitarc_self_code": lambda messages: f"print({len(str(messages))})", "longda": _agent}
 
-    def timed(task: str, at_once: int) -> float:
+    def timed(task: str, at_once: int, **options: int) -> float:
         with server(replies[task], DELAY) as url, patch.dict(os.environ, TABLE_EVALS_DATA=str(scratch)):
             arguments = {"model": "m", "base_url": url, "num_concurrent": at_once}
-            return seconds(partial(evaluate, task, "local-chat-completions", arguments))
+            return seconds(partial(evaluate, task, "local-chat-completions", arguments, **options))
 
     importlib.import_module("torch")  # lm-eval would import it during the first timing
-    for task, many in {task: timed(task, 32) for task in replies}.items():
-        one, what = timed(task, 1), f"Wall time, `{task}` on a server with 32 slots and {DELAY:g} s a reply"
-        ours = f"{many:.0f} s, {one / many:.1f} times faster"
-        yield Figure(what, ours, f"one at a time {one:.0f} s", "at least 8 times", one >= 8 * many)
+    timings = {
+        "scitarc_self_code": {"": timed("scitarc_self_code", 32)},
+        "longda": {
+            f", `max_agents` {default_agents()} (the default here)": timed("longda", 32),
+            ", `max_agents` 32": timed("longda", 32, max_agents=32),
+        },
+    }
+    for task, settings in timings.items():
+        one = timed(task, 1)
+        for setting, many in settings.items():
+            what = f"Wall time, `{task}` on a server with 32 slots and {DELAY:g} s a reply{setting}"
+            ours = f"{many:.0f} s, {one / many:.1f} times faster"
+            yield Figure(what, ours, f"one at a time {one:.0f} s", "at least 8 times", one >= 8 * many)
 
 
 def _peak_of_all_processes(function: Callable[[], object]) -> float:
