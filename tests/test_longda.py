@@ -55,6 +55,22 @@ def test_an_agent_works_in_a_lasting_session_and_cannot_reach_the_gold(sandbox, 
     assert "answer_structure" not in json.dumps(outcome["trace"]) and "invented" not in json.dumps(outcome)
 
 
+@pytest.mark.parametrize("sandbox", ["bwrap", "landlock"])
+def test_the_statistics_packages_work_in_the_session(sandbox):
+    if fault := Sandbox(sandbox, Limits()).fault():
+        pytest.skip(fault)
+    _, outcome = play(
+        "from scipy import stats\nprint(stats.norm.cdf(0))",
+        "import statsmodels.api as sm\nprint(round(sm.OLS([3, 6, 9], [1, 2, 3]).fit().params[0]))",
+        "from sklearn.linear_model import LinearRegression\n"
+        "print(round(LinearRegression().fit([[1], [2]], [7, 14]).coef_[0]))",
+        sandbox=sandbox,
+    )
+    assert [step["error"] for step in outcome["trace"] if step["error"]] == []
+    for step, printed in zip(outcome["trace"], ("0.5", "3", "7"), strict=False):
+        assert printed in step["observation"].splitlines()
+
+
 def test_a_step_that_raises_hangs_floods_or_runs_out_of_memory_costs_one_step():
     scores, outcome = play(
         "kept = 14.5\nprint('before')\n1 / 0",
