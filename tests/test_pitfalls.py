@@ -212,7 +212,7 @@ def test_a_server_that_fails_late_keeps_what_was_finished(serve, tmp_path):
 
 
 @pytest.mark.parametrize("verdict", ["", '{"scor": 1}', '{"score": 10}', "Score: 1st place"])
-def test_an_unreadable_verdict_is_counted_apart_and_kept(serve, verdict):
+def test_an_unreadable_verdict_is_counted_apart_and_kept(serve, verdict, caplog):
     judge = serve(lambda request: verdict)
     results = evaluate(
         SCITARC, Chat("Answer: x"), judge={"model": "local-chat-completions", "model_args": judge.arguments()}
@@ -220,6 +220,7 @@ def test_an_unreadable_verdict_is_counted_apart_and_kept(serve, verdict):
     assert (metrics(results)["judge_unscored"], metrics(results)["judge_acc_corrected"]) == (1, 0)
     assert [request["max_tokens"] for request in judge.requests] == [512] * 8 + [1024] * 8
     assert transcripts(results)["q_0"]["outcome"]["verdict"]["replies"] == [verdict] * 2
+    assert "8 of 8 items got no readable verdict" in caplog.text
 
 
 def test_code_that_never_ends_costs_one_question():

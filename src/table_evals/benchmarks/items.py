@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from table_evals.benchmarks.judge import unreadable
 from table_evals.scoring.rules import mean
 
 Transcript = dict[str, Any]
@@ -89,6 +90,7 @@ _CAUTIONS = {
     "reply_cut": "had a reply that used its whole budget. See --gen_kwargs max_gen_toks=N (`reply_cut`).",
     "truncated": "had the middle of their tables cut out, to fit the context window (`truncated`).",
     "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
+    "judge_unscored": "got no readable verdict, and count as wrong. Use a stronger judge (`judge_unscored`).",
 }
 
 
@@ -97,4 +99,5 @@ def cautions(transcripts: Sequence[Transcript]) -> list[str]:
     for transcript in transcripts:
         counts.update({name for step in transcript["steps"] for name in _faults(step)})
         counts.update(name for name in ("truncated", "shortened") if transcript["outcome"].get(name))
+        counts["judge_unscored"] += unreadable(transcript["outcome"].get("verdict") or {})
     return [f"{counts[name]} of {len(transcripts)} items {text}" for name, text in _CAUTIONS.items() if counts[name]]

@@ -94,6 +94,11 @@ def corrected_score(verdict: Mapping[str, Any]) -> float | None:
     return next((score for score in map(verdicts.corrected, verdict["replies"]) if score is not None), None)
 
 
+def unreadable(verdict: Mapping[str, Any]) -> bool:
+    """Return whether the judge was asked again, and still gave no score."""
+    return len(verdict.get("replies", ())) > 1 and corrected_score(verdict) is None
+
+
 def scores(case: Case, verdict: Mapping[str, Any]) -> dict[str, float]:
     """Only a score of exactly 1 is correct. `paper_score`, from the authors' files, stands for their reading."""
     replies = verdict["replies"]
