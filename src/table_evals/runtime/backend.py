@@ -22,13 +22,14 @@ class Call:
     key: str  # a hash of the messages and the settings
     tokens: int
     table_tokens: int
+    ids: list[int] | None = None  # the whole prompt, if the backend has an encoder and there is no image
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Completion:
     text: str = ""
     thinking: str | None = None  # reasoning that a server gave apart from the text; empty if it hid it
-    prompt_tokens: int | None = None  # these three are None unless the server tells
+    prompt_tokens: int | None = None  # these three are None unless the server or the engine tells
     reply_tokens: int | None = None
     cut: bool | None = None
     refusal: Literal["too_long", "system_role", "failed"] | None = None
@@ -46,13 +47,51 @@ def plain_text(messages: Messages) -> str:
     return "".join(parts)
 
 
+class Stream(ABC):
+    """An engine that takes calls one by one while it works on others. Only the thread that opened it may use it."""
+
+    @property
+    @abstractmethod
+    def busy(self) -> bool:
+        """Whether any call that was added has not been delivered."""
+
+    @abstractmethod
+    def expect(self, calls: Sequence[Call]) -> None:
+        """Learn the first calls of the episodes that are next in line. They are usually about one table."""
+
+    @abstractmethod
+    def has_room(self) -> bool:
+        """Say whether the expected calls should be added now. It is asked only while the stream is busy."""
+
+    @abstractmethod
+    def add(self, call: Call) -> None:
+        """Take a call, with room or without: a later turn does not wait."""
+
+    @abstractmethod
+    def step(self, deliver: Deliver) -> None:
+        """Wait for some progress, and deliver each reply that has ended. Raise `ModelError` if the engine is dead."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Withdraw the calls that have not ended, and leave the engine as it was found."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Encoder:
+    """How a backend that is sent token ids makes them."""
+
+    render: Callable[[Messages], str]
+    encode: Callable[[str], list[int]]  # with the special tokens that a prompt gets
+
+
 class Backend(ABC):
     name = "model"
     template = "plain"  # or "chat", or "server" where the server applies it
     tokenizer = Tokenizer()
+    encoder: Encoder | None = None
     window: int | None = None
     cache_tokens: int | None = None  # the size of its prefix cache, if it has one and tells
-    concurrency = 0  # a server's requests in flight; 0 for an engine that takes one batch at a time
+    concurrency = 0  # a server's requests in flight; 0 for an engine in this program
     reloads = False  # it loads the model again for each batch, so it must get as few as possible
     takes_images = False
     takes_system = True
@@ -75,6 +114,10 @@ class Backend(ABC):
         if (wait := start - time.monotonic()) > 0:
             self.wait(wait)
 
+    def is_due(self) -> bool:
+        """Say whether `pace` would return at once."""
+        return self._next_start <= time.monotonic()
+
     def wait(self, seconds: float) -> None:
         """Sleep, unless the run is stopping."""
         self.stopping.wait(seconds)
@@ -86,6 +129,10 @@ class Backend(ABC):
     def sent(self, settings: Settings) -> dict[str, Any]:
         """Return the settings that this backend really uses when it is given these."""
         return dict(settings)
+
+    def open_stream(self) -> Stream | None:
+        """Return a stream if the engine can be fed call by call. Otherwise all calls go to `generate`."""
+        return None
 
     @abstractmethod
     def identity(self) -> Any:

@@ -10,11 +10,14 @@ _EDGE = 128  # characters; further than this, one token does not change another
 class Meter:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self._encode = lru_cache(maxsize=1)(tokenizer.encode)  # large, and needed only to cut
+        self._encode = lru_cache(maxsize=2)(tokenizer.encode)  # large: only a table and its latest cut are kept
         self._cuts: dict[str, int] = {}
         self.count = lru_cache(maxsize=32)(self._count)
         self.abridge = lru_cache(maxsize=32)(self._abridge)
         self.cut_middle = lru_cache(maxsize=8)(self._cut_middle)
+
+    def ids(self, text: str) -> list[int]:
+        return list(self._encode(text).ids)
 
     def _count(self, text: str) -> int:
         return self._cuts.pop(text) if text in self._cuts else self._encode(text).length

@@ -12,6 +12,7 @@ from table_evals.options import Options
 from table_evals.runtime.backend import Backend, Call, Completion
 from table_evals.runtime.episode import Message, Messages, Reply, Request, Settings, Status
 from table_evals.runtime.meter import Meter
+from table_evals.runtime.splicing import Splicer
 from table_evals.scoring.reasoning import ALL_TAGS, THINK, after_thinking
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,13 @@ class Model:
         self.strips = options.reasoning is not None or backend.closing_tag is not None
         self._tags = [*ALL_TAGS, *([(THINK[0], backend.closing_tag)] if backend.closing_tag else [])]
         self._warned = False
+        self._splicer = None
+        if backend.encoder:
+            self._splicer = Splicer(
+                encode_prompt=backend.encoder.encode,
+                encode_text=lambda text: list(backend.tokenizer.encode(text).ids),
+                encode_table=self.meter.ids,
+            )
         backend.seconds_between = 60 / options.rpm if options.rpm else 0.0
         if self.window and not backend.tokenizer.exact:
             log.warning(
@@ -104,14 +112,27 @@ class Model:
         return text, kept
 
     def prepare(self, request: Request, *, stops: bool = True) -> Call:
-        messages, settings = self._messages(request), self.settings(request.settings, stops=stops)
-        tokens = self._measure(request)
-        if self.window and abs(tokens + settings["max_gen_toks"] - self.window) <= _DOUBT:
-            tokens = self.backend.count(messages)
+        messages = self._messages(request)
+        settings = self.settings(request.settings, stops=stops)
+        ids = None
+        if self._splicer and self.backend.encoder and not any(message.image for message in messages):
+            ids = self._splicer.encode(self.backend.encoder.render(messages), request.tables)
+            tokens = len(ids)
+            count_tables = self._splicer.count
+        else:
+            tokens = self._measure(request)
+            if self.window and abs(tokens + settings["max_gen_toks"] - self.window) <= _DOUBT:
+                tokens = self.backend.count(messages)
+            count_tables = self.meter.count
         key = prompt_hash(messages) + prompt_hash((Message("settings", json.dumps(settings, sort_keys=True)),))[:16]
-        table_tokens = self.meter.count(request.tables) if request.tables else 0
         return Call(
-            request=request, messages=messages, settings=settings, key=key, tokens=tokens, table_tokens=table_tokens
+            request=request,
+            messages=messages,
+            settings=settings,
+            key=key,
+            tokens=tokens,
+            table_tokens=count_tables(request.tables) if request.tables else 0,
+            ids=ids,
         )
 
     def refuse(self, call: Call) -> Completion | None:

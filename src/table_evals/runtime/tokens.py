@@ -12,6 +12,7 @@ from table_evals.errors import InputError, require
 class Encoded(NamedTuple):
     length: int
     start: Callable[[int], int]  # from a token's index to its first character
+    ids: Sequence[Any] = ()  # the estimate has none
 
 
 class Tokenizer:
@@ -45,7 +46,7 @@ class FunctionTokenizer(Tokenizer):
                 return len(text) * index // len(tokens)
             return max(len(text) - len(decode(tokens[index:])), 0)
 
-        return Encoded(len(tokens), start)
+        return Encoded(len(tokens), start, tokens)
 
 
 class FastTokenizer(Tokenizer):
@@ -58,7 +59,8 @@ class FastTokenizer(Tokenizer):
 
     def encode(self, text: str) -> Encoded:
         batch = self._tokenizer(text, add_special_tokens=False, return_attention_mask=False, verbose=False)
-        return Encoded(len(batch["input_ids"]), lambda index: int(batch.token_to_chars(index).start))
+        ids = batch["input_ids"]
+        return Encoded(len(ids), lambda index: int(batch.token_to_chars(index).start), ids)
 
 
 def wrap(tokenizer: Any) -> Tokenizer:
