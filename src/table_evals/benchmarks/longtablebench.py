@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from table_evals.benchmarks.base import Benchmark, RenderedTables, Run, builder
@@ -126,8 +127,14 @@ class LongTableBench(Benchmark):
 
     def job(self, doc: Row, run: Run) -> Job:
         # The system prompt differs between single questions and dialogues, so those share no prefix.
-        prefix = (self.name, self.spec["format"], doc["facets"]["turns"], *(p for key in self._keys(doc) for p in key))
-        return Job(start=partial(self._episode, doc, run.model), prefix=prefix, steps=len(doc["questions"]))
+        kind = (self.name, self.spec["format"], doc["facets"]["turns"])
+        keys = self._keys(doc)
+        return Job(
+            start=partial(self._episode, doc, run.model),
+            prefix=(*kind, *chain.from_iterable(keys)),
+            lead=(*kind, *chain.from_iterable(keys[:1])),
+            steps=len(doc["questions"]),
+        )
 
     @staticmethod
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:

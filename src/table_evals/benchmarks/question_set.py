@@ -93,7 +93,8 @@ class QuestionSets(Benchmark):
 
     def job(self, doc: Row, run: Run) -> Job:
         prefix = (self.name, self.spec["kind"], *doc["tables"])
-        return Job(start=partial(self._episode, doc), prefix=prefix, steps=len(doc["questions"]))
+        lead = (self.name, self.spec["kind"], *doc["tables"][:1])
+        return Job(start=partial(self._episode, doc), prefix=prefix, lead=lead, steps=len(doc["questions"]))
 
     @staticmethod
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:

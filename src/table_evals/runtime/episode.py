@@ -54,6 +54,9 @@ Episode = Generator[Request | Work, Any, Outcome]
 class Job:
     start: Callable[[], Episode]
     prefix: tuple[str, ...]  # jobs run in this order, and equal prefixes run together
+    # The start of `prefix`, up to the end of the first table, where a job can have several. Jobs that share it stay
+    # next to each other in any order.
+    lead: tuple[str, ...] | None = None
     steps: int = 1  # the most replies that it needs
     # Set for an agent, which holds a process and cannot be replayed: its whole transcript is stored under this key.
     checkpoint: str | None = None

@@ -8,6 +8,7 @@ from typing import Any
 
 from table_evals.runtime.backend import Backend, Call
 from table_evals.runtime.episode import Episode, Job
+from table_evals.runtime.order import Order, in_prefix_order
 from table_evals.runtime.transcript import Recorder
 
 # Bounds on memory, whatever the cache holds: lm-eval keeps every token of a batch in Python lists.
@@ -43,7 +44,7 @@ def _first_call(live: Live) -> Call | None:
 
 
 class Windows:
-    """Starts jobs in prefix order, and lets each group in once there is room for it."""
+    """Starts jobs in order, and lets each group in once there is room for it."""
 
     def __init__(
         self,
@@ -53,19 +54,19 @@ class Windows:
         *,
         cache: int | None,
         most_episodes: int = MOST_EPISODES,
+        order: Order = in_prefix_order,
     ) -> None:
         self._cache = math.inf if backend.reloads else cache or math.inf
         self._most_episodes = math.inf if backend.reloads else most_episodes
         self._most_tokens = math.inf if backend.reloads else MOST_PROMPT_TOKENS
-        self._groups = self._start_groups(jobs, start)
+        self._groups = self._start_groups(order(jobs), start)
         self._next: Group | None = None
         self._replies = self._reply_tokens = self._prompt_tokens = 0
         self._cached = 0.0
         self.live = 0
 
     def _start_groups(self, jobs: Sequence[tuple[int, Job]], start: Callable[[int, Job], Live]) -> Iterator[Group]:
-        ordered = sorted(jobs, key=lambda pair: (pair[1].prefix, pair[1].steps))
-        for _, alike in groupby(ordered, lambda pair: pair[1].prefix):
+        for _, alike in groupby(jobs, lambda pair: pair[1].prefix):
             by_tables: dict[str, Group] = {}  # one prefix has several texts if its tables were cut differently
             count = tokens = 0
             for index, job in alike:
@@ -94,17 +95,32 @@ class Windows:
             for steps, call in calls
         )
 
-    def admit(self) -> list[Live]:
-        """Return the next group's episodes, or nothing if it must wait or none is left."""
-        group = self._next = self._next or next(self._groups, None)
+    def _upcoming(self) -> Group | None:
+        self._next = self._next or next(self._groups, None)
+        return self._next
+
+    def prepare_next(self) -> list[Call]:
+        """Start the next group's episodes, which builds their first prompts, and return those calls."""
+        group = self._upcoming()
+        return [call for live in group.members if (call := _first_call(live))] if group else []
+
+    def _fits(self, group: Group) -> bool:
+        self._weigh(group)
+        return (
+            self._cached + group.cached <= self._cache
+            and self._prompt_tokens + group.prompt_tokens <= self._most_tokens
+        )
+
+    def admit(self, has_room: Callable[[], bool] | None = None) -> list[Live]:
+        """Return the next group's episodes, or nothing if it must wait or none is left.
+
+        An engine that knows its own room says so through `has_room`. For the others it is estimated.
+        """
+        group = self._upcoming()
         if group is None:
             return []
-        self._weigh(group)
-        if self.live and (
-            self._cached + group.cached > self._cache
-            or self._prompt_tokens + group.prompt_tokens > self._most_tokens
-            or self.live + len(group.members) > self._most_episodes
-        ):
+        fits = has_room() if has_room else self._fits(group)
+        if self.live and (not fits or self.live + len(group.members) > self._most_episodes):
             return []
         members, group.members, group.left, self._next = group.members, [], len(group.members), None
         self.live += len(members)

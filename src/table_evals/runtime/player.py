@@ -1,0 +1,187 @@
+"""Advances episodes as their replies and their work come back, and queues the calls that they wait for."""
+
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import partial
+from typing import Any
+
+from table_evals.errors import ModelError
+from table_evals.runtime.backend import Call, Completion
+from table_evals.runtime.episode import Job, Request, Work
+from table_evals.runtime.model import Model
+from table_evals.runtime.store import Store
+from table_evals.runtime.transcript import Transcript
+from table_evals.runtime.windows import MOST_EPISODES, Live, Windows
+from table_evals.runtime.workers import Event, Workers, cores
+
+_HOPELESS = 20  # failures, with no success, after which the run stops
+_STORED_FIELDS = [field.name for field in fields(Completion) if field.name not in ("refusal", "error")]
+
+Answered = list[tuple[Call, Completion]]
+
+
+class Player:
+    """The state of one run. A driver takes calls from it, and gives it their completions."""
+
+    windows: Windows  # of the jobs that are being played
+
+    def __init__(self, model: Model, store: Store, bar: Any, *, must_succeed: bool) -> None:
+        self.model = model
+        self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self.ready: deque[Call] = deque()
+        self.transcripts: dict[int, Transcript] = {}
+        self.sent = 0
+        self.reused = 0
+        self.tokens = 0
+        self._store = store
+        self._bar = bar
+        self._must_succeed = must_succeed
+        self._programs = Workers(cores(), self.events)
+        self._waits = Workers(MOST_EPISODES, self.events)
+        self._waiting: dict[str, list[Live]] = {}
+        self._open: set[Live] = set()
+        self._refusals: list[Completion] = []
+        self._counting = threading.Lock()
+
+    def close(self) -> None:
+        for live in list(self._open):
+            live.episode.close()
+        self._programs.close()
+        self._waits.close()
+
+    # Episodes
+
+    @property
+    def working(self) -> bool:
+        """Whether any episode waits for work other than the model's."""
+        return bool(self._programs.pending or self._waits.pending)
+
+    def admit(self, has_room: Callable[[], bool] | None = None) -> bool:
+        """Let the next group of episodes in, if there is one and it fits."""
+        members = self.windows.admit(has_room)
+        for live in members:
+            self._proceed(live)
+        return bool(members)
+
+    def start(self, index: int, job: Job) -> Live:
+        live = Live(index, job, job.start())
+        self._open.add(live)
+        self._advance(live, None)
+        return live
+
+    def recall(self, index: int, job: Job) -> bool:
+        """Finish an agent's job from the store, if its transcript is there."""
+        transcript = self._store.get(job.checkpoint or "")
+        if transcript:
+            self.reused += len(transcript["steps"])
+            self._finish(index, job, transcript, shown=0)
+        return bool(transcript)
+
+    def _advance(self, live: Live, value: Any) -> None:
+        try:
+            step = live.episode.send(value)
+        except StopIteration as end:
+            live.step = None
+            self._open.remove(live)
+            transcript = live.recorder.finish(end.value)
+            if live.job.checkpoint and not any(step.get("status") == "failed" for step in transcript["steps"]):
+                self._store.put(live.job.checkpoint, transcript, sampled=True)
+            self._finish(live.index, live.job, transcript, shown=len(transcript["steps"]))
+        else:
+            live.step = self.model.prepare(step) if isinstance(step, Request) else step
+
+    def _finish(self, index: int, job: Job, transcript: Transcript, shown: int) -> None:
+        self.transcripts[index] = transcript
+        self._bar.update(max(job.steps - shown, 0))
+        if job.finished:
+            job.finished(transcript)
+
+    def _proceed(self, live: Live, *, first: bool = False) -> None:
+        """Take an episode as far as it goes without waiting."""
+        while isinstance(call := live.step, Call):
+            completion = self.model.refuse(call)
+            if completion is None and (stored := self._store.get(call.key)) is not None:
+                completion = Completion(**stored)
+                self.reused += 1
+            if completion is None:
+                if call.key not in self._waiting:
+                    (self.ready.appendleft if first else self.ready.append)(call)
+                self._waiting.setdefault(call.key, []).append(live)
+                return
+            self._bar.update()
+            self._answer(live, completion)
+        if isinstance(live.step, Work):
+            workers = self._programs if live.step.needs_cpu else self._waits
+            workers.submit(live.step.run, partial(self._work_done, live))
+        else:
+            self.windows.release(live)
+
+    def _answer(self, live: Live, completion: Completion) -> None:
+        call = live.step
+        reply = self.model.read(call, completion)
+        if again := self.model.second_try(call, completion, reply):
+            self._bar.total += 1
+            live.step = again
+        else:
+            self.windows.note_reply(reply.reply_tokens)
+            live.recorder.add(call, reply)
+            self._advance(live, reply)
+
+    def _work_done(self, live: Live, result: Any) -> None:
+        self._advance(live, result)
+        self._proceed(live, first=True)
+
+    # Calls
+
+    def to_send(self, calls: Sequence[Call]) -> list[Call]:
+        """Leave out the calls that will not reach the model: those that are too long, or stored."""
+        return [call for call in calls if not self.model.refuse(call) and self._store.get(call.key) is None]
+
+    def take(self) -> Call | None:
+        """Return the next call, unless none is ready or the token budget is spent."""
+        budget = self.model.options.token_budget
+        if not self.ready or (budget and self.tokens >= budget):
+            return None
+        call = self.ready.popleft()
+        with self._counting:
+            self.tokens += call.tokens
+        return call
+
+    def over_budget(self) -> ModelError:
+        return ModelError(
+            f"Stopped at the token_budget of {self.model.options.token_budget}: {self.tokens} tokens are used."
+        )
+
+    def receive(self, answered: Answered, call: Call, completion: Completion) -> None:
+        """Store a completion as soon as it exists, and add it to `answered`. Any thread may call this."""
+        if not completion.refusal:
+            stored = {name: value for name in _STORED_FIELDS if (value := getattr(completion, name)) is not None}
+            self._store.put(call.key, stored, sampled=call.settings["temperature"] > 0)
+        written = completion.reply_tokens or self.model.backend.tokenizer.count(completion.text[: 2**20])
+        with self._counting:
+            self.tokens += (completion.prompt_tokens or call.tokens) - call.tokens + written
+            self._bar.update()
+        answered.append((call, completion))
+
+    def resume(self, answered: Answered, *, first: bool = False) -> None:
+        """Give each waiting episode its reply. With `first`, their next calls go ahead of those that are ready."""
+        self.sent += len(answered)
+        self._refusals += (completion for _, completion in answered if completion.refusal)
+        self.check_failures(at_least=_HOPELESS)
+        for call, completion in answered:
+            waiting = self._waiting.pop(call.key)
+            self._bar.update(len(waiting) - 1)
+            for live in waiting:
+                self._answer(live, completion)
+                self._proceed(live, first=first)
+
+    def check_failures(self, at_least: int) -> None:
+        if not (self._must_succeed and self._refusals) or len(self._refusals) < self.sent + self.reused:
+            return
+        # Overlong prompts say nothing of the rest, so they do not count towards an early stop.
+        if sum(refusal.refusal == "failed" for refusal in self._refusals) >= at_least:
+            name = self.model.backend.name
+            raise ModelError(f"Every request to {name} failed. The last: {self._refusals[-1].error}")
