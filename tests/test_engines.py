@@ -1,15 +1,9 @@
 """`hf` with real models, and lm-eval's real VLLM class over a stand-in engine."""
 
-import importlib.util
-import shutil
-import subprocess
-import sys
-
 import pytest
 from support import EXAMPLE, SMALL_MODEL, vllm_stand_in
 from support.models import evaluate, metrics, signature, transcripts
 
-from table_evals import load_results
 from table_evals.errors import InputError
 from table_evals.runtime.tokens import load_pretrained
 
@@ -87,9 +81,10 @@ def on_vllm(tasks, arguments=None, **options):
     return evaluate(tasks, "vllm", model_args={"pretrained": SMALL_MODEL} | (arguments or {}), harness=given, **options)
 
 
-def test_vllm_with_no_other_flag_is_batched_templated_and_uncut(engine):
+def test_vllm_that_cannot_be_fed_is_batched_templated_and_uncut(engine, caplog):
     results = on_vllm("longtablebench_md_8k", {"think_end_token": "</think>"})
     assert [len(call) for call in engine] == [6, 3, 2]  # a wave per turn
+    assert "one batch per turn, which is slower than feeding it, because its engine has no" in caplog.text
     for prompt, settings in (pair for call in engine for pair in call):
         text = load_pretrained(SMALL_MODEL).decode(prompt["prompt_token_ids"])
         assert text.startswith("<|im_start|>system\nAnswer the user's") and text.endswith("<|im_start|>assistant\n")
@@ -130,14 +125,3 @@ def test_vllm_vlm_gets_images(engine):
     evaluate("hctqa_real_image", "vllm-vlm", model_args=arguments, harness={"batch_size": 1})
     ((prompt, _), *others) = engine[0]
     assert len(others) == 2 and prompt["prompt"].count("<image>") == len(prompt["multi_modal_data"]["image"]) == 1
-
-
-@pytest.mark.skipif(
-    not (importlib.util.find_spec("vllm") and shutil.which("nvidia-smi")), reason="needs vLLM and a GPU"
-)
-def test_real_vllm(tmp_path):
-    # In a process of its own, since this one's lm-eval may be bound to the stand-in.
-    command = ["--tasks", "longtablebench_md_8k", "--model", "vllm", "--output_path", tmp_path, "--log_samples"]
-    subprocess.run([sys.executable, "-m", "lm_eval", *command, "--model_args", f"pretrained={SMALL_MODEL}"], check=True)
-    items = load_results(tmp_path)
-    assert items["answered"].any() and not items["too_long"].any()

@@ -44,7 +44,8 @@ def public_names():
 
 
 def test_every_released_name_still_exists_and_every_new_one_is_recorded():
-    assert public_names() == set((STORED / "public_names.txt").read_text(encoding="utf-8").splitlines())
+    lists = [path.read_text(encoding="utf-8") for path in STORED.glob("public_names*.txt")]
+    assert public_names() == {name for text in lists for name in text.splitlines()}
 
 
 def test_a_version_1_run_is_scored_as_it_was(cli):

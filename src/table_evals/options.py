@@ -11,7 +11,17 @@ from typing import Any
 from table_evals.errors import InputError, choose
 
 TABLE_FORMATS = ("md", "html", "json", "latex", "sql", "xml", "csv")
-JUDGE_KEYS = ("model", "model_args", "gen_kwargs", "context_window", "tokenizer", "reasoning", "model_id", "rpm")
+JUDGE_KEYS = (
+    "model",
+    "model_args",
+    "gen_kwargs",
+    "context_window",
+    "tokenizer",
+    "reasoning",
+    "model_id",
+    "rpm",
+    "feed",
+)
 
 Reader = Callable[[str, Any], Any]
 
@@ -92,6 +102,7 @@ class Options:
     system_prompt: bool = _option(_switch, "false folds it into the first user message", True)
     prompts: Path | None = _option(_path, "a folder of templates that override ours")
     prefix_cache: int | None = _option(_COUNT, "tokens that the engine's prefix cache holds")
+    feed: bool = _option(_switch, "false sends vllm and hf whole batches, through lm-eval", True)
     sample: float | None = _option(_SHARE, "a share of the tables to run, such as 0.1")
     shard: tuple[int, int] | None = _option(_shard, "one part of a job array, such as 2/8")
     reasoning: int | None = _option(_WHOLE, "tokens added to each reply budget for thinking")

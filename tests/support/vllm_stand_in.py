@@ -1,10 +1,57 @@
-"""Enough of the `vllm` package for lm-eval's real VLLM class to run. The engine records what it is sent."""
+"""Enough of the `vllm` package for lm-eval's real VLLM class to run. The engine records what it is sent.
 
+It serves the quick tests, and the faults that a real engine cannot be made to show. `real_vllm/` has the real thing.
+"""
+
+import random
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 
 from transformers import AutoTokenizer
+
+
+class SteppingEngine:
+    """Takes the place of `llm_engine`. It answers by a function of the prompt, after a random number of steps."""
+
+    def __init__(self, tokenizer, reply, *, cache, seed=0, longest=12):
+        self.model_config = SimpleNamespace(max_model_len=8192)
+        self.vllm_config = SimpleNamespace(cache_config=SimpleNamespace(kv_cache_size_tokens=cache))
+        self.running = {}
+        self.added = []  # each prompt's text, with the texts that were running when it came
+        self.finished = 0
+        self.finish_reason = lambda prompt: "stop"
+        self._tokenizer = tokenizer
+        self._reply = reply
+        self._random = random.Random(seed)
+        self._longest = longest
+
+    def add_request(self, name, prompt, settings, lora_request):
+        ids = prompt["prompt_token_ids"]
+        text = self._tokenizer.decode(ids)
+        steps = self._random.randint(1, self._longest)
+        request = SimpleNamespace(ids=ids, text=text, reply=self._reply(text), steps=steps)
+        self.added.append((text, [other.text for other in self.running.values()]))
+        self.running[name] = request
+
+    def step(self):
+        assert self.running, "a real engine would wait for ever"
+        outputs = []
+        for name, request in list(self.running.items()):
+            request.steps -= 1
+            reason = None if request.steps else self.finish_reason(request.text)
+            reply = SimpleNamespace(text=request.reply, token_ids=[7] * (3 if reason else 1), finish_reason=reason)
+            outputs.append(
+                SimpleNamespace(request_id=name, prompt_token_ids=request.ids, outputs=[reply], finished=bool(reason))
+            )
+            if reason:
+                self.finished += 1
+                del self.running[name]
+        return outputs
+
+    def abort_request(self, names):
+        for name in names:
+            self.running.pop(name, None)
 
 
 class LLM:

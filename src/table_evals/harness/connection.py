@@ -7,9 +7,9 @@ from typing import Any
 from lm_eval.models.api_models import TemplateAPI
 
 from table_evals.data.files import cache_folder
-from table_evals.harness.backends.engine import Engine
+from table_evals.harness.backends.engine import Engine, family
 from table_evals.harness.backends.hf import Transformers
-from table_evals.harness.backends.server import ChatServer, CompletionServer, Server, family
+from table_evals.harness.backends.server import ChatServer, CompletionServer, Server
 from table_evals.harness.backends.vllm import Vllm
 from table_evals.options import Options
 from table_evals.runtime.backend import Backend

@@ -1,7 +1,7 @@
 """Any lm-eval model that takes a batch through `generate_until`."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from inspect import signature
 from typing import Any
@@ -21,6 +21,24 @@ IMAGE = "<image>"  # lm-eval's placeholder
 def clean_text(text: Any) -> str:
     """Return a reply as text that can be saved: null is empty, and a lone surrogate becomes `?`."""
     return "" if text is None else str(text).encode("utf-8", "replace").decode()
+
+
+def family(lm: Any) -> set[str]:
+    """Return the names of an object's classes. Importing each class to test for it would import torch and vLLM."""
+    return {kind.__name__ for kind in type(lm).__mro__}
+
+
+def replaced_method(lm: Any, *names: str, home: Collection[str]) -> str | None:
+    """Return the first of these methods that a model has from somewhere other than lm-eval's modules in `home`."""
+    for name in names:
+        if hasattr(lm, name) and (name in vars(lm) or getattr(lm, name).__module__ not in home):
+            return name
+    return None
+
+
+def gen_kwargs(call: Call) -> dict[str, Any]:
+    """Return a call's settings as lm-eval's models take them. They add to `until` in place."""
+    return {**call.settings, "until": list(call.settings["until"]), "do_sample": call.settings["temperature"] > 0}
 
 
 def open_image(data: bytes) -> Any:
@@ -123,12 +141,15 @@ class Engine(Backend):
     def _images(self, messages: Messages) -> list[Any]:
         return [open_image(message.image) for message in messages if message.image]
 
+    def _resized_images(self, messages: Messages) -> list[Any]:
+        from lm_eval.models.utils import resize_image
+
+        lm = self.lm
+        return [resize_image(one, lm.image_width, lm.image_height, lm.image_max_side) for one in self._images(messages)]
+
     def count(self, messages: Messages) -> int:
         text, lm = self._text(messages), self.lm
-        if hasattr(lm, "processor") and (images := self._images(messages)):
-            from lm_eval.models.utils import resize_image
-
-            images = [resize_image(image, lm.image_width, lm.image_height, lm.image_max_side) for image in images]
+        if hasattr(lm, "processor") and (images := self._resized_images(messages)):
             return len(lm.processor(images=[images], text=[text])["input_ids"][0])
         if hasattr(self._own_tokenizer, "name_or_path") and hasattr(lm, "tok_encode"):
             return len(lm.tok_encode(text))  # with any BOS token that the backend adds
@@ -149,13 +170,8 @@ class Engine(Backend):
         return {"think_end_token": None} if hasattr(self.lm, "think_end_token") else {}
 
     def _instance(self, call: Call, index: int) -> Any:
-        settings = {
-            **call.settings,
-            "until": list(call.settings["until"]),
-            "do_sample": call.settings["temperature"] > 0,
-        }
         images = self._images(call.messages)
-        arguments = (self._prompt(call.messages), settings, *([{"visual": images}] if images else []))
+        arguments = (self._prompt(call.messages), gen_kwargs(call), *([{"visual": images}] if images else []))
         return Instance("generate_until", {}, arguments, index, metadata=("table_evals", index, 1))
 
     def _generate_batch(self, calls: Sequence[Call], deliver: Deliver) -> None:

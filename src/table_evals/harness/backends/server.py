@@ -10,7 +10,7 @@ from lm_eval.models.api_models import JsonChatStr, TemplateAPI
 
 from table_evals.errors import InputError
 from table_evals.harness.backends import fingerprints, transport
-from table_evals.harness.backends.engine import clean_text
+from table_evals.harness.backends.engine import clean_text, family
 from table_evals.harness.backends.templates import as_dicts, probe, tokenizer_template
 from table_evals.harness.backends.transport import Failure
 from table_evals.options import Options
@@ -26,11 +26,6 @@ _PAYLOAD_NAMES = {
     "max_tokens": "max_gen_toks", "max_completion_tokens": "max_gen_toks", "max_new_tokens": "max_gen_toks",
 }  # fmt: skip
 _NOT_SETTINGS = ("messages", "prompt", "system", "model", "seed", "stop", "stop_sequences", "text", "input_ids")
-
-
-def family(lm: Any) -> set[str]:
-    """Return the names of a model's classes. Importing each class to test for it would import torch and vLLM."""
-    return {kind.__name__ for kind in type(lm).__mro__}
 
 
 class Server(Backend):

@@ -2,15 +2,22 @@
 
 import logging
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
+from table_evals.errors import ModelError
 from table_evals.harness.backends import fingerprints
-from table_evals.harness.backends.engine import Engine
+from table_evals.harness.backends.engine import Engine, gen_kwargs, replaced_method
+from table_evals.harness.backends.vllm_stream import EngineRequest, VllmStream
 from table_evals.options import Options
+from table_evals.runtime.backend import Call, Encoder, Stream
+from table_evals.runtime.room import Room
 
 log = logging.getLogger(__name__)
 
 ASSUMED_CACHE = 131_072  # tokens; about what a 7B model leaves on a 40 GB card
+_ASSUMED_STEP = 8192  # tokens
+_LM_EVAL = ("lm_eval.models.vllm_causallms", "lm_eval.models.vllm_vlms")
 
 
 class Vllm(Engine):
@@ -25,20 +32,85 @@ class Vllm(Engine):
                 "`shard`, is faster."
             )
             return
-        self.cache_tokens = self._cache_size()
-        if lm.batch_size == 1:
-            log.info("vLLM: batch_size 1 would send one request at a time, so each window goes as one batch.")
+        self.cache_tokens = options.prefix_cache or self._cache_size()
+        if self._setting("cache_config", "enable_prefix_caching") is False:
+            log.warning("vLLM's prefix cache is off, so a table is prefilled again for each question.")
+        obstacle = self._obstacle()
+        if obstacle:
+            log.warning("vLLM gets one batch per turn, which is slower than feeding it, because %s.", obstacle)
+        else:
+            self.encoder = Encoder(render=self._text, encode=lm.tok_encode)
+            log.info("vLLM is fed request by request, into a cache of %d tokens.", self.cache_tokens)
+
+    def _setting(self, section: str, name: str) -> Any:
+        """Return a value from the engine's configuration, or None if this release of vLLM has none there."""
+        engine = self.lm.model.llm_engine
+        return getattr(getattr(getattr(engine, "vllm_config", engine), section, None), name, None)
 
     def _cache_size(self) -> int:
-        engine = self.lm.model.llm_engine
-        config = getattr(getattr(engine, "vllm_config", engine), "cache_config", None)
-        blocks, size = getattr(config, "num_gpu_blocks", None), getattr(config, "block_size", None)
-        if isinstance(blocks, int) and isinstance(size, int) and blocks > 0:
-            return blocks * size
+        if tokens := self._setting("cache_config", "kv_cache_size_tokens"):
+            return int(tokens)
+        # Older releases tell only the blocks, which overstates the cache of a hybrid model.
+        blocks = self._setting("cache_config", "num_gpu_blocks")
+        size = self._setting("cache_config", "block_size")
+        if blocks and size:
+            return int(blocks * size)
         assumed = max(ASSUMED_CACHE, self.window or 0)
-        if not self._options.prefix_cache:
-            log.info("vLLM does not tell its cache's size: assuming %d tokens. Set `prefix_cache`.", assumed)
+        log.info("vLLM does not tell its cache's size: assuming %d tokens. Set `prefix_cache`.", assumed)
         return assumed
+
+    def _obstacle(self) -> str | None:
+        """Return why the engine cannot be fed request by request, or None if it can."""
+        if not self._options.feed:
+            return "the option `feed` is false"
+        for name in ("add_request", "step", "abort_request"):
+            if not hasattr(self.lm.model.llm_engine, name):
+                return f"its engine has no `{name}`"
+        methods = ("generate_until", "_model_generate", "_multimodal_model_generate")
+        if replaced := replaced_method(self.lm, *methods, home=_LM_EVAL):
+            return f"{type(self.lm).__name__} has its own `{replaced}`"
+        if self._setting("parallel_config", "distributed_executor_backend") == "external_launcher":
+            return "under external_launcher every process must send the same requests at the same step"
+        if self._setting("lora_config", "default_mm_loras"):
+            return "only vLLM's own `generate` applies default_mm_loras"
+        return None
+
+    def open_stream(self) -> Stream | None:
+        if not (self.encoder and self.cache_tokens):
+            return None
+        step_tokens = self._setting("scheduler_config", "max_num_batched_tokens") or _ASSUMED_STEP
+        room = Room(cache=self.cache_tokens, step_tokens=step_tokens)
+        return VllmStream(self.lm.model.llm_engine, self._request, room)
+
+    def _request(self, call: Call) -> EngineRequest:
+        """Return what lm-eval would send for this call."""
+        sampling = self._sampling(call)
+        if call.ids is None:
+            images = self._resized_images(call.messages)
+            (prompt,) = self.lm.tok_batch_multimodal_encode([self._text(call.messages)], [images])
+        else:
+            prompt = {"prompt_token_ids": call.ids}
+        renderer = getattr(self.lm.model.llm_engine, "renderer", None)
+        if renderer is not None:  # where there is one, `add_request` deprecates a raw prompt
+            (prompt,) = renderer.render_cmpl([prompt])
+        return EngineRequest(prompt=prompt, sampling=sampling, lora=self.lm.lora_request)
+
+    @cached_property
+    def _end_of_text(self) -> str | None:
+        tokenizer = self.lm.tokenizer
+        return tokenizer.decode(self.lm.eot_token_id) or getattr(tokenizer, "eos_token", None)
+
+    def _sampling(self, call: Call) -> Any:
+        from vllm import SamplingParams
+
+        settings, stops, budget = self.lm.modify_gen_kwargs(gen_kwargs(call), eos=self._end_of_text)
+        settings.pop("n", None)  # lm-eval keeps only the first sample
+        try:
+            return SamplingParams(max_tokens=budget, stop=stops, **settings)
+        except Exception as error:  # vLLM's classes for this differ between releases
+            raise ModelError(
+                f"vLLM refuses the generation settings: {str(error).rstrip('. ')}. Check --gen_kwargs."
+            ) from error
 
     def identity(self) -> Any:
         given = {**self.lm.model_args, "lora": getattr(self.lm.lora_request, "lora_path", None)}

@@ -1,0 +1,111 @@
+"""Feeds vLLM's engine request by request."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from table_evals.errors import ModelError
+from table_evals.harness.backends.engine import clean_text, family
+from table_evals.harness.backends.transport import Failure
+from table_evals.runtime.backend import Call, Completion, Deliver, Stream
+from table_evals.runtime.room import Room
+
+_IS_CUT = {"stop": False, "length": True, "repetition": True}  # any other finish reason is not a reply
+_REQUEST_ERRORS = {"ValueError", "VLLMClientError"}  # what vLLM raises for one bad request, in older and newer releases
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EngineRequest:
+    """A call, as `add_request` takes it."""
+
+    prompt: Any
+    sampling: Any
+    lora: Any
+
+
+class VllmStream(Stream):
+    """By default the engine has a process of its own, and works on whether or not we are waiting in `step`."""
+
+    def __init__(self, engine: Any, build: Callable[[Call], EngineRequest], room: Room) -> None:
+        self._engine = engine
+        self._build = build
+        self._room = room
+        run = uuid.uuid4().hex[:8]
+        self._names = (f"table-evals-{run}-{number}" for number in count())
+        self._refused: list[tuple[Call, Completion]] = []
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._room.flights or self._refused)
+
+    def expect(self, calls: Sequence[Call]) -> None:
+        self._room.expect(calls)
+
+    def has_room(self) -> bool:
+        return not self._refused and self._room.fits_expected()
+
+    def add(self, call: Call) -> None:
+        name = next(self._names)
+        self._room.enter(name, call)  # first, so that `close` finds a request which Ctrl-C interrupts on its way in
+        try:
+            request = self._build(call)
+            self._engine.add_request(name, request.prompt, request.sampling, lora_request=request.lora)
+        except ModelError:
+            raise
+        except Exception as error:
+            if not family(error) & _REQUEST_ERRORS:
+                raise self._stopped(error) from error
+            self._room.leave(name)
+            too_long = Failure(400, str(error)).refusal == "too_long"
+            reason = clean_text(f"vLLM refused the request: {error}")
+            self._refused.append((call, Completion(refusal="too_long" if too_long else "failed", error=reason)))
+
+    def step(self, deliver: Deliver) -> None:
+        if self._refused:
+            deliver(*self._refused.pop(0))
+            return
+        try:
+            outputs = self._engine.step()
+        except Exception as error:
+            raise self._stopped(error) from error
+        for output in outputs:
+            flight = self._room.flights.get(output.request_id)
+            if flight is None:
+                continue
+            flight.written = len(output.outputs[0].token_ids)
+            if output.finished:
+                self._room.leave(output.request_id)
+                deliver(flight.call, _completion(output))
+
+    def close(self) -> None:
+        if self._room.flights:
+            with suppress(Exception):  # a dead engine holds nothing, and its error is already on its way
+                self._engine.abort_request(list(self._room.flights))
+
+    def _stopped(self, error: Exception) -> ModelError:
+        return ModelError(f"vLLM's engine stopped: {type(error).__name__}: {str(error).rstrip('. ')}.{self._exits()}")
+
+    def _exits(self) -> str:
+        """Say how the engine's process ended. One that was killed has logged nothing."""
+        try:
+            codes = self._engine.engine_core.resources.engine_manager.finished_procs()
+        except AttributeError:  # the engine runs in this process
+            return ""
+        if -9 in codes.values():
+            return " Its process was killed by signal 9, which often means that the machine ran out of memory."
+        return "".join(f" {name} ended with status {code}." for name, code in codes.items() if code)
+
+
+def _completion(output: Any) -> Completion:
+    reply = output.outputs[0]
+    if reply.finish_reason not in _IS_CUT:
+        return Completion(refusal="failed", error=f"vLLM ended the request with the reason {reply.finish_reason!r}")
+    return Completion(
+        text=clean_text(reply.text),
+        prompt_tokens=len(output.prompt_token_ids),
+        reply_tokens=len(reply.token_ids),
+        cut=_IS_CUT[reply.finish_reason],
+    )
