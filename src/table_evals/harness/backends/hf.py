@@ -1,6 +1,7 @@
 """`hf` and `hf-multimodal`."""
 
 import logging
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -8,9 +9,13 @@ from typing import Any
 from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine
 from table_evals.options import Options
+from table_evals.runtime.backend import Encoder, Stream
 from table_evals.scoring.reasoning import THINK
 
 log = logging.getLogger(__name__)
+
+_MOST_ROWS = 32  # in a batch whose size the user left to us
+_CACHE_BYTES = 2**31  # that such a batch's keys and values may take
 
 
 class Transformers(Engine):
@@ -20,6 +25,43 @@ class Transformers(Engine):
         self._end_id = lm.think_end_token if isinstance(lm.think_end_token, int) else None
         if self._end_id is not None:
             self.closing_tag = THINK[1]
+        # These import torch, which a run on a server never needs.
+        from table_evals.harness.backends import hf_checks
+        from table_evals.harness.backends.hf_decoder import Decoder
+
+        obstacle = hf_checks.obstacle(lm) if options.feed else "the option `feed` is false"
+        obstacle = obstacle or hf_checks.trial(lm, Decoder(lm))
+        if obstacle:
+            log.warning("hf gets lm-eval's batches, and prefills a table for each question, because %s.", obstacle)
+        else:
+            self.encoder = Encoder(render=self._text, encode=self._encode)
+
+    def _encode(self, text: str) -> list[int]:
+        """`tok_encode` has other rules for the BOS token than this, which lm-eval generates from."""
+        ids, _ = self.lm.tok_batch_encode([text])
+        return list(ids[0].tolist())
+
+    def open_stream(self) -> Stream | None:
+        if not self.encoder:
+            return None
+        from table_evals.harness.backends import hf_checks
+        from table_evals.harness.backends.hf_decoder import Decoder
+        from table_evals.harness.backends.hf_stream import Limits, TransformersStream
+
+        lm = self.lm
+        decoder = Decoder(lm)
+        tokens = _CACHE_BYTES // hf_checks.bytes_per_token(lm, decoder)
+        if not decoder.pads:
+            limits = Limits(rows=1, batch_tokens=tokens, spare_tokens=tokens // 2)
+        elif lm.batch_size == 1:  # the default, of lm-eval's command line too
+            rows = min(lm.max_batch_size or _MOST_ROWS, _MOST_ROWS)
+            limits = Limits(rows=rows, batch_tokens=tokens, spare_tokens=tokens // 2)
+        else:
+            rows = self._largest_batch if lm.batch_size == "auto" else int(lm.batch_size)
+            limits = Limits(rows=rows, batch_tokens=math.inf, spare_tokens=tokens // 2)
+        log.info("hf prefills each table once, and writes up to %d replies at a time.", limits.rows)
+        decode = lm.tok_decode if self._end_id is None else self._decode_with_tag
+        return TransformersStream(lm, decoder, limits, decode=decode, through_lm_eval=self.generate)
 
     def identity(self) -> Any:
         lm = self.lm
