@@ -46,15 +46,15 @@ class Scheduler:
         total = sum(job.steps for job in jobs)
         with ExitStack() as ending:  # in reverse order, and each even if another fails
             ending.callback(self._store.close)
+            stream = backend.open_stream()
+            if stream:
+                ending.callback(stream.close)
             bar = tqdm(total=total, desc=self._label, unit="reply", smoothing=0.05, disable=not self._progress)
             ending.callback(bar.close)
             player = Player(self._model, self._store, bar, must_succeed=self._must_succeed)
             ending.callback(self._count, player)
             ending.callback(player.close)
             ending.callback(backend.stopping.set)
-            stream = backend.open_stream()
-            if stream:
-                ending.callback(stream.close)
             try:
                 self._play(player, stream, jobs)
             except ModelError as error:

@@ -10,6 +10,7 @@ from typing import Any
 from table_evals.errors import ModelError
 from table_evals.harness.backends.engine import clean_text, family
 from table_evals.harness.backends.transport import Failure
+from table_evals.harness.backends.vllm_watch import Watch
 from table_evals.runtime.backend import Call, Completion, Deliver, Stream
 from table_evals.runtime.room import Room
 
@@ -33,6 +34,7 @@ class VllmStream(Stream):
         self._engine = engine
         self._build = build
         self._room = room
+        self._watch = Watch(engine)
         run = uuid.uuid4().hex[:8]
         self._names = (f"table-evals-{run}-{number}" for number in count())
         self._refused: list[tuple[Call, Completion]] = []
@@ -81,22 +83,14 @@ class VllmStream(Stream):
                 deliver(flight.call, _completion(output))
 
     def close(self) -> None:
+        self._watch.close()
         if self._room.flights:
             with suppress(Exception):  # a dead engine holds nothing, and its error is already on its way
                 self._engine.abort_request(list(self._room.flights))
 
     def _stopped(self, error: Exception) -> ModelError:
-        return ModelError(f"vLLM's engine stopped: {type(error).__name__}: {str(error).rstrip('. ')}.{self._exits()}")
-
-    def _exits(self) -> str:
-        """Say how the engine's process ended. One that was killed has logged nothing."""
-        try:
-            codes = self._engine.engine_core.resources.engine_manager.finished_procs()
-        except AttributeError:  # the engine runs in this process
-            return ""
-        if -9 in codes.values():
-            return " Its process was killed by signal 9, which often means that the machine ran out of memory."
-        return "".join(f" {name} ended with status {code}." for name, code in codes.items() if code)
+        said = f"vLLM's engine stopped: {type(error).__name__}: {str(error).rstrip('. ')}."
+        return ModelError(f"{said} {self._watch.ending()}".strip())
 
 
 def _completion(output: Any) -> Completion:
