@@ -10,14 +10,14 @@ from pathlib import Path
 os.environ |= {"TQDM_DISABLE": "1", "TOKENIZERS_PARALLELISM": "false"}  # read when the libraries are imported
 
 import table_evals
-from perf import llama, parts, prefill, throughput
+from perf import engines, llama, parts, prefill, throughput
 from perf.tools import Missing
 
 BENCHMARKS = {
     function.__name__: function
     for function in (
-        *(prefill.sweep, prefill.hctqa, llama.llama),
-        *(throughput.instant, throughput.memory, throughput.scaling, throughput.concurrent, throughput.agents),
+        *(engines.clock, prefill.sweep, prefill.hctqa, llama.llama, throughput.memory),
+        *(engines.hf, throughput.instant, throughput.scaling, throughput.concurrent, throughput.agents),
         *(parts.hook, parts.scoring, parts.parsers, parts.sandbox, parts.prompt, parts.documents),
         *(parts.generators, parts.report),
     )

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from table_evals.dataset_builders.hctqa_files import PROMPTS
 
 from perf import stand_ins
 from perf.engine import RecordingLM
-from perf.tools import SMALL_MODEL, Figure, command, evaluate, real_data, seconds, server
+from perf.tools import SMALL_MODEL, Figure, command, evaluate, real_data, seconds, server, vllm_python
 from table_evals.data.files import write_json, write_text
 from table_evals.runtime.scheduler import default_agents
 
@@ -60,11 +61,18 @@ def memory(scratch: Path) -> Iterator[Figure]:
     stand_ins.longtablebench(scratch)
     options = json.dumps({"table_evals": {"tokenizer": SMALL_MODEL, "context_window": 131_072}})
     flags = ["--metadata", options, "--log_samples", "--output_path", scratch / "run", "--tasks", "longtablebench"]
-    with server(lambda messages: '["x"]') as url:
-        _, idle = _lm_eval(url, *flags, "--limit", 1, TABLE_EVALS_DATA=scratch)
-        elapsed, peak = _lm_eval(url, *flags, TABLE_EVALS_DATA=scratch)
-    what = f"Peak memory, the LongTableBench stand-in, 21 tasks in one run ({elapsed:.0f} s)"
-    yield Figure(what, f"{peak:.2f} GiB", f"one item a task {idle:.2f} GiB", "under 2 GB", peak < 1.86)
+    on_vllm = partial(command, "-m", "perf.vllm_sweep", python=vllm_python(), TABLE_EVALS_DATA=scratch)
+    with server(lambda messages: '["x"]') as url, ThreadPoolExecutor(2) as pool:  # memory does not mind company
+        on_server = partial(_lm_eval, url, *flags, TABLE_EVALS_DATA=scratch)
+        runs = {
+            "on a server": [pool.submit(on_server), pool.submit(on_server, "--limit", 1)],
+            "on the GPU clock, vLLM's scheduler included": [pool.submit(on_vllm), pool.submit(on_vllm, "--limit", 1)],
+        }
+        for where, (whole, least) in runs.items():
+            _, peak = whole.result()
+            _, idle = least.result()
+            what = f"Peak memory, the LongTableBench stand-in's 21 tasks in one run, {where}"
+            yield Figure(what, f"{peak:.2f} GiB", f"one item a task {idle:.2f} GiB", "under 2 GB", peak < 1.86)
 
 
 def scaling(scratch: Path) -> Iterator[Figure]:

@@ -37,6 +37,14 @@ def real_data(name: str) -> Path:
     return folder / name
 
 
+def vllm_python() -> Path:
+    """Return the Python of the environment that has vLLM. `make perf` sets it up, and names it."""
+    python = Path(os.environ.get("TABLE_EVALS_VLLM_PYTHON", ".venv-vllm/bin/python"))
+    if not python.exists():
+        raise Missing("the environment that `make test-vllm` sets up")
+    return python.absolute()
+
+
 def seconds(function: Callable[[], object], repeats: int = 1) -> float:
     """Return the shortest of some timings."""
     times = []
@@ -55,10 +63,10 @@ subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20)"""
 
 
-def command(*arguments: object, **environment: object) -> tuple[float, float]:
+def command(*arguments: object, python: object = sys.executable, **environment: object) -> tuple[float, float]:
     """Run `python ARGUMENTS`. Returns its seconds, and the peak memory of its largest process in GiB."""
     with tempfile.TemporaryFile("w+", encoding="utf-8") as log:
-        words = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
+        words = [sys.executable, "-c", _MEASURE, str(python), *map(str, arguments)]
         variables = os.environ | {name: str(value) for name, value in environment.items()}
         done = subprocess.run(words, env=variables, stdout=subprocess.PIPE, stderr=log)
         if done.returncode:
