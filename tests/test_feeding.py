@@ -126,16 +126,18 @@ class TestFeeding:
         assert metrics(run(lm, EXAMPLE, resume=tmp_path))["f1"] == 0.2
         assert len(engine.added) == 1
 
-    @pytest.mark.parametrize(
-        ("message", "count"), [("The prompt is longer than the maximum model length", "too_long"), ("Odd", "failed")]
-    )
-    def test_a_request_that_the_engine_refuses_costs_only_its_item(self, fed, message, count):
-        def reply(prompt):
-            if "price of the Lemon" in prompt:
-                raise ValueError(message)
-            return "[1]"
+    def test_a_refusal_for_length_costs_its_item_and_any_other_stops_the_run(self, fed):
+        def refusing(message):
+            def reply(prompt):
+                if "price of the Lemon" in prompt:
+                    raise ValueError(message)
+                return "[1]"
 
-        assert metrics(run(fed(reply)[0], EXAMPLE))[count] == 0.2
+            return fed(reply)[0]
+
+        assert metrics(run(refusing("The prompt is longer than the maximum model length"), EXAMPLE))["too_long"] == 0.2
+        with pytest.raises(ModelError, match=r"refused a request: LoRA is not enabled\. Check"):
+            run(refusing("LoRA is not enabled"), EXAMPLE)
 
     @pytest.mark.parametrize(
         ("fault", "raised", "words"),
@@ -249,6 +251,13 @@ def test_nothing_is_added_to_a_long_queue_of_prefill():
     waiting = [call(1, 1), call(2, 1)]
     assert fits(room_with(waiting, cache=10**6), call(3, 1))
     assert not fits(room_with(waiting, cache=10**6, written=0), call(3, 1))
+
+
+def test_dialogues_whose_first_replies_are_stored_wait_for_room_too():
+    calls = [call(1, 1), call(2, 1)]
+    assert fits(room_with(calls, cache=20_000))
+    assert not fits(room_with(calls, cache=12_000))
+    assert not fits(room_with(calls, cache=20_000, written=0))
 
 
 def test_more_questions_than_could_ever_fit_do_not_wait_for_an_empty_engine():

@@ -11,6 +11,7 @@ FED = "hf prefills each table once"
 # The second stop string is common enough that replies of random tokens end at many different lengths.
 SHORT = {"gen_kwargs": {"max_gen_toks": 12, "until": ["never", "a"]}}
 SLIDING = {"sliding_window": 24, "head_dim": 16}
+EXPERTS = {"num_local_experts": 2, "num_experts_per_tok": 1}
 MIXED_LAYERS = {"layer_types": ["sliding_attention", "full_attention"]}
 
 
@@ -38,9 +39,10 @@ def long_tables(tmp_path):
         ("gpt2", {}),
         ("mistral", SLIDING),
         ("gemma3_text", SLIDING | MIXED_LAYERS),
-        ("gpt_oss", SLIDING | MIXED_LAYERS | {"num_local_experts": 2, "num_experts_per_tok": 1}),
+        ("gpt_oss", SLIDING | MIXED_LAYERS | EXPERTS),
         ("gpt_neo", {"attention_types": [[["global", "local"], 1]], "window_size": 24}),
         ("bloom", {}),
+        ("llama4_text", {"head_dim": 16, "floor_scale": 16, "attn_scale": 1.0, "no_rope_layers": [0, 0]} | EXPERTS),
     ],
 )
 def test_an_architecture_writes_what_it_writes_through_lm_eval(kind, config, caplog):
@@ -77,15 +79,16 @@ def test_a_model_that_misreads_its_cache_is_found_by_the_trial(caplog):
     assert "gave other logits than a plain pass" in caplog.text
 
 
-@pytest.mark.parametrize("arguments", [{}, {"max_batch_size": 1}, {"batch_size": 3}], ids=str)
-def test_a_table_is_prefilled_once_for_all_its_questions_and_turns(long_tables, arguments):
+@pytest.mark.parametrize(
+    ("arguments", "rows"), [({}, range(4, 9)), ({"max_batch_size": 1}, [1]), ({"batch_size": 3}, [3])]
+)
+def test_a_table_is_prefilled_once_for_all_its_questions_and_turns(long_tables, arguments, rows):
     lm = tiny_hflm(**arguments)
     shapes = watch(lm)
     fed = replies(lm, long_tables)
     shortest = min(tokens for steps in fed.values() for _, tokens in steps)
     assert len([width for _, width in shapes if width > shortest / 2]) == 2
-    most_rows = max(rows for rows, width in shapes[6:] if width == 1)  # after the trial
-    assert most_rows in {"{}": range(4, 9), "{'max_batch_size': 1}": [1], "{'batch_size': 3}": [3]}[str(arguments)]
+    assert max(height for height, _ in shapes[6:]) in rows  # after the trial
     assert fed == replies(tiny_hflm(), long_tables, feed=False)
 
 
@@ -99,10 +102,11 @@ def test_a_repetition_penalty_does_not_see_the_padding():
     assert replies(tiny_hflm(), harness=harness) == replies(tiny_hflm(), harness=harness, feed=False)
 
 
-def test_beam_search_goes_through_lm_eval(caplog):
-    harness = {"gen_kwargs": {"max_gen_toks": 6, "num_beams": 2}}
+@pytest.mark.parametrize(("name", "value"), [("num_beams", 2), ("eos_token_id", list(range(300)))])
+def test_a_setting_beyond_sampling_goes_through_lm_eval(name, value, caplog):
+    harness = {"gen_kwargs": {"max_gen_toks": 6, name: value}}
     assert replies(tiny_hflm(), harness=harness) == replies(tiny_hflm(), harness=harness, feed=False)
-    assert "With the setting `num_beams`" in caplog.text
+    assert f"With the setting `{name}`" in caplog.text
 
 
 def test_sampling_follows_the_seed():

@@ -24,7 +24,7 @@ def balanced(jobs: Sequence[Numbered]) -> list[Numbered]:
         families.setdefault(job.lead or job.prefix, []).append((index, job))
     ranked = sorted(families.values(), key=_work, reverse=True)
     half = (len(ranked) + 1) // 2
-    ordered = []
+    ordered: list[Numbered] = []
     for busy, quiet in zip_longest(ranked[:half], ranked[half:]):
         ordered += busy
         ordered += quiet or []

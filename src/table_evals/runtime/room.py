@@ -75,11 +75,11 @@ class Room:
         return len(waiting) >= _MOST_WAITING or sum(waiting) >= _QUEUED_STEPS * self._step_tokens
 
     def fits_expected(self) -> bool:
-        if not self._expected:
-            return True
         flights = self.flights.values()
         if self._has_queue() or sum(flight.call.tokens for flight in flights) >= _MOST_TOKENS:
             return False
+        if not self._expected:  # their first replies are stored, so what they will send is not known yet
+            return self._occupancy.tokens < self._cache
         first = self._expected[0]
         table = self._occupancy.fresh(self._footprints[first.key])
         free = self._cache - self._occupancy.tokens - sum(flight.written for flight in flights) - table

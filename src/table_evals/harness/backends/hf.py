@@ -51,15 +51,19 @@ class Transformers(Engine):
         lm = self.lm
         decoder = Decoder(lm)
         tokens = _CACHE_BYTES // hf_checks.bytes_per_token(lm, decoder)
-        if not decoder.pads:
-            limits = Limits(rows=1, batch_tokens=tokens, spare_tokens=tokens // 2)
-        elif lm.batch_size == 1:  # the default, of lm-eval's command line too
+        if lm.batch_size == 1:  # the default, of lm-eval's command line too
             rows = min(lm.max_batch_size or _MOST_ROWS, _MOST_ROWS)
-            limits = Limits(rows=rows, batch_tokens=tokens, spare_tokens=tokens // 2)
+            batch_tokens: float = tokens
+            source = "--max_batch_size lowers that"
         else:
             rows = self._largest_batch if lm.batch_size == "auto" else int(lm.batch_size)
-            limits = Limits(rows=rows, batch_tokens=math.inf, spare_tokens=tokens // 2)
-        log.info("hf prefills each table once, and writes up to %d replies at a time.", limits.rows)
+            batch_tokens = math.inf
+            source = "from --batch_size"
+        if not decoder.pads:
+            rows = 1
+            source = "padding could change this model's replies"
+        log.info("hf prefills each table once, and writes up to %d replies at a time (%s).", rows, source)
+        limits = Limits(rows=rows, batch_tokens=batch_tokens, spare_tokens=tokens // 2)
         decode = lm.tok_decode if self._end_id is None else self._decode_with_tag
         return TransformersStream(lm, decoder, limits, decode=decode, through_lm_eval=self.generate)
 

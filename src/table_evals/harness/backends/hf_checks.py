@@ -22,8 +22,13 @@ _TOLERANCE = 0.1  # of the logits' spread. Half precision stays well inside it, 
 
 
 def unknown_setting(settings: Mapping[str, Any]) -> str | None:
-    """Return the name of a generation setting that only one whole call of `generate` can follow, if there is one."""
-    for name, value in settings.items():
+    """Return the name of a call's setting that only lm-eval's own generation can follow, if there is one."""
+    return next((name for name in settings if name not in _SAMPLING), None)
+
+
+def _unknown_default(config: Mapping[str, Any]) -> str | None:
+    """The same for the model's generation config, which also has its special tokens and many unused values."""
+    for name, value in config.items():
         if value and name not in _SAMPLING | _OTHER_HARMLESS and value != _NEUTRAL.get(name):
             return name
     return None
@@ -42,7 +47,7 @@ def obstacle(lm: Any) -> str | None:
         return "its adapter adds tokens to the prompt"
     if not hasattr(model, "generation_config"):
         return "it is not a transformers model that generates"
-    if setting := unknown_setting(model.generation_config.to_diff_dict()):
+    if setting := _unknown_default(model.generation_config.to_diff_dict()):
         return f"its generation config sets `{setting}`"
     config = model.config.get_text_config(decoder=True)
     rope = str(getattr(config, "rope_parameters", None) or getattr(config, "rope_scaling", None))

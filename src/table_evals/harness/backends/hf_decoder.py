@@ -50,7 +50,9 @@ class Decoder:
         model = lm.model.get_base_model() if hasattr(lm.model, "get_base_model") else lm.model  # under an adapter
         parameters = signature(model.forward).parameters
         self._cache_argument = "cache" if "cache" in parameters else "past_key_values"  # renamed in transformers 5
-        self.pads = "position_ids" in parameters  # without them, padding could shift a sequence's positions
+        # Padding shifts a sequence's positions where they are not given, or are read from the cache, as in Llama 4.
+        counts_padding = getattr(model.config.get_text_config(decoder=True), "attn_temperature_tuning", False)
+        self.pads = "position_ids" in parameters and not counts_padding
 
     def resume(self, ids: list[int], source: Cached, shared: int) -> Cached:
         """Return a sequence that takes what it can from `source`, with which it shares its first tokens."""

@@ -118,7 +118,7 @@ class TransformersStream(Stream):
         try:
             self._advance(deliver)
             return
-        except torch.OutOfMemoryError:
+        except torch.cuda.OutOfMemoryError:
             pass  # handled below, where the traceback no longer holds the tensors
         self._make_do(deliver)
 

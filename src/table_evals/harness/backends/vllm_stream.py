@@ -15,7 +15,7 @@ from table_evals.runtime.backend import Call, Completion, Deliver, Stream
 from table_evals.runtime.room import Room
 
 _IS_CUT = {"stop": False, "length": True, "repetition": True}  # any other finish reason is not a reply
-_REQUEST_ERRORS = {"ValueError", "VLLMClientError"}  # what vLLM raises for one bad request, in older and newer releases
+_REQUEST_ERRORS = {"ValueError", "VLLMClientError"}  # what vLLM raises for a bad request, in older and newer releases
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,10 +60,11 @@ class VllmStream(Stream):
         except Exception as error:
             if not family(error) & _REQUEST_ERRORS:
                 raise self._stopped(error) from error
+            reason = clean_text(f"vLLM refused a request: {str(error).rstrip('. ')}.")
+            if Failure(400, str(error)).refusal != "too_long":  # only its length is a request's own fault
+                raise ModelError(f"{reason} Check --gen_kwargs and the model's arguments.") from error
             self._room.leave(name)
-            too_long = Failure(400, str(error)).refusal == "too_long"
-            reason = clean_text(f"vLLM refused the request: {error}")
-            self._refused.append((call, Completion(refusal="too_long" if too_long else "failed", error=reason)))
+            self._refused.append((call, Completion(refusal="too_long", error=reason)))
 
     def step(self, deliver: Deliver) -> None:
         if self._refused:
