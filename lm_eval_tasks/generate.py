@@ -10,8 +10,8 @@ from table_evals.benchmarks import benchmark_class
 from table_evals.benchmarks.base import builder
 from table_evals.options import TABLE_FORMATS
 
-# Raise a benchmark's version whenever a change can move its scores.
-VERSIONS = {"hctqa": 1, "longtablebench": 1, "scitarc": 1, "longda": 1, "question_set": 1}
+# Raise a benchmark's version whenever a change can move its scores or its counts.
+VERSIONS = {"hctqa": 2, "longtablebench": 2, "scitarc": 2, "longda": 2, "question_set": 2}
 LENGTHS = ("8k", "32k", "128k")
 _AGGREGATIONS = {"total": "total", "time": "wall_clock"}
 

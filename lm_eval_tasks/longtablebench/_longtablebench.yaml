@@ -22,4 +22,4 @@ aggregate_metric_list:
 - metric: reply_cut
   weight_by_size: false
 metadata:
-  version: 1
+  version: 2
