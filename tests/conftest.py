@@ -47,6 +47,8 @@ def isolated(tiny_data, tmp_path, monkeypatch):
     monkeypatch.setattr("table_evals.harness.backends.transport.FIRST_WAIT", 0.001)
     monkeypatch.setattr("table_evals.data.download.FIRST_WAIT", 0.001)
     monkeypatch.setattr("table_evals.data.source._warned", set())
+    # lm-eval would run `pip list` at the end of each evaluation, which takes longer than most tests.
+    monkeypatch.setattr("torch.utils.collect_env.get_pretty_env_info", lambda: "not collected")
     logging.getLogger("lm_eval").handlers = []  # an earlier test's would write to a closed stream
     log = logging.getLogger("table_evals")
     log.handlers, log.propagate = [logging.NullHandler()], True

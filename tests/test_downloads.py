@@ -176,6 +176,7 @@ def test_push_uploads_the_built_files_and_no_others(serve, tmp_path, name, kind,
     assert kind == "dataset" or SpaceCard.load(out / "README.md").data.sdk == "gradio"
 
 
+@pytest.mark.slow
 def test_longda_downloads_only_the_survey_that_is_needed(serve, tiny_data, tmp_path):
     root, commit = tiny_data / "longda", "c" * 40
     files = {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*") if p.is_file()} | {

@@ -42,6 +42,7 @@ def made(tmp_path_factory):
     return {"hct": root / "hct", "twin": root / "hct" / "obfuscated", "long": root / "long"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["hct", "long"])
 def test_a_seed_gives_the_same_bytes_in_any_process(tmp_path, kind):
     def files(seed, hash_seed):
@@ -60,6 +61,7 @@ def test_a_seed_gives_the_same_bytes_in_any_process(tmp_path, kind):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["hct", "twin", "long"])
 def test_sql_gives_every_answer_and_no_constant_answer_pays(made, kind):
     asked = turns(made[kind])
@@ -143,6 +145,7 @@ def recompute(record, page):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["hct", "twin"])
 def test_every_hct_answer_can_be_worked_out_from_the_rendered_table(made, kind):
     pages = {}
@@ -198,6 +201,7 @@ def test_long_tables_come_to_the_tokens_asked_for(tmp_path, tokens):
         assert Tokenizer().count(text) == pytest.approx(tokens, rel=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["hct", "long"])
 def test_the_tasks_generate_what_they_need_and_gold_scores_one(tmp_path, kind):
     getattr(sets, f"generate_{kind}")(tmp_path / "set", 5, 12)
@@ -329,6 +333,7 @@ def test_export_merges_its_entries_and_drops_a_table_that_is_also_held_out(cli, 
     assert (tmp_path / "dataset_info.json").read_text("utf-8") == "{broken"
 
 
+@pytest.mark.slow
 def test_no_real_training_table_is_held_out(real_data, cli, tmp_path):
     cli("export", "llamafactory", "--subset", "mixed", "--out", tmp_path)
     train, test = (exported(tmp_path, f"hctqa_real_and_synthetic_{split}") for split in ("train", "test"))
@@ -336,6 +341,7 @@ def test_no_real_training_table_is_held_out(real_data, cli, tmp_path):
     assert len(test) == 992 + 1001 and len(train) > 17_800 and not seen & held
 
 
+@pytest.mark.slow
 def test_export_splits_a_question_set_by_table(made, cli, tmp_path):
     for kind in ("hct", "twin", "long"):
         cli("export", "llamafactory", "--data", made[kind], "--out", tmp_path)

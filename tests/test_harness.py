@@ -102,6 +102,7 @@ def test_a_prompt_that_is_too_long_is_counted_and_never_sent(caplog):
     assert "1 of 5 items had a prompt too long" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_window_is_exact_to_the_token():
     evaluate(CUSTOM, model := Chat("[]"), data=EXAMPLE, harness={"limit": 1})
     needed = len(model.tok_encode(model.prompts[0])) + 1024

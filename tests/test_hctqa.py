@@ -16,6 +16,7 @@ TEXT_TASKS = ["hctqa_real", *(f"hctqa_{s}_{f}" for s in builder.CONFIGS for f in
 RESPONSES = "hctqa/results/model_responses"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TEXT_TASKS)
 def test_gold_scores_one_on_every_text_task(task):
     scores = metrics(evaluate(task, Chat(oracle(task, rules.answer_format))))
@@ -69,6 +70,7 @@ def test_response_files_in_every_form(cli, tmp_path):
     assert "line 1" in cli("score", write_lines(tmp_path / "u.jsonl", [{"id": "psa--9", "response": "1"}]), fails=True)
 
 
+@pytest.mark.slow
 def test_the_real_prompts_are_the_authors(real_data):
     with gzip.open(real_data / "hctqa" / files.PROMPTS, "rt", encoding="utf-8") as lines:
         shipped = {record["qa_id"]: record["prompt"] for record in map(json.loads, lines)}
@@ -98,12 +100,14 @@ def test_the_totals_of_the_example_files(real_data, cli, name, paper, corrected,
         )
 
 
+@pytest.mark.slow
 def test_the_archive_of_fine_tuned_models(real_data, cli):
     lines = json_lines(cli("score", real_data / "hctqa" / files.HELD_OUT, "--json"))
     assert sorted(line["n"] for line in lines) == [992] * 4 + [6797] * 4 + [10672] * 4
     assert len({line["model"] for line in lines}) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("subset", "count", "held_out"), [("real", 9835, 992), ("synthetic", 10065, 1001), ("obfuscated", 10065, 1001)]
 )

@@ -36,6 +36,7 @@ def play(*steps, **options):
     return metrics(results), transcripts(results)[ONE]["outcome"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["bwrap", "landlock"])
 def test_an_agent_works_in_a_lasting_session_and_cannot_reach_the_gold(sandbox, tiny_data):
     if fault := Sandbox(sandbox, Limits()).fault():
@@ -55,6 +56,7 @@ def test_an_agent_works_in_a_lasting_session_and_cannot_reach_the_gold(sandbox, 
     assert "answer_structure" not in json.dumps(outcome["trace"]) and "invented" not in json.dumps(outcome)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["bwrap", "landlock"])
 def test_the_statistics_packages_work_in_the_session(sandbox):
     if fault := Sandbox(sandbox, Limits()).fault():
@@ -71,6 +73,7 @@ def test_the_statistics_packages_work_in_the_session(sandbox):
         assert printed in step["observation"].splitlines()
 
 
+@pytest.mark.slow
 def test_a_step_that_raises_hangs_floods_or_runs_out_of_memory_costs_one_step():
     scores, outcome = play(
         "kept = 14.5\nprint('before')\n1 / 0",
@@ -120,6 +123,7 @@ def test_a_servers_refusal_shortens_the_history_too(serve):
     assert (scores["shortened"], scores["too_long"]) == (1, 0)
 
 
+@pytest.mark.slow
 def test_a_stopped_run_repeats_no_finished_block_and_writes_the_authors_files(serve, cli, tmp_path):
     reply = acting(f"import time\nprint(time.time())\nnotes(content='=1+1')\nanswer('add', '{ONE}_q2', (10.5, 400))")
     server = serve(lambda request: reply(prompt_of(request)) if ONE in prompt_of(request) else Raw(None))
@@ -147,6 +151,7 @@ def test_a_stopped_run_repeats_no_finished_block_and_writes_the_authors_files(se
     )
 
 
+@pytest.mark.slow
 def test_the_authors_config_is_accepted_and_its_key_is_never_written(serve, cli, tmp_path, caplog, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "")
     server = serve(lambda request: f"<code>{FINISH}</code>")
@@ -184,6 +189,7 @@ def test_a_missing_survey_is_an_error_and_a_partial_one_a_warning(real_data, cap
     assert "NHANES is only partly present" in caplog.text and "7 data files and 7 documents" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_worked_solutions_match_on_the_real_files(real_data):
     solutions = cases("longda/solutions.jsonl")
 
@@ -233,6 +239,7 @@ def tools_for(root, survey="STC"):
     ).enabled()
 
 
+@pytest.mark.slow
 def test_every_real_document_is_read_and_searched(real_data):
     for survey in ("ASPP", "CPS-ASEC", "NHANES", "NHIS", "SDR", "STC"):
         tools = tools_for(real_data, survey)

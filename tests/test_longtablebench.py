@@ -18,6 +18,7 @@ from table_evals.tables.table import TableError
 ALL, QUESTIONS = "longtablebench", CASES / "longtablebench" / "mini" / "datasets" / "questions"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rendering", ["paper", "lossless"])
 def test_gold_scores_one_on_all_21_tasks_and_wrong_answers_nothing(rendering):
     right, wrong = (evaluate(ALL, Chat(reply), rendering=rendering) for reply in (oracle(ALL), '```\n["zz"]\n```'))
@@ -116,6 +117,7 @@ def test_a_bad_table_is_named_before_the_model_is_used(own_data):
         evaluate(ALL, Chat(lambda prompt: pytest.fail("the model was used")))
 
 
+@pytest.mark.slow
 def test_score_gives_every_column_of_the_papers_table(serve, cli, tmp_path):
     gold = oracle(ALL)
     server = serve(lambda request: "[0]" if "<root>" in prompt_of(request) else gold(prompt_of(request)))

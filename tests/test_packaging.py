@@ -53,6 +53,7 @@ def test_help_import_and_the_hook_load_nothing_heavy():
     )
 
 
+@pytest.mark.slow
 def test_the_hook_can_be_switched_off_and_include_path_still_works(cli):
     script = """import sys; from lm_eval.tasks import TaskManager
 for path in (None, sys.argv[1]):
@@ -62,6 +63,7 @@ for path in (None, sys.argv[1]):
         assert run(sys.executable, "-c", script, cli("path").strip(), env=environment).strip() == expected
 
 
+@pytest.mark.slow
 def test_lm_evals_own_tasks_are_indexed_unless_a_command_names_only_ours():
     script = """from lm_eval.config.evaluate_config import EvaluatorConfig
 from lm_eval.tasks import TaskManager

@@ -18,6 +18,7 @@ from table_evals.tables.table import TableError
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PARSERS)
 @given(text=TEXTS)
 @example(text="{[1]}")
@@ -29,6 +30,7 @@ def test_no_text_makes_a_parser_raise(name, text):
     PARSERS[name](text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PARSERS)
 def test_a_megabyte_of_brackets_is_scored(name):
     # A quadratic parser would take hours here. `make perf` measures how each one grows.

@@ -59,6 +59,7 @@ def test_reasoning_that_never_ends_is_no_answer(reply, opening, caplog):
     assert "option `reasoning`" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [None, "", " \n"])
 def test_null_or_blank_content_is_unanswered_and_a_dialogue_goes_on(serve, content):
     gold = oracle(CUSTOM, data=EXAMPLE)
@@ -111,6 +112,7 @@ def test_a_template_with_no_system_role_still_gets_the_instructions():
         evaluate(LONG, model, history_role="system")
 
 
+@pytest.mark.slow
 def test_two_models_with_one_cache_path_keep_their_own_replies(serve, tmp_path):
     server = serve(lambda request: {"good": "[3.8]", "bad": "[0]"}[request["model"]])
     for name, f1 in (("good", 1), ("bad", 0), ("good", 1)):
@@ -135,6 +137,7 @@ def test_a_process_with_no_item_is_refused_on_every_rank(rank):
         evaluate(CUSTOM, model, data=EXAMPLE, harness={"limit": 1})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [None, 4])
 def test_groups_weigh_items_as_the_paper_does(limit):
     gold = oracle("longtablebench_md")
@@ -151,6 +154,7 @@ def test_groups_weigh_items_as_the_paper_does(limit):
     assert metrics(by_format, "longtablebench_md")["f1"] == pytest.approx(sum(scores) / len(scores))
 
 
+@pytest.mark.slow
 def test_predict_only_calls_no_judge_and_its_samples_give_the_full_scores(serve, cli, tmp_path):
     model = serve(lambda request: "```python\nprint(28.2)\n```")
     judge = serve(lambda request: json.dumps({"score": int('Ground Truth: "28.2"' in prompt_of(request))}))
@@ -165,6 +169,7 @@ def test_predict_only_calls_no_judge_and_its_samples_give_the_full_scores(serve,
     assert (full["metrics"]["judge_acc"], full["judge"]) == (1 / 8, "served")
 
 
+@pytest.mark.slow
 def test_non_ascii_text_survives_a_locale_that_is_not_utf8(serve, tmp_path):
     data = write_set(tmp_path / "set", [{"question": "Où?", "answer": "表"}], {"t.csv": "é\n表\n"})
     server = serve(lambda request: '\ud800 ["表"]' if "| 表 |" in prompt_of(request) else "")
@@ -211,6 +216,7 @@ def test_a_server_that_fails_late_keeps_what_was_finished(serve, tmp_path):
     assert len(server.requests) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verdict", ["", '{"scor": 1}', '{"score": 10}', "Score: 1st place"])
 def test_an_unreadable_verdict_is_counted_apart_and_kept(serve, verdict, caplog):
     judge = serve(lambda request: verdict)

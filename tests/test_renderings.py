@@ -89,6 +89,7 @@ PARSERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table_format", lossless.FORMATS)
 @given(grid=GRIDS)
 def test_any_table_survives_a_lossless_rendering(table_format, grid):

@@ -67,6 +67,7 @@ def run(serve, cli, tmp_path):
     return start
 
 
+@pytest.mark.slow
 def test_compare_pairs_items_and_warns_of_other_differences(run, cli, caplog):
     poor, good = run("poor", "[3.8]"), run("good", oracle(CUSTOM, data=EXAMPLE))
     line = next(line for line in json_lines(cli("compare", poor, good, "--json")) if line["metric"] == "f1")
@@ -82,11 +83,13 @@ def test_compare_pairs_items_and_warns_of_other_differences(run, cli, caplog):
     )
 
 
+@pytest.mark.slow
 def test_runs_with_no_item_in_common_are_refused(run, cli, tmp_path):
     other = write_set(tmp_path / "set", [{"question": "q", "answer": 1}])
     assert "no item in common" in cli("compare", run("a", "x"), run("b", "x", data=other), fails=True)
 
 
+@pytest.mark.slow
 def test_equal_settings_give_equal_signatures_and_each_change_another(run, cli):
     changes = [[], [], ["--limit", 2], ["--format", "xml"], ["--reasoning", 9], ["--context-window", 4000]]
     changes += [["--system-prompt", "false"], ["--gen_kwargs", "temperature=1"], ["--system_instruction", "Hi"]]
@@ -118,6 +121,7 @@ def test_text_stays_text_in_csv_latex_and_markdown(run, cli, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_load_results_joins_with_the_dataset(serve, cli, tmp_path):
     for step, reply in ((10, "No Answer"), (20, "7")):
         flags = serve(lambda request, reply=reply: reply).flags()
@@ -164,6 +168,7 @@ def browse():
     assert faults == []
 
 
+@pytest.mark.slow
 def test_the_report_filters_items_and_keeps_scripts_as_text(run, cli, tmp_path, browse):
     asked = [
         {"id": SCRIPT, "question": SCRIPT, "answer": SCRIPT, SCRIPT: SCRIPT},
@@ -183,6 +188,7 @@ def test_the_report_filters_items_and_keeps_scripts_as_text(run, cli, tmp_path, 
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 21, 27)"
 
 
+@pytest.mark.slow
 def test_a_whole_official_run_is_placed_among_the_published_models(cli, tmp_path, browse, monkeypatch):
     monkeypatch.delenv("TABLE_EVALS_DATA")
     monkeypatch.setattr(sections, "_RELEASE_SIZE", 2)

@@ -77,6 +77,7 @@ print(concurrent.futures.ThreadPoolExecutor().submit(lambda: pd.read_csv("t.csv"
     assert run_program(code, replace(sandbox, limits=Limits())).output == "3\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "status", "words"),
     [

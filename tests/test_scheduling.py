@@ -37,6 +37,7 @@ def test_the_simulated_cache_keeps_what_fits():
     assert [Cache(size).run([[a], [b], [a]]) for size in (160, 240, 320)] == [483, 403, 323]
 
 
+@pytest.mark.slow
 def test_windows_that_fit_the_cache_prefill_each_table_once():
     def prefill(**options):
         model = RecordingLM(words, lambda prompt: "['x']")
@@ -47,6 +48,7 @@ def test_windows_that_fit_the_cache_prefill_each_table_once():
     assert ours <= 1.02 and unaware > 1.3 and calls < 25
 
 
+@pytest.mark.slow
 def test_no_scheduling_choice_changes_a_score(serve):
     reply = half_right(oracle(LONG))
     results = [evaluate(LONG, Chat(reply), prefix_cache=size) for size in (None, 1, 3000)]
@@ -54,6 +56,7 @@ def test_no_scheduling_choice_changes_a_score(serve):
     assert transcripts(results[0]) == transcripts(results[1]) and 0.2 < metrics(results[0], LONG)["f1"] < 0.8
 
 
+@pytest.mark.slow
 def test_shards_merge_to_the_whole_run_and_a_missing_one_is_named(serve, cli, tmp_path, caplog):
     reply = half_right(oracle("table_evals_hct", count=60))
     command = ["run", "--tasks", "table_evals_hct,longtablebench_md_8k", "--count", 60]
@@ -70,6 +73,7 @@ def test_shards_merge_to_the_whole_run_and_a_missing_one_is_named(serve, cli, tm
     assert all("missing shard 2/3" in str(line["notes"]) for line in partial) and "missing shard 2/3" in caplog.text
 
 
+@pytest.mark.slow
 def test_two_real_ranks_give_the_scores_of_one_and_download_once(serve, own_data, tmp_path):
     dataset = (own_data / "scitarc").rename(tmp_path / "upstream") / QUESTIONS
     mirror = serve(lambda request: Raw(200, dataset.read_bytes()))
@@ -113,6 +117,7 @@ def test_a_sampled_run_reports_an_error_bar_and_says_what_ran():
     assert len({sample["doc"]["cluster"] for sample in results["samples"]["table_evals_hct"]}) in (5, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["llms", "vlms"])
 def test_a_samples_interval_covers_the_full_score(real_data, name):
     (result,) = read([real_data / "hctqa/results/model_responses" / name])

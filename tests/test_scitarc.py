@@ -35,6 +35,7 @@ def judge_option(server):
     return {"model": "local-chat-completions", "model_args": server.arguments()}
 
 
+@pytest.mark.slow
 def test_all_six_modes_are_batched_and_plan_and_judge_nothing_twice(serve):
     judge, model = serve(lambda request: '{"reasoning": "Same.", "score": 1.0}'), able_model()
     results = evaluate("scitarc", model, judge=judge_option(judge))
@@ -74,6 +75,7 @@ def test_a_retry_mends_only_the_corrected_verdict(serve):
     assert (scores["judge_acc"], scores["judge_acc_corrected"], scores["judge_unscored"]) == (0, 1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", [Raw(None), Raw(400, "no"), Raw(503, "down")])
 def test_a_judge_that_is_down_loses_no_generation(serve, answer, caplog):
     results = evaluate("scitarc_none_language", able_model(), judge=judge_option(serve(lambda request: answer)))
@@ -105,6 +107,7 @@ def test_a_users_judge_prompt_is_filled_once_or_refused_early(tmp_path):
             evaluate("scitarc_none_language", Chat(lambda prompt: pytest.fail("the model was used")), judge_prompt=path)
 
 
+@pytest.mark.slow
 def test_score_shows_complexity_and_the_cause_of_failure(serve, cli, tmp_path):
     replies = ["I cannot say.", "```python\n1/0\n```", "while True: pass", "x = 1"] + ["print(34080)"] * 4
     server = serve(

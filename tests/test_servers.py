@@ -29,6 +29,7 @@ def test_a_chat_server_gets_messages_and_its_usage_is_recorded(serve):
     assert (step["prompt_tokens"], step["reply_tokens"], "estimated" in step) == (100, 7, False)
 
 
+@pytest.mark.slow
 def test_a_flaky_server_loses_nothing_and_changes_nothing(serve):
     gold, chance = oracle("longtablebench"), random.Random(0)
     faults = [Raw(429, "slow down", (("Retry-After", 0.01),)), Raw(500, "oops"), Raw(None), Raw(200, "<html>")]
@@ -152,6 +153,7 @@ def test_rpm_spaces_the_requests(serve, monkeypatch):
     assert [round(wait, -3) for wait in waits] == [1000, 2000, 3000, 4000, 5000]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_a_run_that_is_killed_sends_no_finished_request_twice(serve, cli, tmp_path, ending):
     gold, stalled, release = oracle("longtablebench_md"), threading.Event(), threading.Event()
