@@ -7,7 +7,7 @@ import pytest
 from support import EXAMPLE, SMALL_MODEL, vllm_stand_in, write_set
 from support.models import evaluate, metrics, oracle, transcripts
 
-from table_evals.errors import ModelError
+from table_evals.errors import InputError, ModelError
 from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Job
 from table_evals.runtime.order import balanced
@@ -136,7 +136,7 @@ class TestFeeding:
             return fed(reply)[0]
 
         assert metrics(run(refusing("The prompt is longer than the maximum model length"), EXAMPLE))["too_long"] == 0.2
-        with pytest.raises(ModelError, match=r"refused a request: LoRA is not enabled\. Check"):
+        with pytest.raises(InputError, match=r"refused a request: LoRA is not enabled\. Check"):
             run(refusing("LoRA is not enabled"), EXAMPLE)
 
     @pytest.mark.parametrize(

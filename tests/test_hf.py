@@ -1,5 +1,7 @@
 """`hf` prefills a table once and batches as it goes. Its replies must be those of lm-eval's own generation."""
 
+import logging
+
 import pytest
 from support import EXAMPLE, SMALL_MODEL, write_set
 from support.models import evaluate, metrics, transcripts
@@ -107,6 +109,15 @@ def test_a_setting_beyond_sampling_goes_through_lm_eval(name, value, caplog):
     harness = {"gen_kwargs": {"max_gen_toks": 6, name: value}}
     assert replies(tiny_hflm(), harness=harness) == replies(tiny_hflm(), harness=harness, feed=False)
     assert f"With the setting `{name}`" in caplog.text
+
+
+def test_a_prompt_that_is_too_long_is_counted_with_no_false_alarm(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
+    lm = tiny_hflm()
+    lm.tokenizer.deprecation_warnings.clear()  # it warns only once
+    folder = write_set(tmp_path / "set", [{"question": "Long?", "answer": 1}], {"t.csv": "a\n" + "12345\n" * 2000})
+    assert metrics(evaluate(CUSTOM, lm, data=folder))["too_long"] == 1
+    assert "indexing errors" not in caplog.text
 
 
 def test_sampling_follows_the_seed():

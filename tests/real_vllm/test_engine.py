@@ -14,7 +14,7 @@ from support import EXAMPLE, SMALL_MODEL, write_lines, write_set
 from support.models import evaluate, metrics, transcripts
 from support.real_vllm import FED, SHORT, SMALL, TINY_SETS, check_tiny_set, replies, shut_down, steps
 
-from table_evals.errors import ModelError
+from table_evals.errors import InputError, ModelError
 from table_evals.harness import judges
 from table_evals.runtime.store import Store
 
@@ -64,7 +64,7 @@ def test_a_judge_is_fed_too(lm, monkeypatch, caplog):
 
 
 def test_a_wrong_setting_is_named(lm):
-    with pytest.raises(ModelError, match=r"refuses the generation settings.*top_p.*--gen_kwargs"):
+    with pytest.raises(InputError, match=r"refuses the generation settings.*top_p.*--gen_kwargs"):
         evaluate(CUSTOM, lm, data=EXAMPLE, harness={"gen_kwargs": "temperature=1,top_p=7"})
 
 

@@ -207,7 +207,7 @@ def _run(arguments: argparse.Namespace) -> None:
         if isinstance(error, TableEvalsError) or type(error).__module__.startswith("table_evals"):
             raise
         raise ModelError(
-            f"lm-eval stopped: {type(error).__name__}: {error} (Check --model and --model-args. "
+            f"lm-eval stopped: {type(error).__name__}: {error} (Check --model, --model-args and --gen_kwargs. "
             "TABLE_EVALS_DEBUG=1 shows the traceback.)"
         ) from error
     if not arguments.defer_judge and os.environ.get("RANK", "0") == "0":

@@ -1,5 +1,6 @@
 """Counts tokens, and finds where in a text a token starts."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -71,6 +72,23 @@ def wrap(tokenizer: Any) -> Tokenizer:
     return FunctionTokenizer(
         getattr(tokenizer, "encode_ordinary", tokenizer.encode), getattr(tokenizer, "decode", None)
     )
+
+
+def without_length_warning(encode: Callable[[str], list[int]]) -> Callable[[str], list[int]]:
+    """transformers warns that an overlong prompt "will result in indexing errors". Ours is measured, and never run."""
+    log = logging.getLogger("transformers.tokenization_utils_base")
+
+    def is_relevant(record: logging.LogRecord) -> bool:
+        return not str(record.msg).startswith("Token indices sequence length")
+
+    def quietly(text: str) -> list[int]:
+        log.addFilter(is_relevant)
+        try:
+            return encode(text)
+        finally:
+            log.removeFilter(is_relevant)
+
+    return quietly
 
 
 @lru_cache(maxsize=2)

@@ -10,6 +10,7 @@ from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine
 from table_evals.options import Options
 from table_evals.runtime.backend import Encoder, Stream
+from table_evals.runtime.tokens import without_length_warning
 from table_evals.scoring.reasoning import THINK
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class Transformers(Engine):
         if obstacle:
             log.warning("hf gets lm-eval's batches, and prefills a table for each question, because %s.", obstacle)
         else:
-            self.encoder = Encoder(render=self._text, encode=self._encode)
+            self.encoder = Encoder(render=self._text, encode=without_length_warning(self._encode))
 
     def _encode(self, text: str) -> list[int]:
         """`tok_encode` has other rules for the BOS token than this, which lm-eval generates from."""
@@ -54,7 +55,7 @@ class Transformers(Engine):
         if lm.batch_size == 1:  # the default, of lm-eval's command line too
             rows = min(lm.max_batch_size or _MOST_ROWS, _MOST_ROWS)
             batch_tokens: float = tokens
-            source = "--max_batch_size lowers that"
+            source = "see --max_batch_size"
         else:
             rows = self._largest_batch if lm.batch_size == "auto" else int(lm.batch_size)
             batch_tokens = math.inf
@@ -62,7 +63,7 @@ class Transformers(Engine):
         if not decoder.pads:
             rows = 1
             source = "padding could change this model's replies"
-        log.info("hf prefills each table once, and writes up to %d replies at a time (%s).", rows, source)
+        log.info("hf prefills each table once where it can. Replies at a time: at most %d (%s).", rows, source)
         limits = Limits(rows=rows, batch_tokens=batch_tokens, spare_tokens=tokens // 2)
         decode = lm.tok_decode if self._end_id is None else self._decode_with_tag
         return TransformersStream(lm, decoder, limits, decode=decode, through_lm_eval=self.generate)
@@ -77,6 +78,7 @@ class Transformers(Engine):
 
     @cached_property
     def _largest_batch(self) -> int:
+        log.info("batch_size=auto: lm-eval is probing memory with the longest prompts possible. On a CPU that is slow.")
         size = int(self.lm._detect_batch_size())
         log.info("batch_size=auto: using %d for the whole run, rather than probing memory for each batch.", size)
         return size

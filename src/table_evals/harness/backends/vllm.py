@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from table_evals.errors import ModelError
+from table_evals.errors import InputError
 from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine, gen_kwargs, replaced_method
 from table_evals.harness.backends.vllm_stream import EngineRequest, VllmStream
 from table_evals.options import Options
 from table_evals.runtime.backend import Call, Encoder, Stream
 from table_evals.runtime.room import Room
+from table_evals.runtime.tokens import without_length_warning
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class Vllm(Engine):
         if obstacle:
             log.warning("vLLM gets one batch per turn, which is slower than feeding it, because %s.", obstacle)
         else:
-            self.encoder = Encoder(render=self._text, encode=lm.tok_encode)
+            self.encoder = Encoder(render=self._text, encode=without_length_warning(lm.tok_encode))
             log.info("vLLM is fed request by request, into a cache of %d tokens.", self.cache_tokens)
 
     def _setting(self, section: str, name: str) -> Any:
@@ -108,7 +109,7 @@ class Vllm(Engine):
         try:
             return SamplingParams(max_tokens=budget, stop=stops, **settings)
         except Exception as error:  # vLLM's classes for this differ between releases
-            raise ModelError(
+            raise InputError(
                 f"vLLM refuses the generation settings: {str(error).rstrip('. ')}. Check --gen_kwargs."
             ) from error
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from table_evals.errors import ModelError
+from table_evals.errors import InputError, ModelError
 from table_evals.harness.backends.engine import clean_text, family
 from table_evals.harness.backends.transport import Failure
 from table_evals.harness.backends.vllm_watch import Watch
@@ -55,14 +55,14 @@ class VllmStream(Stream):
         try:
             request = self._build(call)
             self._engine.add_request(name, request.prompt, request.sampling, lora_request=request.lora)
-        except ModelError:
+        except InputError:
             raise
         except Exception as error:
             if not family(error) & _REQUEST_ERRORS:
                 raise self._stopped(error) from error
             reason = clean_text(f"vLLM refused a request: {str(error).rstrip('. ')}.")
             if Failure(400, str(error)).refusal != "too_long":  # only its length is a request's own fault
-                raise ModelError(f"{reason} Check --gen_kwargs and the model's arguments.") from error
+                raise InputError(f"{reason} Check --gen_kwargs and the model's arguments.") from error
             self._room.leave(name)
             self._refused.append((call, Completion(refusal="too_long", error=reason)))
 
