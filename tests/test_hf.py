@@ -112,8 +112,8 @@ def test_a_setting_beyond_sampling_goes_through_lm_eval(name, value, caplog):
 
 
 def test_a_prompt_that_is_too_long_is_counted_with_no_false_alarm(tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
     lm = tiny_hflm()
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
     lm.tokenizer.deprecation_warnings.clear()  # it warns only once
     folder = write_set(tmp_path / "set", [{"question": "Long?", "answer": 1}], {"t.csv": "a\n" + "12345\n" * 2000})
     assert metrics(evaluate(CUSTOM, lm, data=folder))["too_long"] == 1
