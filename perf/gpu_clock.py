@@ -191,7 +191,7 @@ def drive(engine: Any, items: Sequence[Dialogue], queued: float) -> None:
                 send(rest)
 
 
-def load_model(folder: str, *, window: int, cache: int) -> Any:
+def load_model(folder: str, *, window: int, cache: int, seats: int = 1024) -> Any:
     """Return lm-eval's vLLM model, with the small model's tokenizer and weights that are never used."""
     os.environ.update(_ENVIRONMENT)
     from lm_eval.models.vllm_causallms import VLLM
@@ -211,7 +211,7 @@ def load_model(folder: str, *, window: int, cache: int) -> Any:
         distributed_executor_backend="uni",
         async_scheduling=False,
         block_size=BLOCK,
-        max_num_seqs=1024,
+        max_num_seqs=seats,
         num_gpu_blocks_override=cache // BLOCK,
         max_num_batched_tokens=16_384,
         batch_size=1,

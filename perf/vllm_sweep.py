@@ -11,7 +11,8 @@ def main() -> None:
     parser.add_argument("--limit", type=int)
     limit = parser.parse_args().limit
     with tempfile.TemporaryDirectory() as folder:
-        lm = load_model(folder, window=131_072, cache=420_000)
+        # vLLM's worker is in this process here, and takes a window of ids for each seat, used or not.
+        lm = load_model(folder, window=131_072, cache=420_000, seats=128)
 
         from lm_eval import simple_evaluate
         from lm_eval.tasks import TaskManager
