@@ -15,8 +15,8 @@ from table_evals.runtime.occupancy import Footprint, Occupancy
 _MOST_WAITING = 128  # calls without a first token
 _QUEUED_STEPS = 2  # of prefill, so that the engine has its next step's work while we prepare more
 _MOST_TOKENS = 16_000_000  # of all prompts in flight: the engine keeps a list of ids for each, whatever they share
-# These were tuned on the GPU clock in `perf`. Less room for replies makes the engine evict tables that are in use, and
-# more leaves its cache empty.
+# Check a change to these on the GPU clock in `perf`. Less room for replies makes the engine evict tables that are in
+# use, and more leaves its cache empty.
 _REPLY_ROOM = 1.4  # times the usual reply
 _FIRST_GUESS = 1 / 8  # of the reply budget: the usual reply, before any has ended
 _GUESS_WEIGHT = 16  # replies that the guess counts as
