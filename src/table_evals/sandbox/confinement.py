@@ -74,13 +74,16 @@ class Sandbox:
             "memory": self.limits.mib * 2**20,
             "file_size": self.limits.file_mib * 2**20,
             "parent": os.getpid(),
+            "cores": max(1, self.limits.processes // 4),  # leaves room for a few pools at once
         }
-        sources = [inner_source(name) for name in ("launcher", "landlock", script)]
+        sources = [inner_source(name) for name in ("launcher", "landlock", "stand_ins", "streams", script)]
         if self.kind != "landlock":
             sources[1] = ""
         python = os.path.realpath(sys.executable)
         command = [python, "-I", "-S", "-B", "-X", "utf8", "-c", sources[0], json.dumps(settings), *sources[1:]]
         threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        # joblib's workers are new Pythons, which would have neither our packages nor the stand-ins.
+        threads["JOBLIB_MULTIPROCESSING"] = "0"
         # Arrow's own allocator reserves a gigabyte of addresses, which would count against the memory limit.
         allocators = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "2"}
         libraries = {"LD_LIBRARY_PATH": os.path.join(sys.base_prefix, "lib")}

@@ -1,5 +1,6 @@
 """A confined process: lines of JSON in and out, and a watch on the limits that the kernel cannot keep."""
 
+import io
 import json
 import os
 import selectors
@@ -15,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+
+from table_evals.sandbox.janitor import swept_prefix
 
 _WATCH_EVERY = 0.1  # seconds
 _MOST_FILES = 10_000
@@ -39,7 +42,9 @@ class Stopped(Exception):
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="table-evals-")).resolve()
+    """Make an empty folder, and remove it afterwards, even if this process is killed."""
+    parent = os.path.realpath(tempfile.gettempdir())
+    folder = Path(tempfile.mkdtemp(prefix=swept_prefix(parent), dir=parent))
     try:
         yield folder
     finally:
@@ -61,19 +66,37 @@ def _overfull(folder: Path, most_bytes: int) -> bool:
 
 
 class Process:
+    """Runs `command` with one more argument: the descriptor to which it should write what the code prints."""
+
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], scratch: Path, limits: Limits) -> None:
         self._scratch, self._limits = scratch, limits
         self._received, self._errors, self._unsent = bytearray(), b"", b""
         pipe = subprocess.PIPE
-        self._child = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, cwd=scratch, start_new_session=True
-        )
+        self._printed = bytearray()
+        self._prints, their_end = os.pipe()
+        try:
+            self._child = subprocess.Popen(
+                [*command, str(their_end)],
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                pass_fds=[their_end],
+                env=environment,
+                cwd=scratch,
+                start_new_session=True,
+            )
+        except BaseException:
+            os.close(self._prints)
+            raise
+        finally:
+            os.close(their_end)
         assert self._child.stdin and self._child.stdout and self._child.stderr
-        self._pipes = (self._child.stdin, self._child.stdout, self._child.stderr)
-        self._in, self._out, self._err = (pipe.fileno() for pipe in self._pipes)
+        self._pipes = (self._child.stdin, self._child.stdout, self._child.stderr, io.FileIO(self._prints))
+        self._in, self._out, self._err = (pipe.fileno() for pipe in self._pipes[:3])
+        os.set_blocking(self._prints, False)
         os.set_blocking(self._in, False)
         self._selector = selectors.DefaultSelector()
-        for descriptor in (self._out, self._err):
+        for descriptor in (self._out, self._err, self._prints):
             self._selector.register(descriptor, selectors.EVENT_READ)
 
     def send(self, message: Any) -> None:
@@ -90,6 +113,17 @@ class Process:
         if not self._unsent:
             self._selector.unregister(self._in)
 
+    def _keep(self, data: bytes) -> None:
+        self._printed += data
+        if len(self._printed) > self._limits.output_mib * 2**20:
+            raise Stopped("limit", f"it printed more than {self._limits.output_mib} MiB")
+
+    def printed(self) -> str:
+        """Return what the code and its children have printed so far. Raises `Stopped` if it is too much."""
+        with suppress(BlockingIOError):
+            self._keep(os.read(self._prints, 2**20))  # all that a pipe can hold
+        return self._printed.decode(errors="replace")
+
     def _exchange(self) -> None:
         for key, _ in self._selector.select(_WATCH_EVERY):
             if key.fd == self._in:
@@ -98,6 +132,8 @@ class Process:
                 self._selector.unregister(key.fd)
             elif key.fd == self._out:
                 self._received += data
+            elif key.fd == self._prints:
+                self._keep(data)
             else:
                 self._errors = (self._errors + data)[-2000:]
 

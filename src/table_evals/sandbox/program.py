@@ -23,15 +23,16 @@ def clean(text: object) -> str:
 
 
 def run_program(code: str, sandbox: Sandbox, *, as_main: bool = True) -> Result:
+    """Run the code. Without `as_main`, its `__name__` is "builtins", as under a bare `exec`."""
     if not code:
         return Result("ok")
     with scratch_folder() as scratch, closing(sandbox.start("program", scratch)) as process:
-        most = sandbox.limits.output_mib * 2**20
-        process.send({"code": code, "name": "__main__" if as_main else "builtins", "most_output": most})
+        process.send({"code": code, "name": "__main__" if as_main else "builtins"})
         try:
             process.receive(time.monotonic() + _START_SECONDS)
             ended = process.receive(time.monotonic() + sandbox.limits.seconds)
+            output = process.printed()
         except Stopped as stop:
             return Result(stop.cause, error=str(stop))
     status = ended.get("status") if ended.get("status") in ("ok", "exit", "limit") else "error"
-    return Result(str(status), clean(ended.get("output", "")), clean(ended.get("error", ""))[:1000])
+    return Result(str(status), output, clean(ended.get("error", ""))[:1000])

@@ -1,8 +1,11 @@
 """Runs an agent's steps in smolagents' interpreter, and relays its tool calls to the outside."""
 
+import fcntl
 import math
 import os
 import signal
+import sys
+import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,8 +27,43 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
+class _Written:
+    """Collects what reaches descriptor 1, as from `os.system` or `DataFrame.info`. smolagents sees only `print`."""
+
+    def __init__(self, most_characters: int) -> None:
+        self._most_bytes = 4 * most_characters  # of each end of a long text, whose middle the agent never sees
+        self._taken = 0
+        self._stream = sys.stdout
+        # A file, since nothing reads while a step runs, and a full pipe would block the step.
+        self._file, name = tempfile.mkstemp()
+        os.unlink(name)
+        fcntl.fcntl(self._file, fcntl.F_SETFL, os.O_APPEND)
+        os.dup2(self._file, 1)
+
+    def clear(self) -> None:
+        os.ftruncate(self._file, 0)
+        self._taken = 0
+
+    def take(self) -> str:
+        """Return what was written since the last call."""
+        for stream in (self._stream, sys.stdout):
+            with suppress(Exception):  # the agent may have closed it, or put anything in its place
+                stream.flush()
+        start = self._taken
+        end = os.fstat(self._file).st_size
+        self._taken = end
+        if end <= start:
+            return ""
+        if end - start <= 2 * self._most_bytes:
+            data = os.pread(self._file, end - start, start)
+        else:
+            data = os.pread(self._file, self._most_bytes, start)
+            data += os.pread(self._file, self._most_bytes, end - self._most_bytes)
+        return data.decode(errors="replace")
+
+
 def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> None:
-    from smolagents.local_python_executor import LocalPythonExecutor, truncate_content
+    from smolagents.local_python_executor import LocalPythonExecutor, PrintContainer, truncate_content
 
     def time_up(*_: object) -> None:
         raise TimeUp
@@ -48,10 +86,15 @@ def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> 
     python = LocalPythonExecutor(setup["imports"], additional_functions=extras, timeout_seconds=None)
     python.send_tools({name: relay(name) for name in setup["tools"]} | {"final_answer": lambda answer=None: answer})
     signal.signal(signal.SIGALRM, time_up)
+    written = _Written(python.max_print_outputs_length)
+    # The agent's `print` adds to the logs with `+=`. What was written before it must come first.
+    add = PrintContainer.__iadd__
+    PrintContainer.__iadd__ = lambda logs, text: add(logs, written.take() + text)
     send({"ready": True})
-    os.dup2(1, 2)
+    os.dup2(0, 2)  # 0 is /dev/null
     while True:
         code, result = receive()["code"], dict[str, Any]()
+        written.clear()
         try:
             signal.setitimer(signal.ITIMER_REAL, setup["seconds"])
             try:
@@ -69,7 +112,6 @@ def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> 
             if "MemoryError" in result["error"]:
                 result["error"] += "\nThe memory limit was reached. Delete large variables, or load fewer columns."
         with suppress(MemoryError):
-            result["logs"] = truncate_content(
-                str(python.state.get("_print_outputs", "")), python.max_print_outputs_length
-            )
+            logs = str(python.state.get("_print_outputs", "")) + written.take()
+            result["logs"] = truncate_content(logs, python.max_print_outputs_length)
         send(result)
