@@ -2,6 +2,7 @@
 
 from table_evals import metric
 from table_evals.scoring import scitarc
+from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.rules import is_paper, mean
 
 
@@ -14,7 +15,8 @@ class AnswerMatch(metric.TextMetric):
         """Takes final answers, gold strings and `rules`. Returns match, and under corrected also match_symbolic."""
         if is_paper(rules):
             return {"match": mean(map(scitarc.exact_match, predictions, references))}
+        answers = [after_thinking(prediction or "") for prediction in predictions]
         return {
-            "match": mean(map(scitarc.match_corrected, predictions, references)),
-            "match_symbolic": mean(map(scitarc.match_symbolic, predictions, references)),
+            "match": mean(map(scitarc.match_corrected, answers, references)),
+            "match_symbolic": mean(map(scitarc.match_symbolic, answers, references)),
         }

@@ -8,6 +8,7 @@ from table_evals import metric
 from table_evals.benchmarks import judge as judging
 from table_evals.errors import InputError
 from table_evals.options import Options
+from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.rules import is_paper, mean
 from table_evals.scoring.scitarc import as_text
 
@@ -36,6 +37,8 @@ class JudgeScore(metric.TextMetric):
         if not callable(judge):
             ask = import_module("table_evals.harness.judges").HarnessJudge(Options.parse({"judge": judge}).judge)
         answers = list(map(as_text, predictions))
+        if not paper:
+            answers = [(after_thinking(answer) or "").strip() for answer in answers]
         cases = list(map(judging.Case, questions, references, answers, answers))
         scores = list(map(judging.scores, cases, prompt.judge(cases, ask, "given")))
         return {

@@ -5,6 +5,7 @@ from typing import Any
 
 from table_evals import metric
 from table_evals.scoring import longda
+from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.rules import is_paper, mean
 
 
@@ -30,5 +31,7 @@ class ToleranceMatch(metric.TextMetric):
         """Takes both sides as JSON text, `rules` and `tolerance`. Returns match and coverage."""
         metric.decode_references(references)  # only to check them: their printed digits matter
         rule = longda.paper if is_paper(rules) else longda.corrected
+        if not is_paper(rules):
+            predictions = [after_thinking(prediction or "") for prediction in predictions]
         scores = [rule(_decode(ours), gold, tolerance) for ours, gold in zip(predictions, references, strict=True)]
         return {"match": mean(score.match for score in scores), "coverage": mean(score.covered for score in scores)}

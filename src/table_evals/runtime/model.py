@@ -13,13 +13,21 @@ from table_evals.runtime.backend import Backend, Call, Completion
 from table_evals.runtime.episode import Message, Messages, Reply, Request, Settings, Status
 from table_evals.runtime.meter import Meter
 from table_evals.runtime.splicing import Splicer
-from table_evals.scoring.reasoning import ALL_TAGS, THINK, after_thinking
+from table_evals.scoring.reasoning import THINK, Parts, split_thinking
 
 log = logging.getLogger(__name__)
 
 MAX_REPLY_CHARACTERS = 4_000_000
 _MARGIN = 32  # tokens left free when tables are cut
 _DOUBT = 8  # a count this near the limit is made again, on the whole prompt
+_SET_REASONING = (
+    "This model thinks before it answers. Set the option `reasoning` (such as 8192) to give it tokens for that, "
+    "and to remove the thinking before scoring and from the history."
+)
+_RAISE_REASONING = (
+    "A reply ended inside its thinking, so it has no answer and counts as `unfinished`. If many do, raise the "
+    "option `reasoning`."
+)
 
 
 def fold_system(messages: Messages, glue: str) -> Messages:
@@ -45,8 +53,7 @@ class Model:
         self.window = min(filter(None, (backend.window, options.context_window)), default=None)
         self.folds = not (options.system_prompt and backend.takes_system)
         self.strips = options.reasoning is not None or backend.closing_tag is not None
-        self._tags = [*ALL_TAGS, *([(THINK[0], backend.closing_tag)] if backend.closing_tag else [])]
-        self._warned = False
+        self._warned: set[str] = set()
         self._splicer = None
         if backend.encoder:
             self._splicer = Splicer(
@@ -60,6 +67,13 @@ class Model:
                 "No tokenizer is known, so prompt lengths are estimates, and so is what counts as too long. "
                 "Name the model's tokenizer with the option `tokenizer`."
             )
+        if backend.opens_thinking and not self.strips:
+            self._warn(_SET_REASONING)
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message)
 
     def budget(self, settings: Settings) -> int:
         return int(settings["max_gen_toks"]) + (self.options.reasoning or 0)
@@ -179,21 +193,24 @@ class Model:
         )
 
     def _answer(self, completion: Completion, stops: list[str], cut: bool) -> tuple[Status, str]:
-        text = completion.text
-        visible = after_thinking(text, self._tags)
-        if completion.thinking is not None:
-            visible = None if cut and not text.strip() else visible
-        elif self.backend.opens_thinking and visible == text and text.strip():
-            visible = None
-        if visible != text and not self.strips and not self._warned:
-            self._warned = True
-            log.warning(
-                "Replies hold thinking tags. Set the option `reasoning` (such as 8192) to give the model tokens "
-                "for thinking, and to remove the thinking before scoring and from the history."
-            )
-        if visible is None:
+        parts = split_thinking(completion.text, self.backend.closing_tag)
+        finished = parts.finished and not self._ends_in_unmarked_thinking(completion, parts, cut)
+        if not self.strips and (parts.thinking or completion.thinking is not None or not finished):
+            self._warn(_SET_REASONING)
+        elif not finished:
+            self._warn(_RAISE_REASONING)
+        if not finished:
             return "unfinished", ""
-        thinking = text[: len(text) - len(visible)]
+        answer = parts.visible if self.strips else completion.text[len(parts.thinking) :]
         for stop in stops:
-            visible = visible.partition(stop)[0]
-        return "ok", visible.lstrip() if self.strips and thinking else thinking + visible
+            answer = answer.partition(stop)[0]
+        return "ok", answer.lstrip() if self.strips and parts.thinking else parts.thinking + answer
+
+    def _ends_in_unmarked_thinking(self, completion: Completion, parts: Parts, cut: bool) -> bool:
+        blank = not completion.text.strip()
+        if completion.thinking is not None:  # a server took it out of the text
+            return blank and (cut or bool(completion.thinking.strip()))
+        if blank or parts.thinking or not self.backend.opens_thinking:
+            return False
+        # A chat server may have closed the template's tag for us, or left out thinking that was empty.
+        return cut or self.backend.template != "server"

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from table_evals.scoring.reasoning import THINK, after_thinking
+from table_evals.scoring.reasoning import after_thinking
 
 
 class SetScore(NamedTuple):
@@ -120,9 +120,7 @@ def values(text: str | None) -> set[str]:
     >>> sorted(values("Answer: {Oslo | $1,250.00} ||"))
     ['1250', 'oslo']
     """
-    text = text or ""
-    if "think>" in text:
-        text = after_thinking(text, [THINK]) or ""
+    text = after_thinking(text or "") or ""
     text = (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_DASHES)).lower()
     if _MAY_HOLD_MARKER.search(text):
         text = _CORRECTED_LABEL.sub("", text.replace("\r\n", "\n")).strip()

@@ -1,19 +1,137 @@
-"""Tells a reasoning model's thinking from its answer."""
+"""Tells a reasoning model's thinking from its answer. Tasks, metrics and rewards all go by the one table here."""
 
-from collections.abc import Sequence
+import re
+from dataclasses import dataclass
+from functools import cache
 
 THINK = ("<think>", "</think>")
-ALL_TAGS = (THINK, ("◁think▷", "◁/think▷"))
 
 
-def after_thinking(reply: str, tags: Sequence[tuple[str, str]] = ALL_TAGS) -> str | None:
-    """Return what follows the last closing tag, or None if reasoning was opened and never ended.
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Format:
+    """The marks of one family of models, as regular expressions."""
 
-    >>> after_thinking("a draft</think>42")
-    '42'
+    opening: str  # before the thinking. A chat template may have written it, so a reply need not hold it
+    closing: str  # before the answer
+    wrappers: tuple[tuple[str, str], ...] = ()  # plain texts that may stand around the answer
+    prose: bool = False  # the marks are ordinary words, so they count only if the reply begins with the opening
+
+
+def _plain(opening: str, closing: str, *wrappers: tuple[str, str]) -> Format:
+    return Format(opening=re.escape(opening), closing=re.escape(closing), wrappers=wrappers)
+
+
+FORMATS = {
+    # DeepSeek, Qwen, GLM, Kimi K2 and most others. Hunyuan can add a suffix to the tags, and it and ERNIE wrap answers.
+    "think": Format(
+        opening=r"<think(?::\w{1,32})?>",
+        closing=r"</think(?::\w{1,32})?>",
+        wrappers=(("<answer>", "</answer>"), ("<response>", "</response>")),
+    ),
+    "Kimi-VL": _plain("◁think▷", "◁/think▷"),
+    "Seed-OSS": _plain("<seed:think>", "</seed:think>"),
+    "MiniMax M3": _plain("<mm:think>", "</mm:think>"),
+    "K2 Horizon": Format(opening=r"<ifm\|think(?:_fast|_faster)?>", closing=r"</ifm\|think(?:_fast|_faster)?>"),
+    "Magistral": _plain("[THINK]", "[/THINK]"),
+    "Gemma 4": _plain("<|channel>", "<channel|>", ("", "<turn|>"), ("", "<eos>")),
+    "PLaMo 3": _plain("<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>", ("", "<|plamo:tag|>")),
+    "Command": Format(
+        opening=r"<\|START_THINKING\|>",
+        closing=r"<\|(?:END_THINKING|START_RESPONSE|START_TEXT)\|>",
+        wrappers=(("", "<|END_RESPONSE|>"), ("", "<|END_TEXT|>")),
+    ),
+    "gpt-oss": Format(
+        opening=r"<\|channel\|>(?:analysis|commentary)",
+        closing=r"<\|channel\|>final(?: ?<\|constrain\|>\w{0,16})?<\|message\|>",
+        wrappers=(("", "<|return|>"), ("", "<|end|>")),
+    ),
+    # The channel's name runs into the first word. "analysis of variance" is an answer.
+    "gpt-oss without special tokens": Format(opening=r"\A\s*+analysis(?=[^\W\d_])", closing="assistantfinal"),
+    "Kimi K3": Format(
+        opening=r"<\|open\|> ?think ?<\|sep\|>",
+        closing=r"(?:<\|close\|> ?think|<\|open\|> ?response) ?<\|sep\|>",
+        wrappers=(("", "<|close|>message<|sep|>"), ("", "<|close|>response<|sep|>")),
+    ),
+    "Muse Glimmer": _plain("to=self<|message|>", "to=user<|message|>", ("", "<|eot|>"), ("", "<|eom|>")),
+    "Inkling": _plain(
+        "<|content_thinking|>", "<|content_text|>", ("", "<|content_model_end_sampling|>"), ("", "<|end_message|>")
+    ),
+    "Granite 3": Format(
+        opening=r"\A\s*+Here(?:'s| is) my thought process:", closing=r"Here(?:'s| is) my response:", prose=True
+    ),
+}
+
+_OPENING = re.compile("|".join(form.opening for form in FORMATS.values()))
+_ANY_MARK = re.compile("|".join(f"{form.opening}|{form.closing}" for form in FORMATS.values()))
+# The longest mark is far shorter than this, so a prompt is not searched whole.
+_PROMPT_END = 100
+_AFTER_OPENING = ("", "thought", "<|message|>")  # what a template may write between the mark and the reply
+# Marks that are made of several special tokens are found by these parts.
+_PARTS_OF_MARKS = frozenset(
+    ("<|channel|>", "<|message|>", "<|constrain|>", "<|start|>", "<|open|>", "<|close|>", "<|sep|>")
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Parts:
+    thinking: str  # all up to the last closing mark, which is included. Empty if there is none
+    visible: str  # what follows, without wrappers, and only up to a new opening mark
+    finished: bool  # false if thinking was opened and never ended
+
+
+@cache
+def _formats(closing_tag: str | None) -> list[Format]:
+    own = [_plain(THINK[0], closing_tag)] if closing_tag else []
+    return [*FORMATS.values(), *own]
+
+
+def _unwrapped(answer: str, form: Format) -> str:
+    for start, end in form.wrappers:
+        bare = answer.strip()
+        if bare.startswith(start) and bare.endswith(end):
+            answer = bare[len(start) : -len(end)].strip()
+    return answer
+
+
+def split_thinking(reply: str, closing_tag: str | None = None) -> Parts:
+    """Take a reply apart. `closing_tag` is one more closing mark, for a model that the table lacks."""
+    if not closing_tag and not _ANY_MARK.search(reply):
+        return Parts(thinking="", visible=reply, finished=True)
+    start = 0
+    closed_by = None
+    for form in _formats(closing_tag):
+        leads = re.match(form.opening, reply.lstrip())
+        if form.prose and not leads:
+            continue
+        if leads and not closing_tag and not re.search(form.closing, reply):  # thinking may quote another's marks
+            return Parts(thinking="", visible="", finished=False)
+        for mark in re.compile(form.closing).finditer(reply, start):
+            start = mark.end()
+            closed_by = form
+    if opened := _OPENING.search(reply, start):
+        return Parts(thinking=reply[:start], visible=reply[start : opened.start()], finished=False)
+    visible = _unwrapped(reply[start:], closed_by) if closed_by else reply
+    return Parts(thinking=reply[:start], visible=visible, finished=True)
+
+
+def after_thinking(reply: str) -> str | None:
+    """Return what follows the last closing mark, or None if reasoning was opened and never ended.
+
+    >>> after_thinking("a draft</think>42"), after_thinking("[THINK]a draft[/THINK]42")
+    ('42', '42')
     >>> after_thinking("<think>a draft") is None
     True
     """
-    for _, closing in tags:
-        reply = reply.rpartition(closing)[2]
-    return None if any(opening in reply for opening, _ in tags) else reply
+    parts = split_thinking(reply)
+    return parts.visible if parts.finished else None
+
+
+def ends_in_thinking(prompt: str) -> bool:
+    """Say whether a chat template left the model inside its thinking, so that the reply has no opening mark."""
+    end = prompt[-_PROMPT_END:]
+    return any(end[mark.end() :].strip() in _AFTER_OPENING for mark in _OPENING.finditer(end))
+
+
+def is_part_of_a_mark(token: str) -> bool:
+    """Say whether a special token must be kept when a reply is decoded, or its thinking could not be told."""
+    return token in _PARTS_OF_MARKS or bool(_ANY_MARK.fullmatch(token))

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from table_evals.scoring.reasoning import THINK
+from table_evals.scoring.reasoning import split_thinking
 
 _FENCE = "```"
 LINE_DECORATION = r"(?:[^\S\n]|[#*>-])*+"
@@ -16,7 +16,7 @@ _BOLD = re.compile(r"(?<=\d)(\*\*)(?=\d)|\*\*")
 
 
 def visible(reply: str) -> str:
-    return reply.rpartition(THINK[1])[2].partition(THINK[0])[0]
+    return split_thinking(reply).visible
 
 
 def unbold(text: str) -> str:

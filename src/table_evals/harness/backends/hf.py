@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from table_evals.harness.backends import fingerprints
@@ -11,12 +11,19 @@ from table_evals.harness.backends.engine import Engine
 from table_evals.options import Options
 from table_evals.runtime.backend import Encoder, Stream
 from table_evals.runtime.tokens import without_length_warning
-from table_evals.scoring.reasoning import THINK
+from table_evals.scoring.reasoning import THINK, is_part_of_a_mark
 
 log = logging.getLogger(__name__)
 
 _MOST_ROWS = 32  # in a batch whose size the user left to us
 _CACHE_BYTES = 2**31  # that such a batch's keys and values may take
+
+
+def _special_tokens(tokenizer: Any) -> dict[int, str]:
+    """Return the tokens that decoding leaves out, by id."""
+    added = getattr(tokenizer, "added_tokens_decoder", {})
+    special = {number: token.content for number, token in added.items() if token.special}
+    return special | dict(zip(tokenizer.all_special_ids, tokenizer.all_special_tokens, strict=False))
 
 
 class Transformers(Engine):
@@ -26,6 +33,9 @@ class Transformers(Engine):
         self._end_id = lm.think_end_token if isinstance(lm.think_end_token, int) else None
         if self._end_id is not None:
             self.closing_tag = THINK[1]
+        special = _special_tokens(lm.tokenizer)
+        self._mark_ids = {number for number, token in special.items() if is_part_of_a_mark(token)}
+        self._hidden_ids = special.keys() - self._mark_ids
         # These import torch, which a run on a server never needs.
         from table_evals.harness.backends import hf_checks
         from table_evals.harness.backends.hf_decoder import Decoder
@@ -65,8 +75,7 @@ class Transformers(Engine):
             source = "padding could change this model's replies"
         log.info("hf prefills each table once where it can. Replies at a time: at most %d (%s).", rows, source)
         limits = Limits(rows=rows, batch_tokens=batch_tokens, spare_tokens=tokens // 2)
-        decode = lm.tok_decode if self._end_id is None else self._decode_with_tag
-        return TransformersStream(lm, decoder, limits, decode=decode, through_lm_eval=self.generate)
+        return TransformersStream(lm, decoder, limits, decode=self._decode, through_lm_eval=self.generate)
 
     def identity(self) -> Any:
         lm = self.lm
@@ -74,7 +83,10 @@ class Transformers(Engine):
         settings = [lm.config.to_dict(), getattr(lm.model, "generation_config", None)]
         images = [getattr(lm, name, None) for name in ("pixels", "image_width", "image_height", "image_max_side")]
         weights = fingerprints.of_parameters(lm.model)
-        return ["hf", self._options.model_id, weights, files, settings, images, self._template_identity()]
+        identity = ["hf", self._options.model_id, weights, files, settings, images, self._template_identity()]
+        if self._mark_ids:  # replies that were stored without these marks cannot be told from their thinking
+            identity.append(sorted(self._mark_ids))
+        return identity
 
     @cached_property
     def _largest_batch(self) -> int:
@@ -87,14 +99,18 @@ class Transformers(Engine):
         overrides = super()._overrides(batch)
         if self.lm.batch_size == "auto":
             overrides["batch_size_per_gpu"] = self._largest_batch
-        if self._end_id is not None:
-            overrides["tok_decode"] = self._decode_with_tag
+        if self._end_id is not None or self._mark_ids:
+            overrides["tok_decode"] = self._decode
         return overrides
 
-    def _decode_with_tag(self, tokens: Any, **options: Any) -> str:
-        """Decoding drops a special token, and with it the evidence that the reasoning ended."""
-        decode = type(self.lm).tok_decode
-        if not isinstance(tokens, list) or self._end_id not in tokens:
-            return str(decode(self.lm, tokens, **options))
-        cut = len(tokens) - tokens[::-1].index(self._end_id)
-        return THINK[1].join(decode(self.lm, part, **options) for part in (tokens[: cut - 1], tokens[cut:]))
+    def _decode(self, tokens: Any, **options: Any) -> str:
+        """lm-eval drops every special token, and with them the evidence of where the thinking ended."""
+        plain = partial(type(self.lm).tok_decode, self.lm)
+        if not isinstance(tokens, list):
+            return str(plain(tokens, **options))
+        if self._end_id in tokens:
+            cut = len(tokens) - tokens[::-1].index(self._end_id)
+            return THINK[1].join(plain(part, **options) for part in (tokens[: cut - 1], tokens[cut:]))
+        if self._mark_ids.isdisjoint(tokens):
+            return str(plain(tokens, **options))
+        return str(plain([token for token in tokens if token not in self._hidden_ids], skip_special_tokens=False))

@@ -8,7 +8,7 @@ import jinja2
 
 from table_evals.runtime.backend import Backend
 from table_evals.runtime.episode import Message, Messages
-from table_evals.scoring.reasoning import ALL_TAGS
+from table_evals.scoring.reasoning import ends_in_thinking
 
 _SENTINEL = "sentinel-7f3a"
 _USER = Message("user", "Question?")
@@ -41,4 +41,4 @@ def probe(backend: Backend, render: Callable[[Messages], str]) -> None:
         backend.takes_late_system = keeps(_USER, Message("system", _SENTINEL), _USER)
     finally:
         logging.disable(quiet)
-    backend.opens_thinking = render((_USER,)).rstrip().endswith(tuple(opening for opening, _ in ALL_TAGS))
+    backend.opens_thinking = ends_in_thinking(render((_USER,)))
