@@ -1,0 +1,69 @@
+"""Notices a server that cuts a prompt to its window and answers as if it were whole, as Ollama does.
+
+The evidence is the server's own count of the prompt. Ours may be an estimate, or another tokenizer's, so a low count
+only raises a doubt. The prompt is then sent once more with words added: a server that read it all counts them too.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from table_evals.runtime.backend import Call
+from table_evals.runtime.episode import Messages
+from table_evals.runtime.model import prompt_hash
+
+_SMALLEST_WINDOW = 508  # tokens: 512, less a few that a server keeps. A lower count is no window, and says nothing
+_PADDING = " and" * 200
+_LEAST_GROWTH = 50  # tokens; providers behind one address differ a little in their templates
+_WORD = re.compile(r"[^\W_]+")  # no tokenizer in use needs much under a token for each
+
+
+class CutCheck:
+    def __init__(self, *, exact: bool) -> None:
+        """`exact` says that the calls' own counts come from a real tokenizer."""
+        self._exact = exact
+        self._whole_up_to = 0  # the longest prompt that was shown to be read whole
+        self._highest = (0, 0)  # the server's highest count, and ours for that prompt
+        self._counts: dict[str, int] = {}  # the server's, by the prompt's hash
+
+    def is_doubtful(self, call: Call, read: int | None) -> bool:
+        """Say whether a count is too low for this prompt to be taken on trust."""
+        if read is None or read < _SMALLEST_WINDOW or read < self._whole_up_to:
+            return False
+        if read >= 0.95 * call.tokens - 16:
+            return False
+        highest, ours_then = self._highest
+        if read == highest and abs(call.tokens - ours_then) > 0.1 * ours_then:  # two lengths, one ceiling
+            return True
+        budget = call.settings["max_gen_toks"]
+        if self._exact or _is_round(read) or _is_round(read + budget):
+            return True
+        return read < 0.6 * call.tokens and read < 0.8 * sum(_WORD.subn("", m.content)[1] for m in call.messages)
+
+    def was_cut(self, call: Call, read: int | None, count_again: Callable[[Messages], int | None]) -> bool:
+        """`count_again` sends other messages, and returns the server's count, or None if it refuses them."""
+        if read is None:
+            return False
+        if self._lost_a_turn(call, read):
+            return True
+        if self.is_doubtful(call, read):
+            last = call.messages[-1]
+            longer = count_again((*call.messages[:-1], replace(last, content=last.content + _PADDING)))
+            if longer is not None and longer < read + _LEAST_GROWTH:
+                return True
+            self._whole_up_to = max(self._whole_up_to, longer or read + 1)
+        if read >= _SMALLEST_WINDOW:
+            self._counts[call.key[:32]] = read
+            self._highest = max(self._highest, (read, call.tokens))
+        return False
+
+    def _lost_a_turn(self, call: Call, read: int) -> bool:
+        """Ollama first drops a dialogue's oldest messages, which hold the tables."""
+        if len(call.messages) < 3:
+            return False
+        before = self._counts.get(prompt_hash(call.messages[:-2]), 0)
+        return read < min(0.9 * before, before - _LEAST_GROWTH)
+
+
+def _is_round(tokens: int) -> bool:
+    return (tokens + 4) % 1024 <= 8
