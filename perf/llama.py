@@ -15,6 +15,7 @@ import requests
 
 from perf.engine import Cache, Sent
 from perf.tools import SMALL_MODEL, Figure, Missing, evaluate
+from table_evals.harness.backends.answers import Answer
 from table_evals.harness.backends.transport import Http
 from table_evals.runtime.tokens import load_pretrained
 
@@ -101,8 +102,10 @@ def llama(scratch: Path) -> Iterator[Figure]:
     write_gguf(weights := scratch / "model.gguf")
     tokenizer, ours, send = load_pretrained(SMALL_MODEL), list[tuple[Any, Any]](), Http.__call__
 
-    def noting(http: Http, payload: Any) -> Any:
-        ours.append((payload, answer := send(http, payload)))
+    def noting(http: Http, payload: Any = None) -> Any:
+        answer = send(http, payload)
+        if isinstance(answer, Answer) and "max_tokens" in (payload or {}):
+            ours.append((payload, json.loads(answer.text)))
         return answer
 
     with _llama_server(weights) as url, patch.object(Http, "__call__", noting):

@@ -13,6 +13,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 REAL_DATA = os.environ.get("TABLE_EVALS_DATA")
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or importing LiteLLM would fetch its price list
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # two test processes share the cores
 
 
@@ -75,8 +76,8 @@ def serve():
     """Starts loopback servers, and stops them after the test."""
     servers = []
 
-    def start(respond):
-        servers.append(Server(respond))
+    def start(respond, about=None):
+        servers.append(Server(respond, about))
         return servers[-1]
 
     yield start

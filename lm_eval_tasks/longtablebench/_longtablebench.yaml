@@ -19,7 +19,9 @@ aggregate_metric_list:
   weight_by_size: false
 - metric: failed
   weight_by_size: false
+- metric: refused
+  weight_by_size: false
 - metric: reply_cut
   weight_by_size: false
 metadata:
-  version: 2
+  version: 3

@@ -19,7 +19,9 @@ aggregate_metric_list:
   weight_by_size: true
 - metric: failed
   weight_by_size: true
+- metric: refused
+  weight_by_size: true
 - metric: reply_cut
   weight_by_size: true
 metadata:
-  version: 2
+  version: 3

@@ -20,6 +20,14 @@ class ModelError(TableEvalsError):
     """The model or its server cannot go on."""
 
 
+class PromptCut(ModelError):
+    """A server read only a part of a prompt."""
+
+    def __init__(self, message: str, tokens: int) -> None:
+        super().__init__(message)
+        self.tokens = tokens  # that it read
+
+
 class SandboxError(TableEvalsError):
     """A model's code cannot be confined on this machine."""
 

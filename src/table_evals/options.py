@@ -21,6 +21,7 @@ JUDGE_KEYS = (
     "model_id",
     "rpm",
     "feed",
+    "check_cuts",
 )
 
 Reader = Callable[[str, Any], Any]
@@ -110,6 +111,7 @@ class Options:
     output: Path | None = _option(_path, "a folder for extra files, such as LongDA's")
     model_id: str | None = _option(_text, "names the weights behind a server, for resuming")
     token_budget: int | None = _option(_COUNT, "stop, resumably, after this many tokens")
+    check_cuts: bool = _option(_switch, "false trusts a server that reports too few prompt tokens", True)
     rpm: float | None = _option(_POSITIVE, "requests per minute")
     label: str | None = _option(_text, "the run's name in scores and reports")
     step: int | None = _option(_WHOLE, "the training step, for the score-by-step chart")
@@ -129,7 +131,7 @@ class Options:
     code_memory: int | None = _option(_COUNT, "MiB of memory that a program or an agent may take")
     data: Path | None = _option(_path, "own data: a question set's folder")
     format: str = _option(_one_of(*TABLE_FORMATS, "image", markdown="md"), "question sets: the rendering", "md")
-    seed: int = _option(_WHOLE, "generated sets: the seed", 0)
+    seed: int = _option(_WHOLE, "the seed of generated sets, and in `run` of sampling too", 0)
     count: int | None = _option(_COUNT, "generated sets: the number of questions")
     tokens: int | None = _option(_COUNT, "generated sets: the length of the tables")
 

@@ -5,6 +5,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+QUESTIONS = ("/v1/models", "/props", "/tokenize", "/detokenize", "/apply-template", "/tokenizer_info")
+
 
 class Raw(NamedTuple):
     """An answer to send as it is. A status of None drops the connection."""
@@ -22,8 +24,7 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = json.loads(data) if self.headers.get("Content-Type") == "application/json" else {"data": data}
         request |= {"path": self.path, "method": self.command, "headers": dict(self.headers)}
-        self.server.owner.requests.append(request)
-        answer = self.server.owner.respond(request)
+        answer = self.server.owner.answer(request)
         if not isinstance(answer, Raw):
             choice = (
                 {"message": {"role": "assistant", "content": answer}} if "messages" in request else {"text": answer}
@@ -56,16 +57,32 @@ class _Listener(ThreadingHTTPServer):
 
 
 class Server:
-    def __init__(self, respond):
-        self.respond, self.requests = respond, []
+    """`about` answers the questions that a model's server is asked about itself, by path. They are kept apart."""
+
+    def __init__(self, respond, about=None):
+        self.respond = respond
+        self.about = about or {}
+        self.requests = []
+        self.questions = []
         self._listener = _Listener(("127.0.0.1", 0), _Handler)
         self._listener.owner = self
         self.port = self._listener.server_port
         self.url = f"http://127.0.0.1:{self.port}"
         threading.Thread(target=self._listener.serve_forever, args=(0.01,), daemon=True).start()
 
+    def answer(self, request):
+        if request["path"] not in QUESTIONS:
+            self.requests.append(request)
+            return self.respond(request)
+        self.questions.append(request)
+        told = self.about.get(request["path"], Raw(404))
+        told = told(request) if callable(told) else told
+        return told if isinstance(told, Raw) else Raw(200, told)
+
     def arguments(self, **more):
-        return {"model": "served", "base_url": f"{self.url}/v1/chat/completions"} | more
+        """Requests go one at a time, so that a test can count on their order. None takes an argument away."""
+        given = {"model": "served", "base_url": f"{self.url}/v1/chat/completions", "num_concurrent": 1} | more
+        return {name: value for name, value in given.items() if value is not None}
 
     def flags(self, **more):
         arguments = ",".join(f"{name}={value}" for name, value in self.arguments(**more).items())

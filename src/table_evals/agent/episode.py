@@ -10,7 +10,7 @@ from table_evals.agent.config import AgentConfig
 from table_evals.agent.files import SurveyFiles
 from table_evals.agent.history import Build, History
 from table_evals.agent.tools import Tools
-from table_evals.runtime.episode import Episode, Request, Work
+from table_evals.runtime.episode import LOST, Episode, Request, Work
 from table_evals.runtime.model import Model
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.scoring.reasoning import after_thinking
@@ -44,7 +44,7 @@ def play(
             while request:
                 reply = yield _with_stops(request, prompt.stops)
                 request = history.after_refusal(prompt.messages, request) if reply.status == "too_long" else None
-            if reply.status in ("too_long", "failed") or not sandbox:
+            if reply.status in LOST or not sandbox:
                 state = reply.status
                 break
             calls += 1

@@ -23,7 +23,7 @@ def fault(name: str) -> Metric:
 
 
 ANSWERED = Metric("answered", "share")
-FAULTS = (fault("too_long"), fault("unfinished"), fault("failed"), fault("reply_cut"))
+FAULTS = (fault("too_long"), fault("unfinished"), fault("failed"), fault("refused"), fault("reply_cut"))
 
 
 class Turn(NamedTuple):
@@ -86,7 +86,8 @@ def fault_reason(steps: Sequence[Mapping[str, Any]]) -> str:
 _CAUTIONS = {
     "too_long": "had a prompt too long for the context window. It was not cut or answered (`too_long`).",
     "unfinished": "had reasoning that never ended, and so no answer. Raise the option `reasoning` (`unfinished`).",
-    "failed": "had a request that the server refused or the engine gave up. It counts as unanswered (`failed`).",
+    "failed": "had a request that the server rejected or the engine gave up. It counts as unanswered (`failed`).",
+    "refused": "had a request that the model or its content filter refused. It counts as unanswered (`refused`).",
     "reply_cut": "had a reply that used its whole budget. See --gen_kwargs max_gen_toks=N (`reply_cut`).",
     "truncated": "had the middle of their tables cut out, to fit the context window (`truncated`).",
     "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",

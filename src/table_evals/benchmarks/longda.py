@@ -15,7 +15,7 @@ from table_evals.data.files import digest
 from table_evals.data.source import Row
 from table_evals.errors import InputError, require
 from table_evals.options import Options
-from table_evals.runtime.episode import Episode, Job, Message, Request, Work
+from table_evals.runtime.episode import LOST, Episode, Job, Message, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.scoring import longda as rules
 
@@ -172,7 +172,7 @@ class LongDA(Benchmark):
         model = run.model
         key: list[Any] = [
             self.signature(),
-            self.settings,
+            model.backend.variant(self.settings),
             self.system_instruction,
             self._texts(doc)[0],
             self.files(doc).sizes(),
@@ -198,7 +198,7 @@ class LongDA(Benchmark):
         items = grade_block(doc, answers, {"steps": outcome["steps"], "tokens": tokens, "span": outcome["span"]})
         # A refusal that a shorter history got past is counted as `shortened`.
         faults = fault_shares(steps, any_step=True) | {"too_long": float(outcome["state"] == "too_long")}
-        stopped = fault_reason(steps[-1:]) if outcome["state"] in ("too_long", "failed") else ""
+        stopped = fault_reason(steps[-1:]) if outcome["state"] in LOST else ""
         for item in items:
             item.scores |= faults | {"shortened": float(bool(outcome["shortened"]))}
             item.reason += f"; the agent stopped early ({stopped})" if stopped else ""

@@ -21,7 +21,7 @@ from table_evals.benchmarks.items import (
 from table_evals.data.files import digest
 from table_evals.data.source import Row
 from table_evals.options import Options
-from table_evals.runtime.episode import Episode, Job, Message, Outcome, Request, Work
+from table_evals.runtime.episode import LOST, Episode, Job, Message, Outcome, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.sandbox.program import run_program
 from table_evals.scoring import scitarc as rules
@@ -152,7 +152,7 @@ class SciTaRC(Benchmark):
         reply = yield self.first_request(doc)
         outcome: Outcome = {}
         if self.spec["plan"] == "self":
-            if reply.status in ("too_long", "failed"):  # answering with no plan would be another mode's score
+            if reply.status in LOST:  # answering with no plan would be another mode's score
                 return {}
             outcome["plan"] = extract.plan(reply.text)
             reply = yield self._ask(self.spec["execution"], doc, outcome["plan"])

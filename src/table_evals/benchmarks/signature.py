@@ -6,6 +6,7 @@ from typing import Any
 from table_evals.benchmarks.base import Benchmark
 from table_evals.data.files import digest
 from table_evals.data.source import Row
+from table_evals.runtime.backend import DEFAULT_SEED
 from table_evals.runtime.model import Model
 
 
@@ -27,7 +28,9 @@ def items(ids: Sequence[str]) -> str:
 
 def sign(task: str, version: object, benchmark: Benchmark, model: Model, docs: Sequence[Row]) -> str:
     options, backend = benchmark.options, model.backend
-    sent = backend.sent(model.settings(benchmark.settings)) | {"until": benchmark.settings["until"]}
+    settings = model.settings(benchmark.settings)
+    seed = settings.get("seed", backend.seed)
+    sent = backend.sent(settings) | {"until": benchmark.settings["until"]}
     generation = ",".join(
         f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in sorted(sent.items())
@@ -44,6 +47,9 @@ def sign(task: str, version: object, benchmark: Benchmark, model: Model, docs: S
             "window": f"{model.window}{'' if backend.tokenizer.exact else '-estimated'}" if model.window else "unknown",
             "reasoning": (options.reasoning or 0) if model.strips else None,
             "generation": generation,
+            "dropped": ",".join(backend.dropped(settings)) or None,
+            "sampling_seed": seed if sent.get("temperature") != 0 and seed != DEFAULT_SEED else None,
+            "check_cuts": None if options.check_cuts else "false",
             "sample": options.sample,
             "items": items([doc["id"] for doc in docs]),
             "shard": options.shard and "{}/{}".format(*options.shard),

@@ -20,7 +20,7 @@ _EXTRAS = {
     "hf": ("hf", "torch", "transformers", "accelerate"),
     "hf-multimodal": ("vision", "torch", "transformers", "accelerate"),
     "vllm": ("vllm", "vllm"),
-    "vllm-vlm": ("vllm", "vllm"),
+    "vllm-vlm": ("vllm", "vllm", "ray"),
 }
 _DEFER_JUDGE = "--defer-judge"
 

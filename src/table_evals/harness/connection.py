@@ -1,12 +1,14 @@
 """Connects an lm-eval model to the runtime."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from lm_eval.models.api_models import TemplateAPI
 
 from table_evals.data.files import cache_folder
+from table_evals.errors import InputError
+from table_evals.harness.backends import hosted, others
 from table_evals.harness.backends.engine import Engine, family
 from table_evals.harness.backends.hf import Transformers
 from table_evals.harness.backends.server import ChatServer, CompletionServer, Server
@@ -18,6 +20,21 @@ from table_evals.runtime.store import Store
 
 log = logging.getLogger(__name__)
 
+Adaptor = Callable[[Any, Options, Mapping[str, Any]], Backend]
+# By the name of lm-eval's class. A subclass comes before its base.
+_ENGINES: dict[str, Adaptor] = {
+    "HFLM": Transformers,
+    "VLLM": Vllm,
+    "SGLangLM": others.SGLang,
+    "TRTLLM": others.TensorRT,
+    "DummyLM": others.Dummy,
+}
+_APIS: dict[str, Adaptor] = {
+    "LiteLLMChatCompletion": hosted.LiteLLM,
+    "OpenAIChatCompletion": hosted.OpenAI,
+    "AnthropicChat": hosted.Anthropic,
+    "LocalChatCompletion": ChatServer,
+}
 _TEMPLATES = {
     "chat": "the model's chat template",
     "server": "chat messages, and the server's template",
@@ -35,14 +52,13 @@ def share_lm_eval_log() -> None:
 
 def adapt(lm: Any, options: Options, arguments: Mapping[str, Any]) -> Backend:
     names = family(lm)
-    if "HFLM" in names:
-        return Transformers(lm, options, arguments)
-    if "VLLM" in names:
-        return Vllm(lm, options, arguments)
-    if isinstance(lm, TemplateAPI) and type(lm).generate_until is TemplateAPI.generate_until:
-        chat = names & {"LocalChatCompletion", "AnthropicChat"}
-        return (ChatServer if chat else CompletionServer)(lm, options, arguments)
-    return Engine(lm, options, arguments)
+    if "GGUFLM" in names:
+        raise InputError(others.NO_GGUF)
+    is_api = isinstance(lm, TemplateAPI) and type(lm).generate_until is TemplateAPI.generate_until
+    for name, adaptor in (_APIS if is_api else _ENGINES).items():
+        if name in names:
+            return adaptor(lm, options, arguments)
+    return (CompletionServer if is_api else Engine)(lm, options, arguments)
 
 
 def connect(lm: Any, options: Options, arguments: Mapping[str, Any]) -> Model:
@@ -66,11 +82,11 @@ def open_store(model: Model, mirror: Any = None) -> Store:
     if identity is None and folder:
         log.warning("Nothing tells this model from another, so the run cannot resume. Give the option `model_id`.")
         folder = None
-    store = Store(identity or backend.name, folder, mirror)
+    store = Store(identity or backend.name, folder, mirror, backend.served)
     if store.loaded and isinstance(backend, Server) and not options.model_id:
         log.warning(
-            "Resuming with %d stored replies of %s at %s. A server does not tell its weights: if they have "
-            "changed, give the option `model_id` a new value.",
+            "Resuming with %d stored replies of %s at %s. If its weights have changed under the same "
+            "name, give the option `model_id` a new value.",
             *(store.loaded, backend.name, backend.address),
         )
     return store

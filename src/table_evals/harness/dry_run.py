@@ -35,7 +35,8 @@ def dry_model(backend_name: str, arguments: Mapping[str, Any], options: Options)
         backend.tokenizer = tokens.wrap(tokenizer)
     if template:
         probe(backend, template)
-    backend.window = None if "chat" in backend_name else _window(arguments, tokenizer)
+    is_chat = "chat" in backend_name or backend_name == "litellm"
+    backend.window = arguments.get("max_length") if is_chat else _window(arguments, tokenizer)
     return Model(backend, options)
 
 

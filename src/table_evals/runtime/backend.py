@@ -4,6 +4,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -21,8 +22,12 @@ class Call:
     settings: Settings
     key: str  # a hash of the messages and the settings
     tokens: int
-    table_tokens: int
+    table_tokens: int  # 0 where nothing needs it: for a stream, or a server that counts for itself
     ids: list[int] | None = None  # the whole prompt, if the backend has an encoder and there is no image
+
+
+Loss = Literal["too_long", "system_role", "failed", "refused"]
+DEFAULT_SEED = 1234  # lm-eval's, for every backend
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,8 +37,9 @@ class Completion:
     prompt_tokens: int | None = None  # these three are None unless the server or the engine tells
     reply_tokens: int | None = None
     cut: bool | None = None
-    refusal: Literal["too_long", "system_role", "failed"] | None = None
+    refusal: Loss | None = None  # why there is no reply. Such a completion is never stored
     error: str = ""
+    own_fault: bool = False  # the error's cause is known to lie in this request, so it says nothing of the others
 
 
 Deliver = Callable[[Call, Completion], None]
@@ -98,6 +104,8 @@ class Backend(ABC):
     takes_late_system = True  # a system message after the first
     opens_thinking = False  # its template ends inside a <think> tag
     closing_tag: str | None = None  # lm-eval's `think_end_token`
+    seed: int | None = None  # of its sampling, if known
+    served: str | None = None  # the weights that a server says it has loaded
 
     def __init__(self) -> None:
         self.stopping = threading.Event()
@@ -129,6 +137,37 @@ class Backend(ABC):
     def sent(self, settings: Settings) -> dict[str, Any]:
         """Return the settings that this backend really uses when it is given these."""
         return dict(settings)
+
+    def dropped(self, settings: Settings) -> list[str]:
+        """Return the settings that were left out because the server refused them."""
+        return []
+
+    def variant(self, settings: Settings) -> Settings:
+        """Return the settings, with whatever else changes a reply and is not in `identity`."""
+        return settings
+
+    def lessons(self) -> list[Any]:
+        """Return, as JSON, what was found out about the model that a resumed run must know without asking."""
+        return []
+
+    def learn(self, lessons: Sequence[Any]) -> None:  # noqa: B027
+        """Take back what `lessons` gave."""
+
+    def doubts(self, call: Call, completion: Completion) -> bool:
+        """Say whether a stored reply, which was never checked, may be to a prompt that the server cut."""
+        return False
+
+    def weights(self) -> dict[str, str]:
+        """Return what tells this model from others, by name. Unlike `identity`, it is the same on any machine."""
+        return {"model": self.name}
+
+    def arguments(self) -> dict[str, str]:
+        """Return the model's other arguments that can change a reply."""
+        return {}
+
+    def session(self) -> AbstractContextManager[None]:
+        """Return the context inside which calls are sent."""
+        return nullcontext()
 
     def open_stream(self) -> Stream | None:
         """Return a stream if the engine can be fed call by call. Otherwise all calls go to `generate`."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Settings = Mapping[str, Any]  # generation settings, under lm-eval's names
-Status = Literal["ok", "unfinished", "too_long", "failed"]
+Status = Literal["ok", "unfinished", "too_long", "failed", "refused"]
+LOST = ("too_long", "failed", "refused")  # the statuses of a request that got no reply
 
 
 @dataclass(frozen=True, slots=True)

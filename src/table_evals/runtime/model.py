@@ -12,6 +12,7 @@ from table_evals.options import Options
 from table_evals.runtime.backend import Backend, Call, Completion
 from table_evals.runtime.episode import Message, Messages, Reply, Request, Settings, Status
 from table_evals.runtime.meter import Meter
+from table_evals.runtime.settings import UNSET
 from table_evals.runtime.splicing import Splicer
 from table_evals.scoring.reasoning import THINK, Parts, split_thinking
 
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 MAX_REPLY_CHARACTERS = 4_000_000
 _MARGIN = 32  # tokens left free when tables are cut
 _DOUBT = 8  # a count this near the limit is made again, on the whole prompt
+_TEMPLATE = 512  # tokens; more than any chat template adds
+_CHARACTERS_PER_TOKEN = 3  # of a prompt that is not counted before it is sent
 _SET_REASONING = (
     "This model thinks before it answers. Set the option `reasoning` (such as 8192) to give it tokens for that, "
     "and to remove the thinking before scoring and from the history."
@@ -90,7 +93,10 @@ class Model:
     def settings(self, given: Settings, *, stops: bool = True) -> dict[str, Any]:
         """Stop strings could end a reply inside its reasoning, so for a thinking model we apply them ourselves."""
         stops = stops and not (self.strips or self.backend.opens_thinking)
-        return {**given, "max_gen_toks": self.budget(given), "until": list(given["until"]) if stops else []}
+        settings = {**given, "max_gen_toks": self.budget(given), "until": list(given["until"]) if stops else []}
+        if not self.backend.concurrency:  # only a server has defaults of its own
+            settings.pop(UNSET, None)
+        return settings
 
     def _messages(self, request: Request) -> Messages:
         return fold_system(request.messages, request.glue) if self.folds else request.messages
@@ -125,27 +131,35 @@ class Model:
         text, *kept = self.meter.cut_middle(tables, room)
         return text, kept
 
+    def _surely_fits(self, messages: Messages, settings: Settings) -> bool:
+        """A token has at least a byte, so a short prompt needs no count."""
+        most = sum(len(message.content.encode("utf-8", "replace")) + _MARGIN for message in messages) + _TEMPLATE
+        return self.window is None or most + settings["max_gen_toks"] <= self.window
+
     def prepare(self, request: Request, *, stops: bool = True) -> Call:
         messages = self._messages(request)
         settings = self.settings(request.settings, stops=stops)
         ids = None
+        table_tokens = 0
         if self._splicer and self.backend.encoder and not any(message.image for message in messages):
             ids = self._splicer.encode(self.backend.encoder.render(messages), request.tables)
             tokens = len(ids)
-            count_tables = self._splicer.count
+        elif self.backend.tokenizer.remote and self._surely_fits(messages, settings):
+            tokens = sum(len(message.content) for message in messages) // _CHARACTERS_PER_TOKEN
         else:
             tokens = self._measure(request)
             if self.window and abs(tokens + settings["max_gen_toks"] - self.window) <= _DOUBT:
                 tokens = self.backend.count(messages)
-            count_tables = self.meter.count
-        key = prompt_hash(messages) + prompt_hash((Message("settings", json.dumps(settings, sort_keys=True)),))[:16]
+            table_tokens = self.meter.count(request.tables) if request.tables else 0
+        keyed = json.dumps(self.backend.variant(settings), sort_keys=True)
+        key = prompt_hash(messages) + prompt_hash((Message("settings", keyed),))[:16]
         return Call(
             request=request,
             messages=messages,
             settings=settings,
             key=key,
             tokens=tokens,
-            table_tokens=count_tables(request.tables) if request.tables else 0,
+            table_tokens=table_tokens,
             ids=ids,
         )
 
@@ -170,13 +184,15 @@ class Model:
 
     def read(self, call: Call, completion: Completion) -> Reply:
         if completion.refusal:
-            return Reply(status="too_long" if completion.refusal == "too_long" else "failed", error=completion.error)
+            loss = "failed" if completion.refusal == "system_role" else completion.refusal
+            return Reply(status=loss, error=completion.error)
         if len(completion.text) > MAX_REPLY_CHARACTERS:
             return Reply(status="failed", error=f"the reply is past the limit of {MAX_REPLY_CHARACTERS:,} characters")
+        tokenizer = self.backend.tokenizer
         written = completion.reply_tokens
         if written is None:
-            written = self.backend.tokenizer.count(completion.text)
-        exact = self.backend.tokenizer.exact
+            written = tokenizer.count(completion.text)
+        exact = tokenizer.exact
         cut = exact and written >= call.settings["max_gen_toks"] if completion.cut is None else completion.cut
         status, text = self._answer(completion, call.request.settings["until"], cut)
         raw = completion.text
@@ -188,7 +204,7 @@ class Model:
             raw=raw,
             prompt_tokens=call.tokens if completion.prompt_tokens is None else completion.prompt_tokens,
             reply_tokens=written,
-            estimated=not exact and None in (completion.prompt_tokens, completion.reply_tokens),
+            estimated=(not exact or tokenizer.remote) and None in (completion.prompt_tokens, completion.reply_tokens),
             cut=cut,
         )
 

@@ -18,7 +18,8 @@ from table_evals.runtime.windows import MOST_EPISODES, Live, Windows
 from table_evals.runtime.workers import Event, Workers, cores
 
 _HOPELESS = 20  # failures, with no success, after which the run stops
-_STORED_FIELDS = [field.name for field in fields(Completion) if field.name not in ("refusal", "error")]
+_STORED_FIELDS = [field.name for field in fields(Completion) if field.name not in ("refusal", "error", "own_fault")]
+_LESSONS = "lessons"  # their key in the store
 
 Answered = list[tuple[Call, Completion]]
 
@@ -45,6 +46,8 @@ class Player:
         self._open: set[Live] = set()
         self._refusals: list[Completion] = []
         self._counting = threading.Lock()
+        self._lessons = (store.get(_LESSONS) or {}).get(_LESSONS, [])
+        model.backend.learn(self._lessons)
 
     def close(self) -> None:
         for live in list(self._open):
@@ -87,7 +90,7 @@ class Player:
             live.step = None
             self._open.remove(live)
             transcript = live.recorder.finish(end.value)
-            if live.job.checkpoint and not any(step.get("status") == "failed" for step in transcript["steps"]):
+            if live.job.checkpoint and not {step.get("status") for step in transcript["steps"]} & {"failed", "refused"}:
                 self._store.put(live.job.checkpoint, transcript, sampled=True)
             self._finish(live.index, live.job, transcript, shown=len(transcript["steps"]))
         else:
@@ -103,8 +106,7 @@ class Player:
         """Take an episode as far as it goes without waiting."""
         while isinstance(call := live.step, Call):
             completion = self.model.refuse(call)
-            if completion is None and (stored := self._store.get(call.key)) is not None:
-                completion = Completion(**stored)
+            if completion is None and (completion := self._stored(call)):
                 self.reused += 1
             if completion is None:
                 if call.key not in self._waiting:
@@ -118,6 +120,15 @@ class Player:
             workers.submit(live.step.run, partial(self._work_done, live))
         else:
             self.windows.release(live)
+
+    def _stored(self, call: Call) -> Completion | None:
+        stored = self._store.get(call.key)
+        if stored is None:
+            return None
+        completion = Completion(**{name: stored[name] for name in _STORED_FIELDS if name in stored})
+        if not self._store.is_checked(call.key) and self.model.backend.doubts(call, completion):
+            return None
+        return completion
 
     def _answer(self, live: Live, completion: Completion) -> None:
         call = live.step
@@ -138,7 +149,7 @@ class Player:
 
     def to_send(self, calls: Sequence[Call]) -> list[Call]:
         """Leave out the calls that will not reach the model: those that are too long, or stored."""
-        return [call for call in calls if not self.model.refuse(call) and self._store.get(call.key) is None]
+        return [call for call in calls if not self.model.refuse(call) and not self._stored(call)]
 
     def take(self) -> Call | None:
         """Return the next call, unless none is ready or the token budget is spent."""
@@ -157,6 +168,9 @@ class Player:
 
     def receive(self, answered: Answered, call: Call, completion: Completion) -> None:
         """Store a completion as soon as it exists, and add it to `answered`. Any thread may call this."""
+        if (lessons := self.model.backend.lessons()) != self._lessons:  # first, since the reply depends on them
+            self._store.put(_LESSONS, {_LESSONS: lessons})
+            self._lessons = lessons
         if not completion.refusal:
             stored = {name: value for name in _STORED_FIELDS if (value := getattr(completion, name)) is not None}
             self._store.put(call.key, stored, sampled=call.settings["temperature"] > 0)
@@ -169,7 +183,7 @@ class Player:
     def resume(self, answered: Answered, *, first: bool = False) -> None:
         """Give each waiting episode its reply. With `first`, their next calls go ahead of those that are ready."""
         self.sent += len(answered)
-        self._refusals += (completion for _, completion in answered if completion.refusal)
+        self._refusals += (completion for _, completion in answered if completion.refusal not in (None, "refused"))
         self.check_failures(at_least=_HOPELESS)
         for call, completion in answered:
             waiting = self._waiting.pop(call.key)
@@ -181,7 +195,7 @@ class Player:
     def check_failures(self, at_least: int) -> None:
         if not (self._must_succeed and self._refusals) or len(self._refusals) < self.sent + self.reused:
             return
-        # Overlong prompts say nothing of the rest, so they do not count towards an early stop.
-        if sum(refusal.refusal == "failed" for refusal in self._refusals) >= at_least:
+        # A request's own fault, such as its length, says nothing of the rest, and does not count towards an early stop.
+        if sum(one.refusal == "failed" and not one.own_fault for one in self._refusals) >= at_least:
             name = self.model.backend.name
             raise ModelError(f"Every request to {name} failed. The last: {self._refusals[-1].error}")

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
-from table_evals.errors import ModelError
+from table_evals.errors import ModelError, PromptCut
 from table_evals.runtime import drivers
 from table_evals.runtime.backend import Stream
 from table_evals.runtime.episode import Job
@@ -21,6 +23,11 @@ def default_agents() -> int:
     import psutil
 
     return max(2, min(32, int(psutil.virtual_memory().available / 2**30 / _GIB_PER_AGENT)))
+
+
+def _read_exactly(tokens: int, stored: Any) -> bool:
+    """Say whether a stored reply, or any step of an agent's transcript, is to a prompt of this many tokens."""
+    return any(step.get("prompt_tokens") == tokens for step in stored.get("steps", [stored]))
 
 
 class Scheduler:
@@ -46,6 +53,7 @@ class Scheduler:
         total = sum(job.steps for job in jobs)
         with ExitStack() as ending:  # in reverse order, and each even if another fails
             ending.callback(self._store.close)
+            ending.enter_context(backend.session())
             stream = backend.open_stream()
             if stream:
                 ending.callback(stream.close)
@@ -58,6 +66,8 @@ class Scheduler:
             try:
                 self._play(player, stream, jobs)
             except ModelError as error:
+                if isinstance(error, PromptCut):  # an earlier prompt may have been cut to the same length, unseen
+                    self._store.forget(partial(_read_exactly, error.tokens))
                 kept = f"Finished replies are kept in {self._store.folder}: run the same command to go on."
                 lost = "Finished replies are kept only with the option `resume`, or by `table-evals run`."
                 raise ModelError(f"{error} {kept if self._store.folder else lost}") from error.__cause__

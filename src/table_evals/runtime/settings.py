@@ -1,18 +1,45 @@
 """Generation settings: a task's defaults and the user's `--gen_kwargs`, in one spelling."""
 
+import math
+from contextlib import suppress
 from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.runtime.episode import Settings
 
 _BUDGET_NAMES = ("max_gen_toks", "max_completion_tokens", "max_tokens", "max_new_tokens")
+_SEVERAL = ("n", "best_of", "num_return_sequences")
+UNSET = "unset"  # holds the names of the settings that a server must not be sent, though lm-eval would add them
+
+
+def _check(settings: Settings) -> None:
+    if "max_length" in settings:
+        raise InputError("max_length is not a generation setting of these tasks. Use max_gen_toks.")
+    for name in _SEVERAL:
+        if settings.get(name, 1) != 1:
+            raise InputError(
+                f"{name}={settings[name]} would pay for several replies to a prompt, and only one is scored. Leave it "
+                "out of --gen_kwargs. For several samples, run again with another --seed."
+            )
+    if settings.get("stream"):
+        raise InputError("stream is not a generation setting of these tasks, which read whole replies. Leave it out.")
+    temperature = settings.get("temperature", 0)
+    if not isinstance(temperature, int | float) or not 0 <= temperature < math.inf:
+        raise InputError(f"temperature must be a number, 0 or more, but is {temperature!r}.")
+    top_p = settings.get("top_p", 1)
+    if not isinstance(top_p, int | float) or not 0 <= top_p <= 1:
+        raise InputError(f"top_p must be a number from 0 to 1, but is {top_p!r}.")
 
 
 def normalise(given: Settings) -> dict[str, Any]:
     """Return settings with `max_gen_toks`, `temperature` and `until`. A value of None removes a key."""
     settings = {name: value for name, value in given.items() if value not in (None, "None", "none")}
-    if "max_length" in settings:
-        raise InputError("max_length is not a generation setting of these tasks. Use max_gen_toks.")
+    if isinstance(settings.get("temperature"), str):  # as YAML reads 1e-2
+        with suppress(ValueError):
+            settings["temperature"] = float(settings["temperature"])
+    _check(settings)
+    if unset := [name for name in ("seed", "temperature") if name in given and name not in settings]:
+        settings[UNSET] = unset
     # The task's own default is `max_gen_toks`, so any other name for it is the user's, and wins.
     budgets = [settings.pop(name) for name in _BUDGET_NAMES if name in settings]
     if not budgets or not isinstance(budgets[-1], int) or budgets[-1] < 1:

@@ -67,9 +67,6 @@ class Splicer:
                 self._tables[text] = table
         return table
 
-    def count(self, tables: str) -> int:
-        return len(self._table(tables).ids)
-
     def encode(self, prompt: str, tables: str) -> list[int]:
         """Return what `encode_prompt(prompt)` would, given the tables that stand somewhere in the prompt."""
         ids = None if self._trusted is False else self._splice(prompt, tables)

@@ -1,7 +1,7 @@
 """The resume store: finished replies, kept under the model's identity, the prompt and the settings.
 
 A folder per model holds append-only JSON Lines files, one per process, so that ranks and shards can share it
-on any file system. A line that a kill left half written is passed over.
+on any file system. A line that a kill left half written, or that fails its checksum, is passed over.
 """
 
 import json
@@ -9,7 +9,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,60 +17,128 @@ from table_evals.data.files import check_version, digest
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had no checksum, and could hold a server's error as a blank reply
+
+
+def _checksum(key: Any, value: Any) -> str:
+    return digest([key, value], 16)
+
+
+def _has_a_blank(value: Any) -> bool:
+    """Say whether a reply, or any step of an agent's transcript, is a blank that nothing explains."""
+    if "steps" in value:
+        return any(not step.get("text", "").strip() and "status" not in step for step in value["steps"])
+    return not value.get("text", "").strip() and not (value.get("thinking") and value.get("cut"))
+
+
+def _parse(line: bytes, path: Path) -> dict[str, Any] | None:
+    """Return a line's entry, or None if it is damaged."""
+    try:
+        entry = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(entry, dict) or not isinstance(entry.get("format"), int):
+        return None
+    check_version(entry["format"], FORMAT_VERSION, path)
+    key = entry.get("key")
+    value = entry.get("value")
+    if entry["format"] == 1 and "checksum" not in entry:
+        return entry if isinstance(key, str) and isinstance(value, dict) else None
+    return entry if entry.get("checksum") == _checksum(key, value) else None
 
 
 class Store:
     """Always remembers within a run. With a folder it also resumes; `mirror` is lm-eval's `--use_cache`."""
 
     def __init__(
-        self, identity: Any, folder: Path | None = None, mirror: MutableMapping[str, Any] | None = None
+        self,
+        identity: Any,
+        folder: Path | None = None,
+        mirror: MutableMapping[str, Any] | None = None,
+        served: str | None = None,
     ) -> None:
+        """`served` is the weights that a server says it has. Replies that it gave with others are not used."""
         self._model = digest(identity, 24)
+        self._served = served and digest(served)
         self.folder = folder / "resume" / self._model if folder else None
-        self._mirror, self._lock = mirror, threading.Lock()
+        self._mirror = mirror
+        self._lock = threading.Lock()
         self._file: IO[str] | None = None
         self._entries: dict[str, Any] = {}
+        self._checked: set[str] = set()  # the keys of entries in the present format
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
-            for path in sorted(self.folder.glob("*.jsonl")):
-                self._load(path)
+            self._load(self.folder)
         self.loaded = len(self._entries)
 
-    def _load(self, path: Path) -> None:
-        damaged = 0
-        with path.open("rb") as lines:
-            for line in lines:
-                try:
-                    entry = json.loads(line)
-                    version, key, value = entry["format"], entry.get("key"), entry.get("value")
-                except (ValueError, KeyError, TypeError):
-                    damaged += 1
-                    continue
-                check_version(version, FORMAT_VERSION, path)
-                self._entries[key] = value
-        if damaged:
-            log.warning("%s: %d half-written lines were skipped. Those requests are sent again.", path, damaged)
+    def _load(self, folder: Path) -> None:
+        blanks = set()
+        for path in sorted(folder.glob("*.jsonl"), key=lambda path: (path.name[:15], path.stat().st_mtime_ns)):
+            with path.open("rb") as lines:
+                entries = [_parse(line, path) for line in lines if line.strip()]
+            if damaged := entries.count(None):
+                log.warning(
+                    "%s: %d lines are half written, or fail their checksum. Those requests are sent again, unless a "
+                    "later line has their replies.",
+                    *(path, damaged),
+                )
+            for entry in filter(None, entries):
+                if entry["format"] == 1 and _has_a_blank(entry["value"]):
+                    blanks.add(entry["key"])
+                elif not (self._served and entry.get("served")) or entry["served"] == self._served:
+                    self._keep(entry["key"], entry["value"], checked=entry["format"] > 1)
+        if unanswered := len(blanks - self._entries.keys()):
+            log.warning(
+                "%d blank replies in an older store may be a server's errors. They are asked again.", unanswered
+            )
+
+    def _keep(self, key: str, value: Any, *, checked: bool) -> None:
+        if checked:
+            self._checked.add(key)
+        if checked or key not in self._checked:
+            self._entries[key] = value
 
     def _mirror_key(self, key: str) -> str:
-        return f"table_evals/{FORMAT_VERSION}/{self._model}/{key}"
+        return f"table_evals/{FORMAT_VERSION}/{self._model}/{self._served}/{key}"
 
     def get(self, key: str) -> Any:
-        if key not in self._entries and self._mirror is not None:
-            return self._mirror.get(self._mirror_key(key))
-        return self._entries.get(key)
+        """Return what is stored under a key, or None."""
+        if key in self._entries or self._mirror is None:
+            return self._entries.get(key)
+        if self._mirror_key(key) in self._mirror:
+            self._keep(key, self._mirror[self._mirror_key(key)], checked=True)
+            return self._entries[key]
+        old = self._mirror.get(f"table_evals/1/{self._model}/{key}")
+        return None if old is None or _has_a_blank(old) else old
+
+    def is_checked(self, key: str) -> bool:
+        """Say whether an entry passed today's checks of a server's answer when it was stored."""
+        return key in self._checked
 
     def put(self, key: str, value: Any, *, sampled: bool = False) -> None:
         with self._lock:
-            self._entries[key] = value
+            self._keep(key, value, checked=True)
             if self._mirror is not None and not sampled:  # as in lm-eval, which caches greedy replies only
                 self._mirror[self._mirror_key(key)] = value
             if self.folder:
-                if self._file is None:
-                    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.jsonl"
-                    self._file = (self.folder / name).open("a", encoding="utf-8")
-                self._file.write(json.dumps({"format": FORMAT_VERSION, "key": key, "value": value}) + "\n")
-                self._file.flush()
+                self._append(self.folder, key, value)
+
+    def _append(self, folder: Path, key: str, value: Any) -> None:
+        if self._file is None:
+            name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.jsonl"
+            self._file = (folder / name).open("a", encoding="utf-8")
+        value = json.loads(json.dumps(value))  # as it will be read: JSON's keys are texts, and sort as such
+        entry = {"format": FORMAT_VERSION, "key": key, "value": value, "checksum": _checksum(key, value)}
+        if self._served:
+            entry["served"] = self._served
+        self._file.write(json.dumps(entry) + "\n")
+        self._file.flush()
+
+    def forget(self, is_wrong: Callable[[Any], bool]) -> None:
+        """Withdraw entries, also for later runs."""
+        for key, value in list(self._entries.items()):
+            if value is not None and is_wrong(value):
+                self.put(key, None)
 
     def close(self) -> None:
         with self._lock:

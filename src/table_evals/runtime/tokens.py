@@ -20,6 +20,7 @@ class Tokenizer:
     """The built-in estimate, for when no real tokenizer is known. It takes each digit as a token."""
 
     exact = False
+    remote = False  # each count is a request to a server
     _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,6}| ?[A-Z]{1,2}| ?[^\w\s]{1,3}|\s{1,16}|.", re.DOTALL)
 
     def encode(self, text: str) -> Encoded:
@@ -37,7 +38,8 @@ class FunctionTokenizer(Tokenizer):
     exact = True
 
     def __init__(self, encode: Callable[[str], Sequence[Any]], decode: Callable[[Any], str] | None) -> None:
-        self._encode, self._decode = encode, decode
+        self._encode = encode
+        self._decode: Callable[[Any], str] | None = decode
 
     def encode(self, text: str) -> Encoded:
         tokens, decode = self._encode(text), self._decode

@@ -1,182 +1,305 @@
-"""Servers and hosted APIs: `local-chat-completions`, `local-completions`, OpenAI, Anthropic and LiteLLM."""
+"""`local-chat-completions` and `local-completions`, and what hosted APIs share with them."""
 
 import base64
 import json
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from lm_eval.models.api_models import JsonChatStr, TemplateAPI
 
-from table_evals.errors import InputError
+from table_evals.errors import InputError, PromptCut
 from table_evals.harness.backends import fingerprints, transport
-from table_evals.harness.backends.engine import clean_text, family
-from table_evals.harness.backends.templates import as_dicts, probe, tokenizer_template
-from table_evals.harness.backends.transport import Failure
+from table_evals.harness.backends.answers import Answer, classify
+from table_evals.harness.backends.cuts import CutCheck
+from table_evals.harness.backends.dropping import Refusals, droppable
+from table_evals.harness.backends.engine import clean_text, family, replaced_method
+from table_evals.harness.backends.facts import Facts, Inquiry, ServerTokenizer, find_facts
+from table_evals.harness.backends.failures import Failure, Kind
+from table_evals.harness.backends.gate import Gate
+from table_evals.harness.backends.retries import Retries
+from table_evals.harness.backends.templates import probe, tokenizer_template
 from table_evals.options import Options
 from table_evals.runtime import tokens
-from table_evals.runtime.backend import Backend, Call, Completion, Deliver, plain_text
+from table_evals.runtime.backend import Backend, Call, Completion, Deliver, Loss, plain_text
 from table_evals.runtime.episode import Message, Messages, Settings
+from table_evals.runtime.settings import UNSET
+from table_evals.scoring.reasoning import ends_in_thinking
 
 log = logging.getLogger(__name__)
 
 _DEFAULT_MAX_LENGTH = 2047  # lm-eval's 2,048, less the one that it holds back
 _TOKENS_PER_MESSAGE = 5  # about what a chat template adds
+_CONCURRENCY = 8  # for a server that does not say what it is. It stays under most APIs' rate limits
+_ENGINE_CONCURRENCY = 32  # for vLLM and SGLang, which batch whatever they get
+_PING = (Message("user", "Say OK."),)
 _PAYLOAD_NAMES = {
     "max_tokens": "max_gen_toks", "max_completion_tokens": "max_gen_toks", "max_new_tokens": "max_gen_toks",
 }  # fmt: skip
-_NOT_SETTINGS = ("messages", "prompt", "system", "model", "seed", "stop", "stop_sequences", "text", "input_ids")
+_STOP_NAMES = ("stop", "stop_sequences")
+_NOT_SETTINGS = ("messages", "prompt", "system", "model", "seed", "text", "input_ids", "skip_special_tokens")
+_LM_EVAL = {f"lm_eval.models.{module}" for module in ("openai_completions", "anthropic_llms", "sglang_generate_API")}
+_LOSSES: dict[Kind, Loss] = {
+    Kind.TOO_LONG: "too_long",
+    Kind.CROWDED: "too_long",  # by now it has been sent with room for it
+    Kind.SYSTEM_ROLE: "system_role",
+    Kind.REFUSED: "refused",
+}
 
 
 class Server(Backend):
     """What the chat and the completion APIs share."""
 
+    endpoint = "completions"
+
     def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
         super().__init__()
-        self.lm, self._options, self._family = lm, options, family(lm)
+        self.lm = lm
+        self._options = options
         self.name = str(lm.model or type(lm).__name__)
-        self.address = transport.safe_address(lm.base_url)
-        self.concurrency = max(lm._concurrent, 1)
         self.closing_tag = getattr(lm, "think_end_token", None)
-        self._attempts = lm.max_retries if "max_retries" in arguments or lm.max_retries != 3 else transport.ATTEMPTS
+        self.seed = lm._seed
+        self._url = self._whole_url()
+        self.address = transport.safe_address(self._url)
+        attempts = lm.max_retries if "max_retries" in arguments or lm.max_retries != 3 else transport.ATTEMPTS
+        self._retries = Retries(self, self.address, attempts)
+        self._refusals = Refusals()
+        self._gate = Gate()
+        self._fatal: Failure | None = None
         # A class with its own `model_call`, such as LiteLLM's, does not speak plain HTTP.
-        self._http = transport.Http(lm) if type(lm).model_call is TemplateAPI.model_call else None
+        self._http = transport.Http(lm, self._url) if type(lm).model_call is TemplateAPI.model_call else None
+        self._sends_payload = self._http is not None  # otherwise the class builds its own, with every setting
+        self._inquiry = Inquiry(lm, self._url, attempts)
+        self._facts = find_facts(self._inquiry, self.name) if self._http else Facts()
+        self.served = None if options.model_id else self._facts.weights
+        self.window = self._find_window(arguments)
+        self.concurrency = self._choose_concurrency(arguments)
         self._tokenizer = tokens.load_pretrained(options.tokenizer) if options.tokenizer else lm.tokenizer
         self._template = tokenizer_template(self._tokenizer)
         if self._tokenizer is not None:
             self.tokenizer = tokens.wrap(self._tokenizer)
         if self._template:
             probe(self, self._template)
-        if self.concurrency == 1:
-            log.info("Requests go one at a time. Add num_concurrent=32 to the model arguments to fill the server.")
+        self._cuts = CutCheck(exact=self._tokenizer is not None)
+        self._own_reader = self._parse if replaced_method(lm, "parse_generations", home=_LM_EVAL) else None
+
+    def _whole_url(self) -> str:
+        """Add the endpoint to an address that names only the server, as OpenAI's own client takes it."""
+        parts = urlsplit(self.lm.base_url or "")
+        path = parts.path.rstrip("/")
+        is_usual = type(self.lm).__module__ in _LM_EVAL and "SGLANGGENERATEAPI" not in family(self.lm)
+        if parts.netloc and is_usual and (not path or path.endswith("/v1")):
+            return str(parts._replace(path=f"{path or '/v1'}/{self.endpoint}").geturl())
+        return str(self.lm.base_url or "")
+
+    def _given_window(self, arguments: Mapping[str, Any]) -> int | None:
+        if "max_length" in arguments or self.lm.max_length != _DEFAULT_MAX_LENGTH:
+            return int(self.lm.max_length + 1)
+        return None
+
+    def _find_window(self, arguments: Mapping[str, Any]) -> int | None:
+        told = self._facts.window
+        given = self._given_window(arguments)
+        wanted = self._options.context_window or given
+        if told and wanted and wanted > told:
+            log.warning("The server's context window is %d tokens, so that holds, and not %d.", told, wanted)
+        return min(filter(None, (told, given)), default=None)
+
+    def _choose_concurrency(self, arguments: Mapping[str, Any]) -> int:
+        if "num_concurrent" in arguments or self.lm._concurrent > 1:
+            return max(int(self.lm._concurrent), 1)
+        chosen = self._facts.slots or (_ENGINE_CONCURRENCY if self._facts.engine == "vllm" else _CONCURRENCY)
+        log.info("Requests at a time: %d. The model argument num_concurrent changes that.", chosen)
+        return chosen
+
+    # Identity
 
     def identity(self) -> Any:
         where = self._options.model_id or self.lm.base_url
         return [type(self.lm).__name__, self.name, where, fingerprints.of_path(self.lm.model), self.lm._seed]
+
+    def weights(self) -> dict[str, str]:
+        if self._options.model_id:
+            return {"model": self.name, "model_id": self._options.model_id}
+        if self.served:
+            return {"model": self.name, "weights": self.served}
+        return {"model": self.name, "address": self.address}
+
+    def lessons(self) -> list[Any]:
+        return self._refusals.pairs
+
+    def learn(self, lessons: Sequence[Any]) -> None:
+        for name, value in lessons:
+            self._refusals.add(name, value, "It did so before this run resumed.")
+
+    def sent(self, settings: Settings) -> dict[str, Any]:
+        payload = self._refusals.without(self._payload(_PING, settings))
+        payload = payload.get("sampling_params", payload)
+        names = [name for name in payload if name not in (*_NOT_SETTINGS, *_STOP_NAMES)]
+        return {_PAYLOAD_NAMES.get(name, name): payload[name] for name in names} | {"until": settings["until"]}
+
+    def dropped(self, settings: Settings) -> list[str]:
+        names = set(self._refusals.names_in(self._payload(_PING, settings))) - {"max_tokens"}
+        names |= {name for name, _ in self._refusals.pairs if name in _STOP_NAMES}  # an agent adds stops of its own
+        return sorted(names)
+
+    # Payloads
 
     def _input(self, messages: Messages) -> Any:
         """Return the prompt in the form that lm-eval's `create_message` takes."""
         raise NotImplementedError
 
     def _gen_kwargs(self, settings: Settings) -> dict[str, Any]:
-        unknown = {"repetition_penalty"} if self._family & {"OpenAIChatCompletion", "OpenAICompletionsAPI"} else set()
-        if "AnthropicChat" in self._family:
-            unknown = {"repetition_penalty", "top_p"}  # it takes a temperature or top_p, not both
-        return {name: value for name, value in settings.items() if name not in unknown} | {
-            "until": list(settings["until"])
-        }
+        unknown = {UNSET, *self._unknown_settings()}
+        kept = {name: value for name, value in settings.items() if name not in unknown}
+        return kept | {"until": list(settings["until"])}
 
-    def _payload(self, messages: Messages, settings: Settings) -> dict[str, Any]:
+    def _unknown_settings(self) -> set[str]:
+        """Return the settings that this API is known not to take."""
+        return {"repetition_penalty"} if family(self.lm) & {"OpenAIChatCompletion", "OpenAICompletionsAPI"} else set()
+
+    def _lm_evals_payload(self, prompt: Any, settings: Settings, lm: Any) -> dict[str, Any]:
+        given = self._gen_kwargs(settings)
+        return dict(lm._create_payload(prompt, generate=True, gen_kwargs=given, seed=lm._seed, eos=lm._eos_string))
+
+    def _payload(self, messages: Messages, settings: Settings, tables: str = "") -> dict[str, Any]:
         prompt = self._input(messages)
         prompt = json.loads(prompt.prompt) if isinstance(prompt, JsonChatStr) else self.lm.create_message([prompt])
-        payload = self.lm._create_payload(
-            prompt, generate=True, gen_kwargs=self._gen_kwargs(settings), seed=self.lm._seed, eos=self.lm._eos_string
-        )
-        return {name: value for name, value in payload.items() if value not in ([], [None])}
+        payload = self._lm_evals_payload(prompt, settings, self.lm)
+        if self._facts.engine == "vllm" and self._options.reasoning is not None:
+            payload.setdefault("skip_special_tokens", False)  # some models mark their thinking with such tokens
+        unset = settings.get(UNSET, ())
+        return {name: value for name, value in payload.items() if value not in ([], [None]) and name not in unset}
 
-    def sent(self, settings: Settings) -> dict[str, Any]:
-        payload = self._payload((Message("user", "?"),), settings)
-        payload = payload.get("sampling_params", payload)
-        used = {_PAYLOAD_NAMES.get(name, name): value for name, value in payload.items() if name not in _NOT_SETTINGS}
-        return used | {"until": settings["until"]}
+    # Sending
 
-    def _send(self, messages: Messages, settings: Settings) -> Any:
-        if self._http:
-            answer = self._http(self._payload(messages, settings))
-        else:
-            try:
-                answer = self.lm.model_call(
-                    [self._input(messages)], generate=True, gen_kwargs=self._gen_kwargs(settings)
-                )
-            except Exception as error:  # each client library has errors of its own
-                status = getattr(error, "status_code", None) or getattr(
-                    getattr(error, "response", None), "status_code", None
-                )
-                return Failure(status, f"{type(error).__name__}: {error}")
-        if isinstance(answer, Failure):
-            return answer
+    def _parse(self, body: Any) -> str | None:
+        """Read an answer as a user's own API class does."""
         try:
-            return self._completion(answer)
-        except (KeyError, IndexError, TypeError, AttributeError):
-            return Failure(None, f"the answer holds no reply: {str(answer)[:300]}")
+            return self.lm.parse_generations(outputs=body)[0]
+        except (LookupError, TypeError, AttributeError):
+            return None
 
-    def _completion(self, answer: dict[str, Any]) -> Completion:
-        usage, thinking, reason = answer.get("usage") or {}, None, answer.get("stop_reason")
-        if "choices" in answer:
-            choice = answer["choices"][0]
-            message, reason = choice.get("message") or {}, choice.get("finish_reason")
-            text = message.get("content") if "message" in choice else choice["text"]
-            thinking = message.get("reasoning_content") or message.get("reasoning") or None
-            if thinking is None and (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"):
-                thinking = ""
-        elif "AnthropicChat" in self._family:
-            text = answer["content"]
-            thinking = "".join(block.get("thinking", "") for block in text) or None
-        else:
-            text = self.lm.parse_generations(outputs=answer)[0]
-        if isinstance(text, list):
-            text = "".join(block.get("text", "") for block in text)
-        return Completion(
-            text=clean_text(text),
-            thinking=thinking and clean_text(thinking),
-            prompt_tokens=usage.get("prompt_tokens", usage.get("input_tokens")),
-            reply_tokens=usage.get("completion_tokens", usage.get("output_tokens")),
-            cut=reason in ("length", "max_tokens") if reason else None,
-        )
+    def _post(self, payload: dict[str, Any], call: Call) -> Answer | Failure:
+        if self._http:
+            return self._http(payload)
+        given = self._gen_kwargs(call.settings)
+        try:
+            body = self.lm.model_call([self._input(call.messages)], generate=True, gen_kwargs=given)
+        except Exception as error:  # each client library has errors of its own
+            return as_answer(error)
+        return Answer(status=200, text=json.dumps(body, default=str))
+
+    def _cached_table(self, call: Call) -> int | None:
+        """Return a name for the call's tables, if other calls should wait until the API has cached them."""
+        return None
+
+    def _send(self, call: Call) -> Completion | Failure:
+        """Make one attempt, and another for each setting that the server refuses."""
+        with self._gate.passage(call.tokens + call.settings["max_gen_toks"], self._cached_table(call)):
+            if self._fatal:  # met by another request while this one waited
+                return self._fatal
+            while True:
+                payload = self._refusals.without(self._payload(call.messages, call.settings, call.request.tables))
+                answer = self._post(payload, call)
+                settings = droppable(payload) if self._sends_payload else []
+                found = answer if isinstance(answer, Failure) else classify(answer, settings, self._own_reader)
+                if isinstance(found, Completion) or found.setting is None:
+                    break
+                self._refusals.add(found.setting, payload[found.setting], found)
+            self._note(found)
+        return found
+
+    def _note(self, found: Completion | Failure) -> None:
+        if isinstance(found, Completion):
+            self._gate.open()
+        elif found.kind is Kind.FATAL:
+            self._fatal = found
+        elif found.kind is Kind.CROWDED and self._gate.most_tokens > (room := self.window or 0):
+            self._gate.most_tokens = room
+            log.warning("The server's requests share one context, so from now on only as many go as fit in it.")
+
+    def _ask(self, call: Call) -> Completion | Failure:
+        ping = replace(call, messages=_PING, settings={**call.settings, "max_gen_toks": 16}, tokens=0, table_tokens=0)
+        return self._retries.persist(lambda: self._send(call), lambda: self._send(ping))
+
+    def doubts(self, call: Call, completion: Completion) -> bool:
+        return self._options.check_cuts and self._cuts.is_doubtful(call, completion.prompt_tokens)
+
+    def _check_whole(self, call: Call, completion: Completion) -> None:
+        def count_again(messages: Messages) -> int | None:
+            found = self._ask(replace(call, messages=messages))
+            return found.prompt_tokens if isinstance(found, Completion) else None
+
+        read = completion.prompt_tokens
+        if read and self._options.check_cuts and self._cuts.was_cut(call, read, count_again):
+            raise PromptCut(
+                f"{self.address} cut a prompt: it read {read:,} tokens of about {call.tokens:,}, so its reply is not "
+                "scored. Raise the server's context window (in Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx), or give "
+                "its present one as the option `context_window`. If it only counts wrongly, set `check_cuts` to false.",
+                read,
+            )
 
     def generate(self, calls: Sequence[Call], deliver: Deliver) -> None:
         (call,) = calls
-        answer = transport.persist(
-            self,
-            self.address,
-            send=lambda: self._send(call.messages, call.settings),
-            ping=lambda: self._send((Message("user", "Say OK."),), {**call.settings, "max_gen_toks": 16}),
-            attempts=self._attempts,
-        )
-        if isinstance(answer, Failure):
-            answer = Completion(refusal=answer.refusal or "failed", error=clean_text(answer))
-        deliver(call, answer)
+        found = self._ask(call)
+        if isinstance(found, Failure):
+            loss = _LOSSES.get(found.kind, "failed")
+            found = Completion(refusal=loss, error=clean_text(found), own_fault=found.kind is Kind.OWN_FAULT)
+        else:
+            self._check_whole(call, found)
+        deliver(call, found)
+
+
+def as_answer(error: Exception) -> Answer | Failure:
+    """Return the answer behind a client library's error."""
+    response = getattr(error, "response", None)
+    status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
+    text = f"{type(error).__name__}: {error}"
+    if not isinstance(status, int) or status < 400:
+        return Failure(kind=Kind.PASSING, text=text)
+    headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", None) or {}
+    return Answer(status=status, text=text, wait=transport.asked_wait(headers))
 
 
 class ChatServer(Server):
-    """The server applies the template. lm-eval's `max_length` means nothing here."""
+    """The server applies the template."""
 
+    endpoint = "chat/completions"
     template = "server"
     takes_images = True
 
     def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
         super().__init__(lm, options, arguments)
-        self._anthropic = "AnthropicChat" in self._family
-        self.takes_late_system = self.takes_late_system and not self._anthropic
+        self._remote = None
+        if self._facts.engine and self._tokenizer is None:
+            remote = ServerTokenizer(self._inquiry, self.name, self._facts)
+            if remote.check():
+                self._remote = self.tokenizer = remote
+                self.opens_thinking = ends_in_thinking(remote.render(_PING) or "")
 
     def count(self, messages: Messages) -> int:
         if self._template:
             return self.tokenizer.count(self._template(messages))
-        return super().count(messages) + _TOKENS_PER_MESSAGE * len(messages)
+        told = self._remote.count_chat(messages) if self._remote else None
+        return told or super().count(messages) + _TOKENS_PER_MESSAGE * len(messages)
 
-    def _parts(self, message: Message, image: bytes) -> list[dict[str, Any]]:
-        kind, data = ("image/png" if image.startswith(b"\x89PNG") else "image/jpeg", base64.b64encode(image).decode())
-        picture: dict[str, Any] = {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
-        if self._anthropic:
-            picture = {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
+    def _picture(self, kind: str, data: str) -> dict[str, Any]:
+        return {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
+
+    def _content(self, message: Message) -> str | list[dict[str, Any]]:
+        if not message.image:
+            return message.content
+        kind = "image/png" if message.image.startswith(b"\x89PNG") else "image/jpeg"
+        picture = self._picture(kind, base64.b64encode(message.image).decode())
         parts = [picture, {"type": "text", "text": message.content}]
         return parts[::-1] if "pixtral" in self.name.lower() else parts
 
     def _input(self, messages: Messages) -> Any:
-        chat = as_dicts(messages)
-        for entry, message in zip(chat, messages, strict=True):
-            if message.image:
-                entry["content"] = self._parts(message, message.image)
-            elif self._anthropic and not message.content.strip():
-                entry["content"] = "(no reply)"  # it refuses a blank message
+        chat = [{"role": message.role, "content": self._content(message)} for message in messages]
         return JsonChatStr(json.dumps(chat))
-
-    def _payload(self, messages: Messages, settings: Settings) -> dict[str, Any]:
-        payload = super()._payload(messages, settings)
-        for entry in payload["messages"] if self._anthropic else []:
-            if isinstance(parts := entry["content"][0]["text"], list):  # lm-eval took our parts for one text
-                entry["content"] = parts
-        return payload
 
 
 class CompletionServer(Server):
@@ -185,15 +308,16 @@ class CompletionServer(Server):
     def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
         super().__init__(lm, options, arguments)
         self.template = "chat" if self._template else "plain"
-        if "max_length" in arguments or lm.max_length != _DEFAULT_MAX_LENGTH:
-            self.window = options.context_window or lm.max_length + 1
-        elif not options.context_window:
+        if not (self.window or options.context_window):
             raise InputError(
-                "A completions API does not tell its context window, and lm-eval would assume 2,048 tokens. "
+                "This completions API does not tell its context window, and lm-eval would assume 2,048 tokens. "
                 "Give the option `context_window`, or max_length in the model arguments."
             )
         if not self._template and not hasattr(self._tokenizer, "name_or_path"):
             log.warning("No chat template is known, so prompts go as plain text. For a chat model, give `tokenizer`.")
+
+    def _given_window(self, arguments: Mapping[str, Any]) -> int | None:
+        return self._options.context_window or super()._given_window(arguments)
 
     def identity(self) -> Any:
         return [*super().identity(), getattr(self._tokenizer, "chat_template", None)]

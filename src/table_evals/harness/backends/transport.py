@@ -1,60 +1,37 @@
-"""Sends one request to a server, with our own back-off.
+"""Sends one request to a server, and waits no longer than the time-out.
 
 lm-eval's API classes build the payload and the headers. Their `generate_until` is not used: one refusal there
 discards the other replies of the call, and hides the server's explanation and its token counts.
 """
 
 import json
-import logging
+import math
 import re
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+import urllib3
 
 from table_evals.errors import ModelError
-from table_evals.runtime.backend import Backend
-
-log = logging.getLogger(__name__)
+from table_evals.harness.backends.answers import Answer
+from table_evals.harness.backends.failures import Failure, Kind
 
 ATTEMPTS = 7
-FIRST_WAIT, LONGEST_WAIT = 0.25, 60.0  # seconds; each wait doubles
-_EXTRA_WHEN_LIMITED = 5  # attempts; a rate limit can take minutes to lift
-_EXTRA_WHEN_UP = 3
-
-_TOO_LONG = re.compile(
-    r"context.(length|window|size)|maximum context|too long|too many (input )?tokens|max_model_len"
-    r"|longer than the max|exceeds? the (available |maximum )?(context|model|number of tokens)",
-    re.IGNORECASE,
-)
-_SYSTEM_ROLE = re.compile(
-    r"system.{0,40}(not |un)(supported|allowed|enabled)|not support.{0,40}system|roles must alternate", re.IGNORECASE
-)
+FIRST_WAIT = 0.25  # seconds; each wait doubles
+LONGEST_WAIT = 60.0
+_MOST_BYTES = 2**27  # of an answer
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
-    status: int | None  # None when no answer came
-    text: str
-    wait: float = 0.0  # what the server asked for
-
-    def __str__(self) -> str:
-        return (f"HTTP {self.status}: " if self.status else "") + " ".join(self.text.split())[:600]
-
-    @property
-    def refusal(self) -> Any:
-        """Return why the server will never take this request, or None if it might later."""
-        if self.status in (None, 408, 409, 429):
-            return None
-        if self.status == 413 or _TOO_LONG.search(self.text[:2000]):
-            return "too_long"
-        if _SYSTEM_ROLE.search(self.text[:2000]):
-            return "system_role"
-        return "failed" if self.status in (400, 422) else None
+def back_off(tried: int) -> float:
+    """Return the seconds to wait after this many failed attempts."""
+    return min(FIRST_WAIT * 2 ** min(tried - 1, 30), LONGEST_WAIT)
 
 
 def safe_address(url: str | None) -> str:
@@ -63,59 +40,67 @@ def safe_address(url: str | None) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if parts.netloc else "the API"
 
 
+def asked_wait(headers: Mapping[str, str]) -> float:
+    """Return the seconds that `Retry-After` asks for, as a number or as a date. What cannot be read is 0."""
+    given = headers.get("Retry-After") or ""
+    seconds = 0.0
+    try:
+        seconds = float(given)
+    except ValueError:
+        with suppress(ValueError, OverflowError):
+            date = parsedate_to_datetime(given)
+            seconds = date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time()
+    return max(seconds, 0.0) if math.isfinite(seconds) else 0.0
+
+
+def _read_until(response: requests.Response, deadline: float) -> bytes:
+    """A socket's time-out starts again with each byte, so alone it would never end a reply that drips."""
+    body = bytearray()
+    while True:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            raise requests.Timeout("the answer took longer than the model argument `timeout`")
+        if socket := getattr(response.raw.connection, "sock", None):
+            socket.settimeout(left)
+        piece = response.raw.read1(2**16, decode_content=True)
+        if not piece:
+            return bytes(body)
+        body += piece
+        if len(body) > _MOST_BYTES:
+            raise requests.RequestException(f"the answer is past the limit of {_MOST_BYTES >> 20} MiB")
+
+
 class Http:
-    def __init__(self, lm: Any) -> None:
-        self._lm, self._local = lm, threading.local()
+    """Requests to one address. Any thread may send."""
+
+    def __init__(self, lm: Any, url: str, *, timeout: float | None = None, redirects: bool = True) -> None:
+        self._timeout = timeout or lm.timeout
+        self._redirects = redirects
+        self._local = threading.local()
         try:
-            self._headers = {"Content-Type": "application/json"} | {k: v.strip() for k, v in lm.header.items()}
-            self._request = requests.Request("POST", lm.base_url, self._headers).prepare()
+            headers = {name: value.strip() for name, value in lm.header.items()}
+            self._request = requests.Request("GET", url, headers).prepare()
         except ValueError as error:
             raise ModelError(f"{error} Check base_url in the model arguments, and the API key.") from None
         verify = lm.verify_certificate and (lm.ca_cert_path or True)
-        self._settings = requests.Session().merge_environment_settings(lm.base_url, {}, None, verify, None)
+        self._settings = requests.Session().merge_environment_settings(url, {}, True, verify, None)
 
-    def __call__(self, payload: dict[str, Any]) -> Any:
+    def __call__(self, payload: Mapping[str, Any] | None = None) -> Answer | Failure:
+        """POST the payload, or GET if there is none."""
         if not hasattr(self._local, "session"):
             self._local.session = requests.Session()
         request = self._request.copy()
-        request.prepare_body(json.dumps(payload).encode(), None)
+        if payload is not None:
+            request.method = "POST"
+            request.headers.setdefault("Content-Type", "application/json")
+            request.prepare_body(json.dumps(payload).encode(), None)
+        deadline = time.monotonic() + self._timeout
+        send = self._local.session.send
         try:
-            response = self._local.session.send(request, timeout=self._lm.timeout, **self._settings)
-        except requests.RequestException as error:
-            cause = re.sub(r"(?i)\?\S+", "", str(error))  # a query can hold a key
-            return Failure(None, f"{type(error).__name__}: {cause}")
-        if response.ok:
-            try:
-                return json.loads(response.content)
-            except ValueError:
-                return Failure(None, f"the answer is not JSON: {response.text[:200]}")
-        wait = 0.0
-        with suppress(ValueError):
-            wait = float(response.headers.get("Retry-After", 0))
-        return Failure(response.status_code, response.text, wait)
-
-
-def persist(backend: Backend, address: str, send: Callable[[], Any], ping: Callable[[], Any], attempts: int) -> Any:
-    """Return the answer, or a `Failure` that belongs to this request alone. Raise if the server is down."""
-
-    def attempt(function: Callable[[], Any]) -> Any:
-        backend.pace()
-        if backend.stopping.is_set():
-            raise ModelError("The run is stopping.")
-        return function()
-
-    tried = 0
-    while isinstance(answer := attempt(send), Failure) and not answer.refusal:
-        tried += 1
-        if answer.status and answer.status < 500 and answer.status not in (408, 409, 429):
-            raise ModelError(f"{address} refuses the request. {answer} Check base_url, the model's name and the key.")
-        if tried < attempts + (_EXTRA_WHEN_LIMITED if answer.status == 429 and attempts == ATTEMPTS else 0):
-            if tried == 3:
-                log.warning("%s is failing (%s). Trying again, with growing waits.", address, answer)
-            backend.wait(min(max(FIRST_WAIT * 2 ** (tried - 1), answer.wait), LONGEST_WAIT))
-        # A server error may be this request's own fault. If so, a tiny request still gets through.
-        elif (answer.status or 0) < 500 or all(isinstance(attempt(ping), Failure) for _ in range(_EXTRA_WHEN_UP)):
-            raise ModelError(f"{address} failed {tried} times in a row. {answer}.")
-        elif tried >= attempts + _EXTRA_WHEN_UP:
-            break
-    return answer
+            with send(request, timeout=self._timeout, allow_redirects=self._redirects, **self._settings) as response:
+                body = _read_until(response, deadline)
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            cause = re.sub(r"\?\S+", "", str(error))  # a query can hold a key
+            return Failure(kind=Kind.PASSING, text=f"{type(error).__name__}: {cause}")
+        text = body.decode("utf-8-sig", "replace")
+        return Answer(status=response.status_code, text=text, wait=asked_wait(response.headers))

@@ -105,7 +105,6 @@ class Vllm(Engine):
         from vllm import SamplingParams
 
         settings, stops, budget = self.lm.modify_gen_kwargs(gen_kwargs(call), eos=self._end_of_text)
-        settings.pop("n", None)  # lm-eval keeps only the first sample
         try:
             return SamplingParams(max_tokens=budget, stop=stops, **settings)
         except Exception as error:  # vLLM's classes for this differ between releases

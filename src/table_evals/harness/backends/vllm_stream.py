@@ -9,7 +9,7 @@ from typing import Any
 
 from table_evals.errors import InputError, ModelError
 from table_evals.harness.backends.engine import clean_text, family
-from table_evals.harness.backends.transport import Failure
+from table_evals.harness.backends.failures import means_too_long
 from table_evals.harness.backends.vllm_watch import Watch
 from table_evals.runtime.backend import Call, Completion, Deliver, Stream
 from table_evals.runtime.room import Room
@@ -61,7 +61,7 @@ class VllmStream(Stream):
             if not family(error) & _REQUEST_ERRORS:
                 raise self._stopped(error) from error
             reason = clean_text(f"vLLM refused a request: {str(error).rstrip('. ')}.")
-            if Failure(400, str(error)).refusal != "too_long":  # only its length is a request's own fault
+            if not means_too_long(str(error)):  # only its length is a request's own fault
                 raise InputError(f"{reason} Check --gen_kwargs and the model's arguments.") from error
             self._room.leave(name)
             self._refused.append((call, Completion(refusal="too_long", error=reason)))
