@@ -6,8 +6,11 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from support import ROOT, SMALL_MODEL
@@ -72,7 +75,8 @@ for tasks in ("longda,hctqa", "longda,gsm8k"):
     assert run(sys.executable, "-c", script).split() == ["False", "True"]
 
 
-def test_data_loads_and_scores_without_the_extras():
+@pytest.mark.slow
+def test_data_loads_and_scores_and_the_dummy_model_runs_without_the_extras(tmp_path):
     script = """import sys
 from importlib.machinery import PathFinder
 absent, find = {"torch", "transformers", "smolagents", "bm25s", "pypdfium2", "vllm"}, PathFinder.find_spec
@@ -80,8 +84,18 @@ PathFinder.find_spec = lambda name, *more: None if name in absent else find(name
 import table_evals
 golds = list(table_evals.load_dataset("hctqa", messages=True)["reference"])
 print(len(table_evals.load_dataset("longda", messages=True)))
-print(table_evals.load_metric("hct_f1").compute(predictions=golds, references=golds, rules="corrected")["f1"])"""
-    assert run(sys.executable, "-c", script).split() == ["3", "1.0"]
+print(table_evals.load_metric("hct_f1").compute(predictions=golds, references=golds, rules="corrected")["f1"])
+from table_evals.cli.main import main
+sys.exit(main(["run", "--tasks", "hctqa_real", "--model", "dummy", "--out", sys.argv[1]]))"""
+    printed = run(sys.executable, "-c", script, tmp_path)
+    assert printed.split()[:2] == ["3", "1.0"]
+    assert "f1_corrected 0.0000" in printed
+
+
+def test_the_vllm_extra_brings_what_vllm_vlm_imports():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"]
+    module = Path(find_spec("lm_eval").origin).with_name("models") / "vllm_vlms.py"
+    assert "ray" in set(imports(module)) & set(extras["vllm"])
 
 
 @pytest.mark.parametrize(
@@ -104,8 +118,9 @@ def test_a_users_mistake_is_one_message(cli, tmp_path, monkeypatch, flags, messa
 def source_copy(tmp_path_factory):
     """The working tree as a new repository, so that a build leaves nothing in this one."""
     folder = tmp_path_factory.mktemp("source") / "table-evals"
+    anywhere = shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "build", "shared")
     shutil.copytree(
-        ROOT, folder, ignore=shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "build", "runs", "shared")
+        ROOT, folder, ignore=lambda at, names: anywhere(at, names) | ({"runs"} if at == str(ROOT) else set())
     )
     run("git", "init", "-q", cwd=folder)
     run("git", "add", ".", cwd=folder)

@@ -1,11 +1,13 @@
 """What a benchmark gives the harness, the datasets and the reports."""
 
+import json
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
+from types import UnionType
 from typing import Any, ClassVar
 
 from table_evals.benchmarks.items import Item, Metric, Transcript
@@ -32,6 +34,13 @@ class Run:
     ranks: int = 1
     dry: bool = False  # only prompts are wanted: no program may run
     shared: dict[str, Any] = field(default_factory=dict)
+
+
+def as_reply(prediction: object) -> str:
+    """Return a prediction from a file as a model might have written it. None is no reply."""
+    if prediction is None or isinstance(prediction, str):
+        return prediction or ""
+    return json.dumps(prediction, ensure_ascii=False)
 
 
 class RenderedTables:
@@ -70,6 +79,11 @@ class Benchmark(ABC):
     headline: ClassVar[tuple[str | None, str]]  # the main metric under each rule set
     generation: ClassVar[Settings]
     signed_options: ClassVar[tuple[str, ...]] = ()  # the options that change its scores
+    # By rule set. Raise one whenever a change to its rules can move a score: old logs are then signed with the new.
+    scorers: ClassVar[Mapping[str, int]] = {"paper": 1, "corrected": 2}
+    # What `grade` needs of a logged doc and outcome beyond what all have, with each field's type.
+    doc_fields: ClassVar[Mapping[str, type | UnionType]] = {}
+    outcome_fields: ClassVar[Mapping[str, type | UnionType]] = {}
 
     docs: list[Row]
     revision: str
@@ -119,3 +133,15 @@ class Benchmark(ABC):
     @staticmethod
     @abstractmethod
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]: ...
+
+    @classmethod
+    def grade_predictions(cls, doc: Row, predictions: Mapping[str, object]) -> list[Item]:
+        """Score a doc from a user's replies or answers, by item id. A dialogue's is a list with one for each turn."""
+        given = predictions.get(doc["id"])
+        turns = len(doc["questions"])
+        if turns == 1 or given is None:
+            given = [given] * turns
+        if not isinstance(given, list) or len(given) != turns:
+            raise InputError(f"{doc['id']} is a dialogue, so its prediction must be a list of {turns}, one a turn.")
+        transcript = {"steps": [{"text": as_reply(one)} for one in given], "outcome": {}}
+        return cls.grade(doc, cls.answers(doc, transcript), transcript)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from table_evals.benchmarks.base import Benchmark, Run, builder
+from table_evals.benchmarks.base import Benchmark, Run, as_reply, builder
 from table_evals.benchmarks.items import (
     ANSWERED,
     FAULTS,
@@ -109,6 +109,14 @@ class HctQa(Benchmark):
     def job(self, doc: Row, run: Run) -> Job:
         prefix = (self.name, self.spec["subset"], self.spec.get("format") or "", doc["cluster"])
         return Job(start=partial(self._episode, doc), prefix=prefix)
+
+    @classmethod
+    def grade_predictions(cls, doc: Row, predictions: Mapping[str, object]) -> list[Item]:
+        given = predictions.get(doc["id"])
+        if isinstance(given, list):  # its replies are not JSON: values have bars between them
+            rows = (row if isinstance(row, list) else [row] for row in given)
+            given = " || ".join(" | ".join(map(as_reply, row)) for row in rows)
+        return super().grade_predictions(doc, {doc["id"]: given})
 
     @staticmethod
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from table_evals.agent import config as agent_config
 from table_evals.agent.files import SurveyFiles
-from table_evals.benchmarks.base import Benchmark, Run, builder
+from table_evals.benchmarks.base import Benchmark, Run, as_reply, builder
 from table_evals.benchmarks.items import FAULTS, Item, Metric, Transcript, Turn, fault, fault_reason, fault_shares
 from table_evals.data.files import digest
 from table_evals.data.source import Row
@@ -87,6 +87,8 @@ class LongDA(Benchmark):
         fault("shortened"),
         *FAULTS,
     )
+    doc_fields = {"queries": list, "tolerance": int | float}  # noqa: RUF012
+    outcome_fields = {"answers": dict, "state": str, "steps": int, "span": list, "task": str, "trace": list}  # noqa: RUF012
     headline = ("match", "match_corrected")
     generation = {"max_gen_toks": 2048, "temperature": 0.0, "until": []}  # noqa: RUF012
 
@@ -190,6 +192,10 @@ class LongDA(Benchmark):
     def answers(doc: Row, transcript: Transcript) -> list[str]:
         recorded = transcript["outcome"]["answers"]
         return [json.dumps(recorded[query["id"]]) if query["id"] in recorded else "" for query in doc["queries"]]
+
+    @classmethod
+    def grade_predictions(cls, doc: Row, predictions: Mapping[str, object]) -> list[Item]:
+        return grade_block(doc, [as_reply(predictions.get(query["id"])) for query in doc["queries"]], None)
 
     @staticmethod
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:

@@ -39,6 +39,8 @@ class QuestionSets(Benchmark):
     metrics = (Metric("f1"), Metric("exact_match"), ANSWERED, *FAULTS)
     headline = (None, "f1")
     generation = {"max_gen_toks": 1024, "temperature": 0.0, "until": []}  # noqa: RUF012
+    scorers = {"corrected": 2}  # noqa: RUF012
+    doc_fields = {"ordered": bool}  # noqa: RUF012
     signed_options = ("format",)
 
     def __init__(self, spec: Mapping[str, Any], options: Options) -> None:

@@ -103,6 +103,7 @@ class SciTaRC(Benchmark):
         ANSWERED,
         *FAULTS,
     )
+    doc_fields = {"execution": str}  # noqa: RUF012
     headline = ("exact_match", "match_corrected")
     generation = {"max_gen_toks": 2048, "temperature": 0.1, "top_p": 0.95, "repetition_penalty": 1.05, "until": []}  # noqa: RUF012
 
@@ -173,6 +174,11 @@ class SciTaRC(Benchmark):
             return [paper, extract.corrected_answer(line)]
         reply = transcript["steps"][-1].get("text", "")
         return [extract.paper_answer(reply), extract.corrected_answer(reply)]
+
+    @classmethod
+    def grade_predictions(cls, doc: Row, predictions: Mapping[str, object]) -> list[Item]:
+        """A prediction is never run, so in every mode it is read as an answer in words."""
+        return super().grade_predictions(doc | {"execution": "language"}, predictions)
 
     @staticmethod
     def case(doc: Row, transcript: Transcript) -> judge.Case:

@@ -26,6 +26,10 @@ def items(ids: Sequence[str]) -> str:
     return f"{len(ids)}-{digest(sorted(ids), 8)}"
 
 
+def scorers(benchmark: type[Benchmark]) -> str:
+    return ",".join(f"{rules}={version}" for rules, version in benchmark.scorers.items())
+
+
 def sign(task: str, version: object, benchmark: Benchmark, model: Model, docs: Sequence[Row]) -> str:
     options, backend = benchmark.options, model.backend
     settings = model.settings(benchmark.settings)
@@ -41,6 +45,7 @@ def sign(task: str, version: object, benchmark: Benchmark, model: Model, docs: S
         | benchmark.signature()
         | {
             "rules": "paper+corrected" if benchmark.headline[0] else "corrected",
+            "scorers": scorers(type(benchmark)),
             "template": "plain" if backend.template == "plain" else "chat",
             "system": "folded" if model.folds else None,
             "instruction": benchmark.system_instruction and digest(benchmark.system_instruction, 8),

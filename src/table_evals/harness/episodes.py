@@ -1,6 +1,5 @@
 """Answers our request type: runs the episodes of all our tasks in a run, then judges them."""
 
-import json
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +10,9 @@ from table_evals.benchmarks.signature import sign
 from table_evals.errors import TableEvalsError
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.judges import HarnessJudge
+from table_evals.runs.identity import Identity
+from table_evals.runs.plans import Plan
+from table_evals.runs.seals import sealed
 from table_evals.runtime.backend import plain_text
 from table_evals.runtime.model import Model
 from table_evals.runtime.scheduler import Scheduler
@@ -19,11 +21,47 @@ from table_evals.runtime.transcript import Transcript, prompts
 log = logging.getLogger(__name__)
 
 
+def _identities(tasks: Sequence[Any], model: Model) -> dict[str, Identity]:
+    weights = model.backend.weights()
+    arguments = model.backend.arguments()
+    return {
+        task.task_name: Identity(
+            weights=weights,
+            arguments=arguments,
+            signature=sign(task.task_name, task.VERSION, task.benchmark, model, task.run_docs),
+            recorded=True,
+        )
+        for task in tasks
+    }
+
+
+def _write_plan(tasks: Sequence[Any], model: Model) -> None:
+    options = model.options
+    if options.output:
+        Plan(
+            folder=options.output,
+            name=options.label or options.model_id or model.backend.name,
+            step=options.step,
+            shard="{}/{}".format(*options.shard) if options.shard else None,
+            tasks=_identities(tasks, model),
+        ).write()
+
+
+def _record(task: Any, identity: Identity, model: Model) -> None:
+    """Put what the run turned out to be into the task's configuration, which lm-eval saves with the results."""
+    task.config.metadata = task.config.metadata | identity.to_metadata() | {"model_name": model.backend.name}
+    if isinstance(task.benchmark, SciTaRC) and not task.benchmark.judged_by:  # loggers look for each listed metric
+        task.config.metric_list = [one for one in task.config.metric_list if not one["metric"].startswith("judge_")]
+    log.info("Signature: %s", identity.signature)
+
+
 def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
     model = connect(lm, tasks[0].options, tasks[0].model_arguments)
     run = Run(model, rank=lm.rank, ranks=lm.world_size)
     for task in tasks:
         task.benchmark.prepare(task.task_name, task.my_docs, run)
+    if lm.rank == 0:
+        _write_plan(tasks, model)
     pairs = [(task, doc) for task in tasks for doc in task.my_docs]
     scheduler = Scheduler(model, open_store(model, mirror), progress=lm.rank == 0)
     transcripts = scheduler.run([task.benchmark.job(doc, run) for task, doc in pairs])
@@ -79,12 +117,11 @@ def run_episodes(lm: Any, instances: Sequence[Any]) -> list[str]:
         model = _play(lm, tasks, mirror)
         if judged := [t for t in tasks if isinstance(t.benchmark, SciTaRC) and t.options.judge and not t.predict_only]:
             _judge(lm, judged, mirror)
+        identities = _identities(tasks, model)
         for task in tasks:
-            signature = sign(task.task_name, task.VERSION, task.benchmark, model, task.run_docs)
-            task.config.metadata = task.config.metadata | {"signature": signature, "model_name": model.backend.name}
-            log.info("Signature: %s", signature)
+            _record(task, identities[task.task_name], model)
     for instance in instances:
         if instance.doc:
             shown = _shown_prompt(instance.task.transcripts[instance.doc["id"]])
             instance.arguments = (shown, instance.task.benchmark.settings)
-    return [json.dumps(i.task.transcripts[i.doc["id"]], ensure_ascii=False) if i.doc else "" for i in instances]
+    return [sealed(i.doc, i.task.transcripts[i.doc["id"]]) if i.doc else "" for i in instances]

@@ -1,18 +1,25 @@
 """Runs lm-eval's own command in this process, so that every one of its flags works."""
 
 import logging
+import re
 import sys
 from collections.abc import Sequence
+from inspect import signature
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import lm_eval.tasks
 from lm_eval._cli import HarnessCLI
 from lm_eval.config.evaluate_config import EvaluatorConfig
 from lm_eval.tasks import TaskManager
 from lm_eval.utils import setup_logging
 
 from table_evals.errors import InputError
+from table_evals.harness import saving
 from table_evals.harness.discovery import extend
+from table_evals.harness.judges import model_class
+from table_evals.runtime.settings import normalise
 
 
 def _is_relevant(record: logging.LogRecord) -> bool:
@@ -45,7 +52,31 @@ class Launch:
             )
         return tasks
 
+    def seed_sampling(self, seed: int, tasks: Sequence[Any]) -> None:
+        """Give a seed to a model that has one of its own. lm-eval's --seed reaches only Python, NumPy and torch.
+
+        The model's arguments are a part of its identity, so they stay as they are if nothing is sampled.
+        """
+        given = self.config.gen_kwargs or {}
+        samples = any(normalise(task.config.generation_kwargs | given)["temperature"] > 0 for task in tasks)
+        classes = model_class(self.config.model).__mro__
+        if (samples or not self._only_ours) and any("seed" in signature(kind.__init__).parameters for kind in classes):
+            self._arguments.model_args = {"seed": seed} | self.config.model_args
+
     def execute(self) -> None:
         if self._only_ours:
             logging.getLogger("lm_eval.evaluator").addFilter(_is_relevant)
-        self._cli.execute(self._arguments)
+        with saving.failures() as unsaved:
+            self._cli.execute(self._arguments)
+        if unsaved:
+            raise OSError(f"{unsaved[0]} Finished replies are kept: make room, and run the same command to go on.")
+
+
+def is_lm_evals(pattern: str, include_path: str | None) -> bool:
+    """Say whether lm-eval, or a user's folder, may have a task of this name. A full index would take ten seconds."""
+    wanted = re.escape(pattern).replace(r"\*", r"[\w-]*").replace(r"\?", ".")
+    named = re.compile(rf"""^\s*(task:|group:|tag:|-)\s*["']?{wanted}["']?\s*$""".encode(), re.MULTILINE)
+    start = re.split(r"[*?]", pattern)[0].encode()
+    folders = [Path(lm_eval.tasks.__path__[0]), *([Path(include_path)] if include_path else [])]
+    texts = (path.read_bytes() for folder in folders for path in folder.rglob("*yaml") if path.is_file())
+    return Path(pattern).exists() or any(start in text and named.search(text) for text in texts)

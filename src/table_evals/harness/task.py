@@ -17,7 +17,7 @@ from table_evals.benchmarks import benchmark_class, selection
 from table_evals.benchmarks.items import cautions
 from table_evals.data.source import Row
 from table_evals.errors import InputError
-from table_evals.harness import aggregation
+from table_evals.harness import aggregation, saving
 from table_evals.harness.aggregation import Tally
 from table_evals.harness.connection import share_lm_eval_log
 from table_evals.harness.episodes import run_episodes
@@ -160,3 +160,4 @@ class EpisodeTask(ConfigurableTask):
 
 setattr(LM, REQUEST_TYPE, run_episodes)
 aggregation.install()
+saving.install()

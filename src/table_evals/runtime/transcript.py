@@ -9,7 +9,7 @@ from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Message, Messages, Outcome, Reply
 from table_evals.runtime.model import prompt_hash
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had no checksum in sample logs, and no status `refused`
 
 Transcript = dict[str, Any]
 

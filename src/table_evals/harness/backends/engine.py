@@ -160,6 +160,16 @@ class Engine(Backend):
             return None
         return [type(self.lm).__name__, self._options.model_id, fingerprints.of_arguments(self._arguments)]
 
+    def weights(self) -> dict[str, str]:
+        named = {"model_id": self._options.model_id} if self._options.model_id else {}
+        return self._weights() | named
+
+    def _weights(self) -> dict[str, str]:
+        return {"weights": fingerprints.of_weights(self.name, self._arguments.get("revision"))}
+
+    def arguments(self) -> dict[str, str]:
+        return fingerprints.of_settings(self._arguments)
+
     def _template_identity(self) -> Any:
         """The template's source rather than its output, which may hold today's date."""
         settings = (getattr(self.lm, name, None) for name in ("chat_template_args", "enable_thinking", "add_bos_token"))

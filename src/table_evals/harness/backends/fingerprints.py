@@ -18,7 +18,16 @@ _IRRELEVANT = {
 }  # fmt: skip
 
 
-def _file(path: Path) -> Any:
+# Nor do these, or they are in the signature or the weights. The resume store still sees them: its keys cannot change.
+_NOT_OF_A_RUN = {
+    "base_url", "cache_dir", "cpu_offload_gb", "delta", "distributed_executor_backend", "download_dir",
+    "enable_chunked_prefill", "enable_prefix_caching", "lora_local_path", "max_length", "max_model_len",
+    "max_num_batched_tokens", "model", "parallelize", "peft", "pipeline_parallel_size", "pretrained", "seed",
+    "swap_space", "trust_remote_code",
+}  # fmt: skip
+
+
+def _file(path: Path, portable: bool) -> Any:
     status = path.stat()
     if status.st_size <= _HASHED_WHOLE:
         return blob_id(path)
@@ -27,11 +36,16 @@ def _file(path: Path) -> Any:
         for probe in range(_PROBES):
             file.seek((status.st_size - _PROBE_BYTES) * probe // (_PROBES - 1))
             hasher.update(file.read(_PROBE_BYTES))
+    if portable:
+        return status.st_size, hasher.hexdigest()
     return status.st_size, status.st_mtime_ns, hasher.hexdigest()  # the time catches a change between probes
 
 
-def of_path(value: Any) -> str | None:
-    """Return a fingerprint of the weights and their settings, if `value` names a local file or folder."""
+def of_path(value: Any, *, portable: bool = False) -> str | None:
+    """Return a fingerprint of the weights and their settings, if `value` names a local file or folder.
+
+    A `portable` one is the same for a copy of the files.
+    """
     try:
         path = Path(value).expanduser() if isinstance(value, str | Path) and value else None
         if path is None or not path.exists():
@@ -39,15 +53,29 @@ def of_path(value: Any) -> str | None:
     except (OSError, RuntimeError):
         return None
     if path.is_file():
-        return digest(_file(path))
+        return digest(_file(path, portable))
     files = [
         p for p in path.iterdir() if p.suffix in _MODEL_FILES or p.name.endswith(("config.json", "tokenizer.json"))
     ]
-    return digest({file.name: _file(file) for file in files if file.is_file()})
+    return digest({file.name: _file(file, portable) for file in files if file.is_file()})
 
 
 def of_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: [value, of_path(value)] for name, value in arguments.items() if name not in _IRRELEVANT}
+
+
+def of_weights(name: Any, revision: str | None = None) -> str:
+    """Return the fingerprint of local weights, or else their name on the Hub with its commit."""
+    if local := of_path(name, portable=True):
+        return local
+    commit = of_hub_model(str(name), revision)
+    return f"{name}@{commit[:12]}" if commit else str(name)
+
+
+def of_settings(arguments: Mapping[str, Any]) -> dict[str, str]:
+    """Return the arguments in which the shards of a run must agree."""
+    kept = {name: value for name, value in arguments.items() if name not in _IRRELEVANT | _NOT_OF_A_RUN}
+    return {name: of_path(value, portable=True) or str(value) for name, value in kept.items()}
 
 
 def of_hub_model(name: str, revision: str | None) -> str | None:

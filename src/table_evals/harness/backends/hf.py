@@ -9,7 +9,8 @@ from typing import Any
 from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine
 from table_evals.options import Options
-from table_evals.runtime.backend import Encoder, Stream
+from table_evals.runtime.backend import DEFAULT_SEED, Encoder, Stream
+from table_evals.runtime.episode import Settings
 from table_evals.runtime.tokens import without_length_warning
 from table_evals.scoring.reasoning import THINK, is_part_of_a_mark
 
@@ -37,9 +38,13 @@ class Transformers(Engine):
         self._mark_ids = {number for number, token in special.items() if is_part_of_a_mark(token)}
         self._hidden_ids = special.keys() - self._mark_ids
         # These import torch, which a run on a server never needs.
+        import torch
+
         from table_evals.harness.backends import hf_checks
         from table_evals.harness.backends.hf_decoder import Decoder
 
+        if torch.initial_seed() < 2**32:  # lm-eval's --seed. Left alone, torch draws a larger one
+            self.seed = torch.initial_seed()
         obstacle = hf_checks.obstacle(lm) if options.feed else "the option `feed` is false"
         obstacle = obstacle or hf_checks.trial(lm, Decoder(lm))
         if obstacle:
@@ -77,13 +82,25 @@ class Transformers(Engine):
         limits = Limits(rows=rows, batch_tokens=batch_tokens, spare_tokens=tokens // 2)
         return TransformersStream(lm, decoder, limits, decode=self._decode, through_lm_eval=self.generate)
 
+    @cached_property
+    def _checksum(self) -> str:
+        return fingerprints.of_parameters(self.lm.model)
+
+    def _weights(self) -> dict[str, str]:
+        has_offloaded = any(tensor.is_meta for tensor in self.lm.model.parameters())  # which the checksum cannot see
+        return {"weights": self._checksum[:12] + (f" {fingerprints.of_weights(self.name)}" if has_offloaded else "")}
+
+    def variant(self, settings: Settings) -> Settings:
+        if settings["temperature"] > 0 and self.seed not in (None, DEFAULT_SEED):
+            return {**settings, "seed": self.seed}
+        return settings
+
     def identity(self) -> Any:
         lm = self.lm
         files = [fingerprints.of_path(getattr(lm, name, None)) for name in ("pretrained", "peft", "delta")]
         settings = [lm.config.to_dict(), getattr(lm.model, "generation_config", None)]
         images = [getattr(lm, name, None) for name in ("pixels", "image_width", "image_height", "image_max_side")]
-        weights = fingerprints.of_parameters(lm.model)
-        identity = ["hf", self._options.model_id, weights, files, settings, images, self._template_identity()]
+        identity = ["hf", self._options.model_id, self._checksum, files, settings, images, self._template_identity()]
         if self._mark_ids:  # replies that were stored without these marks cannot be told from their thinking
             identity.append(sorted(self._mark_ids))
         return identity

@@ -25,6 +25,7 @@ class Vllm(Engine):
     def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
         super().__init__(lm, options, arguments)
         self.name = str(lm.model_args["model"])
+        self.seed = lm.model_args.get("seed")
         self.reloads = lm.data_parallel_size > 1
         if self.reloads:
             log.warning(
@@ -112,9 +113,16 @@ class Vllm(Engine):
                 f"vLLM refuses the generation settings: {str(error).rstrip('. ')}. Check --gen_kwargs."
             ) from error
 
+    @property
+    def _adapter(self) -> Any:
+        return getattr(self.lm.lora_request, "lora_path", None) or self._arguments.get("lora_local_path")
+
+    def _weights(self) -> dict[str, str]:
+        weights = {"weights": fingerprints.of_weights(self.name, self.lm.model_args.get("revision"))}
+        return weights | ({"adapter": fingerprints.of_weights(self._adapter)} if self._adapter else {})
+
     def identity(self) -> Any:
-        given = {**self.lm.model_args, "lora": getattr(self.lm.lora_request, "lora_path", None)}
-        given["lora"] = given["lora"] or self._arguments.get("lora_local_path")
+        given = {**self.lm.model_args, "lora": self._adapter}
         given["images"] = [getattr(self.lm, name, None) for name in ("image_width", "image_height", "image_max_side")]
         commit = fingerprints.of_hub_model(self.name, given.get("revision"))
         return ["vllm", self._options.model_id, commit, fingerprints.of_arguments(given), self._template_identity()]

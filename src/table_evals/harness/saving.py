@@ -1,0 +1,110 @@
+"""Makes lm-eval's result files appear whole or not at all, in a run that has tasks of ours.
+
+lm-eval writes them in place, and only logs an error, so a full disk would leave half a file and exit status 0. Here it
+writes to a temporary folder, and each file is checked and then put in its place.
+"""
+
+import json
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+from lm_eval.loggers.evaluation_tracker import EvaluationTracker
+
+from table_evals.data.files import replacing
+
+log = logging.getLogger(__name__)
+
+_watchers: list[list[str]] = []
+
+
+@contextmanager
+def failures() -> Iterator[list[str]]:
+    """Yield a list that gets a message for each file that could not be saved."""
+    _watchers.append([])
+    try:
+        yield _watchers[-1]
+    finally:
+        _watchers.pop()
+
+
+def _is_json(path: Path) -> bool:
+    try:
+        json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    return True
+
+
+def _whole_lines(path: Path) -> int:
+    with path.open("rb") as lines:
+        return sum(line.endswith(b"\n") for line in lines)
+
+
+def _publish(staging: Path, folder: Path, is_whole: Callable[[Path], bool]) -> None:
+    written = [path for path in staging.rglob("*") if path.is_file()]
+    if len(written) != 1 or not is_whole(written[0]):
+        raise OSError(f"lm-eval could not write it in {staging.parent}, and its log above may say why")
+    target = folder / written[0].relative_to(staging)
+    with replacing(target) as partial, written[0].open("rb") as source, partial.open("wb") as copy:
+        shutil.copyfileobj(source, copy)
+        copy.flush()
+        os.fsync(copy.fileno())
+
+
+def _save(tracker: Any, what: str, write: Callable[[], None], is_whole: Callable[[Path], bool]) -> None:
+    given = tracker.output_path
+    path = Path(given)
+    names_a_file = path.suffix == ".json"
+    try:
+        with tempfile.TemporaryDirectory(prefix="table-evals-results-") as staging:
+            tracker.output_path = str(Path(staging, path.name) if names_a_file else staging)
+            write()
+            _publish(Path(staging), path.parent if names_a_file else path, is_whole)
+    except OSError as error:
+        message = f"Could not save {what} in {given}: {error}."
+        log.error(message)
+        for watcher in _watchers:
+            watcher.append(message)
+    finally:
+        tracker.output_path = given
+
+
+def _is_relevant(record: logging.LogRecord) -> bool:
+    return "table-evals-results-" not in record.getMessage()  # it would name the temporary folder
+
+
+def install() -> None:
+    save_results = EvaluationTracker.save_results_aggregated
+    save_samples = EvaluationTracker.save_results_samples
+
+    @wraps(save_results)
+    def save_results_aggregated(tracker: Any, results: dict[str, Any], samples: Any = None) -> None:
+        configs = results.get("configs", {}).values()
+        tracker.has_table_evals = any("identity" in (config.get("metadata") or {}) for config in configs)
+        if not (tracker.has_table_evals and tracker.output_path):
+            save_results(tracker, results, samples)
+            return
+        _save(tracker, "the results", lambda: save_results(tracker, results, samples), _is_json)
+
+    @wraps(save_samples)
+    def save_results_samples(tracker: Any, task_name: str, samples: Any) -> None:
+        if not (getattr(tracker, "has_table_evals", False) and tracker.output_path):
+            save_samples(tracker, task_name, samples)
+            return
+        _save(
+            tracker,
+            f"the samples of {task_name}",
+            lambda: save_samples(tracker, task_name, samples),
+            lambda path: _whole_lines(path) == len(samples),
+        )
+
+    EvaluationTracker.save_results_aggregated = save_results_aggregated
+    EvaluationTracker.save_results_samples = save_results_samples
+    logging.getLogger(EvaluationTracker.__module__).addFilter(_is_relevant)
