@@ -17,6 +17,7 @@ from table_evals.data.files import cache_folder, write_json, write_text
 from table_evals.data.source import Row
 from table_evals.options import Options
 from table_evals.report.spreadsheet import as_text
+from table_evals.runtime.episode import LOST
 from table_evals.scoring import longda as rules
 
 log = logging.getLogger(__name__)
@@ -115,6 +116,11 @@ class RunFiles:
         write_text(self.folder / "evaluated_answers.csv", _csv(COLUMNS + _SCORE_COLUMNS, rows))
         overall = _rates(rows)
         overall |= {"total_questions": len(rows), "covered": sum(row["coverage"] for row in rows)}
+        states = {name: transcript["outcome"]["state"] for name, transcript in self._done.items()}
+        if lost := {name: state for name, state in states.items() if state in LOST}:
+            overall["lost_blocks"] = lost
+        if pending := len(self._docs.keys() - self._done.keys()):
+            overall["pending_blocks"] = pending
         overall["coverage_rate"] = overall.pop("coverage")
         sources = {name: [row for row in rows if row["source"] == name] for name in sorted({r["source"] for r in rows})}
         by_source = {name: {"n": len(part)} | _rates(part) for name, part in sources.items()}

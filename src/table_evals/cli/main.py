@@ -1,6 +1,7 @@
 """The entry point: parses the command line, and turns a user's mistake into one message."""
 
 import argparse
+import errno
 import gc
 import logging
 import os
@@ -58,6 +59,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (TableEvalsError, TableError, OSError) as error:
         if os.environ.get("TABLE_EVALS_DEBUG"):
             raise
-        print(f"table-evals: error: {error}", file=sys.stderr)
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = ". Make room, and run the same command again." if is_full else ""
+        print(f"table-evals: error: {error}{advice}", file=sys.stderr)
         return 1
+    except Exception as error:
+        error.add_note(
+            "table-evals did not expect this, so it is a bug of ours. Please report it, with this traceback."
+        )
+        raise
     return 0

@@ -40,6 +40,8 @@ def add_to(commands: Any) -> None:
             f"--{name}", dest="format", action="store_const", const=name, help=f"the same as --format {name}"
         )
     score.add_argument("--breakdowns", action="store_true", help="show every breakdown in the terminal")
+    score.add_argument("--task", help="PATH is a file of `id` and `prediction` records for this task")
+    score.add_argument("--data", type=Path, help="with --task table_evals_custom: the question set's folder")
     score.add_argument("--out", type=Path, help="write to this file")
 
     compare = commands.add_parser("compare", help="the paired difference between two runs")
@@ -82,11 +84,25 @@ def _read(arguments: argparse.Namespace, paths: list[str]) -> list["Result"]:
     return read(paths, tier=arguments.tier, table_format=arguments.table_format, subset=arguments.subset)
 
 
+def _predictions(arguments: argparse.Namespace) -> list["Result"]:
+    from table_evals.report.predictions import read_predictions
+    from table_evals.report.reading import tell_apart
+
+    if not arguments.task:
+        if arguments.data:
+            raise InputError("--data goes with --task table_evals_custom. A run already knows its questions.")
+        return []
+    paths = [Path(path).expanduser() for path in arguments.paths]
+    if folders := [path for path in paths if path.is_dir()]:
+        raise InputError(f"--task is for files of predictions, and {folders[0]} is a folder. A run needs no --task.")
+    return tell_apart([read_predictions(path, arguments.task, arguments.data) for path in paths])
+
+
 def _score(arguments: argparse.Namespace) -> None:
     from table_evals.data.files import write_text
     from table_evals.report import scores
 
-    figures = scores.Scores.of(_read(arguments, arguments.paths))
+    figures = scores.Scores.of(_predictions(arguments) or _read(arguments, arguments.paths))
     writers = {"json": scores.to_json, "csv": scores.to_csv, "markdown": scores.to_markdown, "latex": scores.to_latex}
     text = (
         writers[arguments.format](figures)

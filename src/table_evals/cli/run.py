@@ -6,12 +6,13 @@ import logging
 import os
 import subprocess
 import sys
+import traceback
 from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from table_evals.errors import InputError, ModelError, TableEvalsError, require
+from table_evals.errors import InputError, ModelError, require
 from table_evals.options import Options
 
 log = logging.getLogger(__name__)
@@ -32,10 +33,12 @@ def add_to(commands: Any) -> None:
         description="Runs lm-eval with resume and a report. Any other flag goes to lm-eval as it is.",
         allow_abbrev=False,
     )
-    run.add_argument("--tasks", nargs="+", required=True, help="names, with commas or spaces; see `table-evals tasks`")
+    run.add_argument("--tasks", nargs="+", help="names, with commas or spaces; see `table-evals tasks`")
     run.add_argument("--model", help="an lm-eval backend: vllm, hf, local-chat-completions, ...")
     run.add_argument("--model-args", "--model_args", default="", help="such as pretrained=NAME,dtype=bfloat16")
     run.add_argument("--out", "--output_path", type=Path, help="the run's folder; running again there resumes")
+    run.add_argument("--config", type=Path, help="lm-eval's YAML file of arguments; flags override it")
+    run.add_argument("--include-path", "--include_path", help="a folder of your own lm-eval tasks")
     run.add_argument("--limit", help="only the first N items of each task; --sample is unbiased")
     run.add_argument("--dry-run", action="store_true", help="count requests and tokens, without loading weights")
     run.add_argument("--json", action="store_true", help="with --dry-run: a line of JSON per task")
@@ -49,6 +52,27 @@ def add_to(commands: Any) -> None:
         flags = dict.fromkeys((f"--{option.name.replace('_', '-')}", f"--{option.name}"))
         group.add_argument(*flags, metavar="VALUE", help=option.metadata["meaning"])
     run.set_defaults(handler=_run)
+
+
+def _fill_from_config(arguments: argparse.Namespace) -> None:
+    """Take from lm-eval's config file what we need to know ourselves, where no flag gives it."""
+    from table_evals.data.records import read_config
+
+    config = read_config(arguments.config)
+    if not isinstance(config, dict):
+        raise InputError(f"{arguments.config} must hold lm-eval's arguments by name, such as `model: vllm`.")
+    tasks = config.get("tasks")
+    if not arguments.tasks and tasks:
+        arguments.tasks = tasks if isinstance(tasks, list) else [tasks]
+        if not all(isinstance(task, str) for task in arguments.tasks):
+            raise InputError(f"{arguments.config}: `tasks` must be names. Put a task's own YAML in --include_path.")
+    if not arguments.out and config.get("output_path"):
+        arguments.out = Path(config["output_path"]).expanduser()
+    arguments.model = arguments.model or config.get("model")
+    arguments.include_path = arguments.include_path or config.get("include_path")
+    if not arguments.metadata and config.get("metadata"):
+        metadata = config["metadata"]
+        arguments.metadata = metadata if isinstance(metadata, str) else json.dumps(metadata, default=str)
 
 
 def _metadata(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -94,15 +118,17 @@ def require_backend(name: str) -> None:
         require("api", "aiohttp", "tenacity")
 
 
-def _split_tasks(patterns: list[str]) -> tuple[list[str], bool]:
+def _split_tasks(patterns: list[str], include_path: str | None) -> tuple[list[str], bool]:
     """Return the names of ours that the patterns match, and whether they match nothing else."""
     from table_evals import catalogue
+    from table_evals.harness.launch import is_lm_evals
 
     known = catalogue.read()
     found = {pattern: catalogue.matching(pattern, known) for pattern in patterns}
     for pattern in (pattern for pattern, names in found.items() if not names):
         close = get_close_matches(pattern, known, 3, 0.75)
-        if close or pattern.startswith(("hctqa", "longtablebench", "scitarc", "longda", "table_evals")):
+        looks_ours = close or pattern.startswith(("hctqa", "longtablebench", "scitarc", "longda", "table_evals"))
+        if looks_ours and not is_lm_evals(pattern, include_path):
             advice = f"Did you mean {' or '.join(close)}? " if close else ""
             raise InputError(f"Unknown task {pattern!r}. {advice}`table-evals tasks` lists them.")
     return list(dict.fromkeys(name for names in found.values() for name in names)), all(found.values())
@@ -155,60 +181,90 @@ def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
 def _write_up(out: Path) -> None:
     from table_evals.report import runs, scores
     from table_evals.report.page import write_report
+    from table_evals.report.reading import tell_apart
+    from table_evals.report.rescoring import read_logs
 
-    if results := runs.read_logs([(str(out), found) for found in runs.find_logs(out)]):
+    if results := tell_apart(read_logs([(str(out), found) for found in runs.find_logs(out)])):
         summaries = write_report(results, out / "report.html")
-        print(scores.overview(summaries), f"Report: {out / 'report.html'}", sep="\n\n")
+        blocks = (scores.overview(summaries), f"Report: {out / 'report.html'}", scores.caveats(summaries))
+        print(*filter(None, blocks), sep="\n\n")
+
+
+def _lm_eval_flags(arguments: argparse.Namespace, given: dict[str, object]) -> list[str]:
+    """Return lm-eval's command line, with the `given` flags that have a value."""
+    given = given | {
+        "--limit": arguments.limit,
+        "--config": arguments.config,
+        "--include_path": arguments.include_path,
+        "--output_path": arguments.out,
+    }
+    argv = [word for flag, value in given.items() if value for word in (flag, str(value))]
+    if arguments.confirm_run_unsafe_code:
+        argv.append("--confirm_run_unsafe_code")
+    if arguments.out:
+        argv.append("--log_samples")
+    return [*argv, *arguments.rest]
+
+
+def _is_our_bug(error: Exception) -> bool:
+    """Say whether an error came from our own code, and not from lm-eval or from a model that we called."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    last = next(name for name in reversed(modules) if name.startswith(("table_evals.", "lm_eval")))
+    return last.startswith("table_evals.") and not last.startswith("table_evals.harness.backends")
+
+
+def _evaluate(arguments: argparse.Namespace, launch: Any, ours: list[str], options: Options) -> None:
+    tasks = launch.load(ours, to_run=not arguments.dry_run)
+    if arguments.dry_run:
+        if not tasks:
+            raise InputError("--dry-run counts only the tasks that `table-evals tasks` lists.")
+        _dry_run(arguments, launch, tasks, options)
+        return
+    judge = options.judge["model"] if options.judge and any(t.benchmark.name == "scitarc" for t in tasks) else None
+    for name in filter(None, (launch.config.model, judge)):
+        require_backend(name)
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    if options.seed:
+        launch.seed_sampling(options.seed, tasks)
+    del tasks
+    if judge and not (judge.endswith(("completions", "chat")) or arguments.defer_judge or launch.config.predict_only):
+        _judge_afterwards(arguments, options)
+    else:
+        launch.execute()
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    if arguments.config:
+        _fill_from_config(arguments)
+    if not arguments.tasks:
+        raise InputError("Give --tasks. `table-evals tasks` lists them.")
     if not (arguments.out or arguments.dry_run):
         raise InputError("Give --out, the folder for the run's results.")
     metadata = _metadata(arguments)
     options = Options.parse(metadata["table_evals"])
     patterns = [name for given in arguments.tasks for name in given.split(",") if name]
-    (ours, only_ours), (backend, model_args) = _split_tasks(patterns), _model(arguments, options)
+    ours, only_ours = _split_tasks(patterns, arguments.include_path)
+    backend, model_args = _model(arguments, options)
     if arguments.defer_judge:
         metadata["table_evals"].pop("judge")
-    argv = [
-        "--tasks",
-        ",".join(ours if only_ours else patterns),
-        "--model",
-        backend,
-        "--metadata",
-        json.dumps(metadata),
-        *arguments.rest,
-    ]
-    argv += ["--model_args", model_args] * bool(model_args) + ["--limit", arguments.limit] * bool(arguments.limit)
-    argv += ["--confirm_run_unsafe_code"] * arguments.confirm_run_unsafe_code
-    argv += ["--output_path", str(arguments.out), "--log_samples"] * bool(arguments.out)
+    flags: dict[str, object] = {
+        "--tasks": ",".join(ours if only_ours else patterns),
+        "--model": backend,
+        "--model_args": model_args,
+        "--metadata": json.dumps(metadata),
+        "--seed": options.seed % 2**32,  # NumPy takes no larger one
+    }
 
     from table_evals.harness.launch import Launch
 
     try:
-        launch = Launch(argv, only_ours=only_ours)
-        tasks = launch.load(ours, to_run=not arguments.dry_run)
-        if arguments.dry_run:
-            if not tasks:
-                raise InputError("--dry-run counts only the tasks that `table-evals tasks` lists.")
-            return _dry_run(arguments, launch, tasks, options)
-        judge = options.judge["model"] if options.judge and any(t.benchmark.name == "scitarc" for t in tasks) else None
-        for name in filter(None, (backend, judge)):
-            require_backend(name)
-        arguments.out.mkdir(parents=True, exist_ok=True)
-        del tasks
-        if judge and not (
-            judge.endswith(("completions", "chat")) or arguments.defer_judge or launch.config.predict_only
-        ):
-            _judge_afterwards(arguments, options)
-        else:
-            launch.execute()
+        _evaluate(arguments, Launch(_lm_eval_flags(arguments, flags), only_ours=only_ours), ours, options)
     except (ValueError, KeyError, TypeError, AssertionError, ImportError) as error:
-        if isinstance(error, TableEvalsError) or type(error).__module__.startswith("table_evals"):
+        if type(error).__module__.startswith("table_evals") or _is_our_bug(error):
             raise
         raise ModelError(
             f"lm-eval stopped: {type(error).__name__}: {error} (Check --model, --model-args and --gen_kwargs. "
             "TABLE_EVALS_DEBUG=1 shows the traceback.)"
         ) from error
-    if not arguments.defer_judge and os.environ.get("RANK", "0") == "0":
+    if not (arguments.dry_run or arguments.defer_judge) and os.environ.get("RANK", "0") == "0":
         _write_up(arguments.out)

@@ -8,9 +8,11 @@ from typing import Any
 from table_evals.benchmarks import signature
 from table_evals.benchmarks.items import Item
 from table_evals.errors import InputError
-from table_evals.report.result import Result, by_run
-from table_evals.report.scores import plain_table
+from table_evals.report.comparability import unlike
+from table_evals.report.result import Result, by_run, pool_longtablebench
+from table_evals.report.scores import MARKED, plain_table
 from table_evals.report.summary import samples
+from table_evals.runs.identity import differences
 from table_evals.scoring.statistics import difference
 
 log = logging.getLogger(__name__)
@@ -43,6 +45,7 @@ class Comparison:
             line = {"task": self.task, "metric": name, "a": first[name].mean(), "b": second[name].mean()}
             line |= {"difference": found.value, "ci_low": found.low, "ci_high": found.high, "p_value": found.p_value}
             line |= {"n": len(self.pairs), "clusters": found.clusters}
+            line |= {"a_mark": self.a.mark, "b_mark": self.b.mark}
             if name == self.headline:
                 moves = self.changed(name)
                 line |= {
@@ -52,19 +55,34 @@ class Comparison:
             yield line
 
 
+def _other_golds(pairs: Sequence[Pair]) -> int:
+    return sum(
+        [t.reference for t in a.turns] != [t.reference for t in b.turns] for a, b in pairs if a.turns and b.turns
+    )
+
+
+def _refuse_unrelated(found: Comparison) -> None:
+    """Ids are unique only within a set, so with other data they pair items only if the questions bear that out."""
+    changed = differences(*(signature.read(side.signature) for side in (found.a, found.b)))
+    if "made_by" in changed or "data" not in changed:
+        return
+    reworded = [a.id for a, b in found.pairs if [t.question for t in a.turns] != [t.question for t in b.turns]]
+    if reworded or "seed" in changed or 2 * _other_golds(found.pairs) > len(found.pairs):
+        causes = [changed[name] for name in ("data", "seed") if name in changed]
+        example = f"the id {reworded[0]} is another question in each" if reworded else "their items are unrelated"
+        raise InputError(
+            f"{found.task}: the runs cannot be paired. They differ in {' and '.join(causes)}, and {example}. Run both "
+            "models on one question set."
+        )
+
+
 def _warn_of_differences(found: Comparison) -> None:
-    ours, theirs = signature.read(found.a.signature), signature.read(found.b.signature)
-    if ("made_by" in ours) != ("made_by" in theirs):
-        differences = ["one comes from the authors' scripts, whose settings are not known"]
-    else:
-        names = [name for name in ours | theirs if name != "items" and ours.get(name) != theirs.get(name)]
-        differences = [f"{name} ({ours.get(name, 'not set')} against {theirs.get(name, 'not set')})" for name in names]
-    if golds := sum(
-        [t.reference for t in a.turns] != [t.reference for t in b.turns] for a, b in found.pairs if a.turns and b.turns
-    ):
-        differences.append(f"the gold answers of {golds} items")
-    if differences:
-        log.warning("%s: the runs differ in more than the model: %s.", found.task, "; ".join(differences))
+    signed = unlike([found.a, found.b])
+    changes = [words for words in (*signed.test, *signed.settings) if not words.startswith("items ")]
+    if golds := _other_golds(found.pairs):
+        changes.append(f"the gold answers of {golds} items")
+    if changes:
+        log.warning("%s: the runs differ in more than the model: %s.", found.task, "; ".join(changes))
     if len(found.pairs) < max(len(found.a.items), len(found.b.items)):
         counts = (len(found.a.items), len(found.b.items), len(found.pairs))
         log.warning("%s: the runs have %d and %d items. Only the %d that both have are compared.", found.task, *counts)
@@ -92,12 +110,23 @@ def compare(first: Sequence[Result], second: Sequence[Result]) -> list[Compariso
             "The runs have no item in common, so they cannot be compared. A has {}; B has {}.".format(*tasks)
         )
     for comparison in found:
+        _refuse_unrelated(comparison)
         _warn_of_differences(comparison)
     if alone := [r.task for r in (*first, *second) if not any(r is c.a or r is c.b for c in found)]:
         log.warning("Only one run has these, so they are left out: %s.", ", ".join(alone))
-    if len(long := [c for c in found if c.a.benchmark == "longtablebench"]) > 1:
-        found.append(Comparison("longtablebench", long[0].a, long[0].b, [p for c in long for p in c.pairs], "length"))
-    return found
+    return [*found, *_pooled(found)]
+
+
+def _pooled(found: Sequence[Comparison]) -> list[Comparison]:
+    """Return LongTableBench's tasks as one comparison, unless a run is partial."""
+    long = [one for one in found if one.a.benchmark == "longtablebench"]
+    if len(long) < 2:
+        return []
+    a = pool_longtablebench([one.a for one in long])
+    b = pool_longtablebench([one.b for one in long])
+    if not (a and b) or a.gaps or b.gaps:
+        return []
+    return [Comparison("longtablebench", a, b, [pair for one in long for pair in one.pairs], "length")]
 
 
 def _brief(item: Item) -> str:
@@ -123,7 +152,10 @@ def to_text(comparisons: Sequence[Comparison], shown: int) -> str:
             f"{found.task}: A is {found.a.name}, B is {found.b.name}; "
             f"{lines[0]['n']:,} items, {lines[0]['clusters']:,} clusters"
         )
-        blocks.append(plain_table(rows, ["metric", "A", "B", "B - A", "95% interval", "p"]))
+        marks = {"A": found.a.mark, "B": found.b.mark}
+        sides = [f"{side} {MARKED}" if mark else side for side, mark in marks.items()]
+        table = plain_table(rows, ["metric", *sides, "B - A", "95% interval", "p"])
+        blocks.append("\n".join([table, *(f"{MARKED} {side}: {mark}" for side, mark in marks.items() if mark)]))
         blocks.append(
             f"{len(moves):,} items changed in {found.headline}: "
             f"{better:,} are better in B, and {len(moves) - better:,} worse."

@@ -32,6 +32,7 @@ def load_results(
             "step": result.step,
             "benchmark": result.benchmark,
             "task": result.task,
+            "mark": result.mark,
         }
         for item in result.items:
             row = run | {"id": item.id, "cluster": item.cluster} | item.scores

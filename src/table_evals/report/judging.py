@@ -15,6 +15,7 @@ from table_evals.data.records import read_json
 from table_evals.errors import InputError
 from table_evals.report import runs
 from table_evals.report.upstream import scitarc as upstream
+from table_evals.runs import seals
 from table_evals.scoring import verdicts as reading
 from table_evals.scoring.statistics import Sample, estimate
 
@@ -47,10 +48,13 @@ def _update_results(
 
 def _save_log(found: runs.Log, pairs: Sequence[tuple[Any, Any]], verdicts: Sequence[Verdict]) -> Path:
     for (sample, transcript), verdict in zip(pairs, verdicts, strict=True):
+        is_intact = seals.is_intact(sample["doc"], transcript)
         transcript["outcome"]["verdict"] = verdict
+        # A sample that was changed keeps its old checksum, so that it is still marked.
+        logged = seals.sealed(sample["doc"], transcript) if is_intact else json.dumps(transcript, ensure_ascii=False)
         judged = scores(SciTaRC.case(sample["doc"], transcript), verdict)
         sample |= judged | {
-            "resps": [[json.dumps(transcript, ensure_ascii=False)]],
+            "resps": [[logged]],
             "metrics": list(dict.fromkeys([*sample["metrics"], *judged])),
         }
     write_text(found.path, "".join(json.dumps(sample, ensure_ascii=False) + "\n" for sample, _ in pairs))

@@ -1,19 +1,25 @@
 """From paths on the command line to results: tells each kind of file by its content."""
 
-from collections import Counter
+import logging
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 from table_evals.data.archives import gunzip, is_archive, members
+from table_evals.data.files import digest
 from table_evals.data.records import json_records, read_text
 from table_evals.errors import InputError, choose
 from table_evals.options import TABLE_FORMATS
 from table_evals.report import runs
-from table_evals.report.result import Result
+from table_evals.report.rescoring import read_logs
+from table_evals.report.result import Result, by_run
 from table_evals.report.upstream import hctqa, longda, longtablebench, scitarc
+from table_evals.runs import plans
 from table_evals.tables.text import decode
+
+log = logging.getLogger(__name__)
 
 _LENGTHS = {"8k": "8k", "32k": "32k", "128k": "128k", "inf": "128k"}
 _FORMATS = {name: name for name in TABLE_FORMATS} | {"markdown": "md"}
@@ -41,6 +47,11 @@ def _from_text(source: str, name: str, text: str, hints: Hints) -> Result:
     document = records[0][1] if keys & {"results", "individual_results"} else [record for _, record in records]
     if items := scitarc.records_of(document):
         return scitarc.read(source, name, document, items)
+    if "prediction" in keys and not keys & {"gt", "qap_id", "qa_id"}:
+        raise InputError(
+            f"{source} has predictions, but does not say for which task. Name it: table-evals score FILE --task TASK "
+            "(and --data FOLDER for table_evals_custom)."
+        )
     if keys.intersection(hctqa.REPLIES) and keys.intersection((*hctqa.IDS, "gt", "ground_truth")):
         return hctqa.read(source, name, records, hints.subset)
     advice = (
@@ -76,11 +87,16 @@ def _files_in(folder: Path) -> list[Path]:
     files = [
         p
         for p in files
-        if not p.name.startswith((".", *_NOT_RESPONSES)) and "resume" not in p.relative_to(folder).parts
+        if not p.name.startswith((".", *_NOT_RESPONSES))
+        and not {"resume", plans.FOLDER} & {*p.relative_to(folder).parts}
     ]
     # LongTableBench writes the same records twice, as output.json and as output.jsonl.
     if files := [p for p in files if not (p.suffix == ".json" and p.with_suffix(".jsonl") in files)]:
         return files
+    if stopped := runs.unfinished(folder, []):
+        raise InputError(
+            f"{folder} holds no results yet: {stopped[0].describe()} did not finish. Run the same command to go on."
+        )
     raise InputError(
         f"{folder} holds no finished run of a table-evals task, and no response file. lm_eval needs --log_samples; "
         "a `table-evals run` that was stopped goes on when you run it again."
@@ -97,15 +113,36 @@ def _each(values: Sequence[str] | str | None, count: int, flag: str, valid: dict
     return [*given] if len(given) == count else [given[0] if given else None] * count
 
 
-def _tell_apart(results: list[Result]) -> list[Result]:
-    """Where two runs have one name and one task, add the path, so that no table merges them."""
+def tell_apart(results: list[Result]) -> list[Result]:
+    """Where two runs have one name, and other weights or one task, add the path, so that no table merges them."""
+    renamed: dict[Result, str] = {}
+    for runs_of_a_name in by_run(results).values():
+        for suffix in (None, _source, _place, _weights):
+            parts: dict[str, list[Result]] = {}
+            for result in runs_of_a_name:
+                parts.setdefault(f"{result.model} ({suffix(result)})" if suffix else result.model, []).append(result)
+            if all(map(_is_one_run, parts.values())):
+                break
+        renamed |= {result: name for name, part in parts.items() for result in part}
+    return [replace(result, model=renamed[result]) for result in results]
 
-    def key(result: Result) -> tuple[object, ...]:
-        return (result.name, result.task, result.benchmark == "longtablebench" and result.items[0].facets["turns"])
 
-    counts = Counter(map(key, results))
-    clashing = {result.name for result in results if counts[key(result)] > 1}
-    return [replace(r, model=f"{r.model} ({r.source})") if r.name in clashing else r for r in results]
+def _is_one_run(results: Sequence[Result]) -> bool:
+    tasks = {(r.task, r.items[0].facets["turns"] if r.benchmark == "longtablebench" else "") for r in results}
+    weights = {digest(result.identity.weights) for result in results if result.identity.recorded}
+    return len(tasks) == len(results) and len(weights) <= 1
+
+
+def _source(result: Result) -> str:
+    return result.source
+
+
+def _place(result: Result) -> str:
+    return os.path.relpath(result.place) if result.place else result.source
+
+
+def _weights(result: Result) -> str:
+    return f"{_place(result)}, weights {digest(result.identity.weights, 6)}"
 
 
 def read(
@@ -128,6 +165,8 @@ def read(
             raise InputError(f"{name} does not exist.")
         before = len(logs) + len(results)
         if ours := runs.find_logs(path):
+            for plan in runs.unfinished(path, ours):
+                log.warning("%s: %s did not finish, and has no results yet.", plan.folder, plan.describe())
             logs += ((name, found) for found in ours if wanted in f"{found.model} {found.task} {found.path}")
         else:
             files = [(str(file), file) for file in _files_in(path)] if path.is_dir() else [(name, path)]
@@ -141,7 +180,7 @@ def read(
             raise InputError(f"Nothing in {name} matches {wanted!r}.")
         for label in (name, *(result.source for result in results)):
             order.setdefault(label, len(order))
-    results = runs.read_logs(logs) + results
+    results = read_logs(logs) + results
     if not results:
         raise InputError(f"{', '.join(sources)}: no item was run.")
-    return _tell_apart(sorted(results, key=lambda result: (order[result.source], result.step or 0)))
+    return tell_apart(sorted(results, key=lambda result: (order[result.source], result.step or 0)))

@@ -1,49 +1,91 @@
-"""Reads the folders that `table-evals run` and `lm_eval --log_samples` write, and scores them again."""
+"""Finds the sample logs that `table-evals run` and `lm_eval --log_samples` write, and what was planned beside them."""
 
 import json
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from table_evals.benchmarks import benchmark_class, signature
-from table_evals.benchmarks.items import Item, Transcript, cautions
+from table_evals.benchmarks import benchmark_class
+from table_evals.benchmarks.items import Transcript
 from table_evals.data.files import check_version
 from table_evals.data.records import json_values, read_json, read_text
 from table_evals.data.source import Row
 from table_evals.errors import InputError
-from table_evals.report.result import Result
+from table_evals.runs.identity import Identity
+from table_evals.runs.plans import Plan, find_plans
 from table_evals.runtime.transcript import FORMAT_VERSION
 
 log = logging.getLogger(__name__)
 
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _OUR_DOC = re.compile(rb'\s*\{"doc_id": \d+, "doc": \{"benchmark": ')
+_DOC_FIELDS = {"benchmark": str, "id": str, "cluster": str, "questions": list, "references": list, "facets": dict}
+_TRANSCRIPT_FIELDS = {"format": int, "steps": list, "outcome": dict}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Log:
     """One task's sample file, with what the results file beside it says of the task."""
 
     path: Path
     task: str
     date: str
-    results_path: Path | None
-    model: str
+    results_path: Path | None  # None if there is none that can be read
+    model: str  # or the run's label
     spec: Row
     options: Row
-    signature: str
+    identity: Identity
+    planned: tuple[str, ...] = ()  # all tasks of its run
+    absent: tuple[str, ...] = ()  # those of them that have no log beside this one
+
+    @property
+    def signature(self) -> str:
+        return self.identity.signature
+
+    @property
+    def step(self) -> int | None:
+        step = self.options.get("step")
+        return None if step is None else int(float(step))
+
+    @property
+    def shard(self) -> tuple[int, int] | None:
+        """Its number, and how many there are."""
+        number, _, total = str(self.options.get("shard") or "").partition("/")
+        return (int(number), int(total)) if total else None
 
     def samples(self) -> Iterator[tuple[Row, Transcript]]:
         for line, sample in json_values(read_text(self.path), self.path, torn_end=True):
+            where = f"{self.path}, line {line}"
             try:
                 transcript = json.loads(sample["resps"][0][0])
-                check_version(transcript["format"], FORMAT_VERSION, f"{self.path}, line {line}")
+                check_version(transcript["format"], FORMAT_VERSION, where)
             except (KeyError, IndexError, TypeError, json.JSONDecodeError):
-                raise InputError(f"{self.path}, line {line}: this is not a sample of a table-evals task.") from None
+                raise InputError(f"{where}: this is not a sample of a table-evals task.") from None
+            if lack := _lack(sample.get("doc"), transcript):
+                raise InputError(f"{where}: this sample is damaged, as its `{lack}` is missing or wrong.")
             yield sample, transcript
+
+
+def _wrong_field(record: Any, kinds: Mapping[str, Any]) -> str | None:
+    return next((name for name, kind in kinds.items() if not isinstance(record.get(name), kind)), None)
+
+
+def _lack(doc: Any, transcript: Transcript) -> str | None:
+    """Return the first field that scoring needs and a sample lacks. Any error after this check is a bug of ours."""
+    if not isinstance(doc, dict):
+        return "doc"
+    if lack := _wrong_field(doc, _DOC_FIELDS) or _wrong_field(transcript, _TRANSCRIPT_FIELDS):
+        return lack
+    if len(doc["questions"]) != len(doc["references"]) or not all(isinstance(r, str) for r in doc["references"]):
+        return "references"
+    steps = transcript["steps"]
+    if not steps or not all(isinstance(step, dict) and isinstance(step.get("text", ""), str) for step in steps):
+        return "steps"
+    benchmark = benchmark_class(doc["benchmark"])
+    return _wrong_field(doc, benchmark.doc_fields) or _wrong_field(transcript["outcome"], benchmark.outcome_fields)
 
 
 def _starts_with_our_doc(path: Path) -> bool:
@@ -51,39 +93,57 @@ def _starts_with_our_doc(path: Path) -> bool:
         return bool(_OUR_DOC.match(file.read(200).removeprefix(b"\xef\xbb\xbf")))
 
 
+def _configs(path: Path) -> dict[str, Any] | None:
+    """Return our tasks' configurations in a results file, or None if it is damaged, as by a full disk."""
+    try:
+        configs = read_json(path)["configs"]
+        return {task: config for task, config in configs.items() if "benchmark" in (config.get("dataset_kwargs") or {})}
+    except (InputError, KeyError, TypeError, AttributeError):
+        return None
+
+
 def _logs(paths: Sequence[Path]) -> Iterator[Log]:
-    parsed: dict[Path, Any] = {}
+    parsed: dict[Path, dict[str, Any] | None] = {}
     for path in paths:
         named = _SAMPLES.fullmatch(path.name)
         task, date = named.groups() if named else (path.stem, "")
         results_path = next(path.parent.glob(f"*_{date}.json"), None) if date else None
         if results_path and results_path not in parsed:
-            parsed[results_path] = read_json(results_path)
-        config = parsed[results_path].get("configs", {}).get(task, {}) if results_path else {}
-        metadata, spec = config.get("metadata", {}), config.get("dataset_kwargs") or {}
-        if "benchmark" in spec or _starts_with_our_doc(path):
-            options = metadata.get("table_evals") or {}
-            model = str(
-                options.get("label")
-                or options.get("model_id")
-                or metadata.get("model_name")
-                or path.resolve().parent.name
-            )
-            yield Log(path, task, date, results_path, model, spec, options, metadata.get("signature", ""))
+            parsed[results_path] = _configs(results_path)
+        configs = parsed[results_path] if results_path else None
+        config = (configs or {}).get(task, {})
+        if not (config or _starts_with_our_doc(path)):
+            continue
+        metadata = config.get("metadata", {})
+        options = metadata.get("table_evals") or {}
+        model = options.get("label") or options.get("model_id") or metadata.get("model_name")
+        yield Log(
+            path=path,
+            task=task,
+            date=date,
+            results_path=results_path if config else None,
+            model=str(model or path.resolve().parent.name),
+            spec=config.get("dataset_kwargs", {}),
+            options=options,
+            identity=Identity.from_metadata(metadata, results_path),
+            planned=tuple(configs or ()),
+        )
 
 
-def find_logs(path: Path) -> list[Log]:
-    """Return our sample files at a path. Where a task was run again into one folder, only the latest counts."""
-    if path.is_dir():
-        files = sorted(path.rglob("samples_*.jsonl"))
-    elif date := re.fullmatch(r"results_(\d{4}-.+)\.json", path.name):
-        files = sorted(path.parent.glob(f"samples_*_{date[1]}.jsonl"))
-    else:
-        files = [path] if path.is_file() else []
+def _run_key(found: Log) -> tuple[Any, ...]:
+    return found.path.parent, found.model, found.step, found.shard
+
+
+def _latest(logs: Sequence[Log]) -> list[Log]:
+    """Where a task was run again into one folder, only the latest counts. One whose results were lost yields to any."""
     latest: dict[tuple[Any, ...], Log] = {}
-    for found in sorted(_logs(files), key=lambda found: found.date):
-        key = (found.path.parent, found.model, found.task, found.options.get("step"), found.options.get("shard"))
-        if key in latest and latest[key].signature != found.signature:
+    complete = {(found.path.parent, found.task) for found in logs if found.results_path}
+    for found in sorted(logs, key=lambda found: found.date):
+        if not found.results_path and (found.path.parent, found.task) in complete:
+            log.warning("%s has no readable results file, so the task's other log is read instead.", found.path)
+            continue
+        key = (*_run_key(found), found.task)
+        if key in latest and latest[key].identity != found.identity:
             log.warning(
                 "%s was run again with other settings. Only the latest, %s, is read.", found.task, found.path.name
             )
@@ -91,70 +151,38 @@ def find_logs(path: Path) -> list[Log]:
     return list(latest.values())
 
 
-def _graded(found: Log) -> Iterator[tuple[list[Item], Transcript]]:
-    for sample, transcript in found.samples():
-        try:
-            doc = sample["doc"]
-            benchmark = benchmark_class(doc["benchmark"])
-            items = benchmark.grade(doc, benchmark.answers(doc, transcript), transcript)
-        except (KeyError, IndexError, TypeError) as error:
-            raise InputError(f"{found.path}: sample {sample.get('doc_id')} is damaged ({error!r}).") from None
-        steps = transcript["steps"]
-        items[0].tokens = (sum(s.get("prompt_tokens", 0) for s in steps), sum(s.get("reply_tokens", 0) for s in steps))
-        items[0].doc = doc
-        yield items, transcript
+def _follows(found: Log, plan: Plan) -> bool:
+    shard = "{}/{}".format(*found.shard) if found.shard else None
+    same_run = (found.model, found.step, shard) == (plan.name, plan.step, plan.shard)
+    same_weights = all(found.identity.may_share_weights(identity) for identity in plan.tasks.values())
+    folders = (found.path.parent.parent, Path(found.options.get("output") or found.path.parent))
+    return same_run and same_weights and plan.folder.resolve() in map(Path.resolve, folders)
 
 
-def _result(source: str, logs: Sequence[Log]) -> Result | None:
-    """Score one task's log, or merge its shards."""
-    first, graded = logs[0], {}
-    for items, transcript in (pair for found in logs for pair in _graded(found)):
-        graded[items[0].id] = (items, {"steps": transcript["steps"], "outcome": transcript["outcome"]})
-    if not graded:
-        return None
-    items, transcripts = ([item for part, _ in graded.values() for item in part], [t for _, t in graded.values()])
-    fields = signature.read(first.signature)
-    shard, step = fields.pop("shard", None), first.options.get("step")
-    result = Result(
-        source=source,
-        model=first.model,
-        task=first.task,
-        benchmark=(items[0].doc or {})["benchmark"],
-        items=items,
-        step=None if step is None else int(step),
-        notes=cautions(transcripts),
-        spec=first.spec,
-        options=first.options,
-        estimated_tokens=any(step.get("estimated") for t in transcripts for step in t["steps"]),
-    )
-    expected = int(fields.get("items", "0").partition("-")[0])
-    if shard:
-        have = {int(signature.read(found.signature)["shard"].partition("/")[0]) for found in logs}
-        total = int(shard.partition("/")[2])
-        if missing := [f"{n}/{total}" for n in range(1, total + 1) if n not in have]:
-            result.warn(f"{first.task}: missing shard {', '.join(missing)}. The scores are for the other shards only.")
-    if len(graded) < expected:
-        result.warn(f"{first.task}: only {len(graded):,} of the run's {expected:,} items are here.")
-        fields["items"] = f"{signature.items(list(graded))}-of-{expected}"
-    if not first.signature:
-        result.warn(f"{first.task}: there is no results file beside the samples, so its settings are not known.")
-    if re.search("unpinned|partial", fields.get("data", "")):
-        result.notes.append(f"The data is not the whole pinned release ({fields['data']}).")
-    if 0 < sum("judge_acc" in item.scores for item in items) < len(items):
-        result.warn(f"{first.task}: only some items are judged, so no judge metric is shown. Run `table-evals judge`.")
-        for item in items:
-            item.scores = {name: value for name, value in item.scores.items() if not name.startswith("judge_")}
-    result.signature = signature.write(fields)
-    return result
+def _with_absent(found: Log, logs: Sequence[Log], plans: Sequence[Plan]) -> Log:
+    planned = [*found.planned, *(task for plan in plans if _follows(found, plan) for task in plan.tasks)]
+    beside = [other for other in logs if _run_key(other) == _run_key(found)]
+    present = {other.task for other in beside if other.identity.may_share_weights(found.identity)}
+    return replace(found, absent=tuple(task for task in dict.fromkeys(planned) if task not in present))
 
 
-def read_logs(found: Sequence[tuple[str, Log]]) -> list[Result]:
-    """Return a result per task. Shards with one model and one signature merge, from any number of folders."""
-    merged: dict[Any, list[tuple[str, Log]]] = {}
-    for source, one in found:
-        fields = {k: v for k, v in signature.read(one.signature).items() if not k.startswith("judge")}
-        total = fields.pop("shard", "").partition("/")[2]
-        key = (one.model, one.options.get("step"), total, signature.write(fields)) if total else one.path.resolve()
-        merged.setdefault(key, []).append((source, one))
-    results = (_result(parts[0][0], [one for _, one in parts]) for parts in merged.values())
-    return [result for result in results if result]
+def find_logs(path: Path) -> list[Log]:
+    """Return our sample files at a path: a folder, a results file or a sample file."""
+    if path.is_dir():
+        files = sorted(path.rglob("samples_*.jsonl"))
+    elif date := re.fullmatch(r"results_(\d{4}-.+)\.json", path.name):
+        files = sorted(path.parent.glob(f"samples_*_{date[1]}.jsonl"))
+    else:
+        files = [path] if path.is_file() else []
+    logs = _latest(list(_logs(files)))
+    if path.is_dir():
+        plans = find_plans(path)
+        return [_with_absent(found, logs, plans) for found in logs]
+    beside = list(_logs(sorted(path.parent.glob("samples_*.jsonl")))) if logs else []
+    return [_with_absent(found, [found, *beside], []) for found in logs]
+
+
+def unfinished(path: Path, logs: Sequence[Log]) -> list[Plan]:
+    """Return the runs that were started in a folder, and left no sample log."""
+    plans = find_plans(path) if path.is_dir() else []
+    return [plan for plan in plans if not any(_follows(found, plan) for found in logs)]

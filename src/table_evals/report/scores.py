@@ -6,22 +6,28 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from tabulate import tabulate
 
 from table_evals.benchmarks import signature
-from table_evals.report.result import Result, by_run, pool_longtablebench
+from table_evals.report.comparability import Unlike, unlike
+from table_evals.report.result import Result, by_run, losses, pool_longtablebench
 from table_evals.report.spreadsheet import as_text
-from table_evals.report.summary import Summary, paper_table, summarise
+from table_evals.report.summary import Figures, Summary, paper_table, summarise
 from table_evals.scoring.statistics import Estimate
 from table_evals.tables.lossless import latex_text
 
 _LATEX_SIGNS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"})
 _DETAILED = 3  # with more results than this, breakdowns are shown only when asked for
+# Beside a score, each with a footnote. Both are ASCII, for any terminal and any LaTeX.
+MARKED = "*"
+UNLIKE = "!"
+PARTIAL = "partial"  # in place of a headline
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Scores:
     tasks: list[Summary]
     pooled: dict[str, Summary]  # each run's LongTableBench tasks together, by the run's name
@@ -34,8 +40,26 @@ class Scores:
     @property
     def headlines(self) -> list[Summary]:
         """One summary per run and task, with LongTableBench's tasks as one."""
-        whole = (self.pooled.get(s.result.name, s) if s.result.benchmark == "longtablebench" else s for s in self.tasks)
-        return list({id(summary): summary for summary in whole}.values())
+        return list({id(summary): summary for summary in map(self.headline_of, self.tasks)}.values())
+
+    @cached_property
+    def differences(self) -> dict[str, Unlike]:
+        """What differs among the whole results that share a column, by task."""
+        columns: dict[str, list[Result]] = {}
+        for summary in self.headlines:
+            if not summary.result.gaps:
+                columns.setdefault(summary.result.task, []).append(summary.result)
+        return {task: unlike(results) for task, results in columns.items()}
+
+    def not_comparable(self, result: Result) -> list[str]:
+        """Return what keeps a result from being compared with the others in its column."""
+        found = self.differences.get(result.task)
+        return found.test if found else []
+
+    def headline_of(self, summary: Summary) -> Summary:
+        """Return the summary that stands for this one in a table of headlines."""
+        result = summary.result
+        return self.pooled.get(result.name, summary) if result.benchmark == "longtablebench" else summary
 
 
 def printable(text: str) -> str:
@@ -64,6 +88,7 @@ def to_json(scores: Scores) -> str:
     lines = []
     for summary in scores.tasks:
         result = summary.result
+        headline = scores.headline_of(summary)
         line: dict[str, Any] = {
             "source": result.source,
             "benchmark": result.benchmark,
@@ -75,14 +100,19 @@ def to_json(scores: Scores) -> str:
             "signature": result.signature,
             "judge": signature.read(result.signature).get("judge"),
             "notes": result.notes,
+            "weights": dict(result.identity.weights),
+            "mark": result.mark,
+            "partial": bool(result.gaps),
+            "missing_tasks": result.absent,
+            "not_comparable": scores.not_comparable(headline.result),
         }
         line |= {
             "breakdowns": {
                 facet: {k: f.to_json() for k, f in parts.items()} for facet, parts in summary.breakdowns.items()
             }
         }
-        if result.benchmark == "longtablebench":
-            line |= {"paper_table": paper_table(scores.pooled.get(result.name, summary))}
+        if result.benchmark == "longtablebench" and not headline.result.gaps:
+            line |= {"paper_table": paper_table(headline)}
         if any(summary.tokens):
             line |= {
                 "tokens": dict(
@@ -93,15 +123,49 @@ def to_json(scores: Scores) -> str:
     return "".join(lines)
 
 
+def _headline(scores: Scores, summary: Summary, metric: str, write: Callable[[Estimate], str]) -> str:
+    """Return a headline score with its signs, which `_signs_explained` explains."""
+    result = summary.result
+    if result.gaps:
+        return f"{PARTIAL} {MARKED}"
+    words = [write(summary.overall.metrics[metric])]
+    if result.mark:
+        words.append(MARKED)
+    if scores.not_comparable(result):
+        words.append(UNLIKE)
+    return " ".join(words)
+
+
+def _signs_explained(scores: Scores) -> list[str]:
+    results = [summary.result for summary in scores.headlines]
+    lines = [f"{MARKED} {result.name}, {result.task}: {result.mark}." for result in results if result.mark]
+    return lines + [f"{UNLIKE} {task}: {found.note()}" for task, found in scores.differences.items() if found.test]
+
+
+def _other_notes(scores: Scores) -> list[str]:
+    """Return what a reader of the headlines should know, though it casts no doubt on any one of them."""
+    notes = [f"{task}: {found.note()}" for task, found in scores.differences.items() if found.note() and not found.test]
+    for name, results in by_run([summary.result for summary in scores.tasks]).items():
+        absent = dict.fromkeys(task for result in results for task in result.absent)
+        named = scores.pooled[name].result.mark if name in scores.pooled else ""
+        if missing := [task for task in absent if task not in named and all(task != r.task for r in results)]:
+            notes.append(f"{name} did not finish. These tasks are missing: {', '.join(missing)}.")
+    return notes
+
+
 def _models_by_benchmarks(scores: Scores, cell: Callable[[Estimate], str]) -> tuple[list[str], list[list[str]]]:
     """Return a table of models by benchmarks, with both rule sets."""
     cells = {
-        (summary.result.name, f"{summary.result.task} {metric}"): cell(summary.overall.metrics[metric])
+        (summary.result.name, f"{summary.result.task} {metric}"): _headline(scores, summary, metric, cell)
         for summary in scores.headlines
         for metric in filter(None, summary.result.headline)
     }
     models, columns = (list(dict.fromkeys(key[axis] for key in cells)) for axis in (0, 1))
     return ["model", *columns], [[model, *(cells.get((model, column), "-") for column in columns)] for model in models]
+
+
+def _marked(figures: Figures, metric: str) -> str:
+    return show(figures.metrics[metric]) + (f" {MARKED}" if figures.lost_items else "")
 
 
 def _details(summary: Summary, everything: bool) -> Iterator[str]:
@@ -112,7 +176,7 @@ def _details(summary: Summary, everything: bool) -> Iterator[str]:
     ]
     names = [name for name in names if name in summary.overall.metrics]
     rows = [
-        [facet, label, figures.n, *(show(figures.metrics[name]) for name in names)]
+        [facet, label, figures.n, *(_marked(figures, name) for name in names)]
         for facet, parts in summary.breakdowns.items()
         if everything or (len(parts) > 1 and "propert" not in facet) or facet == "program"
         for label, figures in parts.items()
@@ -122,61 +186,102 @@ def _details(summary: Summary, everything: bool) -> Iterator[str]:
 
 
 def overview(scores: Scores) -> str:
+    """Return the table of headlines. Its footnotes are in `caveats`."""
     rows = [
         [
             s.result.name,
             s.result.task,
             s.overall.n,
-            *(f"{m} {show(s.overall.metrics[m])}" if m else "-" for m in s.result.headline),
+            *(f"{m} {_headline(scores, s, m, show)}" if m else "-" for m in s.result.headline),
+            "; ".join(losses(s.result.items)),
         ]
         for s in scores.headlines
     ]
-    return plain_table(rows, ["model", "task", "n", "paper", "corrected"])
+    headers = ["model", "task", "n", "paper", "corrected", "lost"]
+    width = len(headers) if any(row[-1] for row in rows) else len(headers) - 1
+    return plain_table([row[:width] for row in rows], headers[:width])
+
+
+def caveats(scores: Scores) -> str:
+    """Return the footnotes of `overview`, or nothing."""
+    return printable("\n".join([*_other_notes(scores), *_signs_explained(scores)]))
+
+
+def _task_blocks(summary: Summary) -> list[str]:
+    result = summary.result
+    lines = [
+        f"{result.name}: {result.task} ({summary.overall.n:,} items, {summary.clusters:,} clusters)",
+        f"source: {result.source}",
+    ]
+    if result.identity.weights:
+        lines.append("weights: " + ", ".join(dict.fromkeys(result.identity.weights.values())))
+    if result.signature:
+        lines.append(f"signature: {result.signature}")
+    lines += (f"note: {note}" for note in result.notes)
+    read, written = summary.tokens
+    if read:
+        lines.append(f"tokens: {read:,} read, {written:,} written{' (estimated)' if result.estimated_tokens else ''}")
+    marked = {metric.name for metric in result.metrics if metric.kind == "score" and result.mark}
+    rows = [
+        [name, show(figure) + (f" {MARKED}" if name in marked else "")]
+        for name, figure in summary.overall.metrics.items()
+    ]
+    table = plain_table(rows, ["metric", "value [95% interval]"])
+    if result.mark:
+        table += printable(f"\n{MARKED} {result.mark}")
+    return [printable("\n".join(lines)), table]
+
+
+def _paper_blocks(summary: Summary) -> list[str]:
+    result = summary.result
+    table = paper_table(summary)
+    rows = [
+        [column, *(f"{t[column] * (1 if column == 'format_range' else 100):.2f}" for t in table.values())]
+        for column in table["f1"]
+    ]
+    mark = f" ({MARKED} {result.mark})" if result.mark else ""
+    return [
+        printable(f"{result.name}: the columns of LongTableBench's table, as F1 x 100{mark}"),
+        plain_table(rows, ["column", *table]),
+    ]
 
 
 def to_text(scores: Scores, breakdowns: bool = False) -> str:
     blocks = []
     for summary in scores.tasks:
-        result, (read, written) = summary.result, summary.tokens
-        lines = [
-            f"{result.name}: {result.task} ({summary.overall.n:,} items, {summary.clusters:,} clusters)",
-            f"source: {result.source}",
-        ]
-        lines += [f"signature: {result.signature}"] * bool(result.signature) + [
-            f"note: {note}" for note in result.notes
-        ]
-        lines += [f"tokens: {read:,} read, {written:,} written{' (estimated)' * result.estimated_tokens}"] * bool(read)
-        rows = [[name, show(figure)] for name, figure in summary.overall.metrics.items()]
-        blocks += [printable("\n".join(lines)), plain_table(rows, ["metric", "value [95% interval]"])]
-        blocks += _details(summary, breakdowns) if breakdowns or len(scores.tasks) <= _DETAILED else ()
-    for summary in (s for s in scores.headlines if s.result.benchmark == "longtablebench"):
-        table = paper_table(summary)
-        rows = [
-            [column, *(f"{t[column] * (1 if column == 'format_range' else 100):.2f}" for t in table.values())]
-            for column in table["f1"]
-        ]
-        blocks += [
-            printable(f"{summary.result.name}: the columns of LongTableBench's table, as F1 x 100"),
-            plain_table(rows, ["column", *table]),
-        ]
-    blocks += [overview(scores)] * (len(scores.tasks) > 1)
+        blocks += _task_blocks(summary)
+        if breakdowns or len(scores.tasks) <= _DETAILED:
+            blocks += _details(summary, breakdowns)
+    for summary in scores.headlines:
+        if summary.result.benchmark == "longtablebench" and not summary.result.gaps:
+            blocks += _paper_blocks(summary)
+    if len(scores.tasks) > 1 or scores.pooled:
+        blocks += filter(None, (overview(scores), caveats(scores)))
     return "\n\n".join(blocks) + "\n"
 
 
-def to_csv(scores: Scores) -> str:
+def _csv_line(cells: Sequence[Any]) -> str:
+    """Python quotes only the line breaks that are in its own line end, so it must be given both."""
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(
-        ["model", "task", "breakdown", "group", "n", "metric", "value", "ci_low", "ci_high", "source", "signature"]
-    )
-    for summary in (*scores.tasks, *scores.pooled.values()):
+    csv.writer(text, lineterminator="\r\n").writerow(map(as_text, cells))
+    return text.getvalue().removesuffix("\r\n") + "\n"
+
+
+def to_csv(scores: Scores) -> str:
+    header = ["model", "task", "breakdown", "group", "n", "metric", "value", "ci_low", "ci_high", "source", "signature"]
+    lines = [_csv_line([*header, "mark"])]
+    pools = [summary for summary in scores.pooled.values() if not summary.result.gaps]
+    for summary in (*scores.tasks, *pools):
         result = summary.result
+        marks = [result.mark, *(f"not comparable: {words}" for words in scores.not_comparable(result))]
+        mark = "; ".join(filter(None, marks))
         for facet, parts in {"": {"": summary.overall}, **summary.breakdowns}.items():
+            about = ["", ""] if facet else [result.source, result.signature]
             for label, figures in parts.items():
                 for name, f in figures.metrics.items():
                     row = [result.name, result.task, facet, label, figures.n, name, f.value, f.low, f.high]
-                    writer.writerow(map(as_text, row + ([result.source, result.signature] if not facet else ["", ""])))
-    return text.getvalue()
+                    lines.append(_csv_line([*row, *about, mark]))
+    return "".join(lines)
 
 
 def _percent(figure: Estimate) -> str:
@@ -187,7 +292,7 @@ def _percent(figure: Estimate) -> str:
 
 def _footnotes(scores: Scores) -> list[str]:
     notes = (f"{s.result.name}, {s.result.task}: {note}" for s in scores.tasks for note in s.result.notes)
-    return ["Scores x 100, with 95% intervals.", *notes]
+    return ["Scores x 100, with 95% intervals.", *_other_notes(scores), *notes]
 
 
 def to_markdown(scores: Scores) -> str:
@@ -198,14 +303,20 @@ def to_markdown(scores: Scores) -> str:
     header, rows = _models_by_benchmarks(scores, _percent)
     lines = ["| " + " | ".join(map(escaped, row)) + " |" for row in (header, *rows)]
     lines.insert(1, "|---" + "|---:" * (len(header) - 1) + "|")
-    return "\n\n".join(["\n".join(lines), *map(escaped, _footnotes(scores))]) + "\n"
+    return "\n\n".join(["\n".join(lines), *map(escaped, [*_signs_explained(scores), *_footnotes(scores)])]) + "\n"
 
 
 def to_latex(scores: Scores) -> str:
+    def escaped(text: str) -> str:
+        return latex_text(" ".join(text.split())).translate(_LATEX_SIGNS)
+
     def line(row: Sequence[str]) -> str:
-        return " & ".join(latex_text(" ".join(cell.split())).translate(_LATEX_SIGNS) for cell in row) + r" \\"
+        return " & ".join(map(escaped, row)) + r" \\"
 
     header, rows = _models_by_benchmarks(scores, lambda figure: _percent(figure).replace("-", "--"))
     lines = [f"% {latex_text(' '.join(note.split()))}" for note in ["Needs the booktabs package.", *_footnotes(scores)]]
     lines += [r"\begin{tabular}{l" + "r" * (len(header) - 1) + "}", r"\toprule", line(header), r"\midrule"]
-    return "\n".join([*lines, *map(line, rows), r"\bottomrule", r"\end{tabular}"]) + "\n"
+    lines += [*map(line, rows), r"\bottomrule"]
+    for note in _signs_explained(scores):
+        lines.append(rf"\multicolumn{{{len(header)}}}{{p{{0.9\linewidth}}}}{{\footnotesize {escaped(note)}}} \\")
+    return "\n".join([*lines, r"\end{tabular}"]) + "\n"

@@ -8,8 +8,9 @@ from typing import Any
 
 from table_evals.benchmarks import signature
 from table_evals.report.browser_data import disagree
-from table_evals.report.scores import Scores
-from table_evals.report.summary import Summary, natural, paper_table
+from table_evals.report.result import Result
+from table_evals.report.scores import MARKED, Scores
+from table_evals.report.summary import Figures, Summary, natural, paper_table
 from table_evals.scoring.rules import RULES, mean
 from table_evals.scoring.statistics import Estimate
 
@@ -35,27 +36,47 @@ def _point(figure: Estimate) -> Section:
     return {"value": figure.value, "low": figure.low, "high": figure.high}
 
 
+def _shown_name(result: Result) -> str:
+    return f"{result.name} {MARKED}" if result.mark else result.name
+
+
+def _notes(scores: Scores, summaries: Sequence[Summary]) -> list[str]:
+    """Return the footnotes of one task's card."""
+    results = [summary.result for summary in summaries]
+    notes = [f"{MARKED} {result.name}: {result.mark}." for result in results if result.mark]
+    found = scores.differences.get(results[0].task)
+    return [found.note(), *notes] if found and found.note() else notes
+
+
+def _whole(summaries: Sequence[Summary]) -> list[Summary]:
+    return [summary for summary in summaries if not summary.result.gaps]
+
+
 def headline(scores: Scores) -> Iterator[Section]:
     for task, summaries in by_task(scores.headlines).items():
-        ranked = sorted(summaries, key=lambda s: -s.overall.metrics[s.result.headline[1]].value)
+        whole = _whole(summaries)
+        if not scores.not_comparable(summaries[0].result):  # otherwise the order would claim a ranking
+            whole.sort(key=lambda s: -s.overall.metrics[s.result.headline[1]].value)
         rows = [
-            {"name": s.result.name, "n": s.overall.n}
+            {"name": _shown_name(s.result), "n": s.overall.n}
             | {
                 rules: name and {"metric": name} | _point(s.overall.metrics[name])
                 for rules, name in zip(RULES, s.result.headline, strict=True)
             }
-            for s in ranked
+            for s in whole
         ]
-        yield {"task": task, "rows": rows}
+        yield {"task": task, "rows": rows, "notes": _notes(scores, summaries)}
 
 
 def steps(scores: Scores) -> Iterator[Section]:
-    for task, summaries in by_task([s for s in scores.headlines if s.result.step is not None]).items():
+    for task, summaries in by_task([s for s in _whole(scores.headlines) if s.result.step is not None]).items():
         lines = defaultdict(list)
         for s in sorted(summaries, key=lambda s: s.result.step or 0):
-            lines[s.result.model].append({"step": s.result.step} | _point(s.overall.metrics[s.result.headline[1]]))
+            point = {"step": s.result.step, "mark": MARKED if s.result.mark else ""}
+            lines[s.result.model].append(point | _point(s.overall.metrics[s.result.headline[1]]))
         if len(summaries) > 1:
-            yield {"task": task, "lines": lines, "metric": summaries[0].result.headline[1]}
+            metric = summaries[0].result.headline[1]
+            yield {"task": task, "lines": lines, "metric": metric, "notes": _notes(scores, summaries)}
 
 
 def _shade(grid: Section) -> Section:
@@ -71,8 +92,13 @@ def _shade(grid: Section) -> Section:
     return grid
 
 
+def _cell(figures: Figures, metric: str) -> Section:
+    return _point(figures.metrics[metric]) | {"marked": figures.lost_items}
+
+
 def breakdowns(scores: Scores) -> Iterator[Section]:
-    for task, summaries in by_task(scores.headlines).items():
+    for task, summaries in by_task(_whole(scores.headlines)).items():
+        ranks = not scores.not_comparable(summaries[0].result)
         facets = dict.fromkeys(facet for s in summaries for facet in s.breakdowns)
         for facet in sorted(facets, key=lambda name: not name.startswith("table prop")):
             parts = [s.breakdowns.get(facet, {}) for s in summaries]
@@ -86,14 +112,16 @@ def breakdowns(scores: Scores) -> Iterator[Section]:
                         "label": label,
                         "n": max(part[label].n for part in parts if label in part),
                         "cells": [
-                            _point(part[label].metrics[_metric(s, rules)]) if label in part else None
+                            _cell(part[label], _metric(s, rules)) if label in part else None
                             for s, part in zip(summaries, parts, strict=True)
                         ],
                     }
                     for label in labels
                 ]
-                grids[rules] = _shade({"columns": [s.result.name for s in summaries], "rows": rows, "ranks": True})
-            yield {"task": task, "facet": facet.replace("_", " "), "grids": grids, "open": len(labels) <= 25}
+                columns = [_shown_name(s.result) for s in summaries]
+                grids[rules] = _shade({"columns": columns, "rows": rows, "ranks": ranks})
+            section = {"task": task, "facet": facet.replace("_", " "), "grids": grids, "open": len(labels) <= 25}
+            yield section | {"comparable": ranks}
 
 
 def _heat_map(summary: Summary, metric: str) -> Section:
@@ -128,12 +156,13 @@ def _why_not_ranked(summary: Summary, scores: Scores) -> str | None:
 
 
 def longtablebench(scores: Scores) -> Section | None:
-    summaries = [s for s in scores.headlines if s.result.benchmark == "longtablebench"]
+    summaries = [s for s in _whole(scores.headlines) if s.result.benchmark == "longtablebench"]
     if not summaries:
         return None
     runs: list[Section] = [
         {
-            "name": s.result.name,
+            "name": _shown_name(s.result),
+            "mark": s.result.mark,
             "grids": {rules: _heat_map(s, _metric(s, rules)) for rules in RULES},
             "table": paper_table(s),
             "unranked": _why_not_ranked(s, scores),

@@ -11,6 +11,7 @@ import numpy as np
 from table_evals.benchmarks.items import Item, Metric, aggregate
 from table_evals.options import TABLE_FORMATS
 from table_evals.report.result import Result
+from table_evals.runtime.episode import LOST
 from table_evals.scoring.rules import mean
 from table_evals.scoring.statistics import Estimate, Sample, estimate
 
@@ -23,6 +24,11 @@ _KNOWN_ORDER = {name: index for index, name in enumerate((*_TYPES, *TABLE_FORMAT
 class Figures:
     n: int
     metrics: dict[str, Estimate]
+
+    @property
+    def lost_items(self) -> bool:
+        """Whether any of the items got no reply."""
+        return any(self.metrics[name].value > 0 for name in LOST if name in self.metrics)
 
     def to_json(self) -> dict[str, Any]:
         return {

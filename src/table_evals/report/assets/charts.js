@@ -19,6 +19,7 @@ function drawCharts() {
   }, { displayModeBar: false, responsive: true });
 
   data.headline.forEach(({ rows }, index) => {
+    if (!rows.length) return;
     const top = Math.max(5, ...rows.flatMap((row) => [row.paper, row.corrected]).map((p) => (p ? 100 * (p.high ?? p.value) : 0)));
     const traces = [["corrected", "--accent", 0.3, -0.1], ["paper", "--second", 0.16, 0.22]]
       .filter(([rules]) => rows[0][rules])
@@ -39,7 +40,8 @@ function drawCharts() {
 
   data.steps.forEach(({ lines, metric }, index) => {
     const traces = Object.entries(lines).map(([name, points]) => ({
-      name: plain(name), mode: "lines+markers", x: points.map((p) => p.step), y: points.map((p) => 100 * p.value), error_y: errors(points),
+      name: plain(name), mode: "lines+markers+text", text: points.map((p) => p.mark), textposition: "middle right",
+      x: points.map((p) => p.step), y: points.map((p) => 100 * p.value), error_y: errors(points),
     }));
     draw(`steps-${index}`, traces, { showlegend: true, xaxis: axis({ title: { text: "step" } }), yaxis: axis({ title: { text: metric } }) });
   });

@@ -1,5 +1,6 @@
 """LongDA's result folders."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from table_evals.data.records import read_json
 from table_evals.errors import InputError
 from table_evals.report.result import Result
 from table_evals.report.upstream.shared import new_result
+from table_evals.runtime.episode import LOST
 from table_evals.scoring.longda import TOLERANCE
 from table_evals.tables.readers import read_tables
 
@@ -24,7 +26,7 @@ def read(source: str, path: Path) -> Result:
     rows = builder("longda").to_rows(records, path)
     beside: dict[str, Any] = {
         name: read_json(file) if (file := path.with_name(f"{name}.json")).is_file() else {}
-        for name in ("block_metrics", "run_summary")
+        for name in ("block_metrics", "run_summary", "evaluation_summary")
     }
     items, clock = [], 0.0
     for block in dict.fromkeys(row["block"] for row in rows):
@@ -36,4 +38,16 @@ def read(source: str, path: Path) -> Result:
             cost = {"steps": kept["steps"], "tokens": kept["tokens"]["total_tokens"], "span": kept.get("span", span)}
         items += longda.grade_block(longda.to_doc(mine, TOLERANCE), answers, cost)
     model = beside["run_summary"].get("run_info", {}).get("model") or path.resolve().parent.name
-    return new_result(source, str(model), "longda", "longda", items, {}, tolerance=TOLERANCE)
+    result = new_result(source, str(model), "longda", "longda", items, {}, tolerance=TOLERANCE)
+    _note_gaps(result, beside["evaluation_summary"].get("overall", {}) | beside["run_summary"].get("run_info", {}))
+    return result
+
+
+def _note_gaps(result: Result, summary: Mapping[str, Any]) -> None:
+    """Our own runs write these files too, and say in them which blocks have no result."""
+    if pending := summary.get("pending_blocks"):
+        result.gaps.append(f"{pending} blocks have not run")
+        result.warn(f"The run did not finish: {result.gaps[-1]}, and their queries count as unanswered.")
+    if lost := summary.get("lost_blocks"):
+        for item in result.items:
+            item.scores |= {state: float(lost.get(item.cluster) == state) for state in LOST}

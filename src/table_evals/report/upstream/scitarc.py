@@ -19,6 +19,8 @@ def records_of(document: Any) -> list[Row] | None:
     items = (document.get("individual_results") or document.get("results")) if isinstance(document, dict) else document
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         return None
+    if any("id" in item and "row_id" not in item for item in items):  # the authors' files number their rows
+        return None
     return items if any("prediction" in item for item in items) else None
 
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from table_evals.benchmarks import signature
+from table_evals.benchmarks import benchmark_class, signature
 from table_evals.benchmarks.items import Item
 from table_evals.data.source import Row, no_downloads
 from table_evals.errors import DataError
 from table_evals.report.result import Result
+from table_evals.runs.identity import Identity
 
 Placed = Sequence[tuple[str, Row]]
 T = TypeVar("T")
@@ -37,6 +38,7 @@ def new_result(
         "task": task,
         "made_by": "the authors' scripts",
         "rules": "paper+corrected",
+        "scorers": signature.scorers(benchmark_class(benchmark)),
         **signed,
         "items": signature.items(ids),
     }
@@ -47,7 +49,7 @@ def new_result(
         benchmark=benchmark,
         items=items,
         spec=spec,
-        signature=signature.write(fields),
+        identity=Identity(signature=signature.write(fields)),
     )
     if repeats := len(ids) - len(set(ids)):
         result.warn(f"{repeats} records repeat an earlier record's id. All are scored.")

@@ -1,0 +1,133 @@
+"""Scores sample logs again, under today's rules, and says what a result lacks."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from table_evals.benchmarks import benchmark_class, signature
+from table_evals.benchmarks.items import Item, Transcript, cautions
+from table_evals.report.result import Result
+from table_evals.report.runs import Log
+from table_evals.report.shards import Found, Sweep, sweeps_of
+from table_evals.runs import seals
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Graded:
+    benchmark: str
+    items: list[Item]
+    transcript: Transcript  # without its messages
+    is_intact: bool
+
+
+def _graded(found: Log) -> Iterator[_Graded]:
+    for sample, transcript in found.samples():
+        doc = sample["doc"]
+        benchmark = benchmark_class(doc["benchmark"])
+        items = benchmark.grade(doc, benchmark.answers(doc, transcript), transcript)
+        steps = transcript["steps"]
+        items[0].tokens = (sum(s.get("prompt_tokens", 0) for s in steps), sum(s.get("reply_tokens", 0) for s in steps))
+        items[0].doc = doc
+        yield _Graded(
+            benchmark=doc["benchmark"],
+            items=items,
+            transcript={"steps": steps, "outcome": transcript["outcome"]},
+            is_intact=seals.is_intact(doc, transcript),
+        )
+
+
+def _note_gaps(result: Result, logs: Sequence[Log], ids: Sequence[str], fields: dict[str, str]) -> None:
+    first = logs[0]
+    if first.shard:
+        total = first.shard[1]
+        have = {found.shard for found in logs}
+        if missing := [f"{n}/{total}" for n in range(1, total + 1) if (n, total) not in have]:
+            result.gaps.append(f"missing shard {', '.join(missing)}")
+            result.warn(f"{first.task}: {result.gaps[-1]}. The scores are for the other shards only.")
+    expected = int(fields.get("items", "0").partition("-")[0])
+    if len(ids) < expected:
+        result.gaps.append(f"only {len(ids):,} of {expected:,} items")
+        result.warn(f"{first.task}: only {len(ids):,} of the run's {expected:,} items are here.")
+        fields["items"] = f"{signature.items(ids)}-of-{expected}"
+
+
+def _note_rules(result: Result, fields: dict[str, str]) -> None:
+    applied = signature.scorers(benchmark_class(result.benchmark))
+    if fields and fields.get("scorers") != applied:
+        result.notes.append(
+            f"The run used earlier scorers. These figures are by today's ({applied}), so lm-eval's results file may "
+            "have others."
+        )
+    fields["scorers"] = applied
+
+
+def _note_verdicts(result: Result, transcripts: Sequence[Transcript], fields: dict[str, str]) -> None:
+    verdicts = [transcript["outcome"].get("verdict") or {} for transcript in transcripts]
+    judges = {(verdict.get("judge"), verdict.get("prompt")) for verdict in verdicts}
+    if len(judges) > 1:
+        cause = "only some items are judged" if not all(verdicts) else "its items had different judges"
+        result.warn(f"{result.task}: {cause}, so no judge metric is shown. Run `table-evals judge`.")
+        for item in result.items:
+            item.scores = {name: value for name, value in item.scores.items() if not name.startswith("judge_")}
+        fields["judge"] = "none"
+        fields.pop("judge_prompt", None)
+
+
+def _result(sweep: Sweep) -> Result | None:
+    """Score one task's log, or merge its shards."""
+    logs = [found.log for found in sweep]
+    first = logs[0]
+    graded = {one.items[0].id: one for found in logs for one in _graded(found)}
+    if not graded:
+        return None
+    transcripts = [one.transcript for one in graded.values()]
+    result = Result(
+        source=sweep[0].source,
+        place=os.path.commonpath([found.path.absolute().parent for found in logs]),
+        model=first.model,
+        task=first.task,
+        benchmark=next(iter(graded.values())).benchmark,
+        items=[item for one in graded.values() for item in one.items],
+        step=first.step,
+        notes=cautions(transcripts),
+        spec=first.spec,
+        options=first.options,
+        estimated_tokens=any(step.get("estimated") for transcript in transcripts for step in transcript["steps"]),
+        absent=list(dict.fromkeys(task for found in logs for task in found.absent)),
+        altered=sum(not one.is_intact for one in graded.values()),
+    )
+    fields = signature.read(first.signature)
+    fields.pop("shard", None)
+    _note_gaps(result, logs, list(graded), fields)
+    if not first.signature:
+        result.warn(f"{first.task}: there is no readable results file beside the samples, so its settings are unknown.")
+    if result.altered:
+        result.warn(f"{first.task}: {result.altered:,} samples fail their checksum: they were changed after the run.")
+    if re.search("unpinned|partial", fields.get("data", "")):
+        result.notes.append(f"The data is not the whole pinned release ({fields['data']}).")
+    _note_rules(result, fields)
+    _note_verdicts(result, transcripts, fields)
+    result.identity = replace(first.identity, signature=signature.write(fields))
+    return result
+
+
+def read_logs(found: Sequence[tuple[str, Log]]) -> list[Result]:
+    """Return a result per task. Each log comes with the path that the user gave for it."""
+    results = []
+    empty = []  # an empty shard is in order, but an empty log of a whole task is one that was never filled
+    for sweep in sweeps_of([Found(*pair) for pair in found]):
+        if result := _result(sweep):
+            results.append(result)
+        elif not sweep[0].log.shard:
+            empty.append(sweep[0].log)
+    told = set()
+    for result in results:
+        result.absent += (one.task for one in empty if str(one.path.absolute().parent) == result.place)
+        if note := result.absent and f"The run did not finish. These tasks are missing: {', '.join(result.absent)}.":
+            if (result.place, note) in told:
+                result.notes.append(note)
+            else:
+                result.warn(note)
+            told.add((result.place, note))
+    return results
