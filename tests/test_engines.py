@@ -3,6 +3,7 @@
 import pytest
 from support import EXAMPLE, SMALL_MODEL, vllm_stand_in
 from support.models import evaluate, metrics, signature, transcripts
+from support.tiny_models import save_tiny_model
 
 from table_evals.errors import InputError
 from table_evals.runtime.tokens import load_pretrained
@@ -10,20 +11,6 @@ from table_evals.runtime.tokens import load_pretrained
 pytestmark = pytest.mark.model
 CUSTOM = "table_evals_custom"
 SHORT = {"gen_kwargs": "max_gen_toks=8", "device": "cpu"}
-
-
-def save_tiny_model(folder, seed):
-    import torch
-    from transformers import LlamaConfig, LlamaForCausalLM
-
-    torch.manual_seed(seed)
-    tokenizer = load_pretrained(SMALL_MODEL)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), max_position_embeddings=4096, **sizes)).save_pretrained(
-        folder
-    )
-    tokenizer.save_pretrained(folder)
-    return str(folder)
 
 
 def test_other_weights_at_the_same_path_are_another_model(tmp_path, caplog):
