@@ -19,6 +19,8 @@ from table_evals.harness.backends.answers import Answer
 from table_evals.harness.backends.transport import Http
 from table_evals.runtime.tokens import load_pretrained
 
+_ONE_PROMPT = ("-c", "4096", "-np", "1", "--cache-ram", "0")  # one slot and no cache in RAM
+
 
 def write_gguf(path: Path) -> None:
     """Convert the small model, which has Llama's architecture."""
@@ -65,25 +67,11 @@ def write_gguf(path: Path) -> None:
 
 
 @contextmanager
-def _llama_server(weights: Path) -> Iterator[str]:
-    """One slot and no cache in RAM, so the server remembers one prompt."""
+def llama_server(weights: Path, *flags: str) -> Iterator[str]:
+    """Yield the address of a server on loopback."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    words = [
-        "llama-server",
-        "-m",
-        weights,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "-c",
-        "4096",
-        "-np",
-        "1",
-        "--cache-ram",
-        "0",
-    ]
+    words = ["llama-server", "-m", str(weights), "--host", "127.0.0.1", "--port", str(port), *flags]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:
@@ -108,10 +96,10 @@ def llama(scratch: Path) -> Iterator[Figure]:
             ours.append((payload, json.loads(answer.text)))
         return answer
 
-    with _llama_server(weights) as url, patch.object(Http, "__call__", noting):
+    with llama_server(weights, *_ONE_PROMPT) as url, patch.object(Http, "__call__", noting):
         options = {"count": 18, "tokens": 1000, "gen_kwargs": "max_gen_toks=16"}
         evaluate("table_evals_long", "local-chat-completions", {"model": "small", "base_url": url}, **options)
-    with _llama_server(weights) as url:
+    with llama_server(weights, *_ONE_PROMPT) as url:
         by_turn = sorted((payload for payload, _ in ours), key=lambda payload: len(payload["messages"]))
         others = [(payload, requests.post(url, json=payload, timeout=600).json()) for payload in by_turn]
     for name, pairs in (("our order", ours), ("a turn at a time", others)):

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 import requests
 from support import SMALL_MODEL
-from support.models import evaluate
+from support.models import evaluate, signature
+from support.real_server import check_real_server
 from support.real_vllm import BUDGET, TINY_SETS, check_tiny_set
 
 # lm-eval sends a server a seed, and vLLM's CPU build dies if it has to sample with one after a long prompt.
@@ -28,7 +29,7 @@ def address():
     with subprocess.Popen(command, start_new_session=True) as server:
         try:
             wait_until_healthy(server, f"http://127.0.0.1:{port}/health")
-            yield f"http://127.0.0.1:{port}/v1/chat/completions"
+            yield f"http://127.0.0.1:{port}/v1"
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(server.pid, signal.SIGKILL)
@@ -46,6 +47,11 @@ def wait_until_healthy(server, url):
 
 @pytest.mark.parametrize("task", TINY_SETS)
 def test_a_benchmarks_tiny_set(address, task):
-    arguments = {"model": SMALL_MODEL, "base_url": address, "num_concurrent": 8}
-    options = {"tokenizer": SMALL_MODEL, "context_window": 4096, "max_steps": 2}
-    check_tiny_set(evaluate(task, "local-chat-completions", model_args=arguments, harness=GREEDY, **options), task)
+    arguments = {"model": SMALL_MODEL, "base_url": address}
+    results = evaluate(task, "local-chat-completions", model_args=arguments, harness=GREEDY, max_steps=2)
+    check_tiny_set(results, task)
+    assert "|window:4096|" in signature(results)
+
+
+def test_the_server_tells_its_weights_and_tokens_and_its_errors_are_known(address):
+    check_real_server(address, SMALL_MODEL, window=4096, weights=SMALL_MODEL)
