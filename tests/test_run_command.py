@@ -34,6 +34,14 @@ def test_the_seed_reaches_a_server_that_samples(cli, serve, tmp_path):
     assert len(server.requests) == 3  # greedy replies serve any seed
 
 
+def test_another_seed_asks_again_only_for_what_is_sampled(cli, serve, tmp_path):
+    server = serve(lambda request: "Answer: 1")
+    for seed in (0, 3):
+        tasks = "hctqa_real,scitarc_none_language"
+        cli("run", "--tasks", tasks, "--limit", 1, "--seed", seed, *server.flags(), "--out", tmp_path)
+    assert [(r["temperature"], r["seed"]) for r in server.requests] == [(0, 1234), (0.1, 1234), (0.1, 3)]
+
+
 @pytest.mark.model
 def test_the_seed_reaches_hf(cli, tmp_path):
     command = ["run", "--tasks", CUSTOM, "--data", towns(tmp_path / "set", 2), "--model", "hf", "--device", "cpu"]

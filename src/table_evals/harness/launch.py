@@ -17,14 +17,17 @@ from lm_eval.utils import setup_logging
 
 from table_evals.errors import InputError
 from table_evals.harness import saving
+from table_evals.harness.backends.fingerprints import SEEDED_BY_RUN
 from table_evals.harness.discovery import extend
 from table_evals.harness.judges import model_class
-from table_evals.runtime.settings import normalise
+
+_UNTRUE = ("chat template is not applied", "Concurrent requests are disabled", "Using max length")
 
 
 def _is_relevant(record: logging.LogRecord) -> bool:
-    """lm-eval warns that the chat template is off, which for our tasks it is not."""
-    return "chat template is not applied" not in " ".join(str(record.msg).split())
+    """Some of what lm-eval says about a model does not hold for our tasks."""
+    message = " ".join(str(record.msg).split())
+    return not any(words in message for words in _UNTRUE)
 
 
 class Launch:
@@ -52,20 +55,17 @@ class Launch:
             )
         return tasks
 
-    def seed_sampling(self, seed: int, tasks: Sequence[Any]) -> None:
-        """Give a seed to a model that has one of its own. lm-eval's --seed reaches only Python, NumPy and torch.
-
-        The model's arguments are a part of its identity, so they stay as they are if nothing is sampled.
-        """
-        given = self.config.gen_kwargs or {}
-        samples = any(normalise(task.config.generation_kwargs | given)["temperature"] > 0 for task in tasks)
+    def seed_sampling(self, seed: int) -> None:
+        """Give a seed to a model that has one of its own. lm-eval's --seed reaches only Python, NumPy and torch."""
         classes = model_class(self.config.model).__mro__
-        if (samples or not self._only_ours) and any("seed" in signature(kind.__init__).parameters for kind in classes):
-            self._arguments.model_args = {"seed": seed} | self.config.model_args
+        if "seed" not in self.config.model_args and any("seed" in signature(c.__init__).parameters for c in classes):
+            self._arguments.model_args = self.config.model_args | {"seed": seed}
+            self._arguments.metadata |= {SEEDED_BY_RUN: True}
 
     def execute(self) -> None:
         if self._only_ours:
-            logging.getLogger("lm_eval.evaluator").addFilter(_is_relevant)
+            for name in ("lm_eval.evaluator", "lm_eval.models.api_models"):
+                logging.getLogger(name).addFilter(_is_relevant)
         with saving.failures() as unsaved:
             self._cli.execute(self._arguments)
         if unsaved:

@@ -105,6 +105,7 @@ class Backend(ABC):
     opens_thinking = False  # its template ends inside a <think> tag
     closing_tag: str | None = None  # lm-eval's `think_end_token`
     seed: int | None = None  # of its sampling, if known
+    keys_by_seed = False  # `identity` does not hold that seed, so the keys of sampled replies must
     served: str | None = None  # the weights that a server says it has loaded
 
     def __init__(self) -> None:
@@ -144,7 +145,7 @@ class Backend(ABC):
 
     def variant(self, settings: Settings) -> Settings:
         """Return the settings, with whatever else changes a reply and is not in `identity`."""
-        return settings
+        return {**settings, "seed": self.seed} if self.keys_by_seed and settings["temperature"] > 0 else settings
 
     def lessons(self) -> list[Any]:
         """Return, as JSON, what was found out about the model that a resumed run must know without asking."""

@@ -77,6 +77,8 @@ class Engine(Backend):
         super().__init__()
         self.lm, self._options, self._arguments = lm, options, arguments
         self.name = str(arguments.get("pretrained") or arguments.get("model") or type(lm).__name__)
+        self.seed = arguments.get("seed")
+        self.keys_by_seed = fingerprints.SEEDED_BY_RUN in arguments
         self.takes_images = bool(getattr(lm, "MULTIMODAL", False))
         self._own_tokenizer = self._attribute("tokenizer")
         self.tokenizer = self._find_tokenizer()
@@ -158,7 +160,8 @@ class Engine(Backend):
     def identity(self) -> Any:
         if not (self._arguments or self._options.model_id):
             return None
-        return [type(self.lm).__name__, self._options.model_id, fingerprints.of_arguments(self._arguments)]
+        given = {name: value for name, value in self._arguments.items() if not (name == "seed" and self.keys_by_seed)}
+        return [type(self.lm).__name__, self._options.model_id, fingerprints.of_arguments(given)]
 
     def weights(self) -> dict[str, str]:
         named = {"model_id": self._options.model_id} if self._options.model_id else {}

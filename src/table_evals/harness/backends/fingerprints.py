@@ -10,11 +10,14 @@ from table_evals.data.files import blob_id, digest
 _MODEL_FILES = {".safetensors", ".bin", ".pt", ".pth", ".gguf", ".onnx", ".model", ".jinja"}
 _HASHED_WHOLE = 2**28  # bytes
 _PROBES, _PROBE_BYTES = 256, 2**16
+# Among the model's arguments, it says that their `seed` is the one of `run --seed`. That one goes into the keys of
+# sampled replies, and not into the model's identity, so greedy replies serve any seed.
+SEEDED_BY_RUN = "seeded_by_run"
 # Arguments that change how fast replies come, or that are secret, but not what the replies say.
 _IRRELEVANT = {
     "api_key", "auth_token", "batch_size", "config_source", "data_parallel_size", "device", "enforce_eager",
     "gpu_memory_utilization", "header", "max_batch_size", "max_num_seqs", "max_retries", "num_concurrent",
-    "tensor_parallel_size", "timeout", "token",
+    "tensor_parallel_size", "timeout", "token", SEEDED_BY_RUN,
 }  # fmt: skip
 
 

@@ -10,7 +10,6 @@ from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine
 from table_evals.options import Options
 from table_evals.runtime.backend import DEFAULT_SEED, Encoder, Stream
-from table_evals.runtime.episode import Settings
 from table_evals.runtime.tokens import without_length_warning
 from table_evals.scoring.reasoning import THINK, is_part_of_a_mark
 
@@ -45,6 +44,7 @@ class Transformers(Engine):
 
         if torch.initial_seed() < 2**32:  # lm-eval's --seed. Left alone, torch draws a larger one
             self.seed = torch.initial_seed()
+            self.keys_by_seed = self.seed != DEFAULT_SEED
         obstacle = hf_checks.obstacle(lm) if options.feed else "the option `feed` is false"
         obstacle = obstacle or hf_checks.trial(lm, Decoder(lm))
         if obstacle:
@@ -89,11 +89,6 @@ class Transformers(Engine):
     def _weights(self) -> dict[str, str]:
         has_offloaded = any(tensor.is_meta for tensor in self.lm.model.parameters())  # which the checksum cannot see
         return {"weights": self._checksum[:12] + (f" {fingerprints.of_weights(self.name)}" if has_offloaded else "")}
-
-    def variant(self, settings: Settings) -> Settings:
-        if settings["temperature"] > 0 and self.seed not in (None, DEFAULT_SEED):
-            return {**settings, "seed": self.seed}
-        return settings
 
     def identity(self) -> Any:
         lm = self.lm

@@ -23,7 +23,7 @@ from table_evals.harness.backends.retries import Retries
 from table_evals.harness.backends.templates import probe, tokenizer_template
 from table_evals.options import Options
 from table_evals.runtime import tokens
-from table_evals.runtime.backend import Backend, Call, Completion, Deliver, Loss, plain_text
+from table_evals.runtime.backend import DEFAULT_SEED, Backend, Call, Completion, Deliver, Loss, plain_text
 from table_evals.runtime.episode import Message, Messages, Settings
 from table_evals.runtime.settings import UNSET
 from table_evals.scoring.reasoning import ends_in_thinking
@@ -61,6 +61,7 @@ class Server(Backend):
         self.name = str(lm.model or type(lm).__name__)
         self.closing_tag = getattr(lm, "think_end_token", None)
         self.seed = lm._seed
+        self.keys_by_seed = fingerprints.SEEDED_BY_RUN in arguments
         self._url = self._whole_url()
         self.address = transport.safe_address(self._url)
         attempts = lm.max_retries if "max_retries" in arguments or lm.max_retries != 3 else transport.ATTEMPTS
@@ -118,7 +119,8 @@ class Server(Backend):
 
     def identity(self) -> Any:
         where = self._options.model_id or self.lm.base_url
-        return [type(self.lm).__name__, self.name, where, fingerprints.of_path(self.lm.model), self.lm._seed]
+        seed = DEFAULT_SEED if self.keys_by_seed else self.seed
+        return [type(self.lm).__name__, self.name, where, fingerprints.of_path(self.lm.model), seed]
 
     def weights(self) -> dict[str, str]:
         if self._options.model_id:

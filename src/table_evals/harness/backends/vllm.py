@@ -10,7 +10,7 @@ from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine, gen_kwargs, replaced_method
 from table_evals.harness.backends.vllm_stream import EngineRequest, VllmStream
 from table_evals.options import Options
-from table_evals.runtime.backend import Call, Encoder, Stream
+from table_evals.runtime.backend import DEFAULT_SEED, Call, Encoder, Stream
 from table_evals.runtime.room import Room
 from table_evals.runtime.tokens import without_length_warning
 
@@ -124,6 +124,8 @@ class Vllm(Engine):
     def identity(self) -> Any:
         given = {**self.lm.model_args, "lora": self._adapter}
         given["images"] = [getattr(self.lm, name, None) for name in ("image_width", "image_height", "image_max_side")]
+        if self.keys_by_seed:
+            given["seed"] = DEFAULT_SEED
         commit = fingerprints.of_hub_model(self.name, given.get("revision"))
         return ["vllm", self._options.model_id, commit, fingerprints.of_arguments(given), self._template_identity()]
 
