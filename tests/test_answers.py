@@ -43,6 +43,11 @@ def test_parts_are_joined_and_thinking_is_kept_apart():
     assert (found.text, found.thinking) == ("Oslo", "12")
 
 
+@pytest.mark.parametrize("reason", [None, ""])
+def test_a_text_needs_no_finish_reason(reason):
+    assert read({"choices": [{"message": {"content": "Oslo"}, "finish_reason": reason}]}) == Completion(text="Oslo")
+
+
 def test_sglangs_own_api():
     about = {"finish_reason": {"type": "length"}, "prompt_tokens": 5, "completion_tokens": 2}
     assert read({"text": "Os", "meta_info": about}) == Completion(text="Os", prompt_tokens=5, reply_tokens=2, cut=True)

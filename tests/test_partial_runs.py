@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 from support import json_lines
 from support.models import Chat, evaluate, metrics, oracle
-from support.runs import CUSTOM, scored, towns
+from support.runs import CUSTOM, as_version_1, scored, towns
 from support.server import Raw, prompt_of
 
 from table_evals.errors import InputError
@@ -149,6 +149,7 @@ def test_a_folder_with_half_a_results_file_opens_and_is_mended_by_a_rerun(cli, s
     whole = figures(cli, tmp_path / "run")
     os.truncate(next((tmp_path / "run").rglob("results_*")), 900)
     assert "no readable results file" in scored(cli, tmp_path / "run")[0]["notes"][0]
+    assert "100.0" not in cli("score", tmp_path / "run", "--latex")
     cli(*command)
     assert len(scored(cli, tmp_path / "run")) == 1
     assert figures(cli, tmp_path / "run") == whole
@@ -182,9 +183,7 @@ def test_blank_replies_are_asked_for_again_only_in_a_version_1_store(tmp_path, c
     options = {"data": towns(tmp_path / "set"), "resume": tmp_path, "model_id": "m"}
     evaluate(CUSTOM, Chat(lambda prompt: "" if "Town 1?" in prompt else "Oslo"), **options)
     assert metrics(evaluate(CUSTOM, Chat("Oslo"), **options))["f1"] == pytest.approx(5 / 6)
-    (path,) = (tmp_path / "resume").rglob("*.jsonl")
-    old = [{"format": 1, "key": e["key"], "value": e["value"]} for e in json_lines(path.read_text(encoding="utf-8"))]
-    path.write_text("".join(json.dumps(entry) + "\n" for entry in old), encoding="utf-8")
+    as_version_1(tmp_path)
     assert metrics(evaluate(CUSTOM, model := Chat("Oslo"), **options))["f1"] == 1
     assert len(model.prompts) == 1
     assert "1 blank replies in an older store" in caplog.text

@@ -71,14 +71,24 @@ def test_the_judge_metric_is_never_shown_thinking():
 
 
 @pytest.mark.parametrize(
-    "reply", ["analysis", "analysis of variance", "Analysis: 7", "analysis_id", "Here is my response: 7", "I think 7"]
+    "reply",
+    [
+        "analysis",
+        "analysis of variance",
+        "Analysis: 7",
+        "analysis_id",
+        "analysisId",
+        "Here is my response: 7",
+        "I think 7",
+    ],
 )
 def test_ordinary_words_are_not_marks(reply):
     assert after_thinking(reply) == reply
 
 
-def test_thinking_that_quotes_another_formats_mark_has_not_ended():
-    assert after_thinking("[THINK]the cell says </think> 12") is None
+@pytest.mark.parametrize("reply", ["[THINK]the cell says </think> 12", "analysis12 rows match", 'analysis"Town" is 12'])
+def test_thinking_that_is_hard_to_see_has_not_ended(reply):
+    assert after_thinking(reply) is None
 
 
 @pytest.mark.parametrize(

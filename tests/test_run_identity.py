@@ -93,7 +93,9 @@ def test_shards_from_before_identities_are_told_by_their_models_name(run, cli, s
     for folder, shard, model in (("1", 1, "a"), ("2", 2, "a"), ("other", 2, "b")):
         run(server, f"old/{folder}", "--shard", f"{shard}/2", "--label", "mine", model=model)
         shutil.rmtree(f"old/{folder}/plans")
+    run(server, "new", "--shard", "2/2", "--label", "mine", model="a")
     edit_results(Path("old"), lambda metadata: metadata.pop("identity"))
+    assert f1s(scored(cli, "old/1", "new")) == {"mine": (6, 1)}
     assert f1s(scored(cli, "old/1", "old/2")) == {"mine": (6, 1)}
     assert "model (a against b)" in cli("score", "old/1", "old/other", fails=True)
 
@@ -188,8 +190,12 @@ def test_sets_of_different_seeds_are_not_paired(cli, serve, tmp_path):
     assert "5 items" in cli("compare", tmp_path / "c1", tmp_path / "g1")
 
 
-def test_a_set_that_only_grew_is_still_paired(run, cli, serve, tmp_path):
+def test_a_set_that_grew_or_was_mended_is_still_paired(run, cli, serve, tmp_path):
     server = serve(lambda request: "Oslo")
     run(server, "a")
     run(server, "b", "--data", towns(tmp_path / "more", 8))
     assert "6 items" in cli("compare", "a", "b")
+    questions = tmp_path / "more" / "questions.jsonl"
+    questions.write_bytes(questions.read_bytes().replace(b"Town 0?", b"Capital?"))
+    run(server, "c", "--data", "more")
+    assert "5 items" in cli("compare", "a", "c")

@@ -184,3 +184,17 @@ def test_requests_that_share_a_servers_context_are_not_called_too_long(serve, to
     props = {"default_generation_settings": {"n_ctx": 2048}, "total_slots": 4}
     results = run(serve(respond, {"/props": props}), towns, limit=12, model_args={"num_concurrent": None})
     assert metrics(results)["f1"] == 1
+
+
+@pytest.mark.slow
+def test_a_server_that_answers_one_at_a_time_gets_fewer_requests_after_a_time_out(serve, towns, caplog):
+    turn = threading.Lock()
+
+    def respond(request):
+        with turn:
+            time.sleep(0.2)
+        return "Oslo"
+
+    results = run(serve(respond), towns, limit=16, model_args={"num_concurrent": None, "timeout": 1})
+    assert metrics(results)["f1"] == 1
+    assert "A request timed out" in caplog.text

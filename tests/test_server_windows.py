@@ -1,11 +1,11 @@
 """What a server is asked about itself, and what happens when it cuts a prompt."""
 
-import json
 import threading
 
 import pytest
 from support import EXAMPLE, write_set
 from support.models import evaluate, metrics, served, signature
+from support.runs import as_version_1
 from support.server import Raw, prompt_of
 
 from table_evals.errors import ModelError
@@ -168,11 +168,61 @@ def test_a_cut_prompts_reply_in_a_version_1_store_is_asked_for_again(serve, tmp_
     data = tables_of(tmp_path, 10, 1500)
     server = serve(counting(lambda messages: min(tokens(messages), 4096)))
     served(CUSTOM, server, data=data, resume=tmp_path, check_cuts=False)
-    (path,) = (tmp_path / "resume").rglob("*.jsonl")
-    entries = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-    old = [{"format": 1, "key": entry["key"], "value": entry["value"]} for entry in entries]
-    path.write_text("".join(json.dumps(entry) + "\n" for entry in old), encoding="utf-8")
+    as_version_1(tmp_path)
     server.respond = counting(tokens)
     server.requests = []
     evaluate(CUSTOM, "local-chat-completions", model_args=server.arguments(), data=data, resume=tmp_path)
     assert len(server.requests) == 1
+
+
+def test_a_cut_in_whole_blocks_stops_the_run(serve, tmp_path):
+    server = serve(counting(lambda messages: 2048 + tokens(messages) % 2048))
+    with pytest.raises(ModelError, match="cut a prompt"):
+        served(CUSTOM, server, data=tables_of(tmp_path, 5000))
+
+
+@pytest.mark.parametrize(("answer", "failed"), [(Raw(500, "oops"), 0.5), (Raw(400, "maximum context length"), 0)])
+def test_a_doubt_is_settled_only_by_a_count_or_by_a_refusal_for_length(answer, failed, serve, tmp_path):
+    cutting = counting(lambda messages: min(tokens(messages), 4096))
+    server = serve(lambda request: cutting(request) if prompt_of(request).endswith(("0?", "OK.")) else answer)
+    assert metrics(served(CUSTOM, server, data=tables_of(tmp_path, 10, 700)))["failed"] == failed
+
+
+def test_replies_of_known_weights_are_not_used_once_the_server_names_none(serve, tmp_path, caplog):
+    about = {"/v1/models": {"data": [{"id": "served", "max_model_len": 8192, "root": "a"}]}}
+    served(CUSTOM, server := serve(lambda request: "[]", about), data=EXAMPLE, resume=tmp_path)
+    server.about["/v1/models"] = Raw(500)
+    served(CUSTOM, server, data=EXAMPLE, resume=tmp_path)
+    assert len(server.requests) == 12
+    assert "could not be asked" in caplog.text
+    assert "6 stored replies are not used" in caplog.text
+
+
+def test_a_passing_error_of_the_servers_tokenizer_costs_nothing(serve):
+    def tokenize(request):
+        return Raw(504) if len(server.questions) % 3 == 0 else {"tokens": [1] * len(str(request))}
+
+    server = serve(lambda request: "[]", {**VLLM, "/tokenize": tokenize})
+    assert "|window:2048|" in signature(served(LONG, server, turns="single"))
+
+
+@pytest.mark.parametrize(("thinks", "unfinished"), [(True, 1), (False, 0)])
+def test_a_cut_reply_is_thinking_only_if_the_servers_template_opened_that(thinks, unfinished, serve):
+    def tokenize(request):
+        return {"tokens": [1 if request.get("chat_template_kwargs", {}).get("enable_thinking", True) else 2]}
+
+    about = {**VLLM, "/tokenize": tokenize}
+    about["/detokenize"] = lambda request: {"prompt": "<think>\n" if request["tokens"] == [1] else "</think>\n"}
+    cut = Raw(200, {"choices": [{"message": {"content": "[3.8]"}, "finish_reason": "length"}]})
+    harness = {"gen_kwargs": {"chat_template_kwargs": {"enable_thinking": thinks}}}
+    found = metrics(served(CUSTOM, serve(lambda request: cut, about), data=EXAMPLE, harness=harness))
+    assert (found["unfinished"], found["f1"]) == (unfinished, 0.2 * (1 - unfinished))
+
+
+def test_a_version_1_reply_that_may_have_lost_its_marks_is_asked_for_again(serve, tmp_path):
+    server = serve(lambda request: "12[3.8]", VLLM)
+    served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, reasoning=100)
+    as_version_1(tmp_path)
+    served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, reasoning=100)
+    assert len(server.requests) == 12
+    assert server.requests[-1]["skip_special_tokens"] is False

@@ -2,7 +2,7 @@
 
 import json
 
-from support import json_lines, write_set
+from support import json_lines, write_lines, write_set
 
 CUSTOM = "table_evals_custom"
 
@@ -27,3 +27,10 @@ def edit_results(folder, change):
         for config in results["configs"].values():
             change(config["metadata"])
         path.write_text(json.dumps(results), encoding="utf-8")
+
+
+def as_version_1(folder):
+    """Rewrite a resume store as it was before checksums."""
+    (path,) = (folder / "resume").rglob("*.jsonl")
+    entries = json_lines(path.read_text(encoding="utf-8"))
+    write_lines(path, [{"format": 1, "key": entry["key"], "value": entry["value"]} for entry in entries])

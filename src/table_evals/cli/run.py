@@ -184,7 +184,12 @@ def _write_up(out: Path) -> None:
     from table_evals.report.reading import tell_apart
     from table_evals.report.rescoring import read_logs
 
-    if results := tell_apart(read_logs([(str(out), found) for found in runs.find_logs(out)])):
+    try:
+        results = tell_apart(read_logs([(str(out), found) for found in runs.find_logs(out)]))
+    except InputError as error:  # about the folder's other runs, since this one's files were just checked
+        log.warning("The run is saved, but %s has no report: %s", out, error)
+        return
+    if results:
         summaries = write_report(results, out / "report.html")
         blocks = (scores.overview(summaries), f"Report: {out / 'report.html'}", scores.caveats(summaries))
         print(*filter(None, blocks), sep="\n\n")

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from table_evals.benchmarks import signature
@@ -61,19 +61,22 @@ def _other_golds(pairs: Sequence[Pair]) -> int:
     )
 
 
-def _refuse_unrelated(found: Comparison) -> None:
+def _related(found: Comparison) -> Comparison:
     """Ids are unique only within a set, so with other data they pair items only if the questions bear that out."""
     changed = differences(*(signature.read(side.signature) for side in (found.a, found.b)))
     if "made_by" in changed or "data" not in changed:
-        return
-    reworded = [a.id for a, b in found.pairs if [t.question for t in a.turns] != [t.question for t in b.turns]]
-    if reworded or "seed" in changed or 2 * _other_golds(found.pairs) > len(found.pairs):
-        causes = [changed[name] for name in ("data", "seed") if name in changed]
-        example = f"the id {reworded[0]} is another question in each" if reworded else "their items are unrelated"
+        return found
+    pairs = [(a, b) for a, b in found.pairs if [t.question for t in a.turns] == [t.question for t in b.turns]]
+    reworded = len(found.pairs) - len(pairs)
+    if "seed" in changed or 2 * (reworded + _other_golds(pairs)) >= len(found.pairs):
+        causes = " and ".join(changed[name] for name in ("data", "seed") if name in changed)
         raise InputError(
-            f"{found.task}: the runs cannot be paired. They differ in {' and '.join(causes)}, and {example}. Run both "
-            "models on one question set."
+            f"{found.task}: the runs cannot be paired. They differ in {causes}, so one id is not the same question in "
+            "both. Run both models on one question set."
         )
+    if reworded:
+        log.warning("%s: %d ids are another question in each run, and are left out.", found.task, reworded)
+    return replace(found, pairs=pairs)
 
 
 def _warn_of_differences(found: Comparison) -> None:
@@ -109,8 +112,8 @@ def compare(first: Sequence[Result], second: Sequence[Result]) -> list[Compariso
         raise InputError(
             "The runs have no item in common, so they cannot be compared. A has {}; B has {}.".format(*tasks)
         )
+    found = list(map(_related, found))
     for comparison in found:
-        _refuse_unrelated(comparison)
         _warn_of_differences(comparison)
     if alone := [r.task for r in (*first, *second) if not any(r is c.a or r is c.b for c in found)]:
         log.warning("Only one run has these, so they are left out: %s.", ", ".join(alone))

@@ -45,6 +45,8 @@ def _note_gaps(result: Result, logs: Sequence[Log], ids: Sequence[str], fields: 
         if missing := [f"{n}/{total}" for n in range(1, total + 1) if (n, total) not in have]:
             result.gaps.append(f"missing shard {', '.join(missing)}")
             result.warn(f"{first.task}: {result.gaps[-1]}. The scores are for the other shards only.")
+    if first.results_lost:  # which alone says how many items and shards there should be
+        result.gaps.append("its results file is lost, so it may not be whole")
     expected = int(fields.get("items", "0").partition("-")[0])
     if len(ids) < expected:
         result.gaps.append(f"only {len(ids):,} of {expected:,} items")

@@ -15,6 +15,7 @@ from table_evals.data.records import json_values, read_json, read_text
 from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.runs.identity import Identity
+from table_evals.runs.plans import FOLDER as PLANS
 from table_evals.runs.plans import Plan, find_plans
 from table_evals.runtime.transcript import FORMAT_VERSION
 
@@ -34,6 +35,7 @@ class Log:
     task: str
     date: str
     results_path: Path | None  # None if there is none that can be read
+    results_lost: bool = False  # it had one, or was meant to
     model: str  # or the run's label
     spec: Row
     options: Row
@@ -122,6 +124,7 @@ def _logs(paths: Sequence[Path]) -> Iterator[Log]:
             task=task,
             date=date,
             results_path=results_path if config else None,
+            results_lost=not config and bool(results_path or (path.parent.parent / PLANS).is_dir()),
             model=str(model or path.resolve().parent.name),
             spec=config.get("dataset_kwargs", {}),
             options=options,

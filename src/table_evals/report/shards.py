@@ -10,6 +10,10 @@ from table_evals.runs.identity import differences
 # Verdicts are checked item by item. A setting that a server refused shows in `generation`, if it mattered.
 _NOT_OF_THE_RUN = ("shard", "judge", "judge_prompt", "dropped", "scorers")
 _LEARNT_FROM_REPLIES = ("system", "generation", "sampling_seed")  # which an empty shard never got
+_ADVICE = {
+    "address": " Servers with the same weights need the same `model_id`.",
+    "version": " The older shard's command, run again, reuses its stored replies.",
+}
 
 
 class Found(NamedTuple):
@@ -22,7 +26,10 @@ Sweep = list[Found]
 
 def _differences(one: Log, other: Log) -> dict[str, str]:
     is_empty = not (one.path.stat().st_size and other.path.stat().st_size)
-    without = _NOT_OF_THE_RUN + (_LEARNT_FROM_REPLIES if is_empty else ())
+    without: tuple[str, ...] = _NOT_OF_THE_RUN + (_LEARNT_FROM_REPLIES if is_empty else ())
+    if one.identity.recorded != other.identity.recorded:  # of the older one's weights, too little is known
+        without += tuple(one.identity.weights.keys() ^ other.identity.weights.keys())
+        without += (*one.identity.arguments, *other.identity.arguments)
     return differences(one.identity.fields(without), other.identity.fields(without))
 
 
@@ -71,7 +78,7 @@ def _refuse_mixed(sweeps: Sequence[Sweep], total: int) -> None:
         for other in partial[index + 1 :]:
             unlike = _differences(one[0].log, other[0].log)
             if unlike and set(_numbers(one)).isdisjoint(_numbers(other)):
-                advice = " Servers with the same weights need the same `model_id`." if "address" in unlike else ""
+                advice = "".join(words for name, words in _ADVICE.items() if name in unlike)
                 raise InputError(
                     f"{one[0].log.task}: the shards in {one[0].log.path.parent} and {other[0].log.path.parent} cannot "
                     f"be merged, as they differ in {', '.join(unlike.values())}. Run one again like the other, or "

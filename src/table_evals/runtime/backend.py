@@ -155,7 +155,7 @@ class Backend(ABC):
         """Take back what `lessons` gave."""
 
     def doubts(self, call: Call, completion: Completion) -> bool:
-        """Say whether a stored reply, which was never checked, may be to a prompt that the server cut."""
+        """Say whether a stored reply, which was never checked, may be wrong, as one to a prompt that was cut."""
         return False
 
     def weights(self) -> dict[str, str]:

@@ -73,6 +73,7 @@ class Store:
 
     def _load(self, folder: Path) -> None:
         blanks = set()
+        others = set()
         for path in sorted(folder.glob("*.jsonl"), key=lambda path: (path.name[:15], path.stat().st_mtime_ns)):
             with path.open("rb") as lines:
                 entries = [_parse(line, path) for line in lines if line.strip()]
@@ -85,8 +86,14 @@ class Store:
             for entry in filter(None, entries):
                 if entry["format"] == 1 and _has_a_blank(entry["value"]):
                     blanks.add(entry["key"])
-                elif not (self._served and entry.get("served")) or entry["served"] == self._served:
+                elif entry.get("served", self._served) != self._served:
+                    others.add(entry["key"])
+                else:
                     self._keep(entry["key"], entry["value"], checked=entry["format"] > 1)
+        if unused := len(others - self._entries.keys()):
+            log.warning(
+                "%d stored replies are not used: the server no longer names the weights that gave them.", unused
+            )
         if unanswered := len(blanks - self._entries.keys()):
             log.warning(
                 "%d blank replies in an older store may be a server's errors. They are asked again.", unanswered

@@ -45,8 +45,10 @@ FORMATS = {
         closing=r"<\|channel\|>final(?: ?<\|constrain\|>\w{0,16})?<\|message\|>",
         wrappers=(("", "<|return|>"), ("", "<|end|>")),
     ),
-    # The channel's name runs into the first word. "analysis of variance" is an answer.
-    "gpt-oss without special tokens": Format(opening=r"\A\s*+analysis(?=[^\W\d_])", closing="assistantfinal"),
+    # The channel's name runs into the first word of a sentence. "analysis of variance" and "analysisId" are answers.
+    "gpt-oss without special tokens": Format(
+        opening=r"\A\s*+analysis(?=(?:[^\W_]|[\"'`*])\S*+\s++\S)", closing="assistantfinal"
+    ),
     "Kimi K3": Format(
         opening=r"<\|open\|> ?think ?<\|sep\|>",
         closing=r"(?:<\|close\|> ?think|<\|open\|> ?response) ?<\|sep\|>",

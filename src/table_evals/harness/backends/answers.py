@@ -112,7 +112,7 @@ def _message(message: Json) -> _Content:
 
 
 def _ending(reason: Any) -> Ending | None:
-    if reason is None:
+    if reason in (None, ""):
         return None
     if not isinstance(reason, str) or reason.lower() not in ENDINGS:
         raise _NoReply(f"it ended with the reason {str(reason)[:40]!r}")
@@ -129,8 +129,8 @@ def _settle(content: _Content, reason: Any, read: int | None, written: int | Non
     only_thought = content.thinking is not None or (ending is Ending.CUT and written == 0)  # as Gemini reports it
     if content.text is None and not only_thought:
         raise _NoReply("it has no content")
-    if ending is None and not (content.text or "").strip():
-        raise _NoReply("it has neither a text nor a finish reason")
+    if not (content.text or "").strip() and (ending is None or (read == 0 and content.thinking is None)):
+        raise _NoReply("it has no text, and no sign that the model ran")
     return Completion(
         text=content.text or "",
         thinking=content.thinking,

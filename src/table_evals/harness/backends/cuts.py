@@ -22,7 +22,7 @@ class CutCheck:
     def __init__(self, *, exact: bool) -> None:
         """`exact` says that the calls' own counts come from a real tokenizer."""
         self._exact = exact
-        self._whole_up_to = 0  # the longest prompt that was shown to be read whole
+        self._whole_up_to: float = 0  # the longest prompt that was shown to be read whole
         self._highest = (0, 0)  # the server's highest count, and ours for that prompt
         self._counts: dict[str, int] = {}  # the server's, by the prompt's hash
 
@@ -38,20 +38,19 @@ class CutCheck:
         budget = call.settings["max_gen_toks"]
         if self._exact or _is_round(read) or _is_round(read + budget):
             return True
-        return read < 0.6 * call.tokens and read < 0.8 * sum(_WORD.subn("", m.content)[1] for m in call.messages)
+        return _is_implausible(call, read)
 
-    def was_cut(self, call: Call, read: int | None, count_again: Callable[[Messages], int | None]) -> bool:
-        """`count_again` sends other messages, and returns the server's count, or None if it refuses them."""
-        if read is None:
-            return False
+    def was_cut(self, call: Call, read: int, count_again: Callable[[Messages], float]) -> bool:
+        """`count_again` sends other messages, and returns the server's count, or infinity if they are too long."""
         if self._lost_a_turn(call, read):
             return True
         if self.is_doubtful(call, read):
+            padding, least_growth = _padding(call, read)
             last = call.messages[-1]
-            longer = count_again((*call.messages[:-1], replace(last, content=last.content + _PADDING)))
-            if longer is not None and longer < read + _LEAST_GROWTH:
+            longer = count_again((*call.messages[:-1], replace(last, content=last.content + padding)))
+            if longer < read + least_growth:
                 return True
-            self._whole_up_to = max(self._whole_up_to, longer or read + 1)
+            self._whole_up_to = max(self._whole_up_to, longer)
         if read >= _SMALLEST_WINDOW:
             self._counts[call.key[:32]] = read
             self._highest = max(self._highest, (read, call.tokens))
@@ -67,3 +66,20 @@ class CutCheck:
 
 def _is_round(tokens: int) -> bool:
     return (tokens + 4) % 1024 <= 8
+
+
+def _is_implausible(call: Call, read: int) -> bool:
+    return read < 0.6 * call.tokens and read < 0.8 * sum(_WORD.subn("", one.content)[1] for one in call.messages)
+
+
+def _padding(call: Call, read: int) -> tuple[str, float]:
+    """Return text to add to a prompt, and the least by which that must raise the server's count.
+
+    A server that cuts in whole blocks counts a few added words too. So where its count cannot be true, most of the
+    prompt is added again.
+    """
+    if not _is_implausible(call, read):
+        return _PADDING, _LEAST_GROWTH
+    texts = [message.content for message in call.messages]
+    longest = max(texts, key=len)
+    return f"\n{longest}", 0.8 * read * len(longest) / sum(map(len, texts))

@@ -6,13 +6,14 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from table_evals.errors import ModelError
 from table_evals.harness.backends import transport
 from table_evals.harness.backends.answers import Answer
-from table_evals.harness.backends.failures import Failure
+from table_evals.harness.backends.failures import Failure, Kind
 from table_evals.harness.backends.templates import as_dicts
 from table_evals.runtime.episode import Messages
 from table_evals.runtime.tokens import FunctionTokenizer
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 _SECONDS = 20
 _STARTING = (502, 503)  # a server that is loading its model, or a proxy in front of one
+_PASSING = (408, 429, 500, 504, *_STARTING)
+_FEW_ATTEMPTS = 3  # for a question that a run can do without. Some servers answer any unknown path with an error
 # In a list of models: vLLM's and SGLang's name for the window, then those of hosted APIs.
 _WINDOW_NAMES = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
 _ENDPOINT = re.compile(r"/(chat/completions|completions|messages|generate)/?$")
@@ -64,17 +67,21 @@ class Inquiry:
             url = self._url._replace(path=path).geturl()
             seconds = None if payload else min(_SECONDS, self._lm.timeout)
             self._senders[path] = transport.Http(self._lm, url, timeout=seconds, redirects=False)
-        for tried in range(1, max(self._attempts, 1) + 1):
+        for tried in count(1):
             answer = self._senders[path](payload)
-            if isinstance(answer, Answer) and answer.status not in _STARTING:
+            if isinstance(answer, Answer) and answer.status not in _PASSING:
                 self.unreachable = None
                 return _json(answer)
-            self.unreachable = str(answer) if isinstance(answer, Failure) else f"HTTP {answer.status}"
-            if tried < self._attempts and "Timeout" not in self.unreachable:
-                time.sleep(transport.back_off(tried))
-            else:
+            if tried >= self._patience(answer, is_needed=payload is not None):
                 break
+            time.sleep(transport.back_off(tried))
+        self.unreachable = str(answer) if isinstance(answer, Failure) else f"HTTP {answer.status}"
         return None
+
+    def _patience(self, answer: Answer | Failure, *, is_needed: bool) -> int:
+        if isinstance(answer, Failure):
+            return 1 if answer.kind is Kind.SLOW and not is_needed else self._attempts
+        return self._attempts if is_needed or answer.status in _STARTING else min(self._attempts, _FEW_ATTEMPTS)
 
 
 def _json(answer: Answer) -> Any:
@@ -110,10 +117,11 @@ def _from_props(props: Any) -> Facts:
 def find_facts(inquiry: Inquiry, model: str) -> Facts:
     """Return what a server says of itself. One that says nothing still works."""
     facts = _from_models(inquiry.ask(f"{inquiry.api or '/v1'}/models"), model)
+    if not (facts.window or inquiry.unreachable):
+        facts = _from_props(inquiry.ask(f"{inquiry.root}/props"))
     if inquiry.unreachable:
-        log.warning("The server could not be asked for its context window (%s).", inquiry.unreachable)
-        return facts
-    return facts if facts.window else _from_props(inquiry.ask(f"{inquiry.root}/props"))
+        log.warning("The server could not be asked for its context window or its weights (%s).", inquiry.unreachable)
+    return facts
 
 
 class ServerTokenizer(FunctionTokenizer):
@@ -165,12 +173,12 @@ class ServerTokenizer(FunctionTokenizer):
             self._decode = None
         return True
 
-    def render(self, messages: Messages) -> str | None:
+    def render(self, messages: Messages, **more: Any) -> str | None:
         """Return a prompt as the server's template writes it, or None if the server does not show that."""
         if self._llama:
-            prompt = _field(self._post("apply-template", messages=as_dicts(messages)), "prompt")
+            prompt = _field(self._post("apply-template", messages=as_dicts(messages), **more), "prompt")
             return prompt if isinstance(prompt, str) else None
-        ids = self._tokenize(messages=as_dicts(messages))
+        ids = self._tokenize(messages=as_dicts(messages), **more)
         return self._text(ids) if ids and self._decode else None
 
     def count_chat(self, messages: Messages) -> int | None:

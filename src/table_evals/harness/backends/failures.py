@@ -10,6 +10,7 @@ from typing import Any
 class Kind(Enum):
     PASSING = auto()  # may go away, so the request is sent again. Anything that is not understood is of this kind
     LIMITED = auto()  # the same, with more patience
+    SLOW = auto()  # no whole answer came in time, perhaps because our other requests were ahead of it
     CROWDED = auto()  # the server's context is full, perhaps with our other requests
     SETTING = auto()  # the request is sent again without one of its settings
     SYSTEM_ROLE = auto()  # or with its system prompt folded in
@@ -37,8 +38,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 _NO_MONEY = _any_of(
-    r"credit balance", r"insufficient[ _](quota|credits?|balance|funds)", r"billing_(error|hard_limit|not_active)",
-    r"specified (api |workspace api )?usage limits",
+    r"credit balance is too low", r"insufficient[ _](quota|credits?|balance|funds)",
+    r"billing_(error|hard_limit|not_active)", r"specified (api |workspace api )?usage limits",
 )  # fmt: skip
 _OVER_THE_RATE = _any_of(r"request too large.{0,200}(tokens per min|TPM)")
 _MODERATED = _any_of(r"moderation|was flagged")
@@ -117,7 +118,7 @@ def _kind(status: int | None, words: str) -> Kind:
         return Kind.OWN_FAULT
     if status == 429:
         return Kind.LIMITED
-    if status in (408, 409, 425, 499):
+    if status in (408, 409, 425, 499, 502, 503, 504):
         return Kind.PASSING
     is_servers_fault = status is not None and status >= 500
     if status == 413 or means_too_long(words):
@@ -135,6 +136,8 @@ def read_error(status: int | None, body: Any, text: str, settings: Collection[st
     """`body` is the error as JSON, or else as text. `settings` are those that the request could go without."""
     words = " ".join(_explanation(body))[:_MOST_CHARACTERS]
     kind = _kind(status, words)
+    if "max_completion_tokens" not in words:  # the budget can be renamed, and never dropped
+        settings = [name for name in settings if name != "max_tokens"]
     if kind is Kind.REJECTED and (setting := _unwanted_setting(words, settings)):
         return Failure(kind=Kind.SETTING, text=text, status=status, setting=setting)
     return Failure(kind=kind, text=text, status=status)

@@ -16,6 +16,7 @@ class Gate:
 
     def __init__(self) -> None:
         self.most_tokens: float = math.inf  # of all requests in flight. One request is always allowed
+        self.most_requests: float = math.inf
         self._changed = threading.Condition()
         self._opens_at: float | None = None
         self._flying = 0
@@ -28,7 +29,13 @@ class Gate:
             return True
         if self._opens_at is not None and time.monotonic() < self._opens_at:
             return False
-        return self._tokens + tokens <= self.most_tokens and table not in self._caching
+        has_room = self._flying < self.most_requests and self._tokens + tokens <= self.most_tokens
+        return has_room and table not in self._caching
+
+    @property
+    def flying(self) -> int:
+        """The requests that have passed, and not yet ended."""
+        return self._flying
 
     def open(self) -> None:
         """End the head start."""
@@ -37,8 +44,11 @@ class Gate:
             self._changed.notify_all()
 
     @contextmanager
-    def passage(self, tokens: int, table: int | None = None) -> Iterator[None]:
-        """Wait for a request's turn. Requests that name one `table` wait until the first has put it in the cache."""
+    def passage(self, tokens: int, table: int | None = None) -> Iterator[int]:
+        """Wait for a request's turn, and yield how many are then in flight, with it.
+
+        Requests that name one `table` wait until the first has put it in the cache.
+        """
         with self._changed:
             while not self._allows(tokens, table):
                 self._changed.wait(_GLANCE)
@@ -49,8 +59,9 @@ class Gate:
                 self._caching.add(table)
             self._flying += 1
             self._tokens += tokens
+            company = self._flying
         try:
-            yield
+            yield company
         finally:
             with self._changed:
                 self._flying -= 1

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 Send = Callable[[], Completion | Failure]
 
-_RETRIED = (Kind.PASSING, Kind.LIMITED, Kind.CROWDED)
+_RETRIED = (Kind.PASSING, Kind.LIMITED, Kind.SLOW, Kind.CROWDED)
 _EXTRA_WHEN_LIMITED = 5  # attempts; a rate limit can take minutes to lift
 _EXTRA_WHEN_UP = 3
 _PINGS = 3
@@ -50,8 +50,6 @@ class Retries:
 
     def _attempt(self, send: Send) -> Completion | Failure:
         self._backend.pace()
-        if self._backend.stopping.is_set():
-            raise ModelError("The run is stopping.")
         return send()
 
     def _patience(self, failure: Failure) -> int:

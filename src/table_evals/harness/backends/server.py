@@ -3,6 +3,7 @@
 import base64
 import json
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 
 from lm_eval.models.api_models import JsonChatStr, TemplateAPI
 
-from table_evals.errors import InputError, PromptCut
+from table_evals.errors import InputError, ModelError, PromptCut
 from table_evals.harness.backends import fingerprints, transport
 from table_evals.harness.backends.answers import Answer, classify
 from table_evals.harness.backends.cuts import CutCheck
@@ -26,7 +27,7 @@ from table_evals.runtime import tokens
 from table_evals.runtime.backend import DEFAULT_SEED, Backend, Call, Completion, Deliver, Loss, plain_text
 from table_evals.runtime.episode import Message, Messages, Settings
 from table_evals.runtime.settings import UNSET
-from table_evals.scoring.reasoning import ends_in_thinking
+from table_evals.scoring.reasoning import ends_in_thinking, split_thinking
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,11 @@ _DEFAULT_MAX_LENGTH = 2047  # lm-eval's 2,048, less the one that it holds back
 _TOKENS_PER_MESSAGE = 5  # about what a chat template adds
 _CONCURRENCY = 8  # for a server that does not say what it is. It stays under most APIs' rate limits
 _ENGINE_CONCURRENCY = 32  # for vLLM and SGLang, which batch whatever they get
-_PING = (Message("user", "Say OK."),)
+PING = (Message("user", "Say OK."),)
 _PAYLOAD_NAMES = {
     "max_tokens": "max_gen_toks", "max_completion_tokens": "max_gen_toks", "max_new_tokens": "max_gen_toks",
 }  # fmt: skip
+_FOR_THE_TEMPLATE = ("chat_template_kwargs", "reasoning_effort")
 _STOP_NAMES = ("stop", "stop_sequences")
 _NOT_SETTINGS = ("messages", "prompt", "system", "model", "seed", "text", "input_ids", "skip_special_tokens")
 _LM_EVAL = {f"lm_eval.models.{module}" for module in ("openai_completions", "anthropic_llms", "sglang_generate_API")}
@@ -76,7 +78,8 @@ class Server(Backend):
         self._facts = find_facts(self._inquiry, self.name) if self._http else Facts()
         self.served = None if options.model_id else self._facts.weights
         self.window = self._find_window(arguments)
-        self.concurrency = self._choose_concurrency(arguments)
+        self._chose_concurrency = "num_concurrent" not in arguments and lm._concurrent <= 1
+        self.concurrency = self._choose_concurrency() if self._chose_concurrency else max(lm._concurrent, 1)
         self._tokenizer = tokens.load_pretrained(options.tokenizer) if options.tokenizer else lm.tokenizer
         self._template = tokenizer_template(self._tokenizer)
         if self._tokenizer is not None:
@@ -108,9 +111,7 @@ class Server(Backend):
             log.warning("The server's context window is %d tokens, so that holds, and not %d.", told, wanted)
         return min(filter(None, (told, given)), default=None)
 
-    def _choose_concurrency(self, arguments: Mapping[str, Any]) -> int:
-        if "num_concurrent" in arguments or self.lm._concurrent > 1:
-            return max(int(self.lm._concurrent), 1)
+    def _choose_concurrency(self) -> int:
         chosen = self._facts.slots or (_ENGINE_CONCURRENCY if self._facts.engine == "vllm" else _CONCURRENCY)
         log.info("Requests at a time: %d. The model argument num_concurrent changes that.", chosen)
         return chosen
@@ -137,13 +138,13 @@ class Server(Backend):
             self._refusals.add(name, value, "It did so before this run resumed.")
 
     def sent(self, settings: Settings) -> dict[str, Any]:
-        payload = self._refusals.without(self._payload(_PING, settings))
+        payload = self._refusals.without(self._payload(PING, settings))
         payload = payload.get("sampling_params", payload)
         names = [name for name in payload if name not in (*_NOT_SETTINGS, *_STOP_NAMES)]
         return {_PAYLOAD_NAMES.get(name, name): payload[name] for name in names} | {"until": settings["until"]}
 
     def dropped(self, settings: Settings) -> list[str]:
-        names = set(self._refusals.names_in(self._payload(_PING, settings))) - {"max_tokens"}
+        names = set(self._refusals.names_in(self._payload(PING, settings))) - {"max_tokens"}
         names |= {name for name, _ in self._refusals.pairs if name in _STOP_NAMES}  # an agent adds stops of its own
         return sorted(names)
 
@@ -170,7 +171,7 @@ class Server(Backend):
         prompt = self._input(messages)
         prompt = json.loads(prompt.prompt) if isinstance(prompt, JsonChatStr) else self.lm.create_message([prompt])
         payload = self._lm_evals_payload(prompt, settings, self.lm)
-        if self._facts.engine == "vllm" and self._options.reasoning is not None:
+        if self._facts.engine == "vllm":
             payload.setdefault("skip_special_tokens", False)  # some models mark their thinking with such tokens
         unset = settings.get(UNSET, ())
         return {name: value for name, value in payload.items() if value not in ([], [None]) and name not in unset}
@@ -199,60 +200,94 @@ class Server(Backend):
         return None
 
     def _send(self, call: Call) -> Completion | Failure:
-        """Make one attempt, and another for each setting that the server refuses."""
-        with self._gate.passage(call.tokens + call.settings["max_gen_toks"], self._cached_table(call)):
+        """Make one attempt, once it is this call's turn."""
+        with self._gate.passage(call.tokens + call.settings["max_gen_toks"], self._cached_table(call)) as company:
             if self._fatal:  # met by another request while this one waited
                 return self._fatal
-            while True:
-                payload = self._refusals.without(self._payload(call.messages, call.settings, call.request.tables))
-                answer = self._post(payload, call)
-                settings = droppable(payload) if self._sends_payload else []
-                found = answer if isinstance(answer, Failure) else classify(answer, settings, self._own_reader)
-                if isinstance(found, Completion) or found.setting is None:
-                    break
-                self._refusals.add(found.setting, payload[found.setting], found)
-            self._note(found)
+            if self.stopping.is_set():
+                raise ModelError("The run is stopping.")
+            found = self._exchange(call)
+            self._note(found, max(company, self._gate.flying))
         return found
 
-    def _note(self, found: Completion | Failure) -> None:
+    def _exchange(self, call: Call) -> Completion | Failure:
+        """Send a call, and again without each setting that the server refuses."""
+        while True:
+            payload = self._refusals.without(self._payload(call.messages, call.settings, call.request.tables))
+            answer = self._post(payload, call)
+            if isinstance(answer, Failure):
+                return answer
+            found = classify(answer, droppable(payload) if self._sends_payload else [], self._own_reader)
+            if isinstance(found, Completion) or found.setting is None:
+                return found
+            self._refusals.add(found.setting, payload[found.setting], found)
+
+    def _note(self, found: Completion | Failure, together: int) -> None:
+        """Learn from an answer what the other requests should do. `together` were in flight with it."""
+        gate = self._gate
+        room = min(filter(None, (self.window, self._options.context_window)), default=0)
         if isinstance(found, Completion):
-            self._gate.open()
+            gate.open()
         elif found.kind is Kind.FATAL:
             self._fatal = found
-        elif found.kind is Kind.CROWDED and self._gate.most_tokens > (room := self.window or 0):
-            self._gate.most_tokens = room
+        elif found.kind is Kind.CROWDED and room and together > 1 and gate.most_tokens > room:
+            gate.most_tokens = room
             log.warning("The server's requests share one context, so from now on only as many go as fit in it.")
+        elif found.kind is Kind.SLOW and self._chose_concurrency and 1 < together <= gate.most_requests:
+            gate.most_requests = together // 2
+            log.warning("A request timed out, perhaps in the server's queue. Requests at a time: %d.", together // 2)
 
     def _ask(self, call: Call) -> Completion | Failure:
-        ping = replace(call, messages=_PING, settings={**call.settings, "max_gen_toks": 16}, tokens=0, table_tokens=0)
+        ping = replace(call, messages=PING, tokens=0, table_tokens=0)
         return self._retries.persist(lambda: self._send(call), lambda: self._send(ping))
 
+    def _shows_thinking(self, completion: Completion) -> bool:
+        parts = split_thinking(completion.text, self.closing_tag)
+        return completion.thinking is not None or bool(parts.thinking) or not parts.finished
+
     def doubts(self, call: Call, completion: Completion) -> bool:
+        if self._facts.engine == "vllm" and self._options.reasoning and not self._shows_thinking(completion):
+            return True  # its marks may have been special tokens, which the server was not asked to keep
         return self._options.check_cuts and self._cuts.is_doubtful(call, completion.prompt_tokens)
 
-    def _check_whole(self, call: Call, completion: Completion) -> None:
-        def count_again(messages: Messages) -> int | None:
+    def _checked(self, call: Call, completion: Completion) -> Completion | Failure:
+        """Return the reply if its prompt was read whole, and a failure if that cannot be told. Raise if it was cut."""
+
+        def count_again(messages: Messages) -> float:
             found = self._ask(replace(call, messages=messages))
-            return found.prompt_tokens if isinstance(found, Completion) else None
+            if isinstance(found, Failure) and found.kind is Kind.TOO_LONG:
+                return math.inf
+            if isinstance(found, Failure) or found.prompt_tokens is None:
+                raise _Unchecked(found if isinstance(found, Failure) else "it gave no count")
+            return found.prompt_tokens
 
         read = completion.prompt_tokens
-        if read and self._options.check_cuts and self._cuts.was_cut(call, read, count_again):
-            raise PromptCut(
-                f"{self.address} cut a prompt: it read {read:,} tokens of about {call.tokens:,}, so its reply is not "
-                "scored. Raise the server's context window (in Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx), or give "
-                "its present one as the option `context_window`. If it only counts wrongly, set `check_cuts` to false.",
-                read,
-            )
+        try:
+            if not (read and self._options.check_cuts and self._cuts.was_cut(call, read, count_again)):
+                return completion
+        except _Unchecked as cause:
+            text = f"the server read only {read:,} tokens of about {call.tokens:,}, and a second try failed: {cause}"
+            return Failure(kind=Kind.PASSING, text=text)
+        raise PromptCut(
+            f"{self.address} cut a prompt: it read {read:,} tokens of about {call.tokens:,}, so its reply is not "
+            "scored. Raise the server's context window (in Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx), or give "
+            "its present one as the option `context_window`. If it only counts wrongly, set `check_cuts` to false.",
+            read,
+        )
 
     def generate(self, calls: Sequence[Call], deliver: Deliver) -> None:
         (call,) = calls
         found = self._ask(call)
+        if isinstance(found, Completion):
+            found = self._checked(call, found)
         if isinstance(found, Failure):
             loss = _LOSSES.get(found.kind, "failed")
             found = Completion(refusal=loss, error=clean_text(found), own_fault=found.kind is Kind.OWN_FAULT)
-        else:
-            self._check_whole(call, found)
         deliver(call, found)
+
+
+class _Unchecked(Exception):
+    """The request that would show whether a prompt was cut got no count."""
 
 
 def as_answer(error: Exception) -> Answer | Failure:
@@ -280,7 +315,18 @@ class ChatServer(Server):
             remote = ServerTokenizer(self._inquiry, self.name, self._facts)
             if remote.check():
                 self._remote = self.tokenizer = remote
-                self.opens_thinking = ends_in_thinking(remote.render(_PING) or "")
+        self._opens: dict[str, bool] = {}  # by the template's arguments: whether it ends inside the thinking
+
+    def _checked(self, call: Call, completion: Completion) -> Completion | Failure:
+        """A reply that was cut, and has no marks, is all thinking if the server's template had opened that."""
+        if self._remote and completion.cut and not self._shows_thinking(completion):
+            given = {name: call.settings[name] for name in _FOR_THE_TEMPLATE if name in call.settings}
+            key = json.dumps(given, sort_keys=True)
+            if key not in self._opens:
+                self._opens[key] = ends_in_thinking(self._remote.render(PING, **given) or "")
+            if self._opens[key]:
+                completion = replace(completion, text="", thinking=completion.text)
+        return super()._checked(call, completion)
 
     def count(self, messages: Messages) -> int:
         if self._template:

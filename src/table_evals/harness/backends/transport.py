@@ -59,7 +59,7 @@ def _read_until(response: requests.Response, deadline: float) -> bytes:
     while True:
         left = deadline - time.monotonic()
         if left <= 0:
-            raise requests.Timeout("the answer took longer than the model argument `timeout`")
+            raise requests.ReadTimeout("the answer took longer than the model argument `timeout`")
         if socket := getattr(response.raw.connection, "sock", None):
             socket.settimeout(left)
         piece = response.raw.read1(2**16, decode_content=True)
@@ -101,6 +101,7 @@ class Http:
                 body = _read_until(response, deadline)
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             cause = re.sub(r"\?\S+", "", str(error))  # a query can hold a key
-            return Failure(kind=Kind.PASSING, text=f"{type(error).__name__}: {cause}")
+            is_slow = isinstance(error, requests.ReadTimeout | urllib3.exceptions.ReadTimeoutError)
+            return Failure(kind=Kind.SLOW if is_slow else Kind.PASSING, text=f"{type(error).__name__}: {cause}")
         text = body.decode("utf-8-sig", "replace")
         return Answer(status=response.status_code, text=text, wait=asked_wait(response.headers))
