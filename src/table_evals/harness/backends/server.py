@@ -3,7 +3,6 @@
 import base64
 import json
 import logging
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,7 @@ from urllib.parse import urlsplit
 
 from lm_eval.models.api_models import JsonChatStr, TemplateAPI
 
-from table_evals.errors import InputError, ModelError, PromptCut
+from table_evals.errors import InputError
 from table_evals.harness.backends import fingerprints, transport
 from table_evals.harness.backends.answers import Answer, classify
 from table_evals.harness.backends.cuts import CutCheck
@@ -19,8 +18,7 @@ from table_evals.harness.backends.dropping import Refusals, droppable
 from table_evals.harness.backends.engine import clean_text, family, replaced_method
 from table_evals.harness.backends.facts import Facts, Inquiry, ServerTokenizer, find_facts
 from table_evals.harness.backends.failures import Failure, Kind
-from table_evals.harness.backends.gate import Gate
-from table_evals.harness.backends.retries import Retries
+from table_evals.harness.backends.sender import PING, Sender
 from table_evals.harness.backends.templates import probe, tokenizer_template
 from table_evals.options import Options
 from table_evals.runtime import tokens
@@ -35,7 +33,6 @@ _DEFAULT_MAX_LENGTH = 2047  # lm-eval's 2,048, less the one that it holds back
 _TOKENS_PER_MESSAGE = 5  # about what a chat template adds
 _CONCURRENCY = 8  # for a server that does not say what it is. It stays under most APIs' rate limits
 _ENGINE_CONCURRENCY = 32  # for vLLM and SGLang, which batch whatever they get
-PING = (Message("user", "Say OK."),)
 _PAYLOAD_NAMES = {
     "max_tokens": "max_gen_toks", "max_completion_tokens": "max_gen_toks", "max_new_tokens": "max_gen_toks",
 }  # fmt: skip
@@ -67,10 +64,7 @@ class Server(Backend):
         self._url = self._whole_url()
         self.address = transport.safe_address(self._url)
         attempts = lm.max_retries if "max_retries" in arguments or lm.max_retries != 3 else transport.ATTEMPTS
-        self._retries = Retries(self, self.address, attempts)
         self._refusals = Refusals()
-        self._gate = Gate()
-        self._fatal: Failure | None = None
         # A class with its own `model_call`, such as LiteLLM's, does not speak plain HTTP.
         self._http = transport.Http(lm, self._url) if type(lm).model_call is TemplateAPI.model_call else None
         self._sends_payload = self._http is not None  # otherwise the class builds its own, with every setting
@@ -78,8 +72,8 @@ class Server(Backend):
         self._facts = find_facts(self._inquiry, self.name) if self._http else Facts()
         self.served = None if options.model_id else self._facts.weights
         self.window = self._find_window(arguments)
-        self._chose_concurrency = "num_concurrent" not in arguments and lm._concurrent <= 1
-        self.concurrency = self._choose_concurrency() if self._chose_concurrency else max(lm._concurrent, 1)
+        is_our_choice = "num_concurrent" not in arguments and lm._concurrent <= 1
+        self.concurrency = self._choose_concurrency() if is_our_choice else max(lm._concurrent, 1)
         self._tokenizer = tokens.load_pretrained(options.tokenizer) if options.tokenizer else lm.tokenizer
         self._template = tokenizer_template(self._tokenizer)
         if self._tokenizer is not None:
@@ -87,6 +81,15 @@ class Server(Backend):
         if self._template:
             probe(self, self._template)
         self._cuts = CutCheck(exact=self._tokenizer is not None)
+        self._sender = Sender(
+            self,
+            self._exchange,
+            address=self.address,
+            attempts=attempts,
+            window=min(filter(None, (self.window, options.context_window)), default=None),
+            may_slow_down=is_our_choice,
+            cuts=self._cuts if options.check_cuts else None,
+        )
         self._own_reader = self._parse if replaced_method(lm, "parse_generations", home=_LM_EVAL) else None
 
     def _whole_url(self) -> str:
@@ -199,17 +202,6 @@ class Server(Backend):
         """Return a name for the call's tables, if other calls should wait until the API has cached them."""
         return None
 
-    def _send(self, call: Call) -> Completion | Failure:
-        """Make one attempt, once it is this call's turn."""
-        with self._gate.passage(call.tokens + call.settings["max_gen_toks"], self._cached_table(call)) as company:
-            if self._fatal:  # met by another request while this one waited
-                return self._fatal
-            if self.stopping.is_set():
-                raise ModelError("The run is stopping.")
-            found = self._exchange(call)
-            self._note(found, max(company, self._gate.flying))
-        return found
-
     def _exchange(self, call: Call) -> Completion | Failure:
         """Send a call, and again without each setting that the server refuses."""
         while True:
@@ -222,25 +214,6 @@ class Server(Backend):
                 return found
             self._refusals.add(found.setting, payload[found.setting], found)
 
-    def _note(self, found: Completion | Failure, together: int) -> None:
-        """Learn from an answer what the other requests should do. `together` were in flight with it."""
-        gate = self._gate
-        room = min(filter(None, (self.window, self._options.context_window)), default=0)
-        if isinstance(found, Completion):
-            gate.open()
-        elif found.kind is Kind.FATAL:
-            self._fatal = found
-        elif found.kind is Kind.CROWDED and room and together > 1 and gate.most_tokens > room:
-            gate.most_tokens = room
-            log.warning("The server's requests share one context, so from now on only as many go as fit in it.")
-        elif found.kind is Kind.SLOW and self._chose_concurrency and 1 < together <= gate.most_requests:
-            gate.most_requests = together // 2
-            log.warning("A request timed out, perhaps in the server's queue. Requests at a time: %d.", together // 2)
-
-    def _ask(self, call: Call) -> Completion | Failure:
-        ping = replace(call, messages=PING, tokens=0, table_tokens=0)
-        return self._retries.persist(lambda: self._send(call), lambda: self._send(ping))
-
     def _shows_thinking(self, completion: Completion) -> bool:
         parts = split_thinking(completion.text, self.closing_tag)
         return completion.thinking is not None or bool(parts.thinking) or not parts.finished
@@ -250,44 +223,18 @@ class Server(Backend):
             return True  # its marks may have been special tokens, which the server was not asked to keep
         return self._options.check_cuts and self._cuts.is_doubtful(call, completion.prompt_tokens)
 
-    def _checked(self, call: Call, completion: Completion) -> Completion | Failure:
-        """Return the reply if its prompt was read whole, and a failure if that cannot be told. Raise if it was cut."""
-
-        def count_again(messages: Messages) -> float:
-            found = self._ask(replace(call, messages=messages))
-            if isinstance(found, Failure) and found.kind is Kind.TOO_LONG:
-                return math.inf
-            if isinstance(found, Failure) or found.prompt_tokens is None:
-                raise _Unchecked(found if isinstance(found, Failure) else "it gave no count")
-            return found.prompt_tokens
-
-        read = completion.prompt_tokens
-        try:
-            if not (read and self._options.check_cuts and self._cuts.was_cut(call, read, count_again)):
-                return completion
-        except _Unchecked as cause:
-            text = f"the server read only {read:,} tokens of about {call.tokens:,}, and a second try failed: {cause}"
-            return Failure(kind=Kind.PASSING, text=text)
-        raise PromptCut(
-            f"{self.address} cut a prompt: it read {read:,} tokens of about {call.tokens:,}, so its reply is not "
-            "scored. Raise the server's context window (in Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx), or give "
-            "its present one as the option `context_window`. If it only counts wrongly, set `check_cuts` to false.",
-            read,
-        )
+    def _with_thinking_apart(self, call: Call, completion: Completion) -> Completion:
+        """Return a reply with any thinking that only this backend can tell from its text."""
+        return completion
 
     def generate(self, calls: Sequence[Call], deliver: Deliver) -> None:
         (call,) = calls
-        found = self._ask(call)
-        if isinstance(found, Completion):
-            found = self._checked(call, found)
+        found = self._sender.answer(call, self._cached_table(call))
         if isinstance(found, Failure):
             loss = _LOSSES.get(found.kind, "failed")
-            found = Completion(refusal=loss, error=clean_text(found), own_fault=found.kind is Kind.OWN_FAULT)
-        deliver(call, found)
-
-
-class _Unchecked(Exception):
-    """The request that would show whether a prompt was cut got no count."""
+            deliver(call, Completion(refusal=loss, error=clean_text(found), own_fault=found.kind is Kind.OWN_FAULT))
+        else:
+            deliver(call, self._with_thinking_apart(call, found))
 
 
 def as_answer(error: Exception) -> Answer | Failure:
@@ -317,7 +264,7 @@ class ChatServer(Server):
                 self._remote = self.tokenizer = remote
         self._opens: dict[str, bool] = {}  # by the template's arguments: whether it ends inside the thinking
 
-    def _checked(self, call: Call, completion: Completion) -> Completion | Failure:
+    def _with_thinking_apart(self, call: Call, completion: Completion) -> Completion:
         """A reply that was cut, and has no marks, is all thinking if the server's template had opened that."""
         if self._remote and completion.cut and not self._shows_thinking(completion):
             given = {name: call.settings[name] for name in _FOR_THE_TEMPLATE if name in call.settings}
@@ -325,8 +272,8 @@ class ChatServer(Server):
             if key not in self._opens:
                 self._opens[key] = ends_in_thinking(self._remote.render(PING, **given) or "")
             if self._opens[key]:
-                completion = replace(completion, text="", thinking=completion.text)
-        return super()._checked(call, completion)
+                return replace(completion, text="", thinking=completion.text)
+        return completion
 
     def count(self, messages: Messages) -> int:
         if self._template:
