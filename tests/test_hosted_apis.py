@@ -96,6 +96,8 @@ def litellm(server, model="openai/served", **options):
         (Raw(200, {"error": {"code": 503, "message": "overloaded"}}), "failed"),
         (Raw(200, {"choices": []}), "failed"),
         (Raw(400, {"error": {"message": "This model's maximum context length is 4096 tokens."}}), "too_long"),
+        (Raw(422, {"error": "`inputs` tokens + `max_new_tokens` must be <= 4096"}), "too_long"),
+        (Raw(400, {"error": {"message": "Provider error", "metadata": {"raw": "prompt is too long"}}}), "too_long"),
     ],
 )
 def test_litellm_uses_the_address_and_hides_no_failure(answer, count, serve):

@@ -162,7 +162,7 @@ def test_a_changed_line_of_the_store_is_asked_for_again(tmp_path, caplog):
     path.write_bytes(path.read_bytes().replace(b"[41]", b"[42]", 1))
     assert metrics(evaluate(CUSTOM, model := Chat("[41]"), **options))["f1"] == 1
     assert len(model.prompts) == 1
-    assert "1 lines are half written, or fail their checksum" in caplog.text
+    assert "fail their checksum: 1." in caplog.text
 
 
 def test_no_change_to_one_byte_of_the_store_gives_another_value(tmp_path):
@@ -195,7 +195,7 @@ def test_a_changed_sample_marks_the_score(cli, serve, tmp_path):
     )
     (path,) = tmp_path.rglob("samples_*")
     path.write_bytes(path.read_bytes().replace(b"Bern", b"Oslo", 1))
-    assert scored(cli, tmp_path)[0]["mark"] == "1 samples were changed"
+    assert scored(cli, tmp_path)[0]["mark"] == "1 of its samples changed after the run"
     path.write_bytes(path.read_bytes().replace(b'"references"', b'"gone"', 1))
     assert "line 1: this sample is damaged, as its `references`" in cli("score", tmp_path, fails=True)
 
@@ -228,3 +228,29 @@ def test_a_score_that_lost_items_is_marked_wherever_it_is_shown(answer, count, c
     assert json_lines(cli("compare", whole, lossy, "--json"))[0]["b_mark"] == words
     page = (lossy / "report.html").read_text(encoding="utf-8")
     assert words in page.partition('<section id="scores">')[2].partition("</section>")[0]
+
+
+def test_a_stopped_rerun_with_other_settings_is_told_from_the_earlier_results(cli, serve, tmp_path, caplog):
+    command = ["run", "--tasks", "hctqa_real", *serve(lambda request: "7").flags(), "--out", tmp_path]
+    cli(*command)
+    cli("score", tmp_path)
+    assert "did not finish" not in caplog.text
+    cli(*command, "--reasoning", 500, "--token-budget", 1, fails=True)
+    cli("score", tmp_path)
+    assert "did not finish. Any results there are an earlier run's" in caplog.text
+
+
+def test_verdicts_that_were_lost_mark_the_judged_score(cli, serve, tmp_path):
+    cli("run", "--tasks", "scitarc_none_language", *serve(lambda request: "Answer: 1").flags(), "--out", tmp_path)
+    judge = serve(
+        lambda request: "Score: 1.0" if prompt_of(request) != prompt_of(judge.requests[0]) else Raw(400, "no")
+    )
+    cli("judge", tmp_path, *judge.flags())
+    assert scored(cli, tmp_path)[0]["mark"] == "12.5% judge_unscored"
+
+
+def test_the_cause_of_a_failure_and_blank_replies_are_told(cli, serve, tmp_path, caplog):
+    server = serve(lambda request: Raw(400, "bad cell") if "Town 0?" in prompt_of(request) else "")
+    cli("run", "--tasks", CUSTOM, "--data", towns(tmp_path / "set"), *server.flags(), "--out", tmp_path / "run")
+    assert "The last cause: HTTP 400: bad cell" in caplog.text
+    assert "5 of 6 items had a blank reply" in caplog.text

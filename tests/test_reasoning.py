@@ -148,3 +148,12 @@ def test_hf_keeps_marks_that_are_special_tokens(feed, oslo):
     results = evaluate(CUSTOM, HFLM(plain.model, tokenizer=plain.tokenizer), data=oslo, reasoning=8, feed=feed)
     assert transcripts(results)["q0"]["steps"][0]["raw"] == "[THINK]maybe[/THINK]Oslo"
     assert metrics(results)["f1"] == 1
+
+
+@pytest.mark.parametrize(("whole", "unfinished"), [("so it is</think>Oslo", 1 / 3), ("Oslo", 0)])
+def test_a_hidden_template_that_opens_the_thinking_is_told_from_the_other_replies(whole, unfinished, serve, oslo):
+    cut = Raw(200, {"choices": [{"message": {"content": 'Perhaps ["Oslo"] but wait'}, "finish_reason": "length"}]})
+    server = serve(lambda request: cut if "Town 0?" in str(request["messages"]) else whole)
+    found = metrics(served(CUSTOM, server, data=oslo, reasoning=100))
+    assert (found["unfinished"], found["f1"]) == pytest.approx((unfinished, 1 - unfinished))
+    assert len(server.requests) == 3

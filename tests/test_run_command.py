@@ -87,6 +87,14 @@ def test_a_config_file_can_name_everything_and_flags_override_it(cli, serve, tmp
     assert [(line["model"], line["n"]) for line in scored(cli, tmp_path / "other")] == [("mine", 3)]
 
 
+def test_a_config_files_seed_reaches_a_server(cli, serve, tmp_path):
+    server = serve(lambda request: "Oslo")
+    (tmp_path / "config.yaml").write_text("seed: 5\ngen_kwargs: {temperature: 0.7}", encoding="utf-8")
+    flags = ["--config", tmp_path / "config.yaml", "--limit", 1, "--out", tmp_path / "run"]
+    cli("run", "--tasks", "hctqa_real", *server.flags(), *flags)
+    assert server.requests[0]["seed"] == 5
+
+
 def test_weights_and_biases_finds_every_listed_metric_without_a_judge():
     from lm_eval.loggers.wandb_logger import WandbLogger
 
@@ -123,8 +131,11 @@ def test_a_users_file_of_predictions_needs_its_task(cli, tmp_path):
     assert (line["n"], line["metrics"]["f1"]) == (6, 0.5)
     assert line["notes"] == [
         "3 of 6 items have no prediction, and score 0 (q3, q4, q5).",
-        "1 ids are not table_evals_custom's, and are left out (q9).",
+        "Ids that are not table_evals_custom's are left out: 1 (q9).",
     ]
+    assert line["mark"] == "no prediction for 3 of its items"
+    drafts = write_lines(tmp_path / "drafts.jsonl", [{"id": "q0", "prediction": "<think>Oslo"}])
+    assert scored(cli, drafts, *flags)[0]["metrics"]["unfinished"] == pytest.approx(1 / 6)
     assert "No id in" in cli("score", path, "--task", "hctqa_real", fails=True)
     assert "more than once (q0)" in cli("score", write_lines(path, records + records[:1]), *flags, fails=True)
 

@@ -18,6 +18,7 @@ from table_evals.prompting import Prompts
 from table_evals.runtime.episode import Job, Message, Request, Settings
 from table_evals.runtime.model import Model
 from table_evals.runtime.settings import normalise
+from table_evals.scoring.reasoning import after_thinking
 
 
 def builder(name: str) -> Any:
@@ -143,5 +144,9 @@ class Benchmark(ABC):
             given = [given] * turns
         if not isinstance(given, list) or len(given) != turns:
             raise InputError(f"{doc['id']} is a dialogue, so its prediction must be a list of {turns}, one a turn.")
-        transcript = {"steps": [{"text": as_reply(one)} for one in given], "outcome": {}}
+        steps = [
+            {"status": "unfinished"} if after_thinking(text) is None else {"text": text}
+            for text in map(as_reply, given)
+        ]
+        transcript = {"steps": steps, "outcome": {}}
         return cls.grade(doc, cls.answers(doc, transcript), transcript)

@@ -86,19 +86,36 @@ def fault_reason(steps: Sequence[Mapping[str, Any]]) -> str:
 _CAUTIONS = {
     "too_long": "had a prompt too long for the context window. It was not cut or answered (`too_long`).",
     "unfinished": "had reasoning that never ended, and so no answer. Raise the option `reasoning` (`unfinished`).",
-    "failed": "had a request that the server rejected or the engine gave up. It counts as unanswered (`failed`).",
+    "failed": "had a request that got no reply. It counts as unanswered, and a rerun asks again (`failed`).",
     "refused": "had a request that the model or its content filter refused. It counts as unanswered (`refused`).",
     "reply_cut": "had a reply that used its whole budget. See --gen_kwargs max_gen_toks=N (`reply_cut`).",
     "truncated": "had the middle of their tables cut out, to fit the context window (`truncated`).",
     "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
-    "judge_unscored": "got no readable verdict, and count as wrong. Use a stronger judge (`judge_unscored`).",
+    "judge_unscored": "got no readable verdict, and count as wrong. The judge's requests failed, or it is too weak "
+    "(`judge_unscored`).",
+    "blank": "had a blank reply, which counts as unanswered.",
 }
 
 
+def _is_blank(step: Mapping[str, Any]) -> bool:
+    return not _faults(step) and not step.get("text", "").strip()
+
+
 def cautions(transcripts: Sequence[Transcript]) -> list[str]:
+    """Return a sentence for each thing that went wrong with some of the items."""
     counts: Counter[str] = Counter()
+    causes = {}
     for transcript in transcripts:
-        counts.update({name for step in transcript["steps"] for name in _faults(step)})
+        steps = transcript["steps"]
+        counts.update({name for step in steps for name in _faults(step)})
         counts.update(name for name in ("truncated", "shortened") if transcript["outcome"].get(name))
         counts["judge_unscored"] += unreadable(transcript["outcome"].get("verdict") or {})
-    return [f"{counts[name]} of {len(transcripts)} items {text}" for name, text in _CAUTIONS.items() if counts[name]]
+        counts["blank"] += any(map(_is_blank, steps))
+        for step in steps:
+            if step.get("status") == "failed" and step.get("error"):
+                causes["failed"] = f" The last cause: {step['error'][:300]}"
+    return [
+        f"{counts[name]} of {len(transcripts)} items {text}{causes.get(name, '')}"
+        for name, text in _CAUTIONS.items()
+        if counts[name]
+    ]

@@ -18,6 +18,7 @@ from table_evals.options import Options
 from table_evals.runtime.episode import LOST, Episode, Job, Message, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.scoring import longda as rules
+from table_evals.scoring.reasoning import after_thinking
 
 STEP_SECONDS, AGENT_MIB = 300, 16384
 _MODULES = ("smolagents", "bm25s", "pypdfium2", "docx", "statsmodels", "sklearn")
@@ -195,7 +196,8 @@ class LongDA(Benchmark):
 
     @classmethod
     def grade_predictions(cls, doc: Row, predictions: Mapping[str, object]) -> list[Item]:
-        return grade_block(doc, [as_reply(predictions.get(query["id"])) for query in doc["queries"]], None)
+        replies = (as_reply(predictions.get(query["id"])) for query in doc["queries"])
+        return grade_block(doc, [after_thinking(reply) or "" for reply in replies], None)
 
     @staticmethod
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:

@@ -229,8 +229,7 @@ def _evaluate(arguments: argparse.Namespace, launch: Any, ours: list[str], optio
     for name in filter(None, (launch.config.model, judge)):
         require_backend(name)
     arguments.out.mkdir(parents=True, exist_ok=True)
-    if options.seed:
-        launch.seed_sampling(options.seed)
+    launch.seed_sampling()
     del tasks
     if judge and not (judge.endswith(("completions", "chat")) or arguments.defer_judge or launch.config.predict_only):
         _judge_afterwards(arguments, options)

@@ -20,6 +20,7 @@ from table_evals.harness import saving
 from table_evals.harness.backends.fingerprints import SEEDED_BY_RUN
 from table_evals.harness.discovery import extend
 from table_evals.harness.judges import model_class
+from table_evals.runtime.backend import DEFAULT_SEED
 
 _UNTRUE = ("chat template is not applied", "Concurrent requests are disabled", "Using max length")
 
@@ -55,8 +56,12 @@ class Launch:
             )
         return tasks
 
-    def seed_sampling(self, seed: int) -> None:
-        """Give a seed to a model that has one of its own. lm-eval's --seed reaches only Python, NumPy and torch."""
+    def seed_sampling(self) -> None:
+        """Pass lm-eval's seed on to a model that has one of its own. Alone it reaches Python, NumPy and torch."""
+        seeds = self.config.seed if isinstance(self.config.seed, list) else [self.config.seed] * 4
+        seed = seeds[2] if len(seeds) > 2 else None  # torch's
+        if seed in (None, DEFAULT_SEED):
+            return
         classes = model_class(self.config.model).__mro__
         if "seed" not in self.config.model_args and any("seed" in signature(c.__init__).parameters for c in classes):
             self._arguments.model_args = self.config.model_args | {"seed": seed}

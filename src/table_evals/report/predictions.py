@@ -60,7 +60,8 @@ def read_predictions(path: Path, task: str, data: Path | None = None) -> Result:
         options=options,
     )
     if missing := [item.id for item in items if item.id not in predictions]:
+        result.unpredicted = len(missing)
         result.warn(f"{len(missing):,} of {len(items):,} items have no prediction, and score 0 ({_some(missing)}).")
     if unknown := [name for name in predictions if name not in known]:
-        result.warn(f"{len(unknown):,} ids are not {task}'s, and are left out ({_some(unknown)}).")
+        result.warn(f"Ids that are not {task}'s are left out: {len(unknown):,} ({_some(unknown)}).")
     return result

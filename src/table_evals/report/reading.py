@@ -166,7 +166,9 @@ def read(
         before = len(logs) + len(results)
         if ours := runs.find_logs(path):
             for plan in runs.unfinished(path, ours):
-                log.warning("%s: %s did not finish, and has no results yet.", plan.folder, plan.describe())
+                log.warning(
+                    "%s: %s did not finish. Any results there are an earlier run's.", plan.folder, plan.describe()
+                )
             logs += ((name, found) for found in ours if wanted in f"{found.model} {found.task} {found.path}")
         else:
             files = [(str(file), file) for file in _files_in(path)] if path.is_dir() else [(name, path)]

@@ -43,8 +43,9 @@ def _note_gaps(result: Result, logs: Sequence[Log], ids: Sequence[str], fields: 
         total = first.shard[1]
         have = {found.shard for found in logs}
         if missing := [f"{n}/{total}" for n in range(1, total + 1) if (n, total) not in have]:
+            place = os.path.relpath(result.place)
             result.gaps.append(f"missing shard {', '.join(missing)}")
-            result.warn(f"{first.task}: {result.gaps[-1]}. The scores are for the other shards only.")
+            result.warn(f"{first.task}: {result.gaps[-1]}. The scores are for the shards in {place} only.")
     if first.results_lost:  # which alone says how many items and shards there should be
         result.gaps.append("its results file is lost, so it may not be whole")
     expected = int(fields.get("items", "0").partition("-")[0])
@@ -105,7 +106,9 @@ def _result(sweep: Sweep) -> Result | None:
     if not first.signature:
         result.warn(f"{first.task}: there is no readable results file beside the samples, so its settings are unknown.")
     if result.altered:
-        result.warn(f"{first.task}: {result.altered:,} samples fail their checksum: they were changed after the run.")
+        result.warn(
+            f"{first.task}: samples that fail their checksum, so were changed after the run: {result.altered:,}."
+        )
     if re.search("unpinned|partial", fields.get("data", "")):
         result.notes.append(f"The data is not the whole pinned release ({fields['data']}).")
     _note_rules(result, fields)

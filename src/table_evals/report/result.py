@@ -15,10 +15,13 @@ from table_evals.scoring.rules import mean
 log = logging.getLogger(__name__)
 
 
+LOSSES = (*LOST, "unfinished", "judge_unscored")  # the counts of items that score 0 with no answer weighed
+
+
 def losses(items: Sequence[Item]) -> list[str]:
-    """Return words such as `33.3% failed` for each way in which items got no reply."""
+    """Return words such as `33.3% failed` for each way in which items were lost."""
     found = []
-    for name in LOST:
+    for name in LOSSES:
         if share := mean(item.scores.get(name) for item in items):
             amount = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
             found.append(f"{amount} {name}")
@@ -43,6 +46,7 @@ class Result:
     gaps: list[str] = field(default_factory=list)  # what it lacks of what was planned. With any, it has no headline
     absent: list[str] = field(default_factory=list)  # other tasks of its run, which left no result
     altered: int = 0  # samples that fail their checksum
+    unpredicted: int = 0  # items that a file of predictions lacks
     mixed: list[str] = field(default_factory=list)  # of an average: the settings in which its tasks differ
 
     @property
@@ -55,7 +59,9 @@ class Result:
         marks = [f"partial: {', '.join(self.gaps)}"] if self.gaps else []
         marks += losses(self.items)
         if self.altered:
-            marks.append(f"{self.altered:,} samples were changed")
+            marks.append(f"{self.altered:,} of its samples changed after the run")
+        if self.unpredicted:
+            marks.append(f"no prediction for {self.unpredicted:,} of its items")
         if self.mixed:
             marks.append(f"its tasks differ in {', '.join(self.mixed)}")
         return "; ".join(marks)

@@ -185,7 +185,17 @@ def find_logs(path: Path) -> list[Log]:
     return [_with_absent(found, [found, *beside], []) for found in logs]
 
 
+def _fulfils(found: Log, plan: Plan) -> bool:
+    """Say whether a log came from this very plan, and not from an earlier run with other settings."""
+    if found.task not in plan.tasks or not _follows(found, plan):
+        return False
+    learnt = ["judge", "judge_prompt", "system", "dropped"]
+    if "dropped" in found.identity.fields():
+        learnt += ["generation", "sampling_seed"]
+    return found.identity.fields(learnt) == plan.tasks[found.task].fields(learnt)
+
+
 def unfinished(path: Path, logs: Sequence[Log]) -> list[Plan]:
     """Return the runs that were started in a folder, and left no sample log."""
     plans = find_plans(path) if path.is_dir() else []
-    return [plan for plan in plans if not any(_follows(found, plan) for found in logs)]
+    return [plan for plan in plans if not any(_fulfils(found, plan) for found in logs)]

@@ -291,7 +291,8 @@ def _percent(figure: Estimate) -> str:
 
 
 def _footnotes(scores: Scores) -> list[str]:
-    notes = (f"{s.result.name}, {s.result.task}: {note}" for s in scores.tasks for note in s.result.notes)
+    results = [summary.result for summary in scores.tasks]
+    notes = (f"{r.name}, {r.task}: {note.removeprefix(f'{r.task}: ')}" for r in results for note in r.notes)
     return ["Scores x 100, with 95% intervals.", *_other_notes(scores), *notes]
 
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from table_evals.benchmarks.items import Item, Metric, aggregate
 from table_evals.options import TABLE_FORMATS
-from table_evals.report.result import Result
-from table_evals.runtime.episode import LOST
+from table_evals.report.result import LOSSES, Result
 from table_evals.scoring.rules import mean
 from table_evals.scoring.statistics import Estimate, Sample, estimate
 
@@ -27,8 +26,8 @@ class Figures:
 
     @property
     def lost_items(self) -> bool:
-        """Whether any of the items got no reply."""
-        return any(self.metrics[name].value > 0 for name in LOST if name in self.metrics)
+        """Whether any of the items were lost."""
+        return any(self.metrics[name].value > 0 for name in LOSSES if name in self.metrics)
 
     def to_json(self) -> dict[str, Any]:
         return {

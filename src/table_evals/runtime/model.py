@@ -56,6 +56,7 @@ class Model:
         self.window = min(filter(None, (backend.window, options.context_window)), default=None)
         self.folds = not (options.system_prompt and backend.takes_system)
         self.strips = options.reasoning is not None or backend.closing_tag is not None
+        self.thinks_unopened = False  # its replies have shown that an unseen template opens the thinking
         self._warned: set[str] = set()
         self._splicer = None
         if backend.encoder:
@@ -226,7 +227,9 @@ class Model:
         blank = not completion.text.strip()
         if completion.thinking is not None:  # a server took it out of the text
             return blank and (cut or bool(completion.thinking.strip()))
-        if blank or parts.thinking or not self.backend.opens_thinking:
+        if blank or parts.thinking:
             return False
+        if not self.backend.opens_thinking:
+            return cut and self.thinks_unopened
         # A chat server may have closed the template's tag for us, or left out thinking that was empty.
         return cut or self.backend.template != "server"

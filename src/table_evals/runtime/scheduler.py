@@ -1,5 +1,6 @@
 """Runs jobs through one model, by the driver that suits it."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -9,12 +10,15 @@ from table_evals.errors import ModelError, PromptCut
 from table_evals.runtime import drivers
 from table_evals.runtime.backend import Stream
 from table_evals.runtime.episode import Job
+from table_evals.runtime.hindsight import cut_while_thinking
 from table_evals.runtime.model import Model
 from table_evals.runtime.order import balanced, in_prefix_order
 from table_evals.runtime.player import Player
 from table_evals.runtime.store import Store
 from table_evals.runtime.transcript import Transcript
 from table_evals.runtime.windows import Windows
+
+log = logging.getLogger(__name__)
 
 _GIB_PER_AGENT = 1.5
 
@@ -46,6 +50,23 @@ class Scheduler:
 
     def run(self, jobs: Sequence[Job]) -> list[Transcript]:
         """Return a transcript per job, in the jobs' order."""
+        transcripts = self._run(jobs)
+        misread = cut_while_thinking(transcripts, self._model.backend.closing_tag)
+        if misread:
+            log.warning(
+                "The replies show that the model's template opens its thinking, so a reply that was cut before the "
+                "closing mark is no answer. Items that are played again for that, from stored replies: %d.",
+                len(misread),
+            )
+            self._model.thinks_unopened = True
+            again = [jobs[place] for place in misread]
+            for checkpoint in filter(None, (job.checkpoint for job in again)):
+                self._store.put(checkpoint, None, sampled=True)
+            for place, transcript in zip(misread, self._run(again), strict=True):
+                transcripts[place] = transcript
+        return transcripts
+
+    def _run(self, jobs: Sequence[Job]) -> list[Transcript]:
         from tqdm import tqdm
 
         backend = self._model.backend

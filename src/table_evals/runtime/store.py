@@ -79,8 +79,8 @@ class Store:
                 entries = [_parse(line, path) for line in lines if line.strip()]
             if damaged := entries.count(None):
                 log.warning(
-                    "%s: %d lines are half written, or fail their checksum. Those requests are sent again, unless a "
-                    "later line has their replies.",
+                    "%s: lines that are half written, or fail their checksum: %d. Those requests are sent again, "
+                    "unless a later line has their replies.",
                     *(path, damaged),
                 )
             for entry in filter(None, entries):

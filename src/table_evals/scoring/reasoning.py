@@ -128,6 +128,11 @@ def after_thinking(reply: str) -> str | None:
     return parts.visible if parts.finished else None
 
 
+def lacks_its_opening(parts: Parts) -> bool:
+    """Say whether thinking was closed and never opened, which shows that a chat template opened it."""
+    return not _OPENING.search(parts.thinking) and bool(_ANY_MARK.sub("", parts.thinking).strip())
+
+
 def ends_in_thinking(prompt: str) -> bool:
     """Say whether a chat template left the model inside its thinking, so that the reply has no opening mark."""
     end = prompt[-_PROMPT_END:]

@@ -43,7 +43,7 @@ _NO_MONEY = _any_of(
 )  # fmt: skip
 _OVER_THE_RATE = _any_of(r"request too large.{0,200}(tokens per min|TPM)")
 _MODERATED = _any_of(r"moderation|was flagged")
-_FILTERED = _any_of(r"content_filter|content.?policy|content management policy|ResponsibleAIPolicy|invalid_prompt")
+_FILTERED = _any_of(r"content.filter|content.?policy|content management policy|ResponsibleAIPolicy|invalid_prompt")
 _TOO_LONG = _any_of(
     r"context.?(length|window|size|limit)", r"maximum context", r"max_model_len", r"too many (input )?tokens",
     r"(prompt|input|message|string|request|text)s? (is |are |was )?too long", r"longer than the max",

@@ -10,7 +10,8 @@ from typing import Any
 from table_evals.harness.backends.answers import Answer
 from table_evals.harness.backends.engine import setting
 from table_evals.harness.backends.failures import Failure
-from table_evals.harness.backends.server import ChatServer, as_answer
+from table_evals.harness.backends.server import ChatServer
+from table_evals.harness.backends.transport import as_answer
 from table_evals.options import Options
 from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Message, Messages, Settings

@@ -89,4 +89,7 @@ class Retries:
         self._rejections = 0
         pings = self._failed_pings(ping)
         if pings and all(one.status == failure.status for one in pings):
-            raise ModelError(f"Every request to {self._address} fails, even a tiny one. {failure}")
+            raise ModelError(
+                f"Every request to {self._address} fails, even a tiny one. {failure} If that is about a setting, "
+                "change --gen_kwargs, or the option `reasoning`, which adds to the reply budget."
+            )

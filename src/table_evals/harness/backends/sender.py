@@ -103,6 +103,7 @@ class Sender:
         raise PromptCut(
             f"{self._address} cut a prompt: it read {read:,} tokens of about {call.tokens:,}, so its reply is not "
             "scored. Raise the server's context window (in Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx), or give "
-            "its present one as the option `context_window`. If it only counts wrongly, set `check_cuts` to false.",
+            "its present one as the option `context_window`, with `tokenizer`. If it only counts wrongly, set "
+            "`check_cuts` to false.",
             read,
         )

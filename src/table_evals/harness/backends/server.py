@@ -195,7 +195,7 @@ class Server(Backend):
         try:
             body = self.lm.model_call([self._input(call.messages)], generate=True, gen_kwargs=given)
         except Exception as error:  # each client library has errors of its own
-            return as_answer(error)
+            return transport.as_answer(error)
         return Answer(status=200, text=json.dumps(body, default=str))
 
     def _cached_table(self, call: Call) -> int | None:
@@ -235,17 +235,6 @@ class Server(Backend):
             deliver(call, Completion(refusal=loss, error=clean_text(found), own_fault=found.kind is Kind.OWN_FAULT))
         else:
             deliver(call, self._with_thinking_apart(call, found))
-
-
-def as_answer(error: Exception) -> Answer | Failure:
-    """Return the answer behind a client library's error."""
-    response = getattr(error, "response", None)
-    status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
-    text = f"{type(error).__name__}: {error}"
-    if not isinstance(status, int) or status < 400:
-        return Failure(kind=Kind.PASSING, text=text)
-    headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", None) or {}
-    return Answer(status=status, text=text, wait=transport.asked_wait(headers))
 
 
 class ChatServer(Server):

@@ -26,6 +26,7 @@ from table_evals.harness.backends.failures import Failure, Kind
 ATTEMPTS = 7
 FIRST_WAIT = 0.25  # seconds; each wait doubles
 LONGEST_WAIT = 60.0
+_MOST_CAUSES = 6  # of an error, that are looked at
 _MOST_BYTES = 2**27  # of an answer
 
 
@@ -53,6 +54,28 @@ def asked_wait(headers: Mapping[str, str]) -> float:
     return max(seconds, 0.0) if math.isfinite(seconds) else 0.0
 
 
+def _original_text(error: BaseException | None, status: int) -> str | None:
+    """Return the server's own words, which a client library's error may have shortened, from that error's causes."""
+    for _ in range(_MOST_CAUSES):
+        response: Any = getattr(error, "response", None)
+        with suppress(RuntimeError):  # httpx's, for a body that was never read
+            if getattr(response, "status_code", None) == status and getattr(response, "text", None):
+                return str(response.text)
+        error = error and (error.__cause__ or error.__context__)
+    return None
+
+
+def as_answer(error: Exception) -> Answer | Failure:
+    """Return the answer behind a client library's error."""
+    response = getattr(error, "response", None)
+    status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
+    text = f"{type(error).__name__}: {error}"
+    if not isinstance(status, int) or status < 400:
+        return Failure(kind=Kind.PASSING, text=text)
+    headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", None) or {}
+    return Answer(status=status, text=_original_text(error, status) or text, wait=asked_wait(headers))
+
+
 def _read_until(response: requests.Response, deadline: float) -> bytes:
     """A socket's time-out starts again with each byte, so alone it would never end a reply that drips."""
     body = bytearray()
@@ -74,7 +97,7 @@ class Http:
     """Requests to one address. Any thread may send."""
 
     def __init__(self, lm: Any, url: str, *, timeout: float | None = None, redirects: bool = True) -> None:
-        self._timeout = timeout or lm.timeout
+        self._timeout = timeout or lm.timeout or 1  # lm-eval rounds it down to whole seconds
         self._redirects = redirects
         self._local = threading.local()
         try:
