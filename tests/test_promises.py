@@ -74,3 +74,13 @@ def test_a_format_from_the_future_is_refused(tmp_path):
     (folder / "set.json").write_text('{"format": 2}', encoding="utf-8")
     with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
         evaluate("table_evals_custom", Chat("x"), data=folder)
+
+
+def test_a_version_2_run_opens_whole_and_its_store_resumes(cli, serve, tmp_path):
+    (line,) = json_lines(cli("score", STORED / "v2" / "run", "--json"))
+    assert (line["n"], line["metrics"]["f1"], line["mark"], line["weights"]["model_id"]) == (3, 1, "", "stored")
+    folder = shutil.copytree(STORED / "v2" / "run", tmp_path / "run")
+    server = serve(lambda request: pytest.fail("a stored reply was asked for again"))
+    flags = ["--data", STORED / "v1" / "set", "--model-id", "stored", "--out", folder]
+    assert "f1 1.0000" in cli("run", "--tasks", "table_evals_custom", *server.flags(), *flags)
+    assert "|dropped:seed|" in json_lines(cli("score", folder, "--json"))[0]["signature"]
