@@ -193,3 +193,22 @@ def test_the_small_model_writes_the_same_replies_in_float32(caplog):
     harness = {"gen_kwargs": "max_gen_toks=8"}
     assert replies(lm, harness=harness) == replies(lm, harness=harness, feed=False)
     assert FED in caplog.text
+
+
+@pytest.mark.parametrize("feed", [True, False])
+def test_the_option_gives_a_window_to_a_model_that_states_none(feed, tmp_path, monkeypatch):
+    from lm_eval.models.huggingface import HFLM
+
+    tiny = tiny_hflm("bloom", {})
+    monkeypatch.setattr(tiny.model.config, "max_position_embeddings", None, raising=False)
+    monkeypatch.setattr("lm_eval.models.utils.TOKENIZER_INFINITY", 10**9)
+    monkeypatch.setattr(tiny.tokenizer, "model_max_length", 10**9)
+    lm = HFLM(tiny.model, tokenizer=tiny.tokenizer)
+    lengths = []
+    tiny.model.register_forward_pre_hook(
+        lambda _, args, more: lengths.append(more["input_ids"].shape[1] if more else 0), with_kwargs=True
+    )
+    data = write_set(tmp_path, [{"question": "Which?", "answer": 1}], {"t.csv": "a,b\n" + "1,2\n" * 300})
+    assert metrics(evaluate(CUSTOM, lm, data=data, harness=SHORT, feed=feed))["too_long"] == 1
+    assert metrics(evaluate(CUSTOM, lm, data=data, harness=SHORT, feed=feed, context_window=4096))["too_long"] == 0
+    assert max(lengths) > 2048

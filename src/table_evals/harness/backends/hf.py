@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import Any
 
+from lm_eval.models.utils import resolve_max_length
+
 from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine
 from table_evals.options import Options
@@ -51,6 +53,17 @@ class Transformers(Engine):
             log.warning("hf gets lm-eval's batches, and prefills a table for each question, because %s.", obstacle)
         else:
             self.encoder = Encoder(render=self._text, encode=without_length_warning(self._encode))
+
+    def _find_window(self) -> int | None:
+        """Where a model states no window, as BLOOM and Mamba do not, lm-eval assumes one. The option replaces that."""
+        lm = self.lm
+        if lm._max_length or resolve_max_length(lm.model.config, lm.tokenizer, default=0):
+            return super()._find_window()
+        if not self._options.context_window:
+            log.warning(
+                "This model states no context window, so %d tokens are assumed. Set `context_window`.", lm.max_length
+            )
+        return int(self._options.context_window or lm.max_length)
 
     def _encode(self, text: str) -> list[int]:
         """`tok_encode` has other rules for the BOS token than this, which lm-eval generates from."""
@@ -108,7 +121,7 @@ class Transformers(Engine):
         return size
 
     def _overrides(self, batch: int) -> dict[str, Any]:
-        overrides = super()._overrides(batch)
+        overrides = super()._overrides(batch) | {"_max_length": self.window}  # or lm-eval would cut at its own
         if self.lm.batch_size == "auto":
             overrides["batch_size_per_gpu"] = self._largest_batch
         if self._end_id is not None or self._mark_ids:
