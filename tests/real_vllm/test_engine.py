@@ -64,8 +64,8 @@ def test_a_judge_is_fed_too(lm, monkeypatch, caplog):
 
 
 def test_a_wrong_setting_is_named(lm):
-    with pytest.raises(InputError, match=r"refuses the generation settings.*top_p.*--gen_kwargs"):
-        evaluate(CUSTOM, lm, data=EXAMPLE, harness={"gen_kwargs": "temperature=1,top_p=7"})
+    with pytest.raises(InputError, match=r"refuses the generation settings.*min_p.*--gen_kwargs"):
+        evaluate(CUSTOM, lm, data=EXAMPLE, harness={"gen_kwargs": "temperature=1,min_p=7"})
 
 
 def test_a_request_that_the_engine_refuses_is_counted(lm, tmp_path, monkeypatch):

@@ -25,10 +25,10 @@ def _check(settings: Settings) -> None:
         raise InputError("stream is not a generation setting of these tasks, which read whole replies. Leave it out.")
     temperature = settings.get("temperature", 0)
     if not isinstance(temperature, int | float) or not 0 <= temperature < math.inf:
-        raise InputError(f"temperature must be a number, 0 or more, but is {temperature!r}.")
+        raise InputError(f"temperature must be a number, 0 or more, but is {temperature!r}. Check --gen_kwargs.")
     top_p = settings.get("top_p", 1)
     if not isinstance(top_p, int | float) or not 0 <= top_p <= 1:
-        raise InputError(f"top_p must be a number from 0 to 1, but is {top_p!r}.")
+        raise InputError(f"top_p must be a number from 0 to 1, but is {top_p!r}. Check --gen_kwargs.")
 
 
 def normalise(given: Settings) -> dict[str, Any]:
