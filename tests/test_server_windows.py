@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from support import EXAMPLE, write_set
-from support.models import evaluate, metrics, served, signature
+from support.models import metrics, served, signature
 from support.runs import as_version_1
 from support.server import Raw, prompt_of
 
@@ -123,16 +123,21 @@ def tables_of(folder, *rows, turns=1):
     return write_set(folder / "set", [{"tables": name, "turns": asked} for name in tables], tables)
 
 
+def sent_after_raising_the_window(server, data, store):
+    """Resume on a server that now reads every prompt whole, and return how many requests that takes."""
+    server.respond = counting(tokens)
+    server.requests = []
+    served(CUSTOM, server, data=data, resume=store)
+    return len(server.requests)
+
+
 @pytest.mark.parametrize(("window", "rows"), [(4096, 1500), (2050, 300), (1000, 1500)])
 def test_a_prompt_that_the_server_cut_stops_the_run(window, rows, serve, tmp_path):
     data = tables_of(tmp_path, 10, rows)
     server = serve(counting(lambda messages: min(tokens(messages), window)))
     with pytest.raises(ModelError, match=rf"read {window:,} tokens.*OLLAMA_CONTEXT_LENGTH.*context_window"):
         served(CUSTOM, server, data=data, resume=tmp_path)
-    server.respond = counting(tokens)
-    server.requests = []
-    served(CUSTOM, server, data=data, resume=tmp_path)
-    assert len(server.requests) == 1
+    assert sent_after_raising_the_window(server, data, tmp_path) == 1
 
 
 def test_a_ceiling_shows_a_slight_cut_and_the_reply_that_got_past_is_withdrawn(serve, tmp_path):
@@ -140,10 +145,7 @@ def test_a_ceiling_shows_a_slight_cut_and_the_reply_that_got_past_is_withdrawn(s
     server = serve(counting(lambda messages: min(tokens(messages), 2500)))
     with pytest.raises(ModelError, match="read 2,500 tokens"):
         served(CUSTOM, server, data=data, resume=tmp_path)
-    server.respond = counting(tokens)
-    server.requests = []
-    served(CUSTOM, server, data=data, resume=tmp_path)
-    assert len(server.requests) == 2
+    assert sent_after_raising_the_window(server, data, tmp_path) == 2
 
 
 def test_a_dialogue_that_lost_its_first_turn_stops_the_run(serve, tmp_path):
@@ -169,10 +171,7 @@ def test_a_cut_prompts_reply_in_a_version_1_store_is_asked_for_again(serve, tmp_
     server = serve(counting(lambda messages: min(tokens(messages), 4096)))
     served(CUSTOM, server, data=data, resume=tmp_path, check_cuts=False)
     as_version_1(tmp_path)
-    server.respond = counting(tokens)
-    server.requests = []
-    evaluate(CUSTOM, "local-chat-completions", model_args=server.arguments(), data=data, resume=tmp_path)
-    assert len(server.requests) == 1
+    assert sent_after_raising_the_window(server, data, tmp_path) == 1
 
 
 def test_a_cut_in_whole_blocks_stops_the_run(serve, tmp_path):

@@ -69,6 +69,11 @@ def _shard(name: str, value: Any) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
+def shard_name(shard: tuple[int, int] | None) -> str | None:
+    """Return a shard as the option spells it, such as `2/8`."""
+    return "{}/{}".format(*shard) if shard else None
+
+
 def _judge(name: str, value: Any) -> dict[str, Any]:
     wanted = 'like {"model": "local-chat-completions", "model_args": {"model": "...", "base_url": "..."}}'
     try:

@@ -6,6 +6,7 @@ from typing import Any
 from table_evals.benchmarks.base import Benchmark
 from table_evals.data.files import digest
 from table_evals.data.source import Row
+from table_evals.options import shard_name
 from table_evals.runtime.backend import DEFAULT_SEED
 from table_evals.runtime.model import Model
 
@@ -57,6 +58,6 @@ def sign(task: str, version: object, benchmark: Benchmark, model: Model, docs: S
             "check_cuts": None if options.check_cuts else "false",
             "sample": options.sample,
             "items": items([doc["id"] for doc in docs]),
-            "shard": options.shard and "{}/{}".format(*options.shard),
+            "shard": shard_name(options.shard),
         }
     )

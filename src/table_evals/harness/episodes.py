@@ -10,6 +10,7 @@ from table_evals.benchmarks.signature import sign
 from table_evals.errors import TableEvalsError
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.judges import HarnessJudge
+from table_evals.options import shard_name
 from table_evals.runs.identity import Identity
 from table_evals.runs.plans import Plan
 from table_evals.runs.seals import sealed
@@ -42,7 +43,7 @@ def _write_plan(tasks: Sequence[Any], model: Model) -> None:
             folder=options.output,
             name=options.label or options.model_id or model.backend.name,
             step=options.step,
-            shard="{}/{}".format(*options.shard) if options.shard else None,
+            shard=shard_name(options.shard),
             tasks=_identities(tasks, model),
         ).write()
 

@@ -14,6 +14,7 @@ from table_evals.data.files import check_version
 from table_evals.data.records import json_values, read_json, read_text
 from table_evals.data.source import Row
 from table_evals.errors import InputError
+from table_evals.options import shard_name
 from table_evals.runs.identity import Identity
 from table_evals.runs.plans import FOLDER as PLANS
 from table_evals.runs.plans import Plan, find_plans
@@ -155,8 +156,7 @@ def _latest(logs: Sequence[Log]) -> list[Log]:
 
 
 def _follows(found: Log, plan: Plan) -> bool:
-    shard = "{}/{}".format(*found.shard) if found.shard else None
-    same_run = (found.model, found.step, shard) == (plan.name, plan.step, plan.shard)
+    same_run = (found.model, found.step, shard_name(found.shard)) == (plan.name, plan.step, plan.shard)
     same_weights = all(found.identity.may_share_weights(identity) for identity in plan.tasks.values())
     folders = (found.path.parent.parent, Path(found.options.get("output") or found.path.parent))
     return same_run and same_weights and plan.folder.resolve() in map(Path.resolve, folders)

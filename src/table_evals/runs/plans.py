@@ -35,17 +35,18 @@ class Plan:
 
 
 def _read(path: Path) -> Plan:
+    damaged = InputError(f"{path} is damaged. Run the same command again, or remove it.")
     try:
         plan = read_json(path)
         version = plan["format"]
     except (InputError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged. Run the same command again, or remove it.") from None
+        raise damaged from None
     check_version(version, FORMAT_VERSION, path)
     try:
         tasks = {task: Identity.from_metadata(metadata, path) for task, metadata in plan["tasks"].items()}
         return Plan(folder=path.parent.parent, name=plan["name"], step=plan["step"], shard=plan["shard"], tasks=tasks)
     except (KeyError, TypeError, AttributeError):
-        raise InputError(f"{path} is damaged. Run the same command again, or remove it.") from None
+        raise damaged from None
 
 
 def find_plans(folder: Path) -> list[Plan]:

@@ -19,23 +19,18 @@ class Gate:
         self.most_requests: float = math.inf
         self._changed = threading.Condition()
         self._opens_at: float | None = None
-        self._flying = 0
+        self.flying = 0  # requests that have passed, and not yet ended
         self._tokens = 0
         self._caching: set[int] = set()
         self._cached_at: dict[int, float] = {}
 
     def _allows(self, tokens: int, table: int | None) -> bool:
-        if not self._flying:
+        if not self.flying:
             return True
         if self._opens_at is not None and time.monotonic() < self._opens_at:
             return False
-        has_room = self._flying < self.most_requests and self._tokens + tokens <= self.most_tokens
+        has_room = self.flying < self.most_requests and self._tokens + tokens <= self.most_tokens
         return has_room and table not in self._caching
-
-    @property
-    def flying(self) -> int:
-        """The requests that have passed, and not yet ended."""
-        return self._flying
 
     def open(self) -> None:
         """End the head start."""
@@ -57,14 +52,14 @@ class Gate:
                 self._opens_at = now + _HEAD_START
             if table is not None and now - self._cached_at.get(table, -math.inf) > _CACHE_SECONDS:
                 self._caching.add(table)
-            self._flying += 1
+            self.flying += 1
             self._tokens += tokens
-            company = self._flying
+            company = self.flying
         try:
             yield company
         finally:
             with self._changed:
-                self._flying -= 1
+                self.flying -= 1
                 self._tokens -= tokens
                 if table is not None:
                     self._caching.discard(table)

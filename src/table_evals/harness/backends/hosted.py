@@ -1,17 +1,13 @@
 """What OpenAI, Anthropic and LiteLLM need beyond any chat server."""
 
 import copy
-import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from table_evals.harness.backends.answers import Answer
 from table_evals.harness.backends.engine import setting
-from table_evals.harness.backends.failures import Failure
 from table_evals.harness.backends.server import ChatServer
-from table_evals.harness.backends.transport import as_answer
 from table_evals.options import Options
 from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Message, Messages, Settings
@@ -105,9 +101,5 @@ class LiteLLM(ChatServer):
         with setting(self.lm._litellm, drop_params=False, suppress_debug_info=True):
             yield
 
-    def _post(self, payload: dict[str, Any], call: Call) -> Answer | Failure:
-        try:
-            body = self.lm._litellm.completion(**payload, **self._connection).model_dump()
-        except Exception as error:  # it has a class for each status, and passes on providers' own
-            return as_answer(error)
-        return Answer(status=200, text=json.dumps(body, default=str))
+    def _call_library(self, payload: dict[str, Any], call: Call) -> Any:
+        return self.lm._litellm.completion(**payload, **self._connection).model_dump()

@@ -80,7 +80,7 @@ class Server(Backend):
             self.tokenizer = tokens.wrap(self._tokenizer)
         if self._template:
             probe(self, self._template)
-        self._cuts = CutCheck(exact=self._tokenizer is not None)
+        self._cuts = CutCheck(exact=self._tokenizer is not None) if options.check_cuts else None
         self._sender = Sender(
             self,
             self._exchange,
@@ -88,7 +88,7 @@ class Server(Backend):
             attempts=attempts,
             window=min(filter(None, (self.window, options.context_window)), default=None),
             may_slow_down=is_our_choice,
-            cuts=self._cuts if options.check_cuts else None,
+            cuts=self._cuts,
         )
         self._own_reader = self._parse if replaced_method(lm, "parse_generations", home=_LM_EVAL) else None
 
@@ -188,12 +188,16 @@ class Server(Backend):
         except (LookupError, TypeError, AttributeError):
             return None
 
+    def _call_library(self, payload: dict[str, Any], call: Call) -> Any:
+        """Return the body of the answer, for a class that does not speak plain HTTP."""
+        given = self._gen_kwargs(call.settings)
+        return self.lm.model_call([self._input(call.messages)], generate=True, gen_kwargs=given)
+
     def _post(self, payload: dict[str, Any], call: Call) -> Answer | Failure:
         if self._http:
             return self._http(payload)
-        given = self._gen_kwargs(call.settings)
         try:
-            body = self.lm.model_call([self._input(call.messages)], generate=True, gen_kwargs=given)
+            body = self._call_library(payload, call)
         except Exception as error:  # each client library has errors of its own
             return transport.as_answer(error)
         return Answer(status=200, text=json.dumps(body, default=str))
@@ -221,7 +225,7 @@ class Server(Backend):
     def doubts(self, call: Call, completion: Completion) -> bool:
         if self._facts.engine == "vllm" and self._options.reasoning and not self._shows_thinking(completion):
             return True  # its marks may have been special tokens, which the server was not asked to keep
-        return self._options.check_cuts and self._cuts.is_doubtful(call, completion.prompt_tokens)
+        return self._cuts is not None and self._cuts.is_doubtful(call, completion.prompt_tokens)
 
     def _with_thinking_apart(self, call: Call, completion: Completion) -> Completion:
         """Return a reply with any thinking that only this backend can tell from its text."""
@@ -292,7 +296,7 @@ class CompletionServer(Server):
     def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
         super().__init__(lm, options, arguments)
         self.template = "chat" if self._template else "plain"
-        if not (self.window or options.context_window):
+        if not self.window:
             raise InputError(
                 "This completions API does not tell its context window, and lm-eval would assume 2,048 tokens. "
                 "Give the option `context_window`, or max_length in the model arguments."
