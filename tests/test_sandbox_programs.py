@@ -45,6 +45,10 @@ PROGRAMS = {
         "from concurrent.futures import ProcessPoolExecutor\nprint(*ProcessPoolExecutor(2).map(square, [2, 3]))",
         "4 9\n",
     ),
+    "error while threads shut down": (
+        "import threading\nthreading._register_atexit(os.close, -1)\nprint(42)",
+        "42\n",
+    ),
     "process and queue": (
         MP + "queue = mp.Queue()\ndef work():\n print('child')\n queue.put(7)\n"
         "mp.Process(target=work).start()\nprint(queue.get())",

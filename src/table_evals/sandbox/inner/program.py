@@ -39,7 +39,9 @@ def _wait_for_workers() -> None:
     """Do as Python does at its exit: wait for the threads and `multiprocessing` workers that are not daemons."""
     threading: Any = sys.modules.get("threading")
     if threading:
-        threading._shutdown()
+        # Python ignores an error here too. A pool that is closing its pipe at this moment raises one now and then.
+        with suppress(Exception):
+            threading._shutdown()
     atexit._run_exitfuncs()
 
 
