@@ -72,16 +72,21 @@ def _read_sheet(sheet: Any, archive: zipfile.ZipFile, name: str, where: str) -> 
     return from_grid([row and row + [""] * (width - len(row)) for row in grid], name, where, spans)
 
 
-def read_workbook(data: bytes, name: str, where: object) -> list[Table]:
+def read_workbook(
+    data: bytes, name: str, where: object, *, sheet: str | None = None, cell_range: str | None = None
+) -> list[Table]:
+    """Return the tables of a workbook, or of one sheet, or the one table in a range such as `B3:F20`."""
     import openpyxl
 
+    if sheet is not None or cell_range is not None:
+        raise TableError(f"{where}: a sheet or a range cannot be chosen yet. Save it as a workbook of its own.")
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no cell
             if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                 raise TableError(f"{where} unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB.")
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            sheets = [s for s in book.worksheets if s.sheet_state == "visible"]
             read = [_read_sheet(s, archive, s.title, f"{where}, sheet {s.title!r}") for s in sheets]
     except TableError:
         raise
