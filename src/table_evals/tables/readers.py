@@ -9,7 +9,21 @@ from table_evals.tables.markup import read_html, read_markdown
 from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells, read_bytes
 from table_evals.tables.text import decode
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".html", ".htm", ".md", ".markdown", ".parquet")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".db")
+_DELIMITED_SUFFIXES = (".csv", ".tsv", ".txt")
+_HTML_SUFFIXES = (".html", ".htm")
+_MARKDOWN_SUFFIXES = (".md", ".markdown")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+SUFFIXES = (
+    *_DELIMITED_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+    *_HTML_SUFFIXES,
+    *_MARKDOWN_SUFFIXES,
+    *_JSON_SUFFIXES,
+    *DATABASE_SUFFIXES,
+    ".parquet",
+)
 
 _CHARSET = re.compile(rb"""charset=["']?([\w-]+)""", re.IGNORECASE)
 
@@ -38,7 +52,9 @@ def _read_parquet(data: bytes, path: Path) -> Table:
     return Table(path.stem, rows)
 
 
-def read_tables(path: Path) -> list[Table]:
+def read_tables(
+    path: Path, *, encoding: str | None = None, sheet: str | None = None, cell_range: str | None = None
+) -> list[Table]:
     """Return the file's tables: one, or one per sheet of a workbook or per table of a page."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
@@ -46,11 +62,13 @@ def read_tables(path: Path) -> list[Table]:
     data = read_bytes(path)
     if suffix == ".parquet":
         return [_read_parquet(data, path)]
-    if suffix in (".xlsx", ".xlsm") or data.startswith(b"PK\x03\x04"):
-        return read_workbook(data, path.stem, path)
+    if suffix in WORKBOOK_SUFFIXES or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range)
+    if suffix in (*_JSON_SUFFIXES, *DATABASE_SUFFIXES):
+        raise TableError(f"{path}: this type of table file is not read yet. Save it as CSV.")
     if suffix in (".html", ".htm"):
         declared = _CHARSET.search(data[:4096])
         return read_html(decode(data, path, declared[1].decode() if declared else None), path.stem, path)
     if suffix in (".md", ".markdown"):
-        return read_markdown(decode(data, path), path.stem, path)
-    return [read_delimited(decode(data, path), path.stem, path)]
+        return read_markdown(decode(data, path, encoding), path.stem, path)
+    return [read_delimited(decode(data, path, encoding), path.stem, path)]
