@@ -1,0 +1,1 @@
+"""The parts of the workbook reader: file formats, number formats, and the layout of a sheet."""

@@ -1,0 +1,73 @@
+"""Makes tables of the visible lines of a sheet."""
+
+import logging
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from table_evals.tables.grid import from_grid
+from table_evals.tables.table import Table, check_cells
+from table_evals.tables.workbooks.sheet import Budget, Hidden
+from table_evals.tables.workbooks.splitting import split
+from table_evals.tables.workbooks.visible import Line, some
+
+log = logging.getLogger(__name__)
+
+
+def _grid(
+    lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, where: str, *, keeps_gaps: bool
+) -> tuple[list[list[str]], dict[tuple[int, int], tuple[int, int]]]:
+    """Return the lines as a rectangle, and its merged cells. One empty row can stand for each gap."""
+    left = min(min(line.cells) for line in lines)
+    right = max(max(line.cells) for line in lines)
+    columns = [column for column in range(left, right + 1) if column not in hidden_columns]
+    check_cells(len(lines) * len(columns), where)
+    budget.spend(len(lines) * len(columns))
+    grid: list[list[str]] = []
+    numbers = []
+    for line in lines:
+        if keeps_gaps and line.gap and grid:
+            grid.append([])
+            numbers.append(line.number - 1)
+        grid.append([line.cells.get(column, "") for column in columns])
+        numbers.append(line.number)
+    spans = {}
+    taken: set[tuple[int, int]] = set()
+    for span in (span for line in lines for span in line.spans.values()):
+        down = range(bisect_left(numbers, span.rows.start), bisect_left(numbers, span.rows.stop))
+        across = range(bisect_left(columns, span.columns.start), bisect_left(columns, span.columns.stop))
+        if len(down) * len(across) > 1:
+            check_cells(len(taken) + len(down) * len(across), f"{where}, in its merged cells")
+            places = {(row, column) for row in down for column in across}
+            if taken.isdisjoint(places):  # only a faulty file has two that overlap
+                spans[down.start, across.start] = (len(down), len(across))
+            taken |= places
+    return grid, spans
+
+
+def exact_table(lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> Table:
+    """Return the one table of a range that a user gave. Its first line is the header."""
+    grid, spans = _grid(lines, hidden_columns, budget, where, keeps_gaps=False)
+    header_rows = max((height for (row, _), (height, _) in spans.items() if row == 0), default=1)
+    return Table(name, grid, spans=spans, header_rows=header_rows)
+
+
+def found_tables(lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> list[Table]:
+    """Return the tables of a whole sheet, each under its title."""
+    parts = split(lines)
+    tables = []
+    for number, part in enumerate(parts, 1):
+        grid, spans = _grid(part.lines, hidden_columns, budget, where, keeps_gaps=True)
+        tables.append(from_grid(grid, name if len(parts) == 1 else f"{name}, table {number}", where, spans))
+    if len(parts) > 1:
+        starts = some([str(part.lines[0].number + 1) for part in parts])
+        log.warning(
+            "%s: read as %d tables, from rows %s. Give a range to read it otherwise.", where, len(parts), starts
+        )
+    doubtful = [str(row + 1) for part in parts for row in part.doubtful]
+    if doubtful:
+        log.warning(
+            "%s, row %s: read as more of the table above the blank rows. If a new table starts there, give a range.",
+            where,
+            some(doubtful),
+        )
+    return tables

@@ -1,0 +1,247 @@
+"""What the reader of each file format gives: a workbook's sheets, and the text in their cells."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import groupby
+
+from table_evals.tables.scripts import subscript, superscript
+from table_evals.tables.table import MAX_CELLS, MAX_FILE_BYTES, TableError, check_cells
+from table_evals.tables.workbooks.codes import NotUnderstood
+from table_evals.tables.workbooks.digits import general
+from table_evals.tables.workbooks.number_formats import NumberFormat
+from table_evals.tables.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area, cell_name
+
+ERRORS = {
+    0x00: "#NULL!",
+    0x07: "#DIV/0!",
+    0x0F: "#VALUE!",
+    0x17: "#REF!",
+    0x1D: "#NAME?",
+    0x24: "#NUM!",
+    0x2A: "#N/A",
+    0x2B: "#GETTING_DATA",
+}
+
+
+class Damaged(Exception):
+    """A file breaks the rules of its format. The message says how, and the caller adds which file."""
+
+
+def encrypted(where: object) -> TableError:
+    """Return the refusal of a workbook that has a password."""
+    return TableError(f"{where} is encrypted. Open it in a spreadsheet program, and save a copy with no password.")
+
+
+class Shift(Enum):
+    NONE = auto()
+    RAISED = auto()
+    LOWERED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Font:
+    shift: Shift = Shift.NONE
+    is_bold: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    format: NumberFormat = field(default_factory=NumberFormat)
+    font: Font = Font()
+
+
+def binary_font(weight: int, script: int) -> Font:
+    """Return a font from the two numbers that `.xls` and `.xlsb` files store."""
+    return Font({1: Shift.RAISED, 2: Shift.LOWERED}.get(script, Shift.NONE), weight >= 600)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A stretch of a cell's text in one font."""
+
+    text: str
+    shift: Shift | None  # None where it has the cell's own font
+
+
+def _joined(runs: list[Run], inherited: Shift) -> str:
+    pieces = []
+    for shift, group in groupby(runs, lambda run: run.shift or inherited):
+        text = "".join(run.text for run in group)
+        if shift is not Shift.NONE:
+            text = superscript(text) if shift is Shift.RAISED else subscript(text)
+        pieces.append(text)
+    return "".join(pieces)
+
+
+class RichText:
+    """Text in several fonts."""
+
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._runs = [run for run in runs if run.text]
+        self._shown: dict[Shift, str] = {}
+
+    def shown(self, font: Font) -> str:
+        """Return the text in a cell of this font."""
+        if font.shift not in self._shown:
+            if len({run.shift or font.shift for run in self._runs}) == 1:
+                # Text that is all raised stands beside nothing that it could run into.
+                self._shown[font.shift] = "".join(run.text for run in self._runs)
+            else:
+                self._shown[font.shift] = _joined(self._runs, font.shift)
+        return self._shown[font.shift]
+
+
+def rich_text(text: str, starts: Iterable[tuple[int, Font]]) -> RichText:
+    """Cut a text where each font starts. Binary files count those places in units of UTF-16."""
+    units = text.encode("utf-16-le", "replace")
+    runs = []
+    done = 0
+    shift = None
+    for start, font in starts:
+        start = max(start, done)
+        runs.append(Run(units[2 * done : 2 * start].decode("utf-16-le", "replace"), shift))
+        done = start
+        shift = font.shift
+    runs.append(Run(units[2 * done :].decode("utf-16-le", "replace"), shift))
+    return RichText(runs)
+
+
+class Hidden:
+    """The hidden rows, or columns, of a sheet."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._flags = bytearray()
+
+    def add(self, start: int, stop: int) -> None:
+        """Hide these, from `start` to just before `stop`."""
+        stop = min(stop, self._limit)
+        if 0 <= start < stop:
+            self._flags.extend(bytes(max(stop - len(self._flags), 0)))
+            self._flags[start:stop] = b"\1" * (stop - start)
+
+    def count(self, start: int, stop: int) -> int:
+        """Return how many are hidden, from `start` to just before `stop`."""
+        return self._flags.count(1, start, stop)
+
+    def next_visible(self, start: int) -> int:
+        """Return the first from `start` on that is not hidden."""
+        found = self._flags.find(0, start)
+        return found if found >= 0 else max(start, len(self._flags))
+
+    def __contains__(self, number: int) -> bool:
+        return number < len(self._flags) and self._flags[number] == 1
+
+
+@dataclass(slots=True)
+class Budget:
+    """What is left of the limits. All the sheets of a workbook share them, or many small ones could exceed them."""
+
+    where: object
+    cells: int = MAX_CELLS
+    characters: int = MAX_FILE_BYTES
+
+    def foresee(self, cells: int) -> None:
+        """Refuse the workbook now if so many more cells would be too many."""
+        check_cells(MAX_CELLS - self.cells + cells, self.where)
+
+    def spend(self, cells: int, characters: int = 0) -> None:
+        """Count cells and their text, or refuse the workbook."""
+        self.cells -= cells
+        self.characters -= characters
+        if self.cells < 0:
+            self.foresee(0)
+        if self.characters < 0:
+            raise TableError(
+                f"{self.where}: its cells hold more text than the limit of {MAX_FILE_BYTES >> 20} MiB. "
+                "Split it into smaller workbooks."
+            )
+
+
+class Sheet:
+    """Collects the cells of one sheet as a reader finds them."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.rows: defaultdict[int, dict[int, str]] = defaultdict(dict)  # only the cells that are not blank
+        self.plain_rows: set[int] = set()  # those with a cell that is not bold
+        self.hidden_rows = Hidden(MAX_ROWS)
+        self.hidden_columns = Hidden(MAX_COLUMNS)
+        self.merges: list[Area] = []
+        # These two count only if their cells are in what is shown.
+        self.uncalculated: list[tuple[int, int]] = []
+        self.doubts: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        self.warnings: list[str] = []
+
+    def put(self, row: int, column: int, text: str, style: Style) -> None:
+        """Store text that is already as the sheet shows it."""
+        if not (0 <= row < MAX_ROWS and 0 <= column < MAX_COLUMNS):
+            raise Damaged(f"it has a cell in row {row + 1:,} and column {column + 1:,}, which is outside any sheet")
+        self.budget.spend(1, len(text))
+        if text and not text.isspace():
+            cells = self.rows[row]
+            if cells.get(column, text) != text:
+                self.doubts["the file has two values for it, so the later one is shown"].append((row, column))
+            cells[column] = text
+            if not style.font.is_bold:
+                self.plain_rows.add(row)
+
+    def put_value(self, row: int, column: int, value: float | str | bool | RichText, style: Style) -> None:
+        """Store a value as its style shows it."""
+        if isinstance(value, bool):
+            self.put(row, column, str(value).upper(), style)
+            return
+        if isinstance(value, RichText):
+            value = value.shown(style.font)
+        try:
+            text = style.format.text(value) if isinstance(value, str) else style.format.number(value)
+        except NotUnderstood as reason:
+            code = repr(style.format.code)[:60]
+            doubt = f"the number format {code} was not applied, as {reason}, so the plain value is shown"
+            self.doubts[doubt].append((row, column))
+            text = value if isinstance(value, str) else general(float(value))
+        if not text and value:
+            self.doubts["its number format hides the value, which is left out"].append((row, column))
+        if style.format.depends_on_language and not isinstance(value, str):
+            doubt = "its East Asian format shows other parts of a date in each language, so all of them are shown"
+            self.doubts[doubt].append((row, column))
+        self.put(row, column, text, style)
+
+    def put_uncalculated(self, row: int, column: int) -> None:
+        """Note a formula that has no stored result."""
+        self.budget.spend(1)
+        self.uncalculated.append((row, column))
+
+    def merge(self, area: Area) -> None:
+        """Note a merged cell."""
+        if len(area.rows) * len(area.columns) > 1:
+            self.merges.append(area)
+            check_cells(len(self.merges), self.budget.where)
+
+    def style(self, styles: list[Style], number: int, row: int, column: int) -> Style:
+        """Look up a cell's style. A file with no styles still gives its cells style 0."""
+        if 0 <= number < len(styles):
+            return styles[number]
+        if number:
+            self.doubts["its style is missing from the file, so the plain value is shown"].append((row, column))
+        return _PLAIN
+
+    def string(self, strings: list[str | RichText], number: int, row: int, column: int) -> str | RichText:
+        """Look up a text in the list that the sheets of a workbook share."""
+        if not 0 <= number < len(strings):
+            raise Damaged(f"the text of cell {cell_name(row, column)} is missing from it")
+        return strings[number]
+
+
+_PLAIN = Style()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tab:
+    """A sheet that has not been read yet."""
+
+    name: str
+    is_hidden: bool
+    read: Callable[[Sheet], None]

@@ -1,0 +1,173 @@
+"""Decides whether blank rows end a table or only space its groups out. They end it if a header follows them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import pairwise
+
+from table_evals.tables.workbooks.visible import Line
+
+_FIGURE = re.compile(r"\W{0,4}(?:[A-Z]{3} |[A-Z]{1,2}\$ ?|kr\.? ?)?\d[\d\W_]*+(?:E[-+]?\d+|[^\d]{0,6})|TRUE|FALSE")
+_MISSING = re.compile(r"\W*|n/?a|n\.[ad]\.?|x|nil|none|null|nan|tb[adc]|#.*", re.IGNORECASE)
+_PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/–]\d{2,4}){0,2}")
+_FOOTNOTE = re.compile(r"\s*(?:sources?\b|notes?\b|[*†‡¹²³]|\(?\w\) )", re.IGNORECASE)
+_MOST_TITLE_ROWS = 5
+_SAMPLE = 200  # rows, at the top of a table, that tell what its columns hold
+
+
+class _Holds(Enum):
+    WORDS = auto()
+    FIGURE = auto()
+    PERIOD = auto()  # a year or a date, which can head a column too
+    NOTHING = auto()
+
+
+def _holds(text: str) -> _Holds:
+    text = text.strip()[:100]
+    if _MISSING.fullmatch(text):
+        return _Holds.NOTHING
+    if _PERIOD.fullmatch(text):
+        return _Holds.PERIOD
+    return _Holds.FIGURE if _FIGURE.fullmatch(text) else _Holds.WORDS
+
+
+_VALUES = (_Holds.FIGURE, _Holds.PERIOD)
+
+
+def _columns(line: Line, *kinds: _Holds) -> set[int]:
+    return {column for column, text in line.cells.items() if _holds(text) in kinds}
+
+
+@dataclass(slots=True)
+class Part:
+    """The lines of one table, with what is known of its columns."""
+
+    lines: list[Line] = field(default_factory=list)
+    doubtful: list[int] = field(default_factory=list)  # rows that follow a gap and might have been a header
+    wide: list[Line] = field(default_factory=list)  # the first lines with several cells; the header leads them
+    kinds: defaultdict[int, Counter[_Holds]] = field(default_factory=lambda: defaultdict(Counter))
+    texts: set[tuple[int, str]] = field(default_factory=set)
+    columns: set[int] = field(default_factory=set)
+
+    def extend(self, lines: Sequence[Line]) -> None:
+        """Add lines at the bottom."""
+        self.lines += lines
+        for line in lines:
+            if len(line.cells) < 2 or len(self.wide) == _SAMPLE:
+                continue
+            if self.wide:
+                self.texts.update(line.cells.items())
+                for column, text in line.cells.items():
+                    self.kinds[column][_holds(text)] += 1
+            self.wide.append(line)
+            self.columns.update(line.cells)
+
+    def usual(self, column: int) -> _Holds:
+        """Return what most cells below the header hold."""
+        kinds = [kind for kind, _ in self.kinds[column].most_common() if kind is not _Holds.NOTHING]
+        return kinds[0] if kinds else _Holds.NOTHING
+
+
+def _is_preamble(part: Part, head: Line) -> bool:
+    """Say whether the lines so far are pairs such as "Region: | North", above a wider table."""
+    if len(part.lines) > _MOST_TITLE_ROWS or len(part.columns) > 2 or len(head.cells) <= 2:
+        return False
+    if any(line.cells[min(line.cells)].rstrip().endswith(":") for line in part.wide):
+        return True
+    is_mixed = any(kinds[_Holds.WORDS] and kinds.keys() & set(_VALUES) for kinds in part.kinds.values())
+    return is_mixed or bool(_columns(part.wide[0], _Holds.FIGURE))
+
+
+def _has_period_headings(part: Part, head: Line) -> bool:
+    columns = sorted(_columns(head, _Holds.PERIOD))
+    if not columns or any(part.usual(column) is _Holds.PERIOD for column in columns):
+        return False
+    header = part.wide[0]
+    periods = [head.cells[column].strip() for column in columns]
+    if len(periods) == 1:  # it could be a figure, such as 1950
+        first = min(head.cells)
+        return columns[0] in _columns(header, _Holds.PERIOD) and head.cells[first] == header.cells.get(first)
+    steps = {int(later[:4]) - int(earlier[:4]) for earlier, later in pairwise(periods)}
+    return len(set(periods)) == len(periods) and (steps <= {0, 1} or steps in ({-1}, {2}, {5}, {10}))
+
+
+def _is_header(part: Part, head: Line, below: Line, gap: int) -> bool | None:
+    """Say whether the first line with several cells after a gap heads a new table. None means that it may."""
+    header = part.wide[0]
+    if list(head.cells.values()) == list(header.cells.values()):
+        return True
+    if max(head.cells) < min(part.columns) or min(head.cells) > max(part.columns):
+        return True
+    if _columns(head, _Holds.FIGURE):
+        return None if head.is_bold and not below.is_bold and not below.gap else False
+    if _columns(head, _Holds.PERIOD):
+        return _has_period_headings(part, head)
+    words = _columns(head, _Holds.WORDS)
+    values_below = _columns(below, *_VALUES)
+    repeated = {column for column in words if (column, head.cells[column]) in part.texts}
+    # A group's label with its unit beside it names only a few of the columns.
+    named = len(head.cells) + sum(len(span.columns) - 1 for span in head.spans.values())
+    if named < len(below.cells) - 1 or not words:
+        return None if words else False
+    if any(part.usual(column) in _VALUES for column in words - repeated):
+        # One word among figures, such as "pending", could as well be a value.
+        return True if not below.gap or len(words & values_below) > 1 else None
+    if any(part.usual(column) not in _VALUES for column in words & values_below):
+        return True
+    if repeated or below.gap:
+        return False
+    if header.is_bold and not part.wide[1].is_bold and not below.is_bold:
+        return head.is_bold
+    is_other_shape = head.cells.keys() == below.cells.keys() and head.cells.keys() != part.columns
+    return True if is_other_shape or gap > 1 else None
+
+
+def _is_column(block: Sequence[Line]) -> bool:
+    """Say whether lines of one cell each are a heading with figures below it."""
+    first = block[0]
+    if len(block) < 2 or not _columns(first, _Holds.WORDS):
+        return False
+    return all(line.cells.keys() == first.cells.keys() and _columns(line, *_VALUES) for line in block[1:])
+
+
+def _is_title(block: Sequence[Line], following: Line) -> bool:
+    """Say whether lone lines between two tables belong to the second."""
+    is_footnote = _FOOTNOTE.match(next(iter(block[0].cells.values())))
+    return len(block) < _MOST_TITLE_ROWS and block[0].gap >= following.gap and not is_footnote
+
+
+def split(lines: Sequence[Line]) -> list[Part]:
+    """Return the tables in a sheet's lines. Every line is in one of them."""
+    starts = [index for index, line in enumerate(lines) if line.gap or not index]
+    parts = [Part()]
+    if len(starts) == 1:
+        parts[0].lines += lines
+        return parts
+    lone: Sequence[Line] = []  # the last block, if it had one cell a line
+    follows_column = False
+    for start, stop in pairwise([*starts, len(lines)]):
+        part = parts[-1]
+        block = lines[start:stop]
+        at = next((index for index in range(start, stop) if len(lines[index].cells) > 1), None)
+        is_column = at is None and _is_column(block)
+        is_new: bool | None = False
+        if is_column:
+            is_new = len(part.wide) > 1 or follows_column
+        elif at is not None and follows_column and not part.wide:
+            is_new = True
+        elif at is not None and at + 1 < len(lines) and len(part.wide) > 1 and not _is_preamble(part, lines[at]):
+            is_new = _is_header(part, lines[at], lines[at + 1], block[0].gap)
+            if is_new is None:
+                part.doubtful.append(lines[at].number)
+        if is_new:
+            parts.append(Part())
+            follows_column = False
+            if lone and at in (start, None) and _is_title(lone, block[0]):
+                del part.lines[-len(lone) :]
+                parts[-1].extend(lone)
+        parts[-1].extend(block)
+        follows_column |= is_column and (bool(is_new) or len(block) > 2)
+        lone = block if at is None and not is_column else []
+    return parts

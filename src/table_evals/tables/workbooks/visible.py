@@ -1,0 +1,137 @@
+"""Reduces a sheet to what a person sees of it, and warns of each thing that this leaves out."""
+
+import logging
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from table_evals.tables.table import TableError, check_cells
+from table_evals.tables.workbooks.ranges import Area, cell_name
+from table_evals.tables.workbooks.sheet import Hidden, Sheet
+
+log = logging.getLogger(__name__)
+
+_MOST_WARNINGS = 20
+_NO_SPANS: dict[int, Area] = {}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Line:
+    """A visible row that is not blank."""
+
+    number: int
+    cells: dict[int, str]  # by column; only those that are not blank
+    spans: dict[int, Area]  # the merged cells that start in this row
+    gap: int  # how many blank rows are visible above it
+    is_bold: bool
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 row" or "2 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[str]) -> str:
+    """Return the first few of some names, for a message."""
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+
+
+def _cells_named(places: Sequence[tuple[int, int]]) -> str:
+    names = ", ".join(cell_name(*place) for place in places[:5])
+    more = f" and {len(places) - 5:,} more" if len(places) > 5 else ""
+    return f"{'cell' if len(places) == 1 else 'cells'} {names}{more}"
+
+
+def within(numbers: list[int], wanted: range) -> list[int]:
+    """Return those of some sorted numbers that are in a range."""
+    return numbers[bisect_left(numbers, wanted.start) : bisect_left(numbers, wanted.stop)]
+
+
+def _seen(numbers: range, wanted: range, hidden: Hidden) -> range:
+    """Return the part of a merged cell's rows, or columns, from the first that is seen."""
+    stop = min(numbers.stop, wanted.stop)
+    return range(hidden.next_visible(max(numbers.start, wanted.start)), stop)
+
+
+def _settle_merges(sheet: Sheet, area: Area, where: str) -> dict[int, dict[int, Area]]:
+    """Empty the cells that merged ones cover, and move each one's text to its first visible place."""
+    rows = sorted(sheet.rows)
+    columns = sorted({column for cells in sheet.rows.values() for column in cells})
+    crossed = 0
+    for merge in sheet.merges:  # counted first, so that many huge ones are refused at once
+        height = bisect_left(rows, merge.rows.stop) - bisect_left(rows, merge.rows.start)
+        width = bisect_left(columns, merge.columns.stop) - bisect_left(columns, merge.columns.start)
+        crossed += max(height, 1) * max(width, 1)
+        check_cells(crossed, f"{where}, in its merged cells")
+    spans: dict[int, dict[int, Area]] = {}
+    covered = []
+    for merge in dict.fromkeys(sheet.merges):
+        text = sheet.rows[merge.rows.start].pop(merge.columns.start, None)
+        seen = Area(
+            _seen(merge.rows, area.rows, sheet.hidden_rows), _seen(merge.columns, area.columns, sheet.hidden_columns)
+        )
+        crossed_columns = within(columns, merge.columns)
+        for row in within(rows, merge.rows):
+            for column in crossed_columns:
+                lost = sheet.rows[row].pop(column, text)
+                if lost != text and row in area.rows and column in area.columns:
+                    covered.append((row, column))
+        if seen.rows and seen.columns:
+            spans.setdefault(seen.rows.start, {})[seen.columns.start] = seen
+        else:
+            seen = merge
+        if text:
+            sheet.rows[seen.rows.start][seen.columns.start] = text
+    if covered:
+        log.warning("%s, %s: left out, as a merged cell covers the text.", where, _cells_named(covered))
+    return spans
+
+
+def _report(sheet: Sheet, area: Area, where: str) -> None:
+    def seen(places: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        inside = ((row, column) for row, column in places if row in area.rows and column in area.columns)
+        return [(r, c) for r, c in inside if r not in sheet.hidden_rows and c not in sheet.hidden_columns]
+
+    uncalculated = seen(sheet.uncalculated)
+    if uncalculated:
+        raise TableError(
+            f"{where}, {_cells_named(uncalculated)}: a formula with no stored result. "
+            "Open the workbook in a spreadsheet program and save it again."
+        )
+    messages = [f"{where}: {warning}." for warning in dict.fromkeys(sheet.warnings)]
+    for doubt, places in sheet.doubts.items():
+        places = seen(places)
+        if places:
+            messages.append(f"{where}, {_cells_named(places)}: {doubt}.")
+    for message in messages[:_MOST_WARNINGS]:
+        log.warning("%s", message)
+    if len(messages) > _MOST_WARNINGS:
+        log.warning("%s: %s like these.", where, counted(len(messages) - _MOST_WARNINGS, "more warning"))
+
+
+def visible_lines(sheet: Sheet, area: Area, where: str) -> list[Line]:
+    """Return the rows in an area that show something. This uses the sheet up."""
+    _report(sheet, area, where)
+    spans = _settle_merges(sheet, area, where) if sheet.merges else {}
+    used = {column for row, cells in sheet.rows.items() if row in area.rows for column in cells}
+    hidden_columns = {column for column in used if column in area.columns and column in sheet.hidden_columns}
+    dropped = hidden_columns | {column for column in used if column not in area.columns}
+    hidden_rows = 0
+    lines = []
+    reached = 0  # the first row below the last line, and below any merged cell that comes down from above
+    for row in within(sorted(sheet.rows.keys() | spans.keys()), area.rows):
+        cells = sheet.rows.pop(row, {})
+        if row in sheet.hidden_rows:
+            hidden_rows += any(column in area.columns for column in cells)
+            continue
+        if dropped:
+            cells = {column: text for column, text in cells.items() if column not in dropped}
+        if cells:
+            gap = max(row - reached, 0) - sheet.hidden_rows.count(reached, row)
+            is_bold = row not in sheet.plain_rows
+            lines.append(Line(number=row, cells=cells, spans=spans.get(row, _NO_SPANS), gap=gap, is_bold=is_bold))
+            reached = max(reached, row + 1, *(span.rows.stop for span in lines[-1].spans.values()))
+    counts = [counted(n, f"hidden {noun}") for n, noun in ((hidden_rows, "row"), (len(hidden_columns), "column")) if n]
+    if counts:
+        log.warning("%s: left out %s. Unhide what should be read.", where, " and ".join(counts))
+    return lines

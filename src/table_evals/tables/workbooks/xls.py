@@ -1,0 +1,133 @@
+"""Workbooks of Excel 2003 and earlier, `.xls`. olefile opens the container, and xlrd reads the records in it."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import olefile
+import xlrd
+
+from table_evals.tables.table import TableError
+from table_evals.tables.workbooks.dates import Epoch
+from table_evals.tables.workbooks.number_formats import NumberFormat
+from table_evals.tables.workbooks.ranges import Area
+from table_evals.tables.workbooks.sheet import (
+    ERRORS,
+    Damaged,
+    Font,
+    Sheet,
+    Style,
+    Tab,
+    binary_font,
+    encrypted,
+    rich_text,
+)
+
+_BIFF8 = 80
+
+
+@contextmanager
+def _library(where: object) -> Iterator[None]:
+    """Both libraries meet a damaged file with whatever error comes first. Keep our own code out of this block."""
+    try:
+        yield
+    except Exception as error:
+        if "encrypted" in str(error):
+            raise encrypted(where) from None
+        raise Damaged(f"its records are cut short or broken ({type(error).__name__}: {str(error)[:100]})") from None
+
+
+def _records(data: bytes, where: object) -> bytes:
+    if not data.startswith(olefile.MAGIC):
+        return data  # Excel 4 and earlier had no container
+    # olefile follows a chain of sectors for as long as the header says, even round a loop.
+    sector_shift = int.from_bytes(data[30:32], "little")
+    counts = [int.from_bytes(data[start : start + 4], "little") for start in (44, 64, 72)]
+    if sector_shift not in (9, 12) or max(counts) << sector_shift > len(data):
+        raise Damaged("it is cut short, or its header is broken")
+    with _library(where):
+        container = olefile.OleFileIO(io.BytesIO(data))
+    if container.exists("EncryptedPackage"):
+        raise encrypted(where)
+    stream = next(filter(container.exists, ("Workbook", "Book")), None)
+    if stream is None:
+        raise TableError(f"{where} is an Office file with no workbook in it. Save its table as .xlsx or .csv.")
+    with _library(where):
+        size = max(container.get_size(stream), container.root.size)
+    if size > len(data):
+        raise Damaged("it is cut short")
+    with _library(where):
+        return container.openstream(stream).read()
+
+
+def _styles(book: xlrd.Book, fonts: dict[int, Font]) -> list[Style]:
+    epoch = Epoch.EXCEL_1904 if book.datemode else Epoch.EXCEL_1900
+    # xlrd lists the built-in formats that the file does not define too, but has no code for some of them.
+    defined = {entry.format_key: entry.format_str for entry in book.format_list}
+    formats = {key: NumberFormat(defined.get(key, key), epoch) for key in {xf.format_key for xf in book.xf_list}}
+    return [Style(formats[xf.format_key], fonts.get(xf.font_index, Font())) for xf in book.xf_list]
+
+
+def _read_cells(source: xlrd.sheet.Sheet, styles: list[Style], fonts: dict[int, Font], sheet: Sheet) -> None:
+    book = source.book
+    # xlwt signs its files so. It cannot calculate, and stores an empty text for every formula.
+    is_from_xlwt = book.user_name == "None"
+    lacks_encoding = book.biff_version < _BIFF8 and book.codepage is None
+    for row in range(source.nrows):
+        for column, (kind, value) in enumerate(zip(source.row_types(row), source.row_values(row), strict=True)):
+            if kind in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
+                continue
+            style = sheet.style(styles, source.cell_xf_index(row, column), row, column)
+            runs = source.rich_text_runlist_map.get((row, column))
+            if kind == xlrd.XL_CELL_TEXT and lacks_encoding and not value.isascii():
+                value = value.encode("latin-1", "replace").decode("cp1252", "replace")
+                sheet.doubts["the file names no encoding, so it was read as Windows-1252"].append((row, column))
+            if kind == xlrd.XL_CELL_ERROR:
+                sheet.put(row, column, ERRORS.get(value, "#ERROR!"), style)
+            elif kind == xlrd.XL_CELL_BOOLEAN:
+                sheet.put_value(row, column, bool(value), style)
+            elif value == "" and is_from_xlwt:
+                sheet.put_uncalculated(row, column)
+            elif runs and kind == xlrd.XL_CELL_TEXT:
+                starts = [(start, fonts.get(font, Font())) for start, font in runs]
+                sheet.put_value(row, column, rich_text(value, starts), style)
+            else:
+                sheet.put_value(row, column, value, style)
+
+
+def _read_sheet(book: xlrd.Book, index: int, styles: list[Style], fonts: dict[int, Font], sheet: Sheet) -> None:
+    with _library(sheet.budget.where):
+        source = book.sheet_by_index(index)
+    # xlrd fills each row up to its last cell, so a few cells far out can cost much.
+    sheet.budget.spend(0, 4 * sum(map(source.row_len, range(source.nrows))))
+    _read_cells(source, styles, fonts, sheet)
+    for row, settings in source.rowinfo_map.items():
+        if settings.hidden:
+            sheet.hidden_rows.add(row, row + 1)
+    for column, settings in source.colinfo_map.items():
+        if settings.hidden or not settings.width:
+            sheet.hidden_columns.add(column, column + 1)
+    for top, bottom, left, right in source.merged_cells:
+        sheet.merge(Area(range(top, bottom), range(left, right)))
+    if book.on_demand:
+        book.unload_sheet(index)
+
+
+def xls_tabs(data: bytes, where: object) -> list[Tab]:
+    """Return the sheets of a workbook."""
+    records = _records(data, where)
+    if not records:
+        raise Damaged("it holds no records")
+    with _library(where):
+        book = xlrd.open_workbook(
+            file_contents=records, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
+        )
+    fonts = {index: binary_font(font.weight, font.escapement) for index, font in enumerate(book.font_list)}
+    styles = _styles(book, fonts)
+    # The public way to ask whether a sheet is hidden reads all of it first.
+    states = book._sheet_visibility
+    return [
+        Tab(name=name, is_hidden=any(states[index : index + 1]), read=partial(_read_sheet, book, index, styles, fonts))
+        for index, name in enumerate(book.sheet_names())
+    ]
