@@ -1,0 +1,174 @@
+"""Finds the answer in a reply. Every `corrected` rule and every reward goes by it."""
+
+import re
+from dataclasses import dataclass
+
+from table_evals.scoring.marks import Kind, Mark, find_marks, is_empty, stands_before
+from table_evals.scoring.markup import EMPHASIS, without_emphasis, without_latex
+from table_evals.scoring.prose import goes_on_with_or, is_hedged, is_sentence
+
+_DEEPEST = 4  # marks within marks, such as a box in a fence in a tag
+_MAY_HOLD_MARK = re.compile(r"[\n:：=<`\\*_]")  # most short replies hold none of these, and skip all the rest
+_NEXT_QUESTION = re.compile(r"\n[^\S\n]*+question:", re.IGNORECASE)
+_LEADS_TO_EMPHASIS = re.compile(r"\b(?:is|are|was|were|be|equals):? \Z")
+_SEPARATOR = r"(?:[,;&]|\|\|?|\band\b)"
+_MATH_MARKS = r"(?:[ $*]|\\[()\[\], ])*+"
+_JOINS = re.compile(rf"{_MATH_MARKS}(?:{_SEPARATOR}{_MATH_MARKS})++")
+_ENDS_IN_SEPARATOR = re.compile(rf"{_SEPARATOR}{_MATH_MARKS}\Z")
+_PERCENT = re.compile(rf"{_MATH_MARKS}\\?%")
+_OPEN_EMPHASIS = re.compile(r"([*_]{1,3})(?:final )?\Z", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Found:
+    parts: tuple[str, ...]  # as written. There are several only for a row of marks, as in `\boxed{3}, \boxed{4}`
+    mark: Mark | None = None  # None when nothing is marked, and the whole reply is the answer
+    hedged: bool = False  # another answer is offered too. The one part then shows both, and must score 0
+
+    @property
+    def text(self) -> str:
+        return ", ".join(self.parts)
+
+    @property
+    def plain_parts(self) -> list[str]:
+        """Return the parts without Markdown emphasis, and without LaTeX that only sets their look."""
+        return [without_latex(without_emphasis(part)).strip() for part in self.parts]
+
+
+def _without_run_on(text: str, marks: list[Mark]) -> str:
+    """A model that does not stop may invent a next question, and answer that one too."""
+    first = next((mark for mark in marks if mark.is_sure), None)
+    if first is None:
+        return text
+    run_on = _NEXT_QUESTION.search(text, first.content.start if first.kind is Kind.LABEL else first.end)
+    return text[: run_on.start()] if run_on else text
+
+
+def _closing_emphasis(text: str) -> Mark | None:
+    """Return the emphasis that ends a reply: alone in the last paragraph, or as in "The total is **7**."."""
+    body = text.rstrip().removesuffix(".")
+    if not body.endswith(("*", "_")):
+        return None
+    earlier, _, paragraph = body.rpartition("\n\n")
+    stressed = list(EMPHASIS.finditer(body, len(body) - len(paragraph)))
+    if len(stressed) != 1 or stressed[0].end() != len(body):
+        return None
+    (found,) = stressed
+    content = slice(*found.span("starred" if found["stars"] else "barred"))
+    if is_sentence(body[content]):
+        return None
+    line_start = body.rfind("\n", 0, found.start()) + 1
+    if found.start() == line_start:
+        line_before = body[:line_start].rstrip().rpartition("\n")[2]
+        if not line_before.endswith((".", ":", "!", "?")):
+            return None  # it may be the last of several values
+        return Mark(kind=Kind.EMPHASIS, start=found.start(), content=content, end=found.end())
+    first_line = body.lstrip().partition("\n")[0]
+    opens_with_an_answer = earlier.strip() and not is_sentence(first_line) and not first_line.startswith("#")
+    if opens_with_an_answer or not stands_before(_LEADS_TO_EMPHASIS, body, found.start()):
+        return None
+    return Mark(kind=Kind.EMPHASIS, start=found.start(), content=content, end=found.end(), is_sure=False)
+
+
+def _last(text: str, marks: list[Mark]) -> Mark | None:
+    """Return the last sure mark, or else the last of all. An empty label counts only if nothing else does."""
+    filled = [mark for mark in marks if not is_empty(text, mark)]
+    sure = [mark for mark in filled if mark.is_sure]
+    labels = [mark for mark in marks if mark.kind is Kind.LABEL and mark.is_sure]
+    candidates = sure or filled or labels
+    return candidates[-1] if candidates else None
+
+
+def _after_label(text: str, label: Mark) -> str:
+    """Return what follows a label, less the end of an emphasis that began before it: `**Answer: 7**`."""
+    content = text[label.content].strip()
+    opened = stands_before(_OPEN_EMPHASIS, text, label.start)
+    if not opened or opened[1] in text[label.start : label.content.start]:
+        return content
+    if content.startswith(opened[1]) and content.partition("\n")[0].count(opened[1]) % 2:  # `**Answer:**7`
+        return content.removeprefix(opened[1]).strip()
+    line, line_end, rest = content.partition("\n")
+    before, closer, after = line.rpartition(opened[1])
+    return before + after + line_end + rest if closer else content
+
+
+def _row_of_marks(text: str, marks: list[Mark], last: Mark) -> list[Mark]:
+    """Return `last`, after the marks of its kind that only commas or "and" part from it."""
+    row = [last]
+    for mark in reversed(marks[: marks.index(last)]):
+        if mark.kind is not last.kind or not _JOINS.fullmatch(text, mark.end, row[-1].start):
+            break
+        row.append(mark)
+    return row[::-1]
+
+
+def _values_before(text: str, marks: list[Mark], first: Mark) -> list[str]:
+    r"""Return the `Tern` of `Answer: Tern, \boxed{3.1}`."""
+    earlier = marks[: marks.index(first)]
+    if not earlier or earlier[-1].kind is not Kind.LABEL:
+        return []
+    label = earlier[-1]
+    separator = stands_before(_ENDS_IN_SEPARATOR, text, first.start)
+    if not separator:
+        return []
+    values = text[label.content.start : separator.start()].strip()
+    return [values] if values and "\n" not in values else []
+
+
+def _inside(text: str, mark: Mark, depth: int) -> Found:
+    content = text[mark.content].strip()
+    if mark.kind is Kind.BOX and _PERCENT.match(text, mark.end):
+        content += "%"
+    is_data = content.startswith(("[", "{", '"', "'"))  # whose strings may hold anything
+    if is_data or depth == _DEEPEST:
+        return Found(parts=(content,))
+    inner = _find(content, depth + 1)
+    return inner if inner.mark is None or inner.mark.is_sure else Found(parts=(content,))
+
+
+def _hedge(text: str, marks: list[Mark], last: Mark) -> Found:
+    """Return the text from the line of the first answer that is offered."""
+    earlier = [mark for mark in marks if mark.start < last.start]
+    start = earlier[-1].start if earlier else last.start
+    line_start = text.rfind("\n", 0, start) + 1 if earlier else 0
+    return Found(parts=(text[line_start:].strip(),), mark=last, hedged=True)
+
+
+def _find(text: str, depth: int) -> Found:
+    marks = find_marks(text)
+    asked = _without_run_on(text, marks)
+    if len(asked) < len(text):
+        text = asked
+        marks = find_marks(text)
+    emphasis = _closing_emphasis(text)
+    if emphasis and (emphasis.is_sure or not marks):
+        marks.append(emphasis)
+    last = _last(text, marks)
+    if last is None:
+        return Found(parts=(text.strip(),), hedged=goes_on_with_or(text))
+    if is_hedged(text, last.start, last.end):
+        return _hedge(text, marks, last)
+    if last.kind is Kind.LABEL:
+        content = _after_label(text, last)
+        return Found(parts=(content,), mark=last, hedged=goes_on_with_or(content))
+    row = _row_of_marks(text, marks, last)
+    if is_hedged(text, row[0].start, last.end):
+        return _hedge(text, marks, row[0])
+    insides = [_inside(text, mark, depth) for mark in row]
+    parts = _values_before(text, marks, row[0]) + [part for inside in insides for part in inside.parts]
+    return Found(parts=tuple(parts), mark=last, hedged=any(inside.hedged for inside in insides))
+
+
+def find_answer(text: str) -> Found:
+    r"""Return what the last mark holds: a fence, `Answer:`, `\boxed{}`, `<answer>`, or a closing emphasis.
+
+    `text` is a reply without its thinking.
+
+    >>> find_answer("Answer: 9\n\nNo, wait. It is $\\boxed{7}$.").text
+    '7'
+    >>> find_answer(r"\boxed{9} or \boxed{7}").hedged
+    True
+    """
+    if not _MAY_HOLD_MARK.search(text):
+        return Found(parts=(text.strip(),))
+    return _find(text.replace("\r\n", "\n"), depth=0)
