@@ -55,7 +55,14 @@ def _whole(words: list[str], scales: list[tuple[str, int]]) -> int | None:
     return None if count is None or count >= 1000 or rest is None or rest >= size else count * size + rest
 
 
-def _english(text: str) -> Decimal | None:
+def read_roman(text: str) -> Decimal | None:
+    """Read a whole lower-case text as a Roman numeral."""
+    numeral = _roman(text)
+    return Decimal(numeral) if numeral else None
+
+
+def read_english(text: str) -> Decimal | None:
+    """Read a whole lower-case text as a number in English words."""
     if not (text[:1].isalpha() and text[-1:].isalpha()):
         return None
     words = text.replace("-", " ").replace(",", " ").split()
@@ -70,8 +77,13 @@ def _english(text: str) -> Decimal | None:
     return None if whole is None else Decimal(f"{sign}{whole}.{''.join(map(str, fraction))}")
 
 
+def without_noise(number: Decimal) -> Decimal:
+    """Round a non-integer to 12 significant digits, so that 0.30000000000000004 is 0.3."""
+    return number if number == number.to_integral_value() else _TWELVE_DIGITS.plus(number)
+
+
 def read_number(text: str) -> Decimal | None:
-    """Read a lower-case text. A non-integer is rounded to 12 significant digits, to forgive float noise.
+    """Read a lower-case text in any of those spellings.
 
     >>> read_number("9.30×10^+02") == read_number("nine hundred and thirty") == read_number("cmxxx")
     True
@@ -83,20 +95,20 @@ def read_number(text: str) -> Decimal | None:
     if found := _DECIMAL.fullmatch(text):
         number: Decimal | None = Decimal(f"{found[1].replace(',', '')}e{found[2] or 0}")
     else:
-        number = Decimal(numeral) if (numeral := _roman(text)) else _english(text)
-    return number if number is None or number == number.to_integral_value() else _TWELVE_DIGITS.plus(number)
+        number = read_roman(text) or read_english(text)
+    return None if number is None else without_noise(number)
 
 
-def _date_parts(text: str) -> list[int | Decimal | None]:
+def _date_parts(text: str, roman: bool) -> list[int | Decimal | None]:
     for pattern in _DIGIT_DATES:
         if found := pattern.fullmatch(text):
             return [int(found[part]) for part in "ymd"]
     if text.count(".") == 2:
-        return [_english(part.strip()) for part in text.split(".")]
-    return [_roman(part) for part in text.split("-")]
+        return [read_english(part.strip()) for part in text.split(".")]
+    return [_roman(part) for part in text.split("-")] if roman else []
 
 
-def read_date(text: str) -> tuple[date, Decimal] | None:
+def read_date(text: str, *, roman: bool = True) -> tuple[date, Decimal] | None:
     """Return the day and the seconds since its midnight.
 
     >>> read_date("mmx-x-xiv") == read_date("10.14.2010 0:00:00") == read_date("14/10/2010")
@@ -109,7 +121,7 @@ def read_date(text: str) -> tuple[date, Decimal] | None:
         if int(timed[2]) > 23 or int(timed[3]) > 59 or Decimal(timed[4]) >= 60:
             return None
         text, seconds = timed[1], int(timed[2]) * 3600 + int(timed[3]) * 60 + Decimal(timed[4])
-    parts = _date_parts(text)
+    parts = _date_parts(text, roman)
     whole = [int(part) for part in parts if part is not None and part == int(part)]
     if len(parts) != 3 or len(whole) != 3:
         return None
