@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -13,6 +14,13 @@ _NAMES = {"nan": None, "none": None, "null": None, "true": True, "false": False}
 _OPENER = re.compile(r"[\[{]")
 _MARK = re.compile(r"""\\.|[\[\]{}'"]""", re.DOTALL)
 _FIRST_OPENERS = 8
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stretch:
+    start: int
+    end: int
+    value: list[Any] | dict[Any, Any]
 
 
 def _from_tree(node: ast.expr | None) -> Any:
@@ -69,20 +77,28 @@ def _matching_opener(text: str) -> int | None:
     return None
 
 
-def longest_stretch(text: str) -> list[Any] | dict[Any, Any] | None:
-    """Read the longest list or dict that ends at the last closing bracket.
+def locate_stretch(text: str) -> Stretch | None:
+    """Find the longest list or dict that ends at the last closing bracket.
 
     Trying every opening bracket would be quadratic. Only the last bracket's partner can start a single
     literal; the first few brackets are tried too, for Python's `[1], [2]`, comments and triple quotes.
-
-    >>> longest_stretch("See [1]. It's ['a]', None]")
-    ['a]', None]
     """
     text = text[: max(text.rfind("]"), text.rfind("}")) + 1]
     starts = {found.start() for found in islice(_OPENER.finditer(text), _FIRST_OPENERS)}
     if len(starts) == _FIRST_OPENERS and (partner := _matching_opener(text)) is not None:
         starts.add(partner)
     for start in sorted(starts):
-        if (value := read_stretch(text[start:])) is not None:
-            return value
+        value = read_stretch(text[start:])
+        if value is not None:
+            return Stretch(start=start, end=len(text), value=value)
     return None
+
+
+def longest_stretch(text: str) -> list[Any] | dict[Any, Any] | None:
+    """Read what `locate_stretch` finds.
+
+    >>> longest_stretch("See [1]. It's ['a]', None]")
+    ['a]', None]
+    """
+    stretch = locate_stretch(text)
+    return stretch.value if stretch else None

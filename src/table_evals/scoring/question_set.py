@@ -1,0 +1,142 @@
+"""The rule of generated and users' own question sets: values, or whole rows where the gold has several."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import cycle, islice
+from typing import Any, NamedTuple
+
+from table_evals.scoring.pairing import Margin, Row, rows_f1, same_row
+from table_evals.scoring.structured import Answer, flatten, read_answer
+from table_evals.scoring.values import Spellings, as_text, fold, read_amount, read_value
+
+Cells = list[Any]  # the values of one row, as they were written
+
+_PLACE_OF_KIND = {"text": 0, "date": 1, "number": 2, "null": 2}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Marking:
+    """What a question says about how its answer is marked."""
+
+    ordered: bool = False
+    tolerance: float | None = None  # a share of each gold number. With None, the gold may round to the answer
+    respelt: bool = False  # its tables respell numbers, so Roman numerals count
+
+
+class Score(NamedTuple):
+    f1: float
+    exact_match: float
+
+
+def read_tolerance(given: object) -> float | None:
+    """Return a relative tolerance, written as a share or as a percentage, or None if it is not one below 100%.
+
+    >>> read_tolerance("0.05"), read_tolerance("5 %"), read_tolerance(5)
+    (0.05, 0.05, None)
+    """
+    amount = read_amount(fold(as_text(given)), decimal_comma=True)
+    if amount is None or amount.unit not in ("", "%"):
+        return None
+    share = float(amount.number / 100 if amount.unit else amount.number)
+    return share if 0 <= share < 1 else None
+
+
+def _unwrapped(side: Any) -> Any:
+    """Take off what only wraps a list, as `{"answer": [...]}` and `[[[...], [...]]]` do."""
+    while isinstance(side, list | dict) and len(side) == 1:
+        (inner,) = side.values() if isinstance(side, dict) else side
+        if not isinstance(inner, list | dict):
+            break
+        side = inner
+    return side
+
+
+def _names(record: Any) -> list[str]:
+    return [fold(as_text(key)) for key in record] if isinstance(record, dict) else []
+
+
+def _cells(row: Any, gold_names: list[str]) -> Cells:
+    """Return a row's values: in the order of the gold's keys, if it has the same keys."""
+    names = _names(row)
+    if names and sorted(names) == sorted(gold_names):
+        by_name = dict(zip(names, row.values(), strict=True))
+        row = [by_name[name] for name in gold_names]
+    return list(flatten(row))
+
+
+def _is_table(gold: Any) -> bool:
+    if not isinstance(gold, list) or len(gold) < 2:
+        return False
+    return all(isinstance(row, list | dict) for row in gold) and any(len(list(flatten(row))) > 1 for row in gold)
+
+
+def _cut_into_rows(values: Cells, widths: list[int]) -> list[Cells]:
+    remaining = iter(values)
+    rows = []
+    for width in cycle(widths):
+        row = list(islice(remaining, width))
+        if not row:
+            break
+        rows.append(row)
+    return rows
+
+
+def _keyed_rows(record: dict[Any, Any]) -> list[Cells]:
+    return [[key, *flatten(value)] for key, value in record.items()]
+
+
+def _answer_rows(answer: Any, gold_rows: list[Cells], gold_names: list[str]) -> list[Cells]:
+    widths = [len(row) for row in gold_rows if row]
+    if isinstance(answer, dict):
+        keyed = _keyed_rows(answer)
+        is_keyed = sorted(_names(answer)) != sorted(gold_names) and all(len(row) in widths for row in keyed)
+        return keyed if is_keyed else [_cells(answer, gold_names)]
+    rows = [_cells(row, gold_names) for row in answer]
+    is_flat = all(len(row) == 1 for row in rows)  # which is how the prompt asks for it
+    return _cut_into_rows([value for (value,) in rows], widths) if is_flat else rows
+
+
+def _as_rows(answer: Any, gold: Any) -> tuple[list[Cells], list[Cells]]:
+    """Return the units of both sides that are paired: whole rows, or else single values."""
+    if _is_table(gold):
+        names = _names(gold[0])
+        gold_rows = [_cells(row, names) for row in gold]
+        return _answer_rows(answer, gold_rows, names), gold_rows
+    if _names(gold) and sorted(_names(answer)) == sorted(_names(gold)):
+        return _keyed_rows(answer), _keyed_rows(gold)
+    return [[value] for value in flatten(answer)], [[value] for value in flatten(gold)]
+
+
+def _by_kind(row: Row) -> Row:
+    """`[1, "Oslo"]` says what `["Oslo", 1]` does. Two numbers or two texts that change places do not."""
+    return tuple(sorted(row, key=lambda value: _PLACE_OF_KIND[value.kind]))
+
+
+def compare(answer: Answer | None, gold: Any, marking: Marking) -> Score:
+    """Score an answer from `read_answer` against a decoded gold.
+
+    >>> compare(["Bergen", "2,5", "Oslo", 1], [["Oslo", 1], ["Bergen", 2.5]], Marking(ordered=True))
+    Score(f1=1.0, exact_match=0.0)
+    >>> compare(["Oslo", 2, "Bergen", 1], [["Oslo", 1], ["Bergen", 2]], Marking()).f1
+    0.0
+    """
+    if answer is None:
+        return Score(f1=0.0, exact_match=0.0)
+    spellings = Spellings(roman=marking.respelt, decimal_comma=True)
+    tolerance = None if marking.tolerance is None else Decimal(repr(marking.tolerance))
+    margin = Margin(rounding=True, tolerance=tolerance)
+
+    def read(rows: list[Cells]) -> list[Row]:
+        return [_by_kind(tuple(read_value(cell, spellings) for cell in row)) for row in rows]
+
+    ours, theirs = map(read, _as_rows(_unwrapped(answer), _unwrapped(gold)))
+    f1 = rows_f1(ours, theirs, margin)
+    is_exact = f1 == 1
+    if is_exact and marking.ordered:
+        is_exact = all(same_row(row, wanted, margin) for row, wanted in zip(ours, theirs, strict=True))
+    return Score(f1=f1, exact_match=float(is_exact))
+
+
+def score(reply: str | None, gold: Any, marking: Marking) -> Score:
+    """Score a whole reply against a decoded gold."""
+    return compare(read_answer(reply), gold, marking)
