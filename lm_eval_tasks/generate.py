@@ -11,7 +11,7 @@ from table_evals.benchmarks.base import builder
 from table_evals.options import TABLE_FORMATS
 
 # Raise a benchmark's version whenever a change can move its scores or its counts.
-VERSIONS = {"hctqa": 3, "longtablebench": 3, "scitarc": 3, "longda": 3, "question_set": 3}
+VERSIONS = {"hctqa": 4, "longtablebench": 4, "scitarc": 4, "longda": 4, "question_set": 4}
 LENGTHS = ("8k", "32k", "128k")
 _AGGREGATIONS = {"total": "total", "time": "wall_clock"}
 

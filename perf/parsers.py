@@ -6,7 +6,16 @@ Fuzz with `pip install atheris`, then `python -m perf.parsers -max_total_time=30
 import sys
 from collections.abc import Callable
 
-from table_evals.scoring import complexity, hctqa, longda, longtablebench, longtablebench_paper, scitarc, verdicts
+from table_evals.scoring import (
+    complexity,
+    hctqa,
+    longda,
+    longtablebench,
+    longtablebench_paper,
+    question_set,
+    scitarc,
+    verdicts,
+)
 from table_evals.scoring import scitarc_extract as extract
 
 # What the parsers look for. Repeating one of these is what makes a careless pattern quadratic.
@@ -14,8 +23,11 @@ PIECES = [
     *"[]{}()<>|'\"`\\,.;:=-+*#%$^/ \n\t019ix", "```", "```python\n", "<think>", "</think>", "<answer>", "Answer:",
     "answer", "final ", "Question:", '"score"', '"score": ', "score", "Score: ", "**", "1,", "1.0", "0.", "1e", "×10^",
     "±", "+-", "np.float64", "nan", "null", "one ", "point ", "hundred ", "\\text{", "\\frac", "\\sqrt", "\\\\", "²",
+    "_", "_a ", "*a ", "</answer>", "\\boxed{", "\\boxed{1}, ", " or ", "\nOr ", "\n\n", "1 ", "€", "\n- ",
 ]  # fmt: skip
 _ROW = {"a": 1.5, "b": None, "c": "x"}
+_ROWS = [["a", 1.5], ["a", 2.125]]
+_MARKING = question_set.Marking(ordered=True)
 _EXTRACTORS = (extract.plan, extract.paper_answer, extract.corrected_answer, extract.paper_code, extract.corrected_code)
 
 PARSERS: dict[str, Callable[[str], object]] = {
@@ -23,7 +35,7 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "hctqa corrected": lambda text: hctqa.corrected(text, text).cc,
     "longtablebench paper": lambda text: sum(longtablebench_paper.score(text, gold) for gold in ([text, 1], _ROW)),
     "longtablebench corrected": lambda text: sum(longtablebench.score(text, gold) for gold in ([1, 2], _ROW)),
-    "question set": lambda text: longtablebench.compare_flat(longtablebench.read_answer(text), [text])[1],
+    "question set": lambda text: sum(question_set.score(text, gold, _MARKING).f1 for gold in ([text], _ROWS)) / 2,
     "longda paper": lambda text: longda.paper(text, "[1, 2.5]").match,
     "longda corrected": lambda text: longda.corrected(text, "[1, 2.5]").match,
     "scitarc extraction": lambda text: [function(text) for function in _EXTRACTORS],

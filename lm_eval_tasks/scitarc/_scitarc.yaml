@@ -8,4 +8,4 @@ task:
 - scitarc_gold_language
 - scitarc_gold_code
 metadata:
-  version: 3
+  version: 4

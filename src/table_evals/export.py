@@ -18,7 +18,7 @@ from table_evals.errors import InputError
 from table_evals.options import Options
 from table_evals.runtime.tokens import Tokenizer
 from table_evals.scoring.hctqa import answer_format
-from table_evals.scoring.longtablebench import flatten
+from table_evals.scoring.structured import flatten
 
 MIXES = {"real": ("real",), "synthetic": ("synthetic",), "mixed": ("real", "synthetic")}
 CUTOFF = 4096

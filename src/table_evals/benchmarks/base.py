@@ -81,7 +81,7 @@ class Benchmark(ABC):
     generation: ClassVar[Settings]
     signed_options: ClassVar[tuple[str, ...]] = ()  # the options that change its scores
     # By rule set. Raise one whenever a change to its rules can move a score: old logs are then signed with the new.
-    scorers: ClassVar[Mapping[str, int]] = {"paper": 1, "corrected": 2}
+    scorers: ClassVar[Mapping[str, int]] = {"paper": 1, "corrected": 3}
     # What `grade` needs of a logged doc and outcome beyond what all have, with each field's type.
     doc_fields: ClassVar[Mapping[str, type | UnionType]] = {}
     outcome_fields: ClassVar[Mapping[str, type | UnionType]] = {}

@@ -49,7 +49,7 @@ def to_doc(row: Row) -> Row:
 def grade_reply(doc: Row, reply: str | None, *, split_labels: bool = False) -> Item:
     (question,), (gold,) = doc["questions"], doc["references"]
     paper = rules.paper(reply, gold, split_labels=split_labels)
-    ours, wanted = rules.values(reply), rules.values(gold)
+    ours, wanted = rules.read_pair(reply, gold)
     corrected = rules.compare(ours, wanted)
     scores: dict[str, float | None] = {"answered": float(rules.answered(ours)), "skipped": float(paper is None)}
     scores.update(zip(_SCORES, (*(paper or [None] * len(corrected)), *corrected), strict=True))

@@ -1,11 +1,13 @@
 """HCT-QA: an answer is a set of values."""
 
 import re
-import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
+from table_evals.scoring.finder import find_answer
+from table_evals.scoring.prose import without_explanation
 from table_evals.scoring.reasoning import after_thinking
+from table_evals.scoring.values import plain_characters, read_amount, units_agree
 
 
 class SetScore(NamedTuple):
@@ -29,12 +31,14 @@ _FRACTION = re.compile(r"\.\d++\b")
 _COMMA_CHAIN = re.compile(r"(?<!\d)\d++(?:,\d++)+")
 _LABELLED_NUMBER = re.compile(r"([a-z][a-z\s]*+):\s++(-?\d++(?:\.\d++)?)")
 
-_DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
+_MAY_BE_DRESSED = re.compile(r"[\n#<:：=`\\*_$]")
+# A model that does not stop may go on to invent the next example of its prompt.
+_RUN_ON = re.compile(r"(?<=\S)\s*+(?:<eos_token>|# ?input|(?<=\n)question:)", re.IGNORECASE)
 _CORRECTED_LABEL = re.compile(r"(?:final )?(?<!no )" + _LABEL)
 _CORRECTED_STOP = re.compile(rf"\n\n|\n```\n|{_MARKERS}|(?<![a-z])(?:note|table):")
 _ASCII_DIGIT_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
 _DECIMAL = re.compile(r"([0-9])\.([0-9]+)")
-_NUMBER = re.compile(r"([+-]?)\$?(?=\.?[0-9])([0-9]*+)(?:\.([0-9]++))?%?")
+_LONGEST_NUMBER = 100  # digits. `1e99999` is not written out
 _EDGES = "`\"'“”‘’*()[],;"
 
 
@@ -101,37 +105,72 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
 
 
 @lru_cache(maxsize=2**12)  # a reply mostly repeats its gold's values
-def _normalise(piece: str) -> str:
+def _normalise(piece: str) -> tuple[str, str]:
+    """Return a value in its one spelling, and the currency or percent sign that it had."""
+    if piece.isdigit():
+        return piece.lstrip("0") or "0", ""
     if "," in piece:
         piece = _ASCII_DIGIT_COMMA.sub("", piece)
     if "." in piece:
         piece = _DECIMAL.sub(lambda found: f"{found[1]}.{found[2].rstrip('0')}".rstrip("."), piece)
     piece = "".join(piece.split()).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
-    number = _NUMBER.fullmatch(piece)
-    if not number:
-        return piece
-    size = f"{number[2].lstrip('0') or '0'}.{(number[3] or '').rstrip('0')}".rstrip(".")
-    return f"-{size}" if number[1] == "-" and size != "0" else size
+    amount = None if "," in piece else read_amount(piece)  # a comma that is left had a space by it: `1, 250`
+    if not amount or abs(amount.number.adjusted()) > _LONGEST_NUMBER:
+        return piece, ""
+    digits = f"{amount.number:f}" if amount.number else "0"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits, amount.unit
+
+
+def _answer_text(reply: str) -> str:
+    """Return the part of a reply that lists its values, in lower case and plain characters."""
+    if not _MAY_BE_DRESSED.search(reply):
+        return plain_characters(reply).casefold()
+    run_on = _RUN_ON.search(reply)
+    found = find_answer(reply[: run_on.start()] if run_on else reply)
+    text = plain_characters(" || ".join(found.plain_parts)).casefold()
+    if found.hedged:
+        return re.sub(r"[|{}\n]", " ", text)  # one value, which matches nothing
+    if found.mark:
+        text = without_explanation(text).replace("\\|", "|")
+    text = _CORRECTED_LABEL.sub("", text).strip()
+    stop = _CORRECTED_STOP.search(text)
+    return text[: stop.start()] if stop else text
+
+
+def _units(text: str | None) -> dict[str, str]:
+    """Map each value to its unit."""
+    answer = _answer_text(after_thinking(text or "") or "")
+    pieces = answer.replace("}", "|").replace("\n", "|").split("|")
+    units = dict(_normalise(piece.strip(" {")) for piece in dict.fromkeys(pieces))
+    units.pop("", None)
+    return units
 
 
 def values(text: str | None) -> set[str]:
-    """Return the values of a reply or a gold under the `corrected` rule.
+    """Return the values of a reply or a gold under the `corrected` rule, without their units.
 
     >>> sorted(values("Answer: {Oslo | $1,250.00} ||"))
     ['1250', 'oslo']
     """
-    text = after_thinking(text or "") or ""
-    text = (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_DASHES)).lower()
-    if _MAY_HOLD_MARKER.search(text):
-        text = _CORRECTED_LABEL.sub("", text.replace("\r\n", "\n")).strip()
-        if stop := _CORRECTED_STOP.search(text):
-            text = text[: stop.start()]
-    pieces = text.replace("}", "|").replace("\n", "|").split("|")
-    return {_normalise(piece.strip(" {")) for piece in set(pieces)} - {""}
+    return set(_units(text))
+
+
+def read_pair(reply: str | None, gold: str) -> tuple[set[str], set[str]]:
+    """Return the values of both. One of the reply's keeps its unit where the gold has it in another.
+
+    >>> read_pair("€5", "{$5}")
+    ({'5 €'}, {'5'})
+    """
+    wanted = _units(gold)
+    ours = {
+        value if not unit or units_agree(unit, wanted.get(value, "")) else f"{value} {unit}"
+        for value, unit in _units(reply).items()
+    }
+    return ours, set(wanted)
 
 
 def compare(predicted: set[str], gold: set[str]) -> SetScore:
-    """Score two sets from `values`. Saying both yes and no earns nothing."""
+    """Score the two sets from `read_pair`. Saying both yes and no earns nothing."""
     if not predicted & gold or (gold in ({"yes"}, {"no"}) and {"yes", "no"} <= predicted):
         return ZERO
     precision, recall, f1 = _overlap(predicted, gold)
@@ -139,7 +178,7 @@ def compare(predicted: set[str], gold: set[str]) -> SetScore:
 
 
 def corrected(reply: str | None, gold: str) -> SetScore:
-    return compare(values(reply), values(gold))
+    return compare(*read_pair(reply, gold))
 
 
 def answered(predicted: set[str]) -> bool:

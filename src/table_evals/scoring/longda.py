@@ -8,7 +8,10 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+from table_evals.scoring.finder import find_answer
+from table_evals.scoring.prose import without_explanation
 from table_evals.scoring.rules import UNREADABLE, literal
+from table_evals.scoring.values import CURRENCY_SIGNS, fold, read_amount
 
 TOLERANCE = 0.05
 
@@ -20,6 +23,8 @@ _FIGURE_WITH_MARGIN = re.compile(rf"({_FIGURE})(?:\s*+\+-\s*+{_FIGURE})?")
 _MAPPING = re.compile(r"(?<=[A-Za-z0-9_/\s-])[:=]\s*+[-+]?\.?\d")
 _TYPE_NAME = re.compile(r"(?:np|numpy)\.[a-z]++\d*+")
 _MARGIN = re.compile(r"(?:±|\+/?-)\s*+[-+]?(?=\.?\d)\d*+(?:,\d{3}\b)*+(?:\.\d++)?(?:[eE][-+]?\d++)?")
+_CURRENCY = re.compile(f"[{CURRENCY_SIGNS}] ?")
+_OFFERS_A_CHOICE = re.compile(r"\d[^\w\n]*+or\b[^\d\n]{0,20}\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,15 +91,30 @@ def paper(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> Match:
 
 
 def _clean(text: str) -> str:
-    return _MARGIN.sub("", _TYPE_NAME.sub("", text.translate(_DASHES)))
+    lines = (fold(line) for line in text.splitlines())
+    return _MARGIN.sub("", _TYPE_NAME.sub("", _CURRENCY.sub("", "\n".join(lines))))
+
+
+def _numbers(text: str) -> list[str]:
+    """Return the numbers of a cleaned text."""
+    amount = read_amount(text)
+    return [str(amount.number)] if amount else _NUMBER.findall(_THOUSANDS.sub("", text))
+
+
+def _text_items(prediction: str, count: int) -> list[Any]:
+    found = find_answer(prediction)
+    text = ", ".join(found.plain_parts)
+    text = _clean(without_explanation(text) if found.mark else text)
+    if found.hedged or _OFFERS_A_CHOICE.search(text):
+        return []
+    if count == 1:
+        return _numbers(text)
+    return text.split(",") if text.count(",") == count - 1 else _NUMBER.findall(_THOUSANDS.sub("", text))
 
 
 def _items(prediction: Any, count: int) -> list[Any]:
     if isinstance(prediction, str):
-        text = _clean(prediction)
-        if count > 1 and text.count(",") == count - 1:
-            return list(text.split(","))
-        return _NUMBER.findall(_THOUSANDS.sub("", text))
+        return _text_items(prediction, count)
     if hasattr(prediction, "tolist"):  # numpy and pandas
         prediction = prediction.tolist()
     return list(prediction) if isinstance(prediction, list | tuple) else [prediction]
@@ -102,7 +122,7 @@ def _items(prediction: Any, count: int) -> list[Any]:
 
 def _read_item(item: Any) -> float | None:
     if isinstance(item, str):
-        numbers = _NUMBER.findall(_THOUSANDS.sub("", _clean(item)))
+        numbers = _numbers(_clean(item))
         item = float(numbers[0]) if len(numbers) == 1 else None
     value = None if isinstance(item, bool) else _as_float(item)
     return value if value is not None and math.isfinite(value) else None
@@ -110,7 +130,8 @@ def _read_item(item: Any) -> float | None:
 
 def gold_numbers(gold: str) -> list[Decimal]:
     """Return the numbers of a gold cell, each with the digits that were printed."""
-    return [Decimal(number) for number in _NUMBER.findall(gold)]
+    amount = read_amount(fold(gold).strip('"'))
+    return [amount.number] if amount else [Decimal(number) for number in _NUMBER.findall(_clean(gold))]
 
 
 def corrected(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> Match:

@@ -1,23 +1,18 @@
 """SciTaRC: whether a prediction is the gold answer, with no judge."""
 
 import re
-import unicodedata
 from collections.abc import Callable
-from decimal import Decimal
 
 from table_evals.scoring import symbolic
-from table_evals.scoring.scitarc_extract import unbold
+from table_evals.scoring.markup import unbold, without_emphasis, without_latex
+from table_evals.scoring.prose import without_explanation
+from table_evals.scoring.values import CURRENCY_SIGNS, fold, read_amount, units_agree
 
-_ASCII = dict.fromkeys([*range(0x2010, 0x2014), 0x2212], "-") | {
-    ord(wide): plain for wide, plain in zip("’，；：％", "',;:%", strict=True)
-}
-_ESCAPED = re.compile(r"\\([%_&$])")
-_BRACES = re.compile(r"(\\(?:boxed|text|textbf|textit|texttt|mathrm|mathbf|emph|underline)\{|[{}])")
-_MATH_MARKS = re.compile(r"[$`]|\\[()\[\]]")
-_GROUPED = re.compile(r"(?<![^ ])[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})++(?![0-9]|,[0-9])")
+_MATH_MARKS = re.compile(r"(?<=[+-])\$(?=[0-9])|([$`]|\\[()\[\]])")  # the first keeps the sign of -$5 with its number
+_GROUPED = re.compile(rf"(?<![^ {CURRENCY_SIGNS}])[+-]?[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})++(?![0-9]|,[0-9])")
 _LOOSE_SPACE = re.compile(r"(?<![0-9.-]) | (?![0-9.-])")
 _SEPARATOR = re.compile(r"([,;:])")
-_NUMBER = re.compile(r"([+-]?(?!0[0-9])(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:e[+-]?[0-9]{1,3})?)(%?)")
+_CODE = re.compile(r"[+-]?0[0-9]")
 
 
 def as_text(value: object) -> str:
@@ -28,45 +23,42 @@ def exact_match(prediction: object, gold: object) -> float:
     return float(as_text(prediction) == as_text(gold))
 
 
-def _unwrap(text: str) -> str:
-    """Remove each formatting command whose argument, once its own are removed, holds no brace."""
-    pieces = _BRACES.split(text)
-    removable: list[int] = []  # the open commands since the last brace that stays
-    for index in range(1, len(pieces), 2):
-        if pieces[index].startswith("\\"):
-            removable.append(index)
-        elif pieces[index] == "}" and removable:
-            pieces[removable.pop()] = pieces[index] = ""
-        else:
-            removable.clear()
-    return "".join(pieces)
-
-
 def normalise(text: str) -> str:
     r"""
     >>> normalise(r"**Tern Large**, $\boxed{1{,}250.0}$ \%.")
     'ternlarge,1250.0%'
     """
-    text = _ESCAPED.sub(r"\1", unicodedata.normalize("NFC", text).translate(_ASCII)).replace("{,}", ",")
-    text = _MATH_MARKS.sub(" ", unbold(_unwrap(text)))
-    text = " ".join(text.lower().split()).removesuffix(".").strip()
+    text = unbold(without_emphasis(without_latex(text)))
+    text = _MATH_MARKS.sub(lambda found: " " if found[1] else "", text)
+    text = fold(text).removesuffix(".").strip()
     return _LOOSE_SPACE.sub("", _GROUPED.sub(lambda number: number[0].replace(",", ""), text))
 
 
 def _same_number(ours: str, theirs: str) -> bool:
-    first, second = _NUMBER.fullmatch(ours), _NUMBER.fullmatch(theirs)
-    return bool(first and second and first[2] == second[2] and Decimal(first[1]) == Decimal(second[1]))
+    """Papers give both shares and percentages, so here a `%` cannot be left out. 007 is a name."""
+    first = read_amount(ours)
+    second = read_amount(theirs)
+    if not first or not second or _CODE.match(ours) or _CODE.match(theirs):
+        return False
+    are_both_or_neither_percent = (first.unit == "%") == (second.unit == "%")
+    return first.number == second.number and are_both_or_neither_percent and units_agree(first.unit, second.unit)
+
+
+def _same_parts(ours: str, theirs: str, agree: Callable[[str, str], bool]) -> bool:
+    parts = _SEPARATOR.split(ours)
+    wanted = _SEPARATOR.split(theirs)
+    if not ours or len(parts) != len(wanted):
+        return False
+    return all(a == b or agree(a, b) for a, b in zip(parts, wanted, strict=True))
 
 
 def _match(prediction: object, gold: object, agree: Callable[[str, str], bool]) -> float:
-    ours, theirs = as_text(prediction), as_text(gold)
+    ours = as_text(prediction)
+    theirs = as_text(gold)
     if not ours or ours == theirs:
         return float(bool(ours))
-    ours, theirs = normalise(ours), normalise(theirs)
-    parts, wanted = _SEPARATOR.split(ours), _SEPARATOR.split(theirs)
-    if not ours or len(parts) != len(wanted):
-        return 0.0
-    return float(all(a == b or agree(a, b) for a, b in zip(parts, wanted, strict=True)))
+    readings = {ours, without_explanation(ours)}  # a gold may itself have several sentences
+    return float(any(_same_parts(normalise(reading), normalise(theirs), agree) for reading in readings))
 
 
 def match_corrected(prediction: object, gold: object) -> float:

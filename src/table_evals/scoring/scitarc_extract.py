@@ -3,28 +3,17 @@
 import re
 import textwrap
 
+from table_evals.scoring.finder import find_answer
+from table_evals.scoring.marks import LINE_DECORATION as LINE_DECORATION
+from table_evals.scoring.markup import unbold as unbold
 from table_evals.scoring.reasoning import split_thinking
 
 _FENCE = "```"
-LINE_DECORATION = r"(?:[^\S\n]|[#*>-])*+"
-
 _PAPER_MARKER = re.compile(r"^[^\S\n]*+(?:final\s*+)?answer\s*+:", re.IGNORECASE | re.MULTILINE)
-_MARKER = re.compile(r"answer *+:", re.IGNORECASE)
-_LEADING_MARKER = re.compile(rf"^{LINE_DECORATION}(?:final *+)?answer *+:", re.IGNORECASE | re.MULTILINE)
-_NEXT_QUESTION = re.compile(r"\n[^\S\n]*+question:", re.IGNORECASE)
-_BOLD = re.compile(r"(?<=\d)(\*\*)(?=\d)|\*\*")
 
 
 def visible(reply: str) -> str:
     return split_thinking(reply).visible
-
-
-def unbold(text: str) -> str:
-    """
-    >>> unbold("**2**3**")
-    '2**3'
-    """
-    return _BOLD.sub(lambda found: found[1] or "", text)
 
 
 def _first_block(reply: str, *tags: str) -> str:
@@ -54,11 +43,8 @@ def corrected_answer(reply: str) -> str:
     >>> corrected_answer("Answer: 41\\n**Final Answer:** 42\\nQuestion: and next?\\nAnswer: 7")
     '42'
     """
-    text = unbold(visible(reply))
-    first = _LEADING_MARKER.search(text)
-    if first and (run_on := _NEXT_QUESTION.search(text, first.end())):
-        text = text[: run_on.start()]
-    return (_LEADING_MARKER if first else _MARKER).split(text)[-1].strip()
+    answer = unbold(find_answer(visible(reply)).text).strip()
+    return answer.replace("\n", "\r\n") if "\r\n" in reply else answer
 
 
 def paper_code(reply: str) -> str:

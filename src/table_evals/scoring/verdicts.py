@@ -5,7 +5,9 @@ import re
 from contextlib import suppress
 from decimal import Decimal
 
-from table_evals.scoring.scitarc_extract import LINE_DECORATION, unbold, visible
+from table_evals.scoring.marks import LINE_DECORATION
+from table_evals.scoring.markup import unbold
+from table_evals.scoring.scitarc_extract import visible
 
 END = "[Evaluation End]"
 
