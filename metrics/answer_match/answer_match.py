@@ -2,8 +2,8 @@
 
 from table_evals import metric
 from table_evals.scoring import scitarc
-from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.rules import is_paper, mean
+from table_evals.scoring.scitarc_extract import corrected_answer
 
 
 class AnswerMatch(metric.TextMetric):
@@ -15,7 +15,7 @@ class AnswerMatch(metric.TextMetric):
         """Takes final answers, gold strings and `rules`. Returns match, and under corrected also match_symbolic."""
         if is_paper(rules):
             return {"match": mean(map(scitarc.exact_match, predictions, references))}
-        answers = [after_thinking(prediction or "") for prediction in predictions]
+        answers = [corrected_answer(prediction or "") for prediction in predictions]
         return {
             "match": mean(map(scitarc.match_corrected, answers, references)),
             "match_symbolic": mean(map(scitarc.match_symbolic, answers, references)),

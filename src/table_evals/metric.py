@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 import datasets
 import evaluate
 
+from table_evals import golds
 from table_evals.errors import InputError
 
 
 class TextMetric(evaluate.Metric):
-    """A metric whose inputs are all text. A subclass's docstring is its description."""
+    """A metric whose inputs are stored as text. A subclass's docstring is its description."""
 
     inputs: ClassVar[tuple[str, ...]] = ("predictions", "references")
     citation_key: ClassVar[str]
@@ -23,6 +24,33 @@ class TextMetric(evaluate.Metric):
             inputs_description=self._compute.__doc__,
             features=datasets.Features({name: datasets.Value("string") for name in self.inputs}),
         )
+
+    def as_text(self, value: Any, what: str) -> str:
+        """Write a prediction or a gold that is not text as this metric's scorer reads it. `what` names it."""
+        return golds.as_commas(value, what)
+
+    def _stored(self, name: str, value: Any, what: str) -> str | None:
+        if name == "predictions" and golds.is_missing(value):
+            return None
+        return self.as_text(golds.required(value, what), what)
+
+    def add_batch(self, **batch: Any) -> None:
+        """Add lists of predictions and references."""
+        for name in batch.keys() & self.inputs:
+            if not golds.is_batch(batch[name]):
+                kind = type(batch[name]).__name__
+                raise InputError(f"`{name}` must be a list with one item for each question, but is of the type {kind}.")
+            items = enumerate(golds.items_of(batch[name]))
+            batch[name] = [self._stored(name, item, f"{name}[{index}]") for index, item in items]
+        super().add_batch(**batch)
+
+    def add(self, **example: Any) -> None:
+        """Add one prediction and its reference."""
+        for name in self.inputs:
+            key = name if name in example else name.removesuffix("s")
+            if key in example:
+                example[key] = self._stored(name, example[key], f"The {key}")
+        super().add(**example)
 
     def _enforce_nested_string_type(self, schema: Any, value: Any) -> None:
         if value is not None:  # a missing reply is scored, not refused

@@ -1,43 +1,94 @@
 """`table_evals.reward`: the `corrected` scores as reward functions. They touch no disk and no network."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from table_evals import golds
 from table_evals.errors import InputError, choose
-from table_evals.scoring import hctqa, longda, longtablebench, scitarc, scitarc_extract
+from table_evals.scoring import hctqa, longda, longtablebench, question_set, scitarc, scitarc_extract
 from table_evals.scoring.reasoning import after_thinking
 
+Columns = Mapping[str, Any]  # one question's other columns of the dataset
 
-def _decoded(gold: Any) -> Any:
-    return json.loads(gold) if isinstance(gold, str) else gold
-
-
-def _tolerance_match(reply: str, gold: Any) -> float:
-    return longda.corrected(after_thinking(reply), gold if isinstance(gold, str) else json.dumps(gold)).match
-
-
-_SCORERS: dict[str, Callable[[str, Any], float]] = {
-    "hct_f1": lambda reply, gold: hctqa.corrected(reply, gold).f1,
-    "structured_f1": lambda reply, gold: longtablebench.score(reply, _decoded(gold)),
-    "question_set_f1": lambda reply, gold: longtablebench.compare_flat(
-        longtablebench.read_answer(reply), _decoded(gold)
-    )[0],
-    "tolerance_match": _tolerance_match,
-    "answer_match": lambda reply, gold: scitarc.match_corrected(scitarc_extract.corrected_answer(reply), gold),
-}
+_GOLD = "A reward's gold"
 _GOLD_NAMES = ("reference", "references", "ground_truths", "ground_truth", "solution", "answer")
+_REPLY_NAMES = ("completions", "solution_strs", "solution_str")
+_MARKING_NAMES = ("tolerance", "respelt")
+
+
+def _hct_f1(reply: str, gold: Any, columns: Columns) -> float:
+    return hctqa.corrected(reply, golds.as_bars(gold, _GOLD)).f1
+
+
+def _structured_f1(reply: str, gold: Any, columns: Columns) -> float:
+    return longtablebench.score(reply, golds.decoded(gold, _GOLD))
+
+
+def _question_set_f1(reply: str, gold: Any, columns: Columns) -> float:
+    given = columns.get("tolerance")
+    tolerance = question_set.read_tolerance(given)
+    if tolerance is None and not golds.is_missing(given):
+        raise InputError(f"`tolerance` must be a share below 1, such as 0.01, but is {given!r}.")
+    respelt = columns.get("respelt")
+    marking = question_set.Marking(tolerance=tolerance, respelt=not golds.is_missing(respelt) and bool(respelt))
+    return question_set.score(reply, golds.decoded(gold, _GOLD), marking).f1
+
+
+def _tolerance_match(reply: str, gold: Any, columns: Columns) -> float:
+    return longda.corrected(after_thinking(reply), golds.as_numbers(gold, _GOLD)).match
+
+
+def _answer_match(reply: str, gold: Any, columns: Columns) -> float:
+    return scitarc.match_corrected(scitarc_extract.corrected_answer(reply), golds.as_commas(gold, _GOLD))
+
+
+_SCORERS: dict[str, Callable[[str, Any, Columns], float]] = {
+    "hct_f1": _hct_f1,
+    "structured_f1": _structured_f1,
+    "question_set_f1": _question_set_f1,
+    "tolerance_match": _tolerance_match,
+    "answer_match": _answer_match,
+}
 
 
 def _text(completion: Any) -> str:
     """Return a plain completion, or the last message of a conversational one."""
-    if isinstance(completion, list):
-        completion = completion[-1] if completion else None
-    if isinstance(completion, dict):
-        completion = completion.get("content")
-    if isinstance(completion, list):
-        return "".join(part.get("text", "") for part in completion)
-    return completion or ""
+    content = golds.plain(completion, "A completion")
+    if isinstance(content, list) and all(isinstance(message, dict | str) for message in content):
+        content = content[-1] if content else None
+    if isinstance(content, dict):
+        content = content.get("content")
+    if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+        return "".join(part.get("text") or "" for part in content)
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list):
+        raise InputError(f"A completion must be text or a list of messages, but is {json.dumps(content)[:60]}.")
+    return json.dumps(content)
+
+
+def _first(given: Mapping[str, Any], names: tuple[str, ...]) -> Any:
+    return next((given[name] for name in names if name in given), None)
+
+
+def _for_each(value: Any, name: str, count: int) -> list[Any]:
+    """Return an argument's value for each of `count` questions. A single value holds for all."""
+    if not golds.is_batch(value):
+        return [value] * count
+    if len(value) != count:
+        raise InputError(f"A reward needs one `{name}` for each completion, but got {len(value)} for {count}.")
+    return golds.items_of(value)
+
+
+def _columns(given: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+    """Return each question's columns. TRL passes a column as an argument, and verl all in `extra_info`."""
+    extras = _for_each(_first(given, ("extra_infos", "extra_info")), "extra_info", count)
+    rows = [dict(extra) if isinstance(extra, Mapping) else {} for extra in extras]
+    for name in given.keys() & _MARKING_NAMES:
+        for row, value in zip(rows, _for_each(given[name], name, count), strict=True):
+            row[name] = value
+    return rows
 
 
 class Reward:
@@ -50,26 +101,28 @@ class Reward:
         if len(args) == 2 and not given.keys() & _GOLD_NAMES:
             given |= {"completions": args[0], "reference": args[1]}
         elif len(args) > 2:  # verl's order
-            given |= {"solution_str": args[1], "ground_truth": args[2]}
+            given |= dict(zip(("solution_str", "ground_truth", "extra_info"), args[1:], strict=False))
         elif args:  # the completions, after the prompts if both are given
             given["completions"] = args[-1]
-        replies = next(
-            (given[name] for name in ("completions", "solution_strs", "solution_str") if name in given), None
-        )
-        golds = next((given[name] for name in _GOLD_NAMES if name in given), None)
-        if golds is None:
+        replies = _first(given, _REPLY_NAMES)
+        wanted = _first(given, _GOLD_NAMES)
+        if wanted is None:
             raise InputError(
                 f"The reward {self.__name__} needs the gold answers: keep the dataset's `reference` column for TRL, "
                 "or pass `ground_truth` as verl does."
             )
-        if isinstance(replies, str | None):
-            return _SCORERS[self.__name__](_text(replies), golds)
-        return self._score_all(replies, golds)
+        if not golds.is_batch(replies):
+            return self._score(replies, wanted, _columns(given, 1)[0])
+        return self._score_all(replies, wanted, given)
 
-    def _score_all(self, replies: Sequence[Any], golds: Sequence[Any]) -> list[float]:
-        if isinstance(golds, str) or len(replies) != len(golds):
+    def _score_all(self, replies: Any, wanted: Any, given: Mapping[str, Any]) -> list[float]:
+        if not golds.is_batch(wanted) or len(replies) != len(wanted):
             raise InputError(f"The reward {self.__name__} needs a list with one reference for each completion.")
-        return [_SCORERS[self.__name__](_text(reply), gold) for reply, gold in zip(replies, golds, strict=True)]
+        triples = zip(golds.items_of(replies), golds.items_of(wanted), _columns(given, len(replies)), strict=True)
+        return [self._score(reply, gold, columns) for reply, gold, columns in triples]
+
+    def _score(self, reply: Any, gold: Any, columns: Columns) -> float:
+        return _SCORERS[self.__name__](_text(reply), golds.required(gold, _GOLD), columns)
 
 
 def reward(name: str) -> Reward:

@@ -1,0 +1,146 @@
+"""Turns golds and predictions of any ordinary Python, numpy or pandas type into the text that a scorer reads."""
+
+import datetime as dt
+import json
+from collections.abc import Mapping, Sequence, Set
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+from table_evals.errors import InputError
+from table_evals.scoring.literals import DEEPEST, read_stretch
+from table_evals.scoring.longda import gold_numbers
+from table_evals.scoring.rules import UNREADABLE
+from table_evals.scoring.structured import flatten
+
+_TYPES = "Give text, a number, a date, or a list, tuple, set, dict, array, Series or DataFrame of them."
+
+
+def is_missing(value: object) -> bool:
+    """Say whether a value is None, or one of the ways in which numpy and pandas mark a gap."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return True
+    is_scalar = isinstance(value, float | Decimal) or getattr(value, "shape", None) == ()
+    return is_scalar and bool(value != value)
+
+
+def _from_array(value: Any) -> Any:
+    """Return Python's own types for an array, a tensor, a Series or a DataFrame, or for one of their scalars."""
+    if hasattr(value, "itertuples"):
+        return list(value.itertuples(index=False))
+    if hasattr(value, "to_numpy"):
+        value = value.to_numpy()
+    elif hasattr(value, "detach"):
+        value = value.detach().cpu().numpy()
+    if value.ndim:
+        return list(value)
+    if value.dtype.kind == "f":
+        return float(str(value))  # `item` would make 0.10000000149011612 of a float32's 0.1
+    return value.astype("datetime64[us]").item() if value.dtype.kind == "M" else value.item()
+
+
+def plain(value: Any, what: str, depth: int = 0) -> Any:
+    """Return a value in JSON's types. `what` names it in a refusal.
+
+    >>> plain((1, Decimal("2.50"), dt.date(2031, 4, 9), float("nan")), "The gold")
+    [1, '2.50', '2031-04-09', None]
+    """
+    if depth > DEEPEST:
+        raise InputError(f"{what} is nested more than {DEEPEST} levels deep.")
+    if is_missing(value):
+        return None
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, dt.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, dt.date | dt.time):
+        return value.isoformat()
+    if hasattr(value, "ndim"):
+        return plain(_from_array(value), what, depth + 1)
+    if isinstance(value, Integral):
+        return value if isinstance(value, bool) else int(value)
+    if isinstance(value, Decimal):
+        return f"{value:f}"  # as text, which keeps its digits
+    if isinstance(value, Real):
+        return float(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item, what, depth + 1) for key, item in value.items()}
+    if isinstance(value, Sequence | Set) and not isinstance(value, bytes | bytearray):
+        items = sorted(value, key=repr) if isinstance(value, Set) else value
+        return [plain(item, what, depth + 1) for item in items]
+    raise InputError(f"{what} holds a value of the type {type(value).__name__}, which cannot be scored. {_TYPES}")
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return f"{Decimal(repr(value)):f}" if isinstance(value, float) else str(value)
+
+
+def _joined(value: Any, what: str, separator: str) -> str:
+    return separator.join(_written(item) for item in flatten(plain(value, what)) if item is not None)
+
+
+def as_bars(value: Any, what: str) -> str:
+    """Write values as HCT-QA does.
+
+    >>> as_bars([("Oslo", 12), ("Turku", 7.5)], "The gold")
+    'Oslo || 12 || Turku || 7.5'
+    """
+    return _joined(value, what, " || ")
+
+
+def as_commas(value: Any, what: str) -> str:
+    """Write values as SciTaRC does."""
+    return _joined(value, what, ", ")
+
+
+def as_json(value: Any, what: str) -> str:
+    """Write a value as JSON text. Text is taken to be that already."""
+    return str(value) if isinstance(value, str) else json.dumps(plain(value, what), ensure_ascii=False)
+
+
+def as_numbers(gold: Any, what: str) -> str:
+    """Write a gold of LongDA's kind as JSON text, and refuse one that holds no number."""
+    if not isinstance(gold, str):
+        value = plain(gold, what)
+        gold = json.dumps(list(flatten(value)) if isinstance(value, list | dict) else value, ensure_ascii=False)
+    if not gold_numbers(gold):
+        raise InputError(f"{what} must be a number or a list of numbers, but is {gold[:60]!r}.")
+    return str(gold)
+
+
+def decoded(gold: Any, what: str) -> Any:
+    """Return a gold that is given as itself or as JSON text. Other text is one value, unless it opens a list."""
+    if not isinstance(gold, str):
+        return plain(gold, what)
+    try:
+        value = json.loads(gold)
+    except UNREADABLE:
+        text = gold.strip()
+    else:
+        return plain(value, what)
+    if text and not text.startswith(("[", "{")):
+        return text
+    value = read_stretch(text)
+    if value is None:
+        raise InputError(f"{what} is not a value or a list: {gold[:60]!r}. Give the list itself, or use json.dumps.")
+    return value
+
+
+def is_batch(value: object) -> bool:
+    """Say whether a value holds one item for each of several questions."""
+    is_one_value = isinstance(value, str | bytes | Mapping | Set) or getattr(value, "ndim", 1) == 0
+    return hasattr(value, "__len__") and not is_one_value
+
+
+def items_of(batch: Any) -> list[Any]:
+    """Return a batch as a list. Left to itself, a DataFrame gives its column names, and a Series widens floats."""
+    return list(_from_array(batch) if hasattr(batch, "ndim") else batch)
+
+
+def required(gold: Any, what: str) -> Any:
+    """Return a gold, unless it is a gap in the user's data: any score against that would look like a result."""
+    if is_missing(gold):
+        raise InputError(f"{what} is missing: it is {gold!r}. Give every question its answer, or drop those with none.")
+    return gold
