@@ -127,8 +127,8 @@ def test_an_old_run_is_signed_with_the_rules_that_were_applied(run, cli, serve, 
     (before,) = scored(cli, "a")
     monkeypatch.setattr(QuestionSets, "scorers", {"corrected": 99})
     (after,) = scored(cli, "a")
-    assert (before["notes"], "|scorers:corrected=2|" in before["signature"]) == ([], True)
-    assert after["signature"] == before["signature"].replace("corrected=2", "corrected=99")
+    assert (before["notes"], "|scorers:corrected=3|" in before["signature"]) == ([], True)
+    assert after["signature"] == before["signature"].replace("corrected=3", "corrected=99")
     assert "earlier scorers" in after["notes"][0]
     assert all("|scorers:" in line["signature"] for line in scored(cli, ROOT / "tests/stored/v1/run"))
 

@@ -1,5 +1,6 @@
 """`table_evals.load_dataset` and `table_evals.load_metric`."""
 
+from dataclasses import asdict
 from importlib import import_module
 from inspect import signature
 from os import PathLike
@@ -33,16 +34,18 @@ def _with_messages(dataset: Any, benchmark: Benchmark) -> Any:
 
 
 def _question_set(folder: object, table_format: str = "md") -> tuple[Any, Benchmark]:
-    benchmark = benchmark_class("question_set")(
-        {"kind": "custom"}, Options.parse({"data": folder, "format": table_format})
-    )
+    from table_evals.benchmarks.question_set import QuestionSets, marking
+
+    benchmark = QuestionSets({"kind": "custom"}, Options.parse({"data": folder, "format": table_format}))
     rows = [
         {"id": doc["id"], "question": doc["questions"][0], "reference": doc["references"][0]}
-        | {name: doc[name] for name in ("questions", "references", "ordered")}
+        | {name: doc[name] for name in ("questions", "references")}
+        | asdict(marking(doc))
         | ({"image": {"bytes": image}} if (image := benchmark.image(doc)) else {"table": benchmark.tables(doc)})
         for doc in benchmark.docs
     ]
-    return to_dataset(rows, questions=["string"], references=["string"], ordered="bool", image="image"), benchmark
+    markings = {"ordered": "bool", "tolerance": "float64", "respelt": "bool"}
+    return to_dataset(rows, questions=["string"], references=["string"], image="image", **markings), benchmark
 
 
 def load_dataset(

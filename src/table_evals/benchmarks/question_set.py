@@ -10,15 +10,16 @@ from table_evals.benchmarks.base import Benchmark, RenderedTables, Run
 from table_evals.benchmarks.dialogue import converse, shown
 from table_evals.benchmarks.items import ANSWERED, FAULTS, Item, Metric, Transcript, Turn, fault_reason, fault_shares
 from table_evals.data import question_set
+from table_evals.data.question_tables import View, views_of
 from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.options import Options
 from table_evals.runtime.episode import Episode, Job, Message, Request
-from table_evals.scoring import longtablebench as rules
+from table_evals.scoring.question_set import Marking, compare
 from table_evals.scoring.rules import mean
+from table_evals.scoring.structured import read_answer
 from table_evals.tables import lossless
 from table_evals.tables.image import render_png
-from table_evals.tables.readers import read_tables
 
 
 def _folder(kind: str, options: Options) -> Path:
@@ -34,13 +35,19 @@ def _folder(kind: str, options: Options) -> Path:
     return options.data
 
 
+def marking(doc: Row) -> Marking:
+    """Return how a question is marked. INI is the type of question whose tables respell their numbers."""
+    respelt = doc["facets"].get("question_type") == "INI"
+    return Marking(ordered=doc["ordered"], tolerance=doc.get("tolerance"), respelt=respelt)
+
+
 class QuestionSets(Benchmark):
     name = "question_set"
     metrics = (Metric("f1"), Metric("exact_match"), ANSWERED, *FAULTS)
     headline = (None, "f1")
     generation = {"max_gen_toks": 1024, "temperature": 0.0, "until": []}  # noqa: RUF012
-    scorers = {"corrected": 2}  # noqa: RUF012
-    doc_fields = {"ordered": bool}  # noqa: RUF012
+    scorers = {"corrected": 3}  # noqa: RUF012
+    doc_fields = {"ordered": bool, "tolerance": int | float | None}  # noqa: RUF012
     signed_options = ("format",)
 
     def __init__(self, spec: Mapping[str, Any], options: Options) -> None:
@@ -56,29 +63,28 @@ class QuestionSets(Benchmark):
         generated = {"seed": self.options.seed, "tokens": self.options.tokens if self.spec["kind"] == "long" else None}
         return super().signature() | ({} if self.spec["kind"] == "custom" else generated)
 
-    def _render(self, name: str) -> str:
-        tables = read_tables(self.set.folder / "tables" / name)
-        return "".join(lossless.render(table, self.options.format) for table in tables)
+    def _render(self, view: View) -> str:
+        return "".join(lossless.render(table, self.options.format) for table in view.read(self.set.folder / "tables"))
 
-    def _draw(self, *names: str) -> bytes:
-        return render_png([table for name in names for table in read_tables(self.set.folder / "tables" / name)])
+    def _draw(self, *views: View) -> bytes:
+        return render_png([table for view in views for table in view.read(self.set.folder / "tables")])
 
     def read_all(self, docs: Sequence[Row], task: str) -> None:
         if self.options.format == "image":
-            for names in dict.fromkeys(tuple(doc["tables"]) for doc in docs):
-                self._picture(*names)
+            for views in dict.fromkeys(tuple(views_of(doc)) for doc in docs):
+                self._picture(*views)
         else:
-            self._rendered.add_all([name for doc in docs for name in doc["tables"]], task)
+            self._rendered.add_all([view for doc in docs for view in views_of(doc)], task)
 
     def prepare(self, task: str, docs: Sequence[Row], run: Run) -> None:
         super().prepare(task, docs, run)
         self.read_all(docs, task)
 
     def image(self, doc: Row) -> bytes | None:
-        return self._picture(*doc["tables"]) if self.options.format == "image" else None
+        return self._picture(*views_of(doc)) if self.options.format == "image" else None
 
     def tables(self, doc: Row) -> str:
-        return "" if self.options.format == "image" else self._rendered.joined(*doc["tables"])
+        return "" if self.options.format == "image" else self._rendered.joined(*views_of(doc))
 
     def first_request(self, doc: Row) -> Request:
         tables, image = self.tables(doc), self.image(doc)
@@ -94,17 +100,16 @@ class QuestionSets(Benchmark):
         return {}
 
     def job(self, doc: Row, run: Run) -> Job:
-        prefix = (self.name, self.spec["kind"], *doc["tables"])
-        lead = (self.name, self.spec["kind"], *doc["tables"][:1])
+        tables = [repr(view) for view in views_of(doc)] if "views" in doc else doc["tables"]
+        prefix = (self.name, self.spec["kind"], *tables)
+        lead = (self.name, self.spec["kind"], *tables[:1])
         return Job(start=partial(self._episode, doc), prefix=prefix, lead=lead, steps=len(doc["questions"]))
 
     @staticmethod
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:
-        read = [rules.read_answer(reply) for reply in answers]
+        read = [read_answer(reply) for reply in answers]
         golds = map(json.loads, doc["references"])
-        turns = [
-            rules.compare_flat(answer, gold, ordered=doc["ordered"]) for answer, gold in zip(read, golds, strict=True)
-        ]
+        turns = [compare(answer, gold, marking(doc)) for answer, gold in zip(read, golds, strict=True)]
         reasons = (
             "no answer" if answer is None else "the wrong order" if f1 == 1 and not exact else f"F1 {f1:.2f}"
             for answer, (f1, exact) in zip(read, turns, strict=True)

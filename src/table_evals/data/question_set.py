@@ -3,7 +3,6 @@
 import json
 import logging
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from table_evals.data.files import blob_id, check_version, digest, inside
+from table_evals.data.question_tables import TableFolder, fold_name, part_fields, stored
 from table_evals.data.records import check_nesting, json_records, json_values, read_json, read_text
 from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.scoring.literals import read_stretch
-from table_evals.scoring.longtablebench import flatten
-from table_evals.tables.readers import SUFFIXES, read_tables
+from table_evals.scoring.question_set import read_tolerance
+from table_evals.scoring.structured import flatten
+from table_evals.tables.readers import read_tables
 from table_evals.tables.table import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,11 @@ FORMAT_VERSION = 1
 MANIFEST = "set.json"  # written by the generators; a user's own set needs none
 
 _QUESTION_FILES = ("questions.jsonl", "questions.json", "questions.csv", "questions.tsv", "questions.xlsx")
-_FIELDS = ("id", "tables", "question", "answer", "turns", "ordered", "sql", "database")
+# These count only where none of the above is, since a folder may keep the workbook from which its CSV was saved.
+_OTHER_QUESTION_FILES = ("questions.xlsm", "questions.xls", "questions.xlsb", "questions.ods")
+_FIELDS = ("id", "tables", "question", "answer", "turns", "ordered", "sql", "database", "tolerance", "encoding")
+_PART_FIELDS = ("sheet", "range")  # for a question with no workbook or database, they are breakdowns
+_LIST_FIELDS = ("tables", "answer", "turns")
 _SYNONYMS = {"table": "tables", "answers": "answer"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 _MONTH, _USE_ISO = "(?:0?[1-9]|1[0-2])", " Write a date as 2031-04-09."
@@ -42,16 +47,12 @@ _DOUBTFUL = {
 @dataclass(frozen=True, slots=True)
 class QuestionSet:
     folder: Path
-    rows: list[Row]  # id, tables, questions, references (JSON text), ordered, facets
+    rows: list[Row]  # id, tables, questions, references (JSON text), ordered, facets; perhaps views and tolerance
     revision: str
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _child(folder: Path, name: str) -> Path | None:
-    return next((path for path in sorted(folder.iterdir()) if _fold(path.name) == name), None)
+def _children(folder: Path, names: tuple[str, ...]) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if fold_name(path.name) in names]
 
 
 def _fields(pairs: list[tuple[str, Any]], place: str) -> dict[str, Any]:
@@ -104,7 +105,7 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for number, row in enumerate(rows, 1):
         place = f"{path}, question {number}"
         record = _fields(list(zip(header, row, strict=True)), place)
-        lists = {k: _decode_cell(v, place, k) for k, v in record.items() if k in ("tables", "answer", "turns")}
+        lists = {k: _decode_cell(v, place, k) for k, v in record.items() if k in _LIST_FIELDS}
         yield place, record | lists
 
 
@@ -133,38 +134,13 @@ def _turns(record: dict[str, Any], place: str) -> list[tuple[str, str]]:
     if "question" in record:
         raise InputError(f"{place}: give either `question` or `turns`, not both.")
     places = (f"{place}, turn {number}" for number in range(1, len(turns) + 1))
-    return [_turn(_fields(list(t.items()), at), at) for t, at in zip(turns, places, strict=True)]
-
-
-def _table_names(record: dict[str, Any], place: str, folder: Path, files: dict[str, list[str]]) -> list[str]:
-    given = record.get("tables")
-    names = [given] if isinstance(given, str) else given
-    if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
-        raise InputError(f"{place}: `tables` must be a file name under tables/, or a list of them.")
-    found = []
-    for name in names:
-        name = name.strip().replace("\\", "/").removeprefix("./")
-        inside(folder, name, place)
-        matches = files.get(_fold(name)) or files.get(_fold(name).removeprefix("tables/"), [])
-        matches = [name] if name in matches else matches
-        if len(matches) != 1:
-            problem = f"could be {' or '.join(matches)}" if matches else f"is not in {folder}"
-            raise InputError(f"{place}: the table {name!r} {problem}. Give the file's exact name.")
-        inside(folder, matches[0], place)
-        found.append(matches[0])
-    return found
-
-
-def _table_files(folder: Path) -> dict[str, list[str]]:
-    """Map each name that may stand for a file, in any letter case and without its extension, to the files."""
-    files: dict[str, list[str]] = {}
-    for path in sorted(folder.rglob("*")):
-        if path.is_file():
-            name = path.relative_to(folder).as_posix()
-            files.setdefault(_fold(name), []).append(name)
-            if path.suffix.lower() in SUFFIXES:
-                files.setdefault(_fold(name.removesuffix(path.suffix)), []).append(name)
-    return files
+    asked = []
+    for turn, at in zip(turns, places, strict=True):
+        fields = _fields(list(turn.items()), at)
+        if "tolerance" in fields:
+            raise InputError(f"{at}: `tolerance` holds for a whole dialogue. Put it beside `turns`.")
+        asked.append(_turn(fields, at))
+    return asked
 
 
 def _facet(value: Any) -> str:
@@ -183,9 +159,10 @@ def _groups(value: Any) -> str | list[str]:
 def _locate(folder: Path) -> Path:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. A question set is a folder with questions.jsonl and tables/.")
-    found = [path for name in _QUESTION_FILES if (path := _child(folder, name))]
+    found = _children(folder, _QUESTION_FILES) or _children(folder, _OTHER_QUESTION_FILES)
     if len(found) != 1:
-        raise InputError(f"{folder} must hold exactly one of {', '.join(_QUESTION_FILES)}, but holds {len(found)}.")
+        names = ", ".join(_QUESTION_FILES + _OTHER_QUESTION_FILES)
+        raise InputError(f"{folder} must hold exactly one of {names}, but holds {len(found)}.")
     if not (folder / "tables").is_dir():
         raise InputError(f"{folder / 'tables'} is missing. Put the tables in a folder of that name.")
     if (folder / MANIFEST).is_file():
@@ -195,28 +172,56 @@ def _locate(folder: Path) -> Path:
     return found[0]
 
 
+def _tolerance(record: dict[str, Any], place: str) -> Row:
+    if "tolerance" not in record:
+        return {}
+    tolerance = read_tolerance(record["tolerance"])
+    if tolerance is None:
+        raise InputError(
+            f"{place}: `tolerance` must be a share of the answer from 0 to below 1, such as 0.01 or 1%, "
+            f"but is {record['tolerance']!r}."
+        )
+    return {"tolerance": tolerance}
+
+
+def _reading(record: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields that say which tables a question shows. A spreadsheet's cell holds a list as text."""
+    fields = {key.lower(): value for key, value in record.items() if key.lower() in (*_PART_FIELDS, "encoding")}
+    lists = {key: read_stretch(value.strip()) for key, value in fields.items() if isinstance(value, str)}
+    return fields | {key: items for key, items in lists.items() if items} | {"tables": record.get("tables")}
+
+
+def _row(record: dict[str, Any], place: str, identifier: str, tables: TableFolder) -> Row:
+    ordered = _TRUTH.get(_facet(record.get("ordered", False)).lower())
+    if ordered is None:
+        raise InputError(f"{place}: `ordered` must be true or false, but is {record['ordered']!r}.")
+    questions, references = zip(*_turns(record, place), strict=True)
+    views = tables.views(_reading(record), place)
+    taken = (*_FIELDS, *part_fields(views))
+    extras = {key: _groups(value) for key, value in record.items() if key.lower() not in taken}
+    return {
+        "id": identifier,
+        **stored(views),
+        "questions": list(questions),
+        "references": list(references),
+        "ordered": ordered,
+        **_tolerance(record, place),
+        "facets": {key: groups for key, groups in extras.items() if groups},
+    }
+
+
 def load(folder: Path) -> QuestionSet:
     """Read and check the questions. The tables are found, but not read."""
-    path, rows = _locate(folder), dict[str, Row]()
-    files = _table_files(folder / "tables")
+    path = _locate(folder)
+    tables = TableFolder(folder / "tables")
+    rows: dict[str, Row] = {}
     for number, (place, record) in enumerate(_records(path), 1):
         identifier = _facet(record.get("id", number))
         if identifier in rows:
             raise InputError(f"{place}: the id {identifier!r} is used twice. Ids must be unique.")
-        ordered = _TRUTH.get(_facet(record.get("ordered", False)).lower())
-        if ordered is None:
-            raise InputError(f"{place}: `ordered` must be true or false, but is {record['ordered']!r}.")
         if "database" in record:
             inside(folder, str(record["database"]), place)
-        questions, references = zip(*_turns(record, place), strict=True)
-        rows[identifier] = {
-            "id": identifier,
-            "tables": _table_names(record, place, folder / "tables", files),
-            "questions": list(questions),
-            "references": list(references),
-            "ordered": ordered,
-            "facets": {k: groups for k, v in record.items() if k not in _FIELDS and (groups := _groups(v))},
-        }
+        rows[identifier] = _row(record, place, identifier, tables)
     if not rows:
         raise InputError(f"{path} holds no question.")
     used = sorted({name for row in rows.values() for name in row["tables"]})

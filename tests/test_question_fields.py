@@ -1,0 +1,115 @@
+"""A question's `tolerance`, `encoding`, `sheet` and `range`."""
+
+import sqlite3
+from contextlib import closing
+
+import openpyxl
+import pytest
+from support import json_lines, write_lines
+from support.models import Chat, evaluate, metrics
+
+import table_evals
+from table_evals.data import question_set
+from table_evals.errors import InputError
+
+ASKED = {"question": "How many?", "answer": 100}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    tables = tmp_path / "set" / "tables"
+    tables.mkdir(parents=True)
+    (tables / "towns.csv").write_text("town,people\nOslo,100\n", encoding="utf-8")
+    (tables / "greek.csv").write_text("πόλη,n\nΑθήνα,1\n", encoding="iso8859-7")
+    book = openpyxl.Workbook()
+    book.active.title = "North"
+    for row in (["town", "people", "cats"], ["Tromsø", 1, 11], ["Bodø", 2, 22]):
+        book.active.append(row)
+    south = book.create_sheet("2024")
+    for row in (["town", "people"], ["Mandal", 3]):
+        south.append(row)
+    book.save(tables / "book.xlsx")
+    with closing(sqlite3.connect(tables / "shop.sqlite")) as database:
+        database.executescript("CREATE TABLE a AS SELECT 'rye' AS x; CREATE TABLE b AS SELECT 'oats' AS x;")
+    return tables.parent
+
+
+def ask(folder, *questions):
+    write_lines(folder / "questions.jsonl", [ASKED | question for question in questions])
+    return folder
+
+
+def shown(folder, *questions):
+    words = ("Oslo", "Αθήνα", "Tromsø", "Bodø", "cats", "Mandal", "rye", "oats")
+    tables = table_evals.load_dataset("question_set", ask(folder, *questions))["table"]
+    return [" ".join(word for word in words if word in table) for table in tables]
+
+
+def test_each_question_sees_its_own_part_of_a_file(folder):
+    assert shown(
+        folder,
+        {"tables": "book"},
+        {"tables": "book", "Sheet": 2024},
+        {"tables": "book", "sheet": "north", "range": "A1:B2"},
+        {"tables": "book", "sheet": ["North", "2024"], "range": ["A1:B2", None]},
+        {"tables": ["towns", "book"], "sheet": "2024"},
+        {"tables": ["shop", "book"], "sheet": ["b", "2024"]},
+        {"tables": "greek", "encoding": "iso8859-7"},
+    ) == ["Tromsø Bodø cats Mandal", "Mandal", "Tromsø", "Tromsø Mandal", "Oslo Mandal", "Mandal oats", "Αθήνα"]
+
+
+def test_a_spreadsheet_of_questions_gives_the_same_rows(folder):
+    question = {"tables": "book", "sheet": ["North", "2024"], "tolerance": 0.05, "answer": "100"}
+    expected = question_set.load(ask(folder, question)).rows
+    (folder / "questions.jsonl").unlink()
+    lines = ["tables;question;answer;Sheet;TOLERANCE", 'book;How many?;100;"[""North"", ""2024""]";5 %']
+    (folder / "questions.csv").write_text("\n".join(lines), encoding="utf-8")
+    assert question_set.load(folder).rows == expected
+
+
+def test_sheet_and_range_stay_breakdowns_where_they_can_choose_nothing(folder):
+    ask(folder, {"tables": "towns", "range": "short", "sheet": "blue"}, {"tables": "book", "sheet": "North"})
+    assert [row["facets"] for row in question_set.load(folder).rows] == [{"range": "short", "sheet": "blue"}, {}]
+
+
+def test_files_beside_those_that_a_set_uses_do_not_disturb_it(folder):
+    before = question_set.load(ask(folder, {"tables": "towns"}))
+    (folder / "tables" / "towns.json").write_text("[]", encoding="utf-8")
+    (folder / "questions.ods").write_bytes(b"")
+    assert question_set.load(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"tolerance": 5}, "line 1: `tolerance` must be a share"),
+        ({"tolerance": -0.1}, "line 1: `tolerance` must be a share"),
+        ({"tolerance": "high"}, "line 1: `tolerance` must be a share"),
+        ({"tables": ["book", "towns"], "sheet": ["a", "b", "c"]}, "one for each of its 2 tables"),
+        ({"sheet": "South"}, "South.*North"),
+        ({"sheet": "North", "range": "top left"}, "top left"),
+        ({"tables": "greek", "encoding": "klingon"}, "klingon"),
+    ],
+)
+def test_a_wrong_field_is_named(folder, fields, message):
+    with pytest.raises(ValueError, match=message):
+        shown(folder, {"tables": "book"} | fields)
+
+
+def test_a_turn_cannot_have_a_tolerance_of_its_own(folder):
+    write_lines(folder / "questions.jsonl", [{"tables": "towns", "turns": [ASKED | {"tolerance": 0.1}]}])
+    with pytest.raises(InputError, match="turn 1: `tolerance` holds for a whole dialogue"):
+        question_set.load(folder)
+
+
+def test_the_task_the_reward_and_score_mark_alike(folder, cli, tmp_path):
+    questions = [{"tolerance": 0.05}, {}, {"question_type": "INI", "answer": 104}, {"answer": 104}]
+    ask(folder, *({"tables": "towns", "question": f"Number {n}?"} | fields for n, fields in enumerate(questions)))
+    replies = ["104", "104", "CIV", "CIV"]
+    dataset = table_evals.load_dataset("question_set", folder)
+    assert table_evals.reward("question_set_f1")(completions=replies, **dataset.to_dict()) == [1, 0, 1, 0]
+    model = Chat(lambda prompt: next(reply for n, reply in enumerate(replies) if f"Number {n}?" in prompt))
+    assert metrics(evaluate("table_evals_custom", model, data=folder))["f1"] == 0.5
+    write_lines(tmp_path / "p.jsonl", [{"id": str(n), "prediction": reply} for n, reply in enumerate(replies, 1)])
+    (line,) = json_lines(cli("score", tmp_path / "p.jsonl", "--task", "table_evals_custom", "--data", folder, "--json"))
+    assert line["metrics"]["f1"] == 0.5
