@@ -67,7 +67,7 @@ _CONDITION = re.compile(r" *(<=|>=|<>|<|>|=) *([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[e
 _ELAPSED = re.compile(r"h+|m+|s+", re.IGNORECASE)
 _NUMERALS = re.compile(r"(?:DBNum|NatNum)\d+|~\w+", re.IGNORECASE)
 # Before the language's four digits, two choose the numerals and two the calendar. 00 and 01 are the Western ones.
-_WESTERN_LOCALE = re.compile(r"(?:0?[01])?(?:0?[012])?[0-9a-f]{4}|[0-9a-f]{0,3}|[a-z-]*[g-z-][a-z-]*")
+_WESTERN_LOCALE = re.compile(r"(?:0?[01])?(?:0?[012])?[0-9a-f]{4}|[0-9a-f]{0,3}|[0-9a-f]*[g-z-][0-9a-z-]*")
 # These stand for the computer's own long date and time, whatever follows them.
 _SYSTEM = {"f800": "yyyy-mm-dd", "x-sysdate": "yyyy-mm-dd", "f400": "h:mm:ss AM/PM", "x-systime": "h:mm:ss AM/PM"}
 

@@ -138,14 +138,9 @@ def _in_iso_order(parts: list[_Part]) -> list[_Part] | None:
     return _remark(parts[: fields[0]]) + ordered + _remark(parts[fields[-1] + 1 :])
 
 
-def _check_western(section: Section, parts: list[_Part]) -> None:
-    for part in parts:
-        is_name = part.unit == "weekday" or (part.unit == "month" and len(part.text) > 2)
-        if is_name and (part.text[0] in "aA" or not _ENGLISH.fullmatch(section.locale)):
-            raise NotUnderstood("it asks for the names of months or days in a language other than English")
-        is_era = part.unit in ("year", "era") and part.text[0] not in "yY"
-        if is_era or section.other_numerals:
-            raise NotUnderstood("it asks for another calendar, or for other numerals")
+def _has_foreign_names(section: Section, parts: list[_Part]) -> bool:
+    names = [part for part in parts if part.unit == "weekday" or (part.unit == "month" and len(part.text) > 2)]
+    return any(name.text[0] in "aA" or not _ENGLISH.fullmatch(section.locale) for name in names)
 
 
 class DateWriter:
@@ -159,10 +154,12 @@ class DateWriter:
         if self.is_duration and self.has_date:
             raise NotUnderstood("it mixes a date with elapsed time")
         ordered = _in_iso_order(parts)
-        if ordered is None:
-            _check_western(section, parts)
+        has_era = any(part.unit in ("year", "era") and part.text[0] not in "yY" for part in parts)
+        if ordered is None and (has_era or section.other_numerals):
+            raise NotUnderstood("it asks for another calendar, or for other numerals")
         self.is_iso = ordered is not None
         self.parts = ordered or parts
+        self.has_foreign_names = _has_foreign_names(section, self.parts)
         self.has_halves = any(part.unit == "half" for part in self.parts)
         self.decimals = max((len(part.text) for part in parts if part.unit == "fraction"), default=0)
         if self.decimals > 9:

@@ -3,6 +3,7 @@
 import logging
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 
 from table_evals.tables.grid import from_grid
 from table_evals.tables.table import Table, check_cells
@@ -57,7 +58,9 @@ def found_tables(lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, 
     tables = []
     for number, part in enumerate(parts, 1):
         grid, spans = _grid(part.lines, hidden_columns, budget, where, keeps_gaps=True)
-        tables.append(from_grid(grid, name if len(parts) == 1 else f"{name}, table {number}", where, spans))
+        table = from_grid(grid, name if len(parts) == 1 else f"{name}, table {number}", where, spans)
+        title = [" ".join(text.strip() for _, text in sorted(line.cells.items())) for line in part.title]
+        tables.append(replace(table, title="\n".join(filter(None, [*title, table.title]))))
     if len(parts) > 1:
         starts = some([str(part.lines[0].number + 1) for part in parts])
         log.warning(

@@ -4,10 +4,11 @@ import math
 import operator
 from functools import cached_property
 
-from table_evals.tables.workbooks.codes import Condition, Kind, NotUnderstood, Section, Token, parse
+from table_evals.tables.workbooks.codes import MAX_CODE_LENGTH, Condition, Kind, NotUnderstood, Section, Token, parse
 from table_evals.tables.workbooks.dates import DateWriter, Epoch
 from table_evals.tables.workbooks.digits import Writer, general, number_writer
 
+_MAX_TEXT_LENGTH = 10_000_000  # that a format with many @ may make of one cell
 _COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -146,10 +147,11 @@ class NumberFormat:
     def __init__(self, code: str | int = "General", epoch: Epoch = Epoch.EXCEL_1900) -> None:
         self.code = code
         self.epoch = epoch
-        self.depends_on_language = code in _BY_LANGUAGE
 
     @cached_property
     def _sections(self) -> list[Section]:
+        if self.code == "BOOLEAN":  # LibreOffice's own
+            return parse('"TRUE";"TRUE";"FALSE"')
         if isinstance(self.code, str):
             return parse(self.code or "General")
         number = _SAME_AS.get(self.code, self.code)
@@ -175,6 +177,16 @@ class NumberFormat:
         except NotUnderstood as reason:
             return str(reason)
 
+    @cached_property
+    def doubt(self) -> str:
+        """How numbers in this format differ from what the sheet shows, if they do."""
+        if self.code in _BY_LANGUAGE:
+            return "its East Asian format shows other parts of a date in each language, so all of them are shown"
+        branches = [] if isinstance(self._branches, str) else self._branches
+        if any(branch.dates and branch.dates.has_foreign_names for branch in branches):
+            return "its format names months or days in another language, and they are shown in English"
+        return ""
+
     def number(self, value: float) -> str:
         """Return a number's text, or raise `NotUnderstood`."""
         value = float(value)
@@ -195,10 +207,10 @@ class NumberFormat:
         """Return what a cell shows for a text, or raise `NotUnderstood`. Most formats leave text as it is."""
         section = self._text_section
         if section is None:
-            if isinstance(self.code, str) and isinstance(self._branches, str) and "@" in self.code[:1000]:
+            if isinstance(self.code, str) and isinstance(self._branches, str) and "@" in self.code[:MAX_CODE_LENGTH]:
                 raise NotUnderstood(self._branches)
             return value
-        if len(value) * len(section.tokens) > 10_000_000:
+        if len(value) * len(section.tokens) > _MAX_TEXT_LENGTH:
             raise NotUnderstood("it repeats a long text too often")
         pieces = [value if token.kind in (Kind.TEXT, Kind.GENERAL) else token.text for token in section.tokens]
         shown = "".join(pieces).strip()

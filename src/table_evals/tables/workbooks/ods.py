@@ -1,5 +1,6 @@
 """OpenDocument spreadsheets, `.ods`."""
 
+import re
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -9,16 +10,17 @@ from xml.etree.ElementTree import Element
 
 from table_evals.tables.workbooks.codes import NotUnderstood
 from table_evals.tables.workbooks.dates import Epoch, iso_serial
-from table_evals.tables.workbooks.digits import general
 from table_evals.tables.workbooks.number_formats import NumberFormat
 from table_evals.tables.workbooks.ods_styles import STYLE_TAGS, Styles
 from table_evals.tables.workbooks.package import Package, integer
 from table_evals.tables.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area
-from table_evals.tables.workbooks.sheet import Budget, Damaged, Font, RichText, Run, Sheet, Shift, Style, Tab
+from table_evals.tables.workbooks.sheet import Budget, Damaged, Sheet, Tab
+from table_evals.tables.workbooks.styles import Font, RichText, Run, Shift, Style
 
 _CELL_TAGS = ("table-cell", "covered-table-cell")
 _SKIPPED = ("shapes", "tracked-changes", "dde-links", "master-styles")
 _NUMBERS = ("float", "percentage", "currency")
+_ERROR = re.compile(r"#[A-Z]|Err:\d")
 # For a cell that has a type but no format
 _USUAL_FORMATS = {
     "date": NumberFormat("yyyy-mm-dd hh:mm:ss", Epoch.OPEN_DOCUMENT),
@@ -103,6 +105,14 @@ def _unformatted(font: Font) -> Style:
     return Style(font=font)
 
 
+def _is_understood(number: float, style: Style) -> bool:
+    try:
+        style.format.number(number)
+    except NotUnderstood:
+        return False
+    return not style.format.doubt
+
+
 def _content(cell: Element, name: str, styles: Styles, budget: Budget) -> tuple[str | float | None, Style, str]:
     """Return a cell's value, the style to show it in, and any doubt about it."""
     style, prefers_stored = styles.cell(name)
@@ -117,20 +127,17 @@ def _content(cell: Element, name: str, styles: Styles, budget: Budget) -> tuple[
         if text is None and "formula" in cell.attrib and "string-value" not in cell.attrib:
             return None, as_it_is, ""
         return text or "", as_it_is, ""
-    if prefers_stored and stored is not None:
+    is_general = style.format.code == "General"
+    if kind == "date" and not is_general:
+        prefers_stored = False  # the stored text is not in ISO order
+    if is_general and kind in ("percentage", "currency"):
+        prefers_stored = bool(stored)
+    # Older programs store an error as the number 0, and only its text tells.
+    if stored is not None and (prefers_stored or _ERROR.match(stored) or not _is_understood(number, style)):
         return stored, as_it_is, ""
-    if prefers_stored and style.format.code == "General":
-        return general(number), as_it_is, "its number format is not understood, so the plain value is shown"
-    if style.format.code == "General" and kind in ("percentage", "currency") and stored:
-        return stored, as_it_is, ""
-    if style.format.code == "General" and kind in _USUAL_FORMATS:
+    if is_general and kind in _USUAL_FORMATS:
         style = Style(_USUAL_FORMATS[kind], style.font)
-    if stored and style.format.code != "General":
-        try:
-            style.format.number(number)
-        except NotUnderstood:
-            return stored, as_it_is, ""
-    return number, style, ""
+    return number, style, "its number format could not be applied in full" if prefers_stored else ""
 
 
 def _repeats(element: Element, way: str) -> int:
@@ -156,8 +163,8 @@ def _list_cell(
             name, end = listing.column_style(column)
         end = min(end, columns.stop)
         value, style, doubt = _content(cell, name, styles, budget)
+        budget.spend(1)
         if value != "":
-            budget.spend(1)
             listing.cells.append(_Cells(rows, column, end - column, value, style, doubt))
         column = end
 

@@ -8,10 +8,10 @@ from table_evals.tables.workbooks.codes import MAX_CODE_LENGTH, NotUnderstood
 from table_evals.tables.workbooks.dates import Epoch
 from table_evals.tables.workbooks.number_formats import NumberFormat
 from table_evals.tables.workbooks.package import integer
-from table_evals.tables.workbooks.sheet import Font, Shift, Style
+from table_evals.tables.workbooks.styles import Font, Shift, Style
 
 STYLE_TAGS = (
-    *("style", "number-style", "percentage-style", "currency-style"),
+    *("style", "default-style", "number-style", "percentage-style", "currency-style"),
     *("date-style", "time-style", "boolean-style", "text-style"),
 )
 # The short and the long form of each part of a date
@@ -97,6 +97,8 @@ def _section(style: Element) -> str:
             is_elapsed = False
         elif element.tag == "text" and style.tag == "percentage-style":
             code += "%".join(map(_quoted, (element.text or "").split("%")))
+        elif element.tag == "currency-symbol" and not element.text:
+            raise NotUnderstood("it asks for the currency of the computer's country")
         elif element.tag in ("text", "currency-symbol"):
             code += _quoted(element.text or "")
         elif element.tag == "number":
@@ -118,9 +120,13 @@ class Styles:
     def __init__(self) -> None:
         self._elements: dict[tuple[str, str], Element] = {}
         self._cells: dict[str, tuple[Style, bool]] = {}
+        self._limits_decimals = False  # a setting of the whole file, for numbers with no format
 
     def add(self, element: Element) -> None:
         """Remember an element that is one of `STYLE_TAGS`."""
+        if element.tag == "default-style":
+            self._limits_decimals |= any("decimal-places" in child.attrib for child in element)
+            return
         family = element.get("family", "") if element.tag == "style" else "data"
         self._elements[family, element.get("name", "")] = element
 
@@ -178,6 +184,8 @@ class Styles:
                     code = self._code(data)
                 except NotUnderstood:
                     prefers_stored = True
+            is_conditional = bool(self._property("table-cell", name, "apply-style-name"))
+            prefers_stored |= is_conditional or (code == "General" and self._limits_decimals)
             is_bold = self._property("table-cell", name, "font-weight") in ("bold", "600", "700", "800", "900")
             font = Font(self.shift(name, "table-cell") or Shift.NONE, is_bold)
             self._cells[name] = (Style(NumberFormat(code, Epoch.OPEN_DOCUMENT), font), prefers_stored)

@@ -1,17 +1,14 @@
 """What the reader of each file format gives: a workbook's sheets, and the text in their cells."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from itertools import groupby
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from table_evals.tables.scripts import subscript, superscript
 from table_evals.tables.table import MAX_CELLS, MAX_FILE_BYTES, TableError, check_cells
 from table_evals.tables.workbooks.codes import NotUnderstood
 from table_evals.tables.workbooks.digits import general
-from table_evals.tables.workbooks.number_formats import NumberFormat
 from table_evals.tables.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area, cell_name
+from table_evals.tables.workbooks.styles import RichText, Style
 
 ERRORS = {
     0x00: "#NULL!",
@@ -32,80 +29,6 @@ class Damaged(Exception):
 def encrypted(where: object) -> TableError:
     """Return the refusal of a workbook that has a password."""
     return TableError(f"{where} is encrypted. Open it in a spreadsheet program, and save a copy with no password.")
-
-
-class Shift(Enum):
-    NONE = auto()
-    RAISED = auto()
-    LOWERED = auto()
-
-
-@dataclass(frozen=True, slots=True)
-class Font:
-    shift: Shift = Shift.NONE
-    is_bold: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Style:
-    format: NumberFormat = field(default_factory=NumberFormat)
-    font: Font = Font()
-
-
-def binary_font(weight: int, script: int) -> Font:
-    """Return a font from the two numbers that `.xls` and `.xlsb` files store."""
-    return Font({1: Shift.RAISED, 2: Shift.LOWERED}.get(script, Shift.NONE), weight >= 600)
-
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    """A stretch of a cell's text in one font."""
-
-    text: str
-    shift: Shift | None  # None where it has the cell's own font
-
-
-def _joined(runs: list[Run], inherited: Shift) -> str:
-    pieces = []
-    for shift, group in groupby(runs, lambda run: run.shift or inherited):
-        text = "".join(run.text for run in group)
-        if shift is not Shift.NONE:
-            text = superscript(text) if shift is Shift.RAISED else subscript(text)
-        pieces.append(text)
-    return "".join(pieces)
-
-
-class RichText:
-    """Text in several fonts."""
-
-    def __init__(self, runs: Iterable[Run]) -> None:
-        self._runs = [run for run in runs if run.text]
-        self._shown: dict[Shift, str] = {}
-
-    def shown(self, font: Font) -> str:
-        """Return the text in a cell of this font."""
-        if font.shift not in self._shown:
-            if len({run.shift or font.shift for run in self._runs}) == 1:
-                # Text that is all raised stands beside nothing that it could run into.
-                self._shown[font.shift] = "".join(run.text for run in self._runs)
-            else:
-                self._shown[font.shift] = _joined(self._runs, font.shift)
-        return self._shown[font.shift]
-
-
-def rich_text(text: str, starts: Iterable[tuple[int, Font]]) -> RichText:
-    """Cut a text where each font starts. Binary files count those places in units of UTF-16."""
-    units = text.encode("utf-16-le", "replace")
-    runs = []
-    done = 0
-    shift = None
-    for start, font in starts:
-        start = max(start, done)
-        runs.append(Run(units[2 * done : 2 * start].decode("utf-16-le", "replace"), shift))
-        done = start
-        shift = font.shift
-    runs.append(Run(units[2 * done :].decode("utf-16-le", "replace"), shift))
-    return RichText(runs)
 
 
 class Hidden:
@@ -170,6 +93,8 @@ class Sheet:
         self.hidden_rows = Hidden(MAX_ROWS)
         self.hidden_columns = Hidden(MAX_COLUMNS)
         self.merges: list[Area] = []
+        self.centred: dict[tuple[int, int], int] = {}  # text that is centred across blank cells: where those end
+        self._centring = (-1, -1)
         # These two count only if their cells are in what is shown.
         self.uncalculated: list[tuple[int, int]] = []
         self.doubts: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -180,6 +105,9 @@ class Sheet:
         if not (0 <= row < MAX_ROWS and 0 <= column < MAX_COLUMNS):
             raise Damaged(f"it has a cell in row {row + 1:,} and column {column + 1:,}, which is outside any sheet")
         self.budget.spend(1, len(text))
+        if style.is_centred_across and text:
+            self.centred[row, column] = column + 1
+            self._centring = (row, column)
         if text and not text.isspace():
             cells = self.rows[row]
             if cells.get(column, text) != text:
@@ -204,10 +132,15 @@ class Sheet:
             text = value if isinstance(value, str) else general(float(value))
         if not text and value:
             self.doubts["its number format hides the value, which is left out"].append((row, column))
-        if style.format.depends_on_language and not isinstance(value, str):
-            doubt = "its East Asian format shows other parts of a date in each language, so all of them are shown"
-            self.doubts[doubt].append((row, column))
+        if not isinstance(value, str) and style.format.doubt:
+            self.doubts[style.format.doubt].append((row, column))
         self.put(row, column, text, style)
+
+    def put_blank(self, row: int, column: int, styles: list[Style], number: int) -> None:
+        """Note a cell that has only a style, across which the text on its left may be centred."""
+        follows_text = self._centring[0] == row and self.centred.get(self._centring) == column
+        if follows_text and 0 <= number < len(styles) and styles[number].is_centred_across:
+            self.centred[self._centring] = column + 1
 
     def put_uncalculated(self, row: int, column: int) -> None:
         """Note a formula that has no stored result."""

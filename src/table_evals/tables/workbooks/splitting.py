@@ -44,12 +44,14 @@ def _columns(line: Line, *kinds: _Holds) -> set[int]:
 class Part:
     """The lines of one table, with what is known of its columns."""
 
+    title: list[Line] = field(default_factory=list)  # lines that are known to stand above the table
     lines: list[Line] = field(default_factory=list)
     doubtful: list[int] = field(default_factory=list)  # rows that follow a gap and might have been a header
     wide: list[Line] = field(default_factory=list)  # the first lines with several cells; the header leads them
     kinds: defaultdict[int, Counter[_Holds]] = field(default_factory=lambda: defaultdict(Counter))
     texts: set[tuple[int, str]] = field(default_factory=set)
     columns: set[int] = field(default_factory=set)
+    mixed: set[int] = field(default_factory=set)  # columns that have words below figures
 
     def extend(self, lines: Sequence[Line]) -> None:
         """Add lines at the bottom."""
@@ -60,7 +62,10 @@ class Part:
             if self.wide:
                 self.texts.update(line.cells.items())
                 for column, text in line.cells.items():
-                    self.kinds[column][_holds(text)] += 1
+                    holds = _holds(text)
+                    if holds is _Holds.WORDS and self.kinds[column].keys() & set(_VALUES):
+                        self.mixed.add(column)
+                    self.kinds[column][holds] += 1
             self.wide.append(line)
             self.columns.update(line.cells)
 
@@ -72,7 +77,7 @@ class Part:
 
 def _is_preamble(part: Part, head: Line) -> bool:
     """Say whether the lines so far are pairs such as "Region: | North", above a wider table."""
-    if len(part.lines) > _MOST_TITLE_ROWS or len(part.columns) > 2 or len(head.cells) <= 2:
+    if part.title or len(part.lines) > _MOST_TITLE_ROWS or len(part.columns) > 2 or len(head.cells) <= 2:
         return False
     if any(line.cells[min(line.cells)].rstrip().endswith(":") for line in part.wide):
         return True
@@ -111,15 +116,19 @@ def _is_header(part: Part, head: Line, below: Line, gap: int) -> bool | None:
     named = len(head.cells) + sum(len(span.columns) - 1 for span in head.spans.values())
     if named < len(below.cells) - 1 or not words:
         return None if words else False
-    if any(part.usual(column) in _VALUES for column in words - repeated):
-        # One word among figures, such as "pending", could as well be a value.
-        return True if not below.gap or len(words & values_below) > 1 else None
-    if any(part.usual(column) not in _VALUES for column in words & values_below):
+    marks_headers = header.is_bold and not part.wide[-1].is_bold
+    if marks_headers and head.is_bold and not below.is_bold and not below.gap:
         return True
-    if repeated or below.gap:
+    # Words that stand where figures stood, or above figures where none stood
+    telling = {column for column in words - part.mixed - repeated if part.usual(column) in _VALUES}
+    telling |= {column for column in words & values_below if not part.kinds[column].keys() & set(_VALUES)}
+    if len(telling) > 1 and not repeated:
+        return True
+    if telling:
+        # One word, such as "pending", could as well be a value.
+        return None if repeated or below.gap or (marks_headers and not head.is_bold) else True
+    if repeated or below.gap or marks_headers or words & part.mixed:
         return False
-    if header.is_bold and not part.wide[1].is_bold and not below.is_bold:
-        return head.is_bold
     is_other_shape = head.cells.keys() == below.cells.keys() and head.cells.keys() != part.columns
     return True if is_other_shape or gap > 1 else None
 
@@ -157,7 +166,12 @@ def split(lines: Sequence[Line]) -> list[Part]:
             is_new = len(part.wide) > 1 or follows_column
         elif at is not None and follows_column and not part.wide:
             is_new = True
-        elif at is not None and at + 1 < len(lines) and len(part.wide) > 1 and not _is_preamble(part, lines[at]):
+        elif at is None or at + 1 == len(lines) or not part.wide:
+            pass  # no header can be told without a table above it and a row below it
+        elif len(parts) == 1 and _is_preamble(part, lines[at]):
+            if not _columns(lines[at], _Holds.FIGURE):
+                parts[0] = Part(title=part.lines)
+        elif len(part.wide) > 1:
             is_new = _is_header(part, lines[at], lines[at + 1], block[0].gap)
             if is_new is None:
                 part.doubtful.append(lines[at].number)

@@ -112,6 +112,10 @@ def _report(sheet: Sheet, area: Area, where: str) -> None:
 def visible_lines(sheet: Sheet, area: Area, where: str) -> list[Line]:
     """Return the rows in an area that show something. This uses the sheet up."""
     _report(sheet, area, where)
+    merged = {(merge.rows.start, merge.columns.start) for merge in sheet.merges}
+    for (row, column), end in sheet.centred.items():
+        if (row, column) not in merged:
+            sheet.merge(Area(range(row, row + 1), range(column, end)))
     spans = _settle_merges(sheet, area, where) if sheet.merges else {}
     used = {column for row, cells in sheet.rows.items() if row in area.rows for column in cells}
     hidden_columns = {column for column in used if column in area.columns and column in sheet.hidden_columns}

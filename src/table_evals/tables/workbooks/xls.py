@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 
 import olefile
@@ -12,19 +13,20 @@ from table_evals.tables.table import TableError
 from table_evals.tables.workbooks.dates import Epoch
 from table_evals.tables.workbooks.number_formats import NumberFormat
 from table_evals.tables.workbooks.ranges import Area
-from table_evals.tables.workbooks.sheet import (
-    ERRORS,
-    Damaged,
-    Font,
-    Sheet,
-    Style,
-    Tab,
-    binary_font,
-    encrypted,
-    rich_text,
-)
+from table_evals.tables.workbooks.sheet import ERRORS, Damaged, Sheet, Tab, encrypted
+from table_evals.tables.workbooks.styles import CENTRED_ACROSS, Font, Style, binary_font, rich_text
 
 _BIFF8 = 80
+# How xlwt fills the record for the author's name. It cannot calculate, and stores an empty text for every formula.
+_XLWT = b"\x5c\x00\x70\x00None  "
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Book:
+    source: xlrd.Book
+    styles: list[Style]
+    fonts: dict[int, Font]
+    is_from_xlwt: bool
 
 
 @contextmanager
@@ -66,19 +68,21 @@ def _styles(book: xlrd.Book, fonts: dict[int, Font]) -> list[Style]:
     # xlrd lists the built-in formats that the file does not define too, but has no code for some of them.
     defined = {entry.format_key: entry.format_str for entry in book.format_list}
     formats = {key: NumberFormat(defined.get(key, key), epoch) for key in {xf.format_key for xf in book.xf_list}}
-    return [Style(formats[xf.format_key], fonts.get(xf.font_index, Font())) for xf in book.xf_list]
+    return [
+        Style(formats[xf.format_key], fonts.get(xf.font_index, Font()), xf.alignment.hor_align == CENTRED_ACROSS)
+        for xf in book.xf_list
+    ]
 
 
-def _read_cells(source: xlrd.sheet.Sheet, styles: list[Style], fonts: dict[int, Font], sheet: Sheet) -> None:
-    book = source.book
-    # xlwt signs its files so. It cannot calculate, and stores an empty text for every formula.
-    is_from_xlwt = book.user_name == "None"
-    lacks_encoding = book.biff_version < _BIFF8 and book.codepage is None
+def _read_cells(book: _Book, source: xlrd.sheet.Sheet, sheet: Sheet) -> None:
+    lacks_encoding = book.source.biff_version < _BIFF8 and book.source.codepage is None
     for row in range(source.nrows):
         for column, (kind, value) in enumerate(zip(source.row_types(row), source.row_values(row), strict=True)):
+            if kind == xlrd.XL_CELL_BLANK:
+                sheet.put_blank(row, column, book.styles, source.cell_xf_index(row, column))
             if kind in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                 continue
-            style = sheet.style(styles, source.cell_xf_index(row, column), row, column)
+            style = sheet.style(book.styles, source.cell_xf_index(row, column), row, column)
             runs = source.rich_text_runlist_map.get((row, column))
             if kind == xlrd.XL_CELL_TEXT and lacks_encoding and not value.isascii():
                 value = value.encode("latin-1", "replace").decode("cp1252", "replace")
@@ -87,21 +91,21 @@ def _read_cells(source: xlrd.sheet.Sheet, styles: list[Style], fonts: dict[int, 
                 sheet.put(row, column, ERRORS.get(value, "#ERROR!"), style)
             elif kind == xlrd.XL_CELL_BOOLEAN:
                 sheet.put_value(row, column, bool(value), style)
-            elif value == "" and is_from_xlwt:
+            elif value == "" and book.is_from_xlwt:
                 sheet.put_uncalculated(row, column)
             elif runs and kind == xlrd.XL_CELL_TEXT:
-                starts = [(start, fonts.get(font, Font())) for start, font in runs]
+                starts = [(start, book.fonts.get(font, Font())) for start, font in runs]
                 sheet.put_value(row, column, rich_text(value, starts), style)
             else:
                 sheet.put_value(row, column, value, style)
 
 
-def _read_sheet(book: xlrd.Book, index: int, styles: list[Style], fonts: dict[int, Font], sheet: Sheet) -> None:
+def _read_sheet(book: _Book, index: int, sheet: Sheet) -> None:
     with _library(sheet.budget.where):
-        source = book.sheet_by_index(index)
+        source = book.source.sheet_by_index(index)
     # xlrd fills each row up to its last cell, so a few cells far out can cost much.
     sheet.budget.spend(0, 4 * sum(map(source.row_len, range(source.nrows))))
-    _read_cells(source, styles, fonts, sheet)
+    _read_cells(book, source, sheet)
     for row, settings in source.rowinfo_map.items():
         if settings.hidden:
             sheet.hidden_rows.add(row, row + 1)
@@ -110,8 +114,8 @@ def _read_sheet(book: xlrd.Book, index: int, styles: list[Style], fonts: dict[in
             sheet.hidden_columns.add(column, column + 1)
     for top, bottom, left, right in source.merged_cells:
         sheet.merge(Area(range(top, bottom), range(left, right)))
-    if book.on_demand:
-        book.unload_sheet(index)
+    if book.source.on_demand:
+        book.source.unload_sheet(index)
 
 
 def xls_tabs(data: bytes, where: object) -> list[Tab]:
@@ -124,10 +128,10 @@ def xls_tabs(data: bytes, where: object) -> list[Tab]:
             file_contents=records, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
         )
     fonts = {index: binary_font(font.weight, font.escapement) for index, font in enumerate(book.font_list)}
-    styles = _styles(book, fonts)
+    opened = _Book(source=book, styles=_styles(book, fonts), fonts=fonts, is_from_xlwt=_XLWT in records[:200])
     # The public way to ask whether a sheet is hidden reads all of it first.
     states = book._sheet_visibility
     return [
-        Tab(name=name, is_hidden=any(states[index : index + 1]), read=partial(_read_sheet, book, index, styles, fonts))
+        Tab(name=name, is_hidden=any(states[index : index + 1]), read=partial(_read_sheet, opened, index))
         for index, name in enumerate(book.sheet_names())
     ]

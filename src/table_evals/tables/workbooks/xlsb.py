@@ -9,17 +9,8 @@ from table_evals.tables.workbooks.dates import Epoch
 from table_evals.tables.workbooks.number_formats import NumberFormat
 from table_evals.tables.workbooks.package import Link, Package
 from table_evals.tables.workbooks.ranges import Area
-from table_evals.tables.workbooks.sheet import (
-    ERRORS,
-    Damaged,
-    Font,
-    RichText,
-    Sheet,
-    Style,
-    Tab,
-    binary_font,
-    rich_text,
-)
+from table_evals.tables.workbooks.sheet import ERRORS, Damaged, Sheet, Tab
+from table_evals.tables.workbooks.styles import CENTRED_ACROSS, Font, RichText, Style, binary_font, rich_text
 
 _ROW_HDR = 0
 _SST_ITEM = 19
@@ -139,7 +130,9 @@ def _read_sheet(book: _Book, link: Link | None, sheet: Sheet) -> None:
                 (column,) = _unpack("<I", record)
                 record = record[4:]
             holds = _CELLS.get(kind) or _SHORT_CELLS[kind]
-            if holds != "blank":
+            if holds == "blank":
+                sheet.put_blank(row, column, book.styles, _unpack("<I", record)[0] & 0xFFFFFF)
+            else:
                 _put_cell(book, sheet, row, column, holds, record)
         elif kind == _ROW_HDR:
             row, flags = _unpack("<I7xB", record)
@@ -172,8 +165,9 @@ def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[Styl
         elif kind in (_BEGIN_CELL_XFS, _END_CELL_XFS):
             is_for_cells = kind == _BEGIN_CELL_XFS
         elif kind == _XF and is_for_cells:
-            number, font = _unpack("<2xHH", record)
-            styles.append(Style(formats.setdefault(number, NumberFormat(number, epoch)), fonts.get(font, Font())))
+            number, font, alignment = _unpack("<2xHH6xB", record)
+            number_format = formats.setdefault(number, NumberFormat(number, epoch))
+            styles.append(Style(number_format, fonts.get(font, Font()), alignment & 7 == CENTRED_ACROSS))
     return styles, fonts
 
 

@@ -9,7 +9,8 @@ from table_evals.tables.workbooks.dates import Epoch, iso_serial
 from table_evals.tables.workbooks.number_formats import NumberFormat
 from table_evals.tables.workbooks.package import Link, Package, integer
 from table_evals.tables.workbooks.ranges import cell_name, column_number, parse_area
-from table_evals.tables.workbooks.sheet import Damaged, Font, RichText, Run, Sheet, Shift, Style, Tab
+from table_evals.tables.workbooks.sheet import Damaged, Sheet, Tab
+from table_evals.tables.workbooks.styles import Font, RichText, Run, Shift, Style
 
 _TRUE = ("1", "true")
 _SHIFTS = {"superscript": Shift.RAISED, "subscript": Shift.LOWERED}
@@ -58,19 +59,20 @@ def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[Styl
     fonts: dict[int, Font] = {}
     choices = []
     conditional = []
-    for parent, element in package.elements(part, ("font", "dxf"), ("extLst", "Fallback")) if part else ():
+    for parent, element in package.elements(part, ("font", "xf", "dxf"), ("extLst", "Fallback")) if part else ():
         if element.tag == "numFmt":
             formats[integer(element, "numFmtId", 0)] = NumberFormat(_unescaped(element.get("formatCode", "")), epoch)
         elif element.tag == "font":
             fonts[len(fonts)] = _font(element)
         elif element.tag == "xf" and parent != "cellStyleXfs":
-            choices.append((integer(element, "numFmtId", 0), integer(element, "fontId", 0)))
+            is_centred = any(child.get("horizontal") == "centerContinuous" for child in element)
+            choices.append((integer(element, "numFmtId", 0), integer(element, "fontId", 0), is_centred))
         elif element.tag == "dxf":
             conditional.append(element.find("numFmt") is not None)
-    for number, _ in choices:
+    for number, _, _ in choices:
         if number not in formats:
             formats[number] = NumberFormat(number, epoch)
-    styles = [Style(formats[number], fonts.get(font, Font())) for number, font in choices]
+    styles = [Style(formats[number], fonts.get(font, Font()), is_centred) for number, font, is_centred in choices]
     return styles, {index for index, has_format in enumerate(conditional) if has_format}
 
 
@@ -118,7 +120,8 @@ def _put_cell(book: _Book, sheet: Sheet, row: int, column: int, cell: Element) -
 
 
 def _is_hidden(element: Element, size: str) -> bool:
-    return element.get("hidden") in _TRUE or bool(_ZERO_SIZE.fullmatch(element.get(size, "")))
+    is_sized = element.tag == "col" or element.get("customHeight") in _TRUE  # any other row grows to fit its text
+    return element.get("hidden") in _TRUE or (is_sized and bool(_ZERO_SIZE.fullmatch(element.get(size, ""))))
 
 
 def _place(reference: str) -> tuple[int, int]:
@@ -144,6 +147,8 @@ def _read_sheet(book: _Book, link: Link | None, sheet: Sheet) -> None:
                 row, column = _place(reference)
             if len(element):
                 _put_cell(book, sheet, row, column, element)
+            else:
+                sheet.put_blank(row, column, book.styles, integer(element, "s", 0))
             if book.asks_for_calculation and not has_results and element.find("f") is not None:
                 zero_formulas.append((row, column))
                 has_results = element.findtext("v") != "0"
