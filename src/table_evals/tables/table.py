@@ -54,3 +54,20 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise TableError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, for a message.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def check_unpacked(size: int, where: object) -> None:
+    """Refuse a file whose cells take more bytes than a file may."""
+    if size > MAX_FILE_BYTES:
+        raise TableError(
+            f"{where} unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB. Split it into smaller tables."
+        )
