@@ -1,0 +1,1 @@
+"""Tables in HTML pages, as a browser shows them."""
