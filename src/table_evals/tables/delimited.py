@@ -2,14 +2,20 @@
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
-from table_evals.tables.grid import filled, from_grid
-from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells
+from table_evals.tables.grid import filled, find_header, from_grid
+from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells, counted
 from table_evals.tables.text import unfenced
+from table_evals.tables.untidy import even_out, header_under_notes, warn_of_second_header
+
+log = logging.getLogger(__name__)
 
 _SEPARATORS = "\t;,|"
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
@@ -17,17 +23,40 @@ _QUOTED_TSV = re.compile(r'(?:(?:"(?:[^"]++|"")*+"|(?!")[^\t\r\n]*+)(?:[\t\r\n]|
 _SAMPLE_ROWS = 200
 
 
-def _reader(text: str, separator: str, *, strict: bool, spaced: bool = False) -> Iterator[list[str]]:
+@dataclass(frozen=True, slots=True)
+class _Fit:
+    """How well one separator cuts the first rows of a text."""
+
+    separator: str
+    widths: list[int]  # of the rows that are not blank
+    spaced: bool  # whether the header has a space after each separator
+
+    def even_share(self) -> float:
+        """Return the share of rows that it cuts into the commonest number of cells."""
+        commonest = max(Counter(width for width in self.widths if width > 1).values(), default=0)
+        return commonest / max(len(self.widths), 1)
+
+    def score(self) -> float:
+        """Notes and ragged rows are not cut evenly, but the true separator still cuts them."""
+        return self.even_share() + sum(width > 1 for width in self.widths) / max(len(self.widths), 1)
+
+
+def _reader(
+    text: str, separator: str, *, strict: bool, spaced: bool = False, escaped: bool = False
+) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=spaced)
+    escape = "\\" if escaped else None
+    return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=spaced, escapechar=escape)
 
 
-def _rows(text: str, separator: str, where: object, *, strict: bool, spaced: bool = False) -> list[list[str]]:
-    check_cells(max(text.count(separator), text.count("\n")) // 2, where)  # refuses before parsing
+def _rows(
+    text: str, separator: str, where: object, *, strict: bool, spaced: bool = False, escaped: bool = False
+) -> list[list[str]]:
+    check_cells(max(map(text.count, (separator, "\n", "\r"))) // 2, where)  # refuses before parsing
     rows: list[list[str]] = []
     try:
-        rows.extend(_reader(text, separator, strict=strict, spaced=spaced))
+        rows.extend(_reader(text, separator, strict=strict, spaced=spaced, escaped=escaped))
     except csv.Error as error:
         raise TableError(
             f"{where}, row {len(rows) + 1}: a quotation mark is unclosed or misplaced ({error}). "
@@ -50,42 +79,93 @@ def read_plain(text: str, name: str, where: object) -> Table:
     return Table(name, rows)
 
 
-def _fit(sample: str, separator: str) -> tuple[float, bool]:
-    """Return the share of rows that a separator cuts evenly, and whether the header has a space after each."""
-
+def _fit(sample: str, separator: str) -> _Fit:
     def rows(spaced: bool) -> list[list[str]]:
         return list(islice(filter(filled, _reader(sample, separator, strict=False, spaced=spaced)), _SAMPLE_ROWS))
 
     header = next((row for row in rows(False) if len(row) > 1), [])
     spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
-    widths = [len(row) for row in rows(spaced)]
-    evenly = max(Counter(width for width in widths if width > 1).values(), default=0)
-    return evenly / max(len(widths), 1), spaced
+    return _Fit(separator, [len(row) for row in rows(spaced)], spaced)
 
 
-def _separator(text: str) -> tuple[str, bool]:
+def _cuts_the_rest(fit: _Fit, best: _Fit) -> bool:
+    """Say whether `fit` cuts a table that stands under notes, whose header `best` does not cut."""
+    width = fit.widths[-1] if fit.widths else 0
+    header = max((r + 1 for r, other in enumerate(fit.widths) if other != width), default=0)
+    is_table = width > 2 and len(fit.widths) - header > 2 and max(fit.widths[:header], default=0) < width
+    return is_table and max(best.widths) == 2 and best.widths[header : header + 1] == [1]
+
+
+def _separator(text: str) -> _Fit:
     fits = {separator: _fit(text[: 2**20], separator) for separator in _SEPARATORS}
-    best = max(fits, key=lambda separator: fits[separator][0])
+    best = max(fits.values(), key=_Fit.score)
+    if best.even_share():
+        best = next((fit for fit in fits.values() if _cuts_the_rest(fit, best)), best)
     # A few stray bars or semicolons in a table of one column do not make it a table of two.
-    if fits[best][0] < 0.3 and best not in text.lstrip().partition("\n")[0]:
-        best = ","
-    return best, fits[best][1]
+    is_stray = best.even_share() < 0.3 and best.widths[-2:] != [max(best.widths, default=0)] * 2
+    return fits[","] if is_stray and best.separator not in text.lstrip().partition("\n")[0] else best
 
 
-def read_delimited(text: str, name: str, where: object) -> Table:
-    """Read a table in any usual separator, with title rows and blank rows.
+def _uneven(rows: list[list[str]]) -> int:
+    widths = Counter(len(row) for row in rows if filled(row))
+    return widths.total() - max(widths.values(), default=0)
+
+
+def _as_written(text: str, fit: _Fit, where: object) -> list[list[str]]:
+    # Tab-separated text is often written with no quoting at all, so a lone quote there is just a character.
+    if fit.separator == "\t" and not _QUOTED_TSV.fullmatch(text):
+        check_cells(max(map(text.count, "\t\n\r")) // 2, where)
+        return [line.split("\t") for line in re.split(r"\r\n|\r|\n", text)]
+    return _rows(text, fit.separator, where, strict=True, spaced=fit.spaced)
+
+
+def _cells(text: str, fit: _Fit, where: object) -> list[list[str]]:
+    r"""Cut the text into cells. `\,` and `\"` are escapes only if the rows come out more even that way."""
+    if "\\" + fit.separator not in text and '\\"' not in text:
+        return _as_written(text, fit, where)
+    # The csv module would drop every other backslash too, as in `C:\data`.
+    special = re.escape(fit.separator + '"\\')
+    protected = re.sub(rf"(\\[{special}])|\\", lambda found: found[1] or "\\\\", text)
+    try:
+        escaped = _rows(protected, fit.separator, where, strict=True, spaced=fit.spaced, escaped=True)
+    except TableError:
+        return _as_written(text, fit, where)
+    with suppress(TableError):
+        plain = _as_written(text, fit, where)
+        if _uneven(plain) <= _uneven(escaped):
+            return plain
+    log.warning(
+        "%s: a backslash before a separator or a quotation mark was read as an escape, a guess. "
+        "To settle it, put such cells in quotes.",
+        where,
+    )
+    return escaped
+
+
+def read_delimited(text: str, name: str, where: object, *, is_strict: bool = False) -> Table:
+    """Read a table in any usual separator, with title rows, blank rows and rows of other lengths.
+
+    With `is_strict`, a row that is longer than the header is refused.
 
     >>> read_delimited("Prices\\n\\nitem;price\\ntea;1,50\\n", "t", "t.csv").rows
     [['item', 'price'], ['tea', '1,50']]
     """
     text = unfenced(text)
-    if declared := _DECLARATION.match(text):
-        separator, spaced, text = declared[1], False, text[declared.end() :]
+    declared = _DECLARATION.match(text)
+    if declared and declared[1] not in '"\\\r':
+        fit = _Fit(declared[1], [], spaced=False)
+        text = text[declared.end() :]
     else:
-        separator, spaced = _separator(text)
-    # Tab-separated text is often written with no quoting at all, so a lone quote there is just a character.
-    if separator == "\t" and not _QUOTED_TSV.fullmatch(text):
-        rows = [line.split("\t") for line in re.split(r"\r\n|\r|\n", text)]
-    else:
-        rows = _rows(text, separator, where, strict=True, spaced=spaced)
-    return from_grid(rows, name, where)
+        fit = _separator(text)
+    rows = _cells(text, fit, where)
+    header = find_header(rows, where)
+    under_notes = header_under_notes(rows)
+    if under_notes > header:
+        header = under_notes
+        log.warning(
+            "%s: row %d was taken as the header, a guess, and the %s above it as the title.",
+            *(where, header + 1, counted(sum(1 for row in rows[:header] if filled(row)), "line")),
+        )
+    even_out(rows, header, where, is_strict=is_strict)
+    warn_of_second_header(rows, header, where)
+    return from_grid(rows, name, where, header_row=header)

@@ -47,20 +47,32 @@ def _renumber(kept: list[int], start: int, length: int) -> tuple[int, int]:
     return first, bisect_left(kept, start + length) - first
 
 
-def from_grid(grid: list[list[str]], name: str, where: object, spans: Spans | None = None) -> Table:
-    """Drop blank rows and empty outer columns, and keep any rows above the header as the title."""
-    spans = spans or {}
+def find_header(grid: list[list[str]], where: object, spans: Spans | None = None) -> int:
+    """Return the index of the header: the first row with text that is not a title."""
     top = next((r for r, row in enumerate(grid) if filled(row)), None)
     if top is None:
         raise TableError(f"{where} is empty: it holds no table.")
-    start = top + _title_length(grid[top:], {(r - top, c): size for (r, c), size in spans.items()})
-    kept = [r for r in range(start, len(grid)) if filled(grid[r])]
-    header = grid[kept[0]]
-    if start > top and len(grid[top]) == 1 and _numeric(header) == len(header) == 2:
+    start = top + _title_length(grid[top:], {(r - top, c): size for (r, c), size in (spans or {}).items()})
+    found = next((r for r in range(start, len(grid)) if filled(grid[r])), top)
+    if start > top and len(grid[top]) == 1 and _numeric(grid[found]) == len(grid[found]) == 2:
         raise TableError(
-            f"{where}, row {kept[0] + 1}: this is either one column with decimal commas, or two columns "
+            f"{where}, row {found + 1}: this is either one column with decimal commas, or two columns "
             "with no header. Put such cells in quotes, or add a header."
         )
+    return found
+
+
+def from_grid(
+    grid: list[list[str]], name: str, where: object, spans: Spans | None = None, *, header_row: int | None = None
+) -> Table:
+    """Drop blank rows and empty outer columns, and keep any rows above the header as the title.
+
+    `header_row` is the index of the header, for a caller that has found it already.
+    """
+    spans = spans or {}
+    start = find_header(grid, where, spans) if header_row is None else header_row
+    kept = [r for r in range(start, len(grid)) if filled(grid[r])]
+    header = grid[kept[0]]
     used = {c for r in kept for c, cell in enumerate(grid[r]) if cell.strip()}
     columns = list(range(min(used), max(used) + 1))
     check_cells(len(kept) * len(columns), where)
@@ -76,6 +88,6 @@ def from_grid(grid: list[list[str]], name: str, where: object, spans: Spans | No
         (row, height), (column, width) = _renumber(kept, r, height), _renumber(columns, c, width)
         if height * width > 1:
             moved[row, column] = (height, width)
-    title = "\n".join(" ".join(cell.strip() for cell in row if cell.strip()) for row in grid[top:start] if filled(row))
+    title = "\n".join(" ".join(cell.strip() for cell in row if cell.strip()) for row in grid[:start] if filled(row))
     tall = max((height for (r, _), (height, _) in moved.items() if r == 0), default=1)
     return Table(name, rows, title, moved, header_rows=tall)
