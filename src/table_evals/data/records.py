@@ -1,27 +1,22 @@
 """Reads JSON, JSON Lines and YAML as people save them, and names the line of a fault."""
 
 import json
-import logging
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from table_evals.errors import InputError
-from table_evals.tables.table import read_bytes
+from table_evals.tables.json_text import scan_json
+from table_evals.tables.table import TableError, read_bytes
 from table_evals.tables.text import decode, unfenced
-
-log = logging.getLogger(__name__)
 
 MAX_RECORD_FILE_BYTES = 2**30
 MAX_CONFIG_BYTES = 4 * 2**20
 MAX_NESTING = 20
 
-_NOT_BLANK = re.compile(r"[^\s\ufeff]")
-_LINE_END = re.compile(r"\r\n|\r|\n")
-
 
 def read_text(path: Path, limit: int = MAX_RECORD_FILE_BYTES) -> str:
+    """Return a file's text. An encoding that is not Unicode is guessed, with a warning."""
     return decode(read_bytes(path, limit), path)
 
 
@@ -30,25 +25,10 @@ def json_values(text: str, where: object, *, torn_end: bool = False, **hooks: An
 
     With `torn_end`, a last line that was only half written is skipped, with a warning.
     """
-    text = unfenced(text)
-    decoder, position, counted, line = json.JSONDecoder(**hooks), 0, 0, 1
-    while start := _NOT_BLANK.search(text, position):
-        line += len(_LINE_END.findall(text, counted, start.start()))
-        counted = start.start()
-        try:
-            value, position = decoder.raw_decode(text, counted)
-        except json.JSONDecodeError as error:
-            rest = text[counted:].strip()
-            if torn_end and position and rest.startswith("{") and not _LINE_END.search(rest):
-                log.warning("%s, line %d: the last line is half written, and was skipped.", where, line)
-                return
-            fault = error.lineno if rest.startswith("[") or not position else line
-            raise InputError(f"{where}, line {fault}: not valid JSON ({error.msg}). Mend that line.") from None
-        except RecursionError:
-            raise InputError(f"{where}, line {line}: the JSON is nested past the limit.") from None
-        except ValueError as error:
-            raise InputError(f"{where}, line {line}: {error}") from None
-        yield line, value
+    try:
+        yield from scan_json(text, where, json.JSONDecoder(**hooks), torn_end=torn_end)
+    except TableError as error:
+        raise InputError(str(error)) from None
 
 
 def json_records(text: str, where: object, **options: Any) -> list[tuple[str, dict[str, Any]]]:

@@ -1,0 +1,47 @@
+"""Finds the JSON values in a text, whether it holds one or one on each line, and names the line of a fault."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from table_evals.tables.table import TableError
+from table_evals.tables.text import unfenced
+
+log = logging.getLogger(__name__)
+
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def scan_json(
+    text: str, where: object, decoder: json.JSONDecoder, *, torn_end: bool = False
+) -> Iterator[tuple[int, Any]]:
+    """Yield the line number and the value of each JSON value in a text. The decoder's hooks may raise `ValueError`.
+
+    With `torn_end`, a last line that was only half written is skipped, with a warning.
+    """
+    text = unfenced(text)
+    position = 0
+    counted = 0
+    line = 1
+    start = _NOT_BLANK.search(text)
+    while start:
+        line += len(_LINE_END.findall(text, counted, start.start()))
+        counted = start.start()
+        try:
+            value, position = decoder.raw_decode(text, counted)
+        except json.JSONDecodeError as error:
+            rest = text[counted:].strip()
+            if torn_end and position and rest.startswith("{") and not _LINE_END.search(rest):
+                log.warning("%s, line %d: the last line is half written, and was skipped.", where, line)
+                return
+            fault = error.lineno if rest.startswith("[") or not position else line
+            raise TableError(f"{where}, line {fault}: not valid JSON ({error.msg}). Mend that line.") from None
+        except RecursionError:
+            raise TableError(f"{where}, line {line}: the JSON is nested past the limit.") from None
+        except ValueError as error:
+            raise TableError(f"{where}, line {line}: {error}") from None
+        yield line, value
+        start = _NOT_BLANK.search(text, position)
