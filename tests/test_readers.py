@@ -82,17 +82,15 @@ def test_tables_that_only_look_untidy(tmp_path, content, rows):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("t.csv", "a,b\n1,2\n3,4\n1,2,3\n", "row 4: 3 cells"),
         ("t.csv", 'a,b\n1,"2\n3,4\n', "row 2: a quotation mark"),
         ("t.csv", "price\n1,5\n2,5\n", "decimal commas"),
-        ("t.csv", "город,n\nМосква,1\n".encode("cp1251"), "line 1: .* UTF-8"),
         ("t.csv", "town,n\nZürich,1\n".encode("mac_roman"), "line 2: .* UTF-8"),
         ("t.csv", "", "empty"),
         ("t.xlsx", "a,b", "not a readable .xlsx"),
-        ("t.xls", "a,b", "Save it as one of"),
+        ("t.doc", "a,b", "Save it as one of"),
         ("t.md", "just text", "holds no table"),
         ("t.md", "|a|\n|-|\n|1|2|", "line 3"),
-        ("t.html", "<table><tr><td rowspan=9 colspan=99999999>x", "limit of 5,000,000 cells"),
+        ("t.html", "<table><tr>" + "<td colspan=999>x" * 99 + "<tr>" * 99, "limit of 5,000,000 cells"),
         ("t.html", "<div>" * 5000 + "<table><tr><td>x", "limit on nesting"),
         ("t.parquet", "a,b", "not a readable Parquet"),
     ],
@@ -225,5 +223,5 @@ def test_check_shows_one_prompt_and_finds_a_bad_table(cli, tmp_path):
     assert (
         "5 questions (1 dialogues) on 2 tables" in shown and "<td>1,210</td>" in shown and "Breakdowns: skill" in shown
     )
-    folder = write_set(tmp_path, [{"question": "q", "answer": 1}], {"t.csv": "a,b\n1,2\n3,4\n5,6,7\n"})
+    folder = write_set(tmp_path, [{"question": "q", "answer": 1}], {"t.csv": 'a,b\n1,2\n3,4\n5,"6\n'})
     assert "t.csv, row 4" in cli("check", folder, fails=True)

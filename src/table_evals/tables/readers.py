@@ -1,13 +1,21 @@
-"""Reads a user's table file, by its extension."""
+"""Reads a user's table file. Its content decides how, where that is evident, and otherwise its extension."""
 
+import logging
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from table_evals.tables.delimited import read_delimited
 from table_evals.tables.excel import read_workbook
-from table_evals.tables.markup import read_html, read_markdown
-from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells, read_bytes
-from table_evals.tables.text import decode
+from table_evals.tables.json_tables import read_json_tables
+from table_evals.tables.markup import is_pipe_table, read_html, read_markdown
+from table_evals.tables.pages.page import declared_charset
+from table_evals.tables.parquet import read_parquet
+from table_evals.tables.sqlite import SQLITE_START, read_database
+from table_evals.tables.table import Table, TableError, read_bytes
+from table_evals.tables.text import decode, is_text, unfenced
+
+log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".db")
@@ -25,50 +33,97 @@ SUFFIXES = (
     ".parquet",
 )
 
-_CHARSET = re.compile(rb"""charset=["']?([\w-]+)""", re.IGNORECASE)
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip file and an OLE file
+_PARQUET_MARK = b"PAR1"
+_OTHER_TYPES = {
+    rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "is compressed. Unpack it first",
+    rb"%PDF-": "is a PDF file, which is not read. Save its table as CSV",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "is a picture, which is not read. Save its table as CSV",
+    rb"\{\\rtf": "is rich text (RTF), which is not read. Save it as plain text",
+    rb"ID;P[A-Z;]*\r?\n[A-Z];": "is a SYLK file, which is not read. Save it as .xlsx or CSV",
+    rb"(?:From: <Saved by|MIME-Version: 1)": "is a web archive (MHTML), which is not read. Save it as .xlsx or .html",
+    rb"version https://git-lfs": "is only a Git LFS pointer. Fetch the file itself with `git lfs pull`",
+}
+_HEAD_CHARACTERS = 4096
+_STARTS_AS_PAGE = re.compile(
+    r"(?:\s++|<!--.*?-->|<\?xml[^>]*+>)*+<(?:!doctype\s+html|html|head|body|meta|style|table)[\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
+_XML_WORKBOOK = re.compile(r"<(?:\w+:)?Workbook[\s>]|<office:document[\s>]")
+_TABLE_TAG = re.compile(r"<table[\s>]", re.IGNORECASE)
+_STARTS_AS_JSON = re.compile(r'\s*+(?:\[\s*+[\[{]|\{\s*+")')
 
 
-def _read_parquet(data: bytes, path: Path) -> Table:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+def _is_page(text: str, suffix: str) -> bool:
+    head = text[:_HEAD_CHARACTERS].lstrip()
+    if suffix in _MARKDOWN_SUFFIXES or suffix in _JSON_SUFFIXES:
+        return False
+    if suffix in _HTML_SUFFIXES or _STARTS_AS_PAGE.match(head):
+        return True
+    return suffix in WORKBOOK_SUFFIXES and head.startswith("<") and bool(_TABLE_TAG.search(text))
 
-    try:
-        file = pq.ParquetFile(pa.BufferReader(data))
-        check_cells(file.metadata.num_rows * file.metadata.num_columns, path)
-        names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-        rows, size = [names], 0
-        for batch in file.iter_batches(batch_size=256, columns=names):
-            if (size := size + batch.nbytes) > MAX_FILE_BYTES:
-                raise TableError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB.")
-            columns = (
-                [float(str(v)) if v is not None else v for v in column.cast("string").to_pylist()]
-                if column.type == pa.float32()  # or 0.1 would read 0.10000000149011612
-                else column.to_pylist()
-                for column in batch.columns
-            )
-            rows += (["" if v is None or v != v else str(v) for v in row] for row in zip(*columns, strict=True))
-    except (pa.ArrowException, OSError) as error:
-        raise TableError(f"{path} is not a readable Parquet file: {error}") from None
-    return Table(path.stem, rows)
+
+def _read_text(data: bytes, path: Path, encoding: str | None, *, is_strict: bool) -> list[Table]:
+    suffix = path.suffix.lower()
+    is_markup = suffix in _HTML_SUFFIXES or data[:_HEAD_CHARACTERS].lstrip().startswith(b"<")
+    text = decode(data, path, declared_charset(data) if is_markup else None, encoding=encoding)
+    head = text[:_HEAD_CHARACTERS].lstrip()
+    if head.startswith("<") and _XML_WORKBOOK.search(head) and not _STARTS_AS_PAGE.match(head):
+        raise TableError(f"{path} is a workbook in plain XML, which is not read. Save it as .xlsx or .ods.")
+    if _is_page(text, suffix):
+        return read_html(text, path.stem, path)
+    if suffix in _JSON_SUFFIXES:
+        return read_json_tables(text, path.stem, path, is_lines=suffix != ".json")
+    if suffix in _MARKDOWN_SUFFIXES:
+        return read_markdown(text, path.stem, path)
+    if head.startswith("<?xml"):
+        raise TableError(f"{path} is XML, which is not read. Save its table as CSV.")
+    if is_pipe_table(unfenced(text)):
+        return read_markdown(unfenced(text), path.stem, path)
+    if _STARTS_AS_JSON.match(head):
+        with suppress(TableError):  # then it is a first cell that starts with a bracket
+            return read_json_tables(text, path.stem, path)
+    table = read_delimited(text, path.stem, path, is_strict=is_strict)
+    if suffix in WORKBOOK_SUFFIXES and min(len(table.rows), len(table.rows[0])) < 2:
+        # Such as the error message that a failed download leaves.
+        raise TableError(
+            f"{path} is not a readable {suffix} workbook, but text that starts with {head[:60]!r}. "
+            "Export it again, or name it .csv if this is the table."
+        )
+    return [table]
 
 
 def read_tables(
-    path: Path, *, encoding: str | None = None, sheet: str | None = None, cell_range: str | None = None
+    path: Path,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    cell_range: str | None = None,
+    is_strict: bool = False,
 ) -> list[Table]:
-    """Return the file's tables: one, or one per sheet of a workbook or per table of a page."""
+    """Return the file's tables: one, or several from a workbook, a page, a JSON file or a database.
+
+    `encoding` is that of a text file. `sheet` names one sheet of a workbook or one table of a database, and
+    `cell_range` a part of a sheet, such as `B3:F20`. With `is_strict`, a CSV row that is longer than its header is
+    refused. An argument that does not apply to the file's type is ignored.
+    """
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise TableError(f"{path}: this type of table file is not read. Save it as one of {', '.join(SUFFIXES)}.")
     data = read_bytes(path)
-    if suffix == ".parquet":
-        return [_read_parquet(data, path)]
-    if suffix in WORKBOOK_SUFFIXES or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    for start, problem in _OTHER_TYPES.items():
+        if re.match(start, data):
+            raise TableError(f"{path} {problem}.")
+    if data.startswith(_WORKBOOK_STARTS):
         return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range)
-    if suffix in (*_JSON_SUFFIXES, *DATABASE_SUFFIXES):
-        raise TableError(f"{path}: this type of table file is not read yet. Save it as CSV.")
-    if suffix in (".html", ".htm"):
-        declared = _CHARSET.search(data[:4096])
-        return read_html(decode(data, path, declared[1].decode() if declared else None), path.stem, path)
-    if suffix in (".md", ".markdown"):
-        return read_markdown(decode(data, path, encoding), path.stem, path)
-    return [read_delimited(decode(data, path, encoding), path.stem, path)]
+    is_parquet = data.startswith(_PARQUET_MARK) and data.endswith(_PARQUET_MARK) and not is_text(data)
+    if data.startswith(SQLITE_START) or (suffix in DATABASE_SUFFIXES and not is_parquet):
+        return read_database(data, path, sheet)
+    if is_parquet or suffix == ".parquet":
+        return [read_parquet(data, path.stem, path)]
+    if suffix in WORKBOOK_SUFFIXES and not (data and is_text(data)):
+        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range)
+    tables = _read_text(data, path, encoding, is_strict=is_strict)
+    if suffix in WORKBOOK_SUFFIXES and (sheet or cell_range):
+        log.warning("%s is text under a workbook's name. It has no sheets or ranges, so all of it was read.", path)
+    return tables
