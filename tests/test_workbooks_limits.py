@@ -58,6 +58,9 @@ REFUSALS = {
     "spaces": (lambda: ods('<table-cell><p><s c="999999999999"/></p></table-cell>'), "limit of 256 MiB"),
     "far cell": (lambda: xlsx(ROW * 400 + '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "5,000,000 cells"),
     "outside": (lambda: xlsx('<row><c r="A999999999"><v>1</v></c></row>'), "outside any sheet"),
+    "many cells": (lambda: xlsx("<c><v>1</v></c>" * 5_001_000), "5,000,000 cells"),
+    "many tags": (lambda: xlsx("<c/>" * 30_000_000), "30,000,000 XML tags"),
+    "zeros": (lambda: office.zipped({"xl/workbook.bin": bytes(100)}), "zeros where a record belongs"),
     "merges": (with_large_merges, "merged cells: more than the limit"),
     "shared text": (
         lambda: xlsx('<row><c t="s"><v>0</v></c></row>' * 300, strings=f"<si><t>{'a' * 2**20}</t></si>"),
@@ -66,7 +69,9 @@ REFUSALS = {
 }
 
 
-@pytest.mark.parametrize("case", REFUSALS)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[pytest.mark.slow] if "many" in case else []) for case in REFUSALS]
+)
 def test_a_refusal_gives_the_cause(case):
     make, message = REFUSALS[case]
     with pytest.raises(TableError, match=f"^t.xlsx.*{message}"):

@@ -105,12 +105,12 @@ def _unformatted(font: Font) -> Style:
     return Style(font=font)
 
 
-def _is_understood(number: float, style: Style) -> bool:
+def _formatted(number: float, style: Style) -> str | None:
+    """Return None if the format cannot be followed in full."""
     try:
-        style.format.number(number)
+        return None if style.format.doubt else style.format.number(number)
     except NotUnderstood:
-        return False
-    return not style.format.doubt
+        return None
 
 
 def _content(cell: Element, name: str, styles: Styles, budget: Budget) -> tuple[str | float | None, Style, str]:
@@ -132,12 +132,15 @@ def _content(cell: Element, name: str, styles: Styles, budget: Budget) -> tuple[
         prefers_stored = False  # the stored text is not in ISO order
     if is_general and kind in ("percentage", "currency"):
         prefers_stored = bool(stored)
-    # Older programs store an error as the number 0, and only its text tells.
-    if stored is not None and (prefers_stored or _ERROR.match(stored) or not _is_understood(number, style)):
-        return stored, as_it_is, ""
     if is_general and kind in _USUAL_FORMATS:
         style = Style(_USUAL_FORMATS[kind], style.font)
-    return number, style, "its number format could not be applied in full" if prefers_stored else ""
+    text = _formatted(number, style)
+    # Older programs store an error as the number 0, and only its text tells.
+    if stored is not None and (prefers_stored or text is None or _ERROR.match(stored)):
+        return stored, as_it_is, ""
+    doubt = "its number format could not be applied in full" if prefers_stored else ""
+    # Where there is no text, the sheet gets the number, and warns of the reason.
+    return (text, as_it_is, doubt) if text else (number, style, doubt)
 
 
 def _repeats(element: Element, way: str) -> int:

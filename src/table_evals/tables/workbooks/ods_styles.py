@@ -72,8 +72,12 @@ def _scientific(element: Element) -> str:
 def _fraction(element: Element) -> str:
     whole = "" if element.get("min-integer-digits") is None else _whole(element) + " "
     length = max(len(element.get("max-denominator-value", "")), _count(element, "min-denominator-digits", 1))
-    denominator = element.get("denominator-value") or "?" * length
-    return f"{whole}{'?' * max(_count(element, 'min-numerator-digits'), 1)}/{denominator}"
+    denominator = element.get("denominator-value") or ("0" * _count(element, "zeros-denominator-digits")).ljust(
+        length, "?"
+    )
+    width = max(_count(element, "min-numerator-digits"), 1)
+    numerator = ("0" * _count(element, "zeros-numerator-digits")).rjust(width, "?")
+    return f"{whole}{numerator}/{denominator}"
 
 
 def _date_part(element: Element, is_elapsed: bool) -> str:

@@ -11,11 +11,12 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from table_evals.tables.table import MAX_FILE_BYTES, TableError
+from table_evals.tables.table import MAX_CELLS, MAX_FILE_BYTES, TableError, check_cells
 from table_evals.tables.workbooks.sheet import Damaged, encrypted
 
 _CHUNK = 2**18
 _MAX_DEPTH = 200
+_MAX_TAGS = 6 * MAX_CELLS
 _MAX_TAG_BYTES = 2**23  # expat scans an unfinished tag again for each chunk
 _MAX_CHILDREN = 200_000  # of one cell or one style
 _MAX_NAMES = 20_000  # expat remembers each name of an element or attribute
@@ -114,8 +115,7 @@ class Package:
                 "Split it into smaller workbooks."
             )
 
-    def chunks(self, part: str) -> Iterator[bytes]:
-        """Yield a part's bytes."""
+    def _member(self, part: str) -> zipfile.ZipInfo:
         if part not in self:
             raise Damaged(f"its part {part} is missing")
         member = self._members[_key(part)]
@@ -123,8 +123,29 @@ class Package:
             raise encrypted(self.where)
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Damaged(f"its part {part} is packed by a method that workbooks do not use")
-        self._unpacked += member.file_size  # many sheets can name one part
+        return member
+
+    def chunks(self, part: str) -> Iterator[bytes]:
+        """Yield a part's bytes."""
+        self._unpacked += self._member(part).file_size  # many sheets can name one part
         self._check_size(self._unpacked)
+        return self._unpack(part)
+
+    def _check_counts(self, part: str) -> None:
+        """Parsing a large part takes a minute, and counting in its bytes only a second."""
+        if self._member(part).file_size < 4 * MAX_CELLS:
+            return
+        cells = 0
+        tags = 0
+        for chunk in self._unpack(part):
+            cells += chunk.count(b"</c>")
+            tags += chunk.count(b"<")
+        check_cells(cells, self.where)
+        if tags > _MAX_TAGS:
+            raise TableError(f"{self.where}: more than the limit of {_MAX_TAGS:,} XML tags. Split the workbook.")
+
+    def _unpack(self, part: str) -> Iterator[bytes]:
+        member = self._member(part)
         try:
             with self._archive.open(member) as file:
                 yield from iter(lambda: file.read(_CHUNK), b"")
@@ -138,6 +159,7 @@ class Package:
 
         One that is named in `whole` comes with its text and children. Any other has only its attributes.
         """
+        self._check_counts(part)
         elements = _Elements(whole, skipped)
         names: dict[str, str] = {}
         parser = expat.ParserCreate(intern=names)

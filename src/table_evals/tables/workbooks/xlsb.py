@@ -68,6 +68,8 @@ def _records(package: Package, part: str | None) -> Iterator[tuple[int, bytes]]:
         size, position = _small_number(data, position)
         if position + size > len(data):
             raise Damaged(f"its part {part} is cut short")
+        if not kind and not size:  # or a part full of zeros would take minutes
+            raise Damaged(f"its part {part} has zeros where a record belongs")
         yield kind, data[position : position + size]
         position += size
 
