@@ -51,6 +51,7 @@ DRESSED = [
     "Row 3 of 9 has it, so my answer: @",
     "Look at row 3.\n\nAnswer: @",
     "Look at row 3. Answer: @",
+    "Answer: @\n\nThe table has no date, so it may be 2019's figure.",
     "Answer: @\n\nThis is the sum of rows 3 and 4.",
     "Answer: @\nExplanation: see row [3]",
     "Answer: @\n\nWhy this answer: 9 rows pass.",
@@ -71,6 +72,16 @@ DRESSED = [
     "## Work\nAdd **row 3** to **row 4**.\n\nThe total is **@**",
     "```\n@\n```\nThe row that holds it is **Total**.",
     "```\n@\n```\n\n**I hope that this helps!**",
+    "Answer: @\n\nRows 3 and 4 add up to it.\n\n*(in thousands)*",
+    "Answer: @\n\nI hope that this helps!\n\n**Good luck!**",
+    "Answer: @\n\n### Explanation\nI added row 3 to row 4.",
+    "Answer: @\n\n---\n\n**Explanation**\n3 + 4",
+    "Answer: @\n\n- Row 3 has 40.\n- Row 4 has 2.",
+    "Answer: @\n\nI compared the towns in rows [3, 4].",
+    "```\n@\n```\n\nOr, if you prefer a table, I can draw one.",
+    "```\n@\n```\n\nOr just @.",
+    "Let me restate it.\nQuestion: How many?\nAnswer: @",
+    "## Input analysis\nRows.\n\nAnswer: @",
 ]
 HEDGES = [
     "9 or 42",
@@ -98,6 +109,12 @@ HEDGES = [
     "<answer>9</answer> or <answer>42</answer>",
     r"<answer>\boxed{9} or \boxed{42}</answer>",
     "**9** or **42**",
+    "Answer: 42\n\nAlternatively, it could be 9.",
+    "Answer: 42\n\nThe table is unclear. It could also be 9.",
+    "Answer: 42\n\nWait, that is wrong. The answer is 9.",
+    r"\boxed{9} or approximately \boxed{42}",
+    r"Either \boxed{9} if totals are left out, or if they count \boxed{42}",
+    "```json\n[9]\n```\n\nOr, if totals count:\n```json\n[42]\n```",
     "It is 9, or it is **42**.",
 ]
 
@@ -147,7 +164,16 @@ def test_a_row_of_marks_is_one_answer(reply):
     [
         ("Answer:\n- **Oslo**\n- Bergen\n\nBoth lie on the coast.", ["Oslo", "Bergen"]),
         ("1. Oslo\n2. Bergen", ["Oslo", "Bergen"]),
-        ("Answer: Oslo [1]", ["Oslo [1]"]),
+        ("```json [42] ```", ["42"]),
+        ("Answer: The values are [42]", ["42"]),
+        ('Answer: Rome\n\nI ruled out ["Oslo"] as too small.', ["Rome"]),
+        ('```json\n["Oslo"]\n```\n\n**Answer:** Oslo has the most people.', ["Oslo"]),
+        ('```json\n["Oslo", "Bergen"]\n```\n\n**Final Answer:** Oslo and Bergen', ["Oslo", "Bergen"]),
+        ('```json\n["Oslo"]\n```\n\nAnswer: Oslo and Bergen', ["Oslo and Bergen"]),
+        ('```json\n["Oslo"]\n```\n\nAnswer: It is Bergen, not Oslo.', ["It is Bergen, not Oslo."]),
+        ("```json\n[4]\n```\n\nAnswer: 4.5", ["4.5"]),
+        ("['Oslo', 2.10, -2.10, 2.0]", ["Oslo", "2.10", "-2.10", 2.0]),
+        (r"It is -\boxed{42}", ["-42"]),
         ('["Oslo"]\n\nThat is my best answer: it has the most.', ["Oslo"]),
         ('```json\n["Yes. Answer: **x**", "\\\\boxed{y}"]\n```', ["Yes. Answer: **x**", r"\boxed{y}"]),
         ('```json\n["Oslo or Bergen"]\n```', ["Oslo or Bergen"]),
@@ -192,3 +218,15 @@ def test_what_marks_no_answer(reply):
 )
 def test_hctqa_reads_only_the_answer_to_its_question(reply, gold):
     assert hctqa.corrected(reply, gold).cc == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Men: \\boxed{12.5}\nWomen: \\boxed{13.5}",
+        "For men it is 12.5 and for women it is **13.5**.",
+        "Answer:\nThe share of men is 12.5 percent.\nThe share of women is 13.5 percent.",
+    ],
+)
+def test_longda_reads_a_list_that_is_given_a_number_at_a_time(reply):
+    assert longda.corrected(reply, "[12.5, 13.5]").match == 1

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from decimal import Decimal
+from enum import Enum
 from fractions import Fraction
 
 import numpy as np
@@ -26,16 +27,14 @@ def compute(name, predictions, references, **options):
 @pytest.mark.parametrize("gold", SEVENS, ids=lambda gold: type(gold).__name__)
 def test_a_reward_takes_any_ordinary_gold(name, gold):
     reward = table_evals.reward(name)
-    right = "[[7]]" if name == "structured_f1" and isinstance(gold, pd.DataFrame) else "7"
-    assert reward([right, "9"], [gold, gold]) == [1, 0]
-    assert reward(solution_str=right, ground_truth=gold) == 1
+    assert reward(["7", "9"], [gold, gold]) == [1, 0]
+    assert reward(solution_str="7", ground_truth=gold) == 1
 
 
 @pytest.mark.parametrize("name", METRICS)
 def test_a_metric_takes_any_ordinary_type_on_both_sides(name):
-    sevens = SEVENS[:-1]
-    assert compute(name, ["7"] * len(sevens), sevens)[METRICS[name]] == 1
-    assert compute(name, sevens, ["7"] * len(sevens))[METRICS[name]] == 1
+    assert compute(name, ["7"] * len(SEVENS), SEVENS)[METRICS[name]] == 1
+    assert compute(name, SEVENS, ["7"] * len(SEVENS))[METRICS[name]] == 1
     assert compute(name, pd.Series([7.0, np.nan]), np.array([7, 7]))[METRICS[name]] == 0.5
 
 
@@ -45,10 +44,31 @@ def test_a_narrow_float_keeps_its_printed_digits(name, batch):
     assert table_evals.reward(name)(batch(["0.1", "1e-07"]), batch([0.1, 1e-7], dtype="float32")) == [1, 1]
 
 
-@pytest.mark.parametrize("gold", [dt.date(2031, 4, 9), pd.Timestamp("2031-04-09"), np.datetime64("2031-04-09", "ns")])
+@pytest.mark.parametrize(
+    ("gold", "reply"),
+    [
+        (dt.date(2031, 4, 9), "2031-04-09"),
+        (pd.Timestamp("2031-04-09", tz="UTC"), "2031-04-09"),
+        (np.datetime64("2031-04-09", "ns"), "2031-04-09"),
+        (np.datetime64("2031-04"), "2031-04"),
+        (0.1 + 0.2, "0.3"),
+        (pd.DataFrame({"share": np.float32([0.1])}), "0.1"),
+        (Enum("Town", {"CAPITAL": "Oslo"}, type=str).CAPITAL, "Oslo"),
+    ],
+)
 @pytest.mark.parametrize("name", ["hct_f1", "structured_f1", "question_set_f1", "answer_match"])
-def test_a_date_is_a_gold(name, gold):
-    assert table_evals.reward(name)(["2031-04-09", "2031-04-10"], [gold, gold]) == [1, 0]
+def test_a_gold_is_read_as_a_person_would_write_it(name, gold, reply):
+    assert table_evals.reward(name)([reply, "2031-04-10"], [gold, gold]) == [1, 0]
+
+
+def test_the_labels_of_a_series_stay_with_its_figures():
+    replies = ['["Oslo", 1, "Bergen", 2]', '{"Oslo": 2, "Bergen": 1}', "[1, 2]"]
+    assert table_evals.reward("question_set_f1")(replies, [pd.Series({"Oslo": 1, "Bergen": 2})] * 3) == [1, 0, 1]
+
+
+def test_only_the_text_of_a_completion_is_read():
+    parts = [{"type": "image", "image": b"png"}, {"type": "text", "text": "7"}]
+    assert table_evals.reward("hct_f1")([[{"role": "assistant", "content": parts, "more": object()}]], [7]) == [1]
 
 
 def test_text_that_is_not_json_is_one_value_unless_it_opens_a_list():

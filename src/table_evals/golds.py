@@ -4,6 +4,7 @@ import datetime as dt
 import json
 from collections.abc import Mapping, Sequence, Set
 from decimal import Decimal
+from enum import Enum
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +14,8 @@ from table_evals.scoring.longda import gold_numbers
 from table_evals.scoring.rules import UNREADABLE
 from table_evals.scoring.structured import flatten
 
+_MOST_DIGITS = 15  # of a float. More are noise, as in 0.30000000000000004
+_YES_OR_NO = {True: "Yes", False: "No"}
 _TYPES = "Give text, a number, a date, or a list, tuple, set, dict, array, Series or DataFrame of them."
 
 
@@ -24,10 +27,16 @@ def is_missing(value: object) -> bool:
     return is_scalar and bool(value != value)
 
 
+def _rows(frame: Any) -> list[Any]:
+    """Return a DataFrame's rows, or the values of its one column. Taken by column, each keeps its type."""
+    columns = [_from_array(frame.iloc[:, index]) for index in range(frame.shape[1])]
+    return list(columns[0]) if len(columns) == 1 else list(zip(*columns, strict=True))
+
+
 def _from_array(value: Any) -> Any:
     """Return Python's own types for an array, a tensor, a Series or a DataFrame, or for one of their scalars."""
     if hasattr(value, "itertuples"):
-        return list(value.itertuples(index=False))
+        return _rows(value)
     if hasattr(value, "to_numpy"):
         value = value.to_numpy()
     elif hasattr(value, "detach"):
@@ -36,7 +45,16 @@ def _from_array(value: Any) -> Any:
         return list(value)
     if value.dtype.kind == "f":
         return float(str(value))  # `item` would make 0.10000000149011612 of a float32's 0.1
-    return value.astype("datetime64[us]").item() if value.dtype.kind == "M" else value.item()
+    if value.dtype.kind == "M":
+        return str(value) if value.dtype.name.endswith(("[Y]", "[M]")) else value.astype("datetime64[us]").item()
+    return value.item()
+
+
+def _is_labelled_series(value: Any) -> bool:
+    """Say whether a value is a Series such as `groupby` gives, whose index says what each figure is of."""
+    if getattr(value, "ndim", None) != 1 or not hasattr(value, "iloc") or len(value) < 2:
+        return False
+    return bool(value.index.is_unique and (value.index.name is not None or value.index.dtype.kind not in "iu"))
 
 
 def plain(value: Any, what: str, depth: int = 0) -> Any:
@@ -49,12 +67,16 @@ def plain(value: Any, what: str, depth: int = 0) -> Any:
         raise InputError(f"{what} is nested more than {DEEPEST} levels deep.")
     if is_missing(value):
         return None
+    if isinstance(value, Enum):
+        return plain(value.value, what, depth + 1)
     if isinstance(value, str):
         return str(value)
     if isinstance(value, dt.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
+        return value.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, dt.date | dt.time):
         return value.isoformat()
+    if _is_labelled_series(value):
+        return plain(dict(zip(value.index, _from_array(value), strict=True)), what, depth + 1)
     if hasattr(value, "ndim"):
         return plain(_from_array(value), what, depth + 1)
     if isinstance(value, Integral):
@@ -72,13 +94,13 @@ def plain(value: Any, what: str, depth: int = 0) -> Any:
 
 
 def _written(value: Any) -> str:
-    if isinstance(value, bool):
-        return "Yes" if value else "No"
-    return f"{Decimal(repr(value)):f}" if isinstance(value, float) else str(value)
+    is_noisy = isinstance(value, float) and len(repr(value)) > _MOST_DIGITS
+    number = f"{value:.{_MOST_DIGITS}g}" if is_noisy else repr(value)
+    return f"{Decimal(number):f}" if isinstance(value, float) else str(value)
 
 
-def _joined(value: Any, what: str, separator: str) -> str:
-    return separator.join(_written(item) for item in flatten(plain(value, what)) if item is not None)
+def _values(value: Any, what: str) -> list[Any]:
+    return [item for item in flatten(plain(value, what)) if item is not None]
 
 
 def as_bars(value: Any, what: str) -> str:
@@ -87,17 +109,18 @@ def as_bars(value: Any, what: str) -> str:
     >>> as_bars([("Oslo", 12), ("Turku", 7.5)], "The gold")
     'Oslo || 12 || Turku || 7.5'
     """
-    return _joined(value, what, " || ")
+    values = _values(value, what)
+    return " || ".join(_YES_OR_NO[item] if isinstance(item, bool) else _written(item) for item in values)
 
 
 def as_commas(value: Any, what: str) -> str:
     """Write values as SciTaRC does."""
-    return _joined(value, what, ", ")
+    return ", ".join(map(_written, _values(value, what)))
 
 
 def as_json(value: Any, what: str) -> str:
     """Write a value as JSON text. Text is taken to be that already."""
-    return str(value) if isinstance(value, str) else json.dumps(plain(value, what), ensure_ascii=False)
+    return str(plain(value, what)) if isinstance(value, str) else json.dumps(plain(value, what), ensure_ascii=False)
 
 
 def as_numbers(gold: Any, what: str) -> str:
@@ -112,7 +135,7 @@ def as_numbers(gold: Any, what: str) -> str:
 
 def decoded(gold: Any, what: str) -> Any:
     """Return a gold that is given as itself or as JSON text. Other text is one value, unless it opens a list."""
-    if not isinstance(gold, str):
+    if not isinstance(gold, str) or isinstance(gold, Enum):
         return plain(gold, what)
     try:
         value = json.loads(gold)

@@ -1,6 +1,5 @@
 """`table_evals.reward`: the `corrected` scores as reward functions. They touch no disk and no network."""
 
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -54,18 +53,13 @@ _SCORERS: dict[str, Callable[[str, Any, Columns], float]] = {
 
 def _text(completion: Any) -> str:
     """Return a plain completion, or the last message of a conversational one."""
-    content = golds.plain(completion, "A completion")
-    if isinstance(content, list) and all(isinstance(message, dict | str) for message in content):
-        content = content[-1] if content else None
-    if isinstance(content, dict):
-        content = content.get("content")
-    if isinstance(content, list) and all(isinstance(part, dict) for part in content):
-        return "".join(part.get("text") or "" for part in content)
-    if content is None or isinstance(content, str):
-        return content or ""
-    if isinstance(content, list):
-        raise InputError(f"A completion must be text or a list of messages, but is {json.dumps(content)[:60]}.")
-    return json.dumps(content)
+    if golds.is_batch(completion):
+        completion = list(completion)[-1] if len(completion) else None
+    if isinstance(completion, Mapping):
+        completion = completion.get("content")
+    if golds.is_batch(completion) and all(isinstance(part, Mapping) for part in completion):
+        return "".join(part.get("text") or "" for part in completion)
+    return "" if golds.is_missing(completion) else golds.as_json(completion, "A completion")
 
 
 def _first(given: Mapping[str, Any], names: tuple[str, ...]) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from table_evals.scoring.marks import Kind, Mark, find_marks, is_empty, stands_before
 from table_evals.scoring.markup import EMPHASIS, without_emphasis, without_latex
-from table_evals.scoring.prose import goes_on_with_or, is_hedged, is_sentence
+from table_evals.scoring.prose import has_second_thoughts, is_hedged, is_sentence, offers_a_choice, opens_with_prose
 
 _DEEPEST = 4  # marks within marks, such as a box in a fence in a tag
 _MAY_HOLD_MARK = re.compile(r"[\n:：=<`\\*_]")  # most short replies hold none of these, and skip all the rest
@@ -16,6 +16,7 @@ _MATH_MARKS = r"(?:[ $*]|\\[()\[\], ])*+"
 _JOINS = re.compile(rf"{_MATH_MARKS}(?:{_SEPARATOR}{_MATH_MARKS})++")
 _ENDS_IN_SEPARATOR = re.compile(rf"{_SEPARATOR}{_MATH_MARKS}\Z")
 _PERCENT = re.compile(rf"{_MATH_MARKS}\\?%")
+_MINUS = re.compile(r"(?<![\w}-])[-−]\Z")
 _OPEN_EMPHASIS = re.compile(r"([*_]{1,3})(?:final )?\Z", re.IGNORECASE)
 
 
@@ -55,17 +56,18 @@ def _closing_emphasis(text: str) -> Mark | None:
         return None
     (found,) = stressed
     content = slice(*found.span("starred" if found["stars"] else "barred"))
-    if is_sentence(body[content]):
+    is_a_remark = is_sentence(body[content]) or body[content].startswith("(") or body[content].endswith(("!", "?"))
+    if is_a_remark:
         return None
     line_start = body.rfind("\n", 0, found.start()) + 1
     if found.start() == line_start:
         line_before = body[:line_start].rstrip().rpartition("\n")[2]
         if not line_before.endswith((".", ":", "!", "?")):
             return None  # it may be the last of several values
-        return Mark(kind=Kind.EMPHASIS, start=found.start(), content=content, end=found.end())
-    first_line = body.lstrip().partition("\n")[0]
-    opens_with_an_answer = earlier.strip() and not is_sentence(first_line) and not first_line.startswith("#")
-    if opens_with_an_answer or not stands_before(_LEADS_TO_EMPHASIS, body, found.start()):
+        is_bold = len(found["stars"] or found["bars"]) > 1 and not body[content].endswith(".")
+        return Mark(kind=Kind.EMPHASIS, start=found.start(), content=content, end=found.end(), is_sure=is_bold)
+    starts_with_an_answer = earlier.strip() and not opens_with_prose(body)
+    if starts_with_an_answer or not stands_before(_LEADS_TO_EMPHASIS, body, found.start()):
         return None
     return Mark(kind=Kind.EMPHASIS, start=found.start(), content=content, end=found.end(), is_sure=False)
 
@@ -119,11 +121,21 @@ def _inside(text: str, mark: Mark, depth: int) -> Found:
     content = text[mark.content].strip()
     if mark.kind is Kind.BOX and _PERCENT.match(text, mark.end):
         content += "%"
+    if mark.kind is Kind.BOX and stands_before(_MINUS, text, mark.start):
+        content = "-" + content
     is_data = content.startswith(("[", "{", '"', "'"))  # whose strings may hold anything
     if is_data or depth == _DEEPEST:
         return Found(parts=(content,))
     inner = _find(content, depth + 1)
     return inner if inner.mark is None or inner.mark.is_sure else Found(parts=(content,))
+
+
+def _is_one_of_two(text: str, marks: list[Mark], row: list[Mark]) -> bool:
+    """Say whether an "or" joins a row of marks to its surroundings, or to the mark before it."""
+    earlier = marks[: marks.index(row[0])]
+    if earlier and earlier[-1].kind is not Kind.LABEL and offers_a_choice(text[earlier[-1].end : row[0].start]):
+        return True
+    return is_hedged(text, row[0].start, row[-1].end)
 
 
 def _hedge(text: str, marks: list[Mark], last: Mark) -> Found:
@@ -145,15 +157,13 @@ def _find(text: str, depth: int) -> Found:
         marks.append(emphasis)
     last = _last(text, marks)
     if last is None:
-        return Found(parts=(text.strip(),), hedged=goes_on_with_or(text))
-    if is_hedged(text, last.start, last.end):
-        return _hedge(text, marks, last)
+        return Found(parts=(text.strip(),), hedged=has_second_thoughts(text))
+    row = [last] if last.kind is Kind.LABEL else _row_of_marks(text, marks, last)
+    if _is_one_of_two(text, marks, row):
+        return _hedge(text, marks, row[0])
     if last.kind is Kind.LABEL:
         content = _after_label(text, last)
-        return Found(parts=(content,), mark=last, hedged=goes_on_with_or(content))
-    row = _row_of_marks(text, marks, last)
-    if is_hedged(text, row[0].start, last.end):
-        return _hedge(text, marks, row[0])
+        return Found(parts=(content,), mark=last, hedged=has_second_thoughts(content))
     insides = [_inside(text, mark, depth) for mark in row]
     parts = _values_before(text, marks, row[0]) + [part for inside in insides for part in inside.parts]
     return Found(parts=tuple(parts), mark=last, hedged=any(inside.hedged for inside in insides))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from table_evals.scoring.finder import find_answer
-from table_evals.scoring.prose import without_explanation
+from table_evals.scoring.prose import opens_with_prose, without_explanation
 from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.values import plain_characters, read_amount, units_agree
 
@@ -32,8 +32,8 @@ _COMMA_CHAIN = re.compile(r"(?<!\d)\d++(?:,\d++)+")
 _LABELLED_NUMBER = re.compile(r"([a-z][a-z\s]*+):\s++(-?\d++(?:\.\d++)?)")
 
 _MAY_BE_DRESSED = re.compile(r"[\n#<:：=`\\*_$]")
-# A model that does not stop may go on to invent the next example of its prompt.
-_RUN_ON = re.compile(r"(?<=\S)\s*+(?:<eos_token>|# ?input|(?<=\n)question:)", re.IGNORECASE)
+# The prompt asks for a bare answer. A model that does not stop there may invent the next example, and answer that.
+_RUN_ON = re.compile(r"(?<=\S)\s*+(?:# ?input|(?<=\n)question:)", re.IGNORECASE)
 _CORRECTED_LABEL = re.compile(r"(?:final )?(?<!no )" + _LABEL)
 _CORRECTED_STOP = re.compile(rf"\n\n|\n```\n|{_MARKERS}|(?<![a-z])(?:note|table):")
 _ASCII_DIGIT_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
@@ -125,7 +125,8 @@ def _answer_text(reply: str) -> str:
     """Return the part of a reply that lists its values, in lower case and plain characters."""
     if not _MAY_BE_DRESSED.search(reply):
         return plain_characters(reply).casefold()
-    run_on = _RUN_ON.search(reply)
+    reply = reply.partition("<eos_token>")[0]
+    run_on = None if opens_with_prose(reply) else _RUN_ON.search(reply)
     found = find_answer(reply[: run_on.start()] if run_on else reply)
     text = plain_characters(" || ".join(found.plain_parts)).casefold()
     if found.hedged:

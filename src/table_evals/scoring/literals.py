@@ -14,6 +14,7 @@ _NAMES = {"nan": None, "none": None, "null": None, "true": True, "false": False}
 _OPENER = re.compile(r"[\[{]")
 _MARK = re.compile(r"""\\.|[\[\]{}'"]""", re.DOTALL)
 _FIRST_OPENERS = 8
+_ENDS_IN_A_ZERO = re.compile(r"[+-]?[0-9]++\.[0-9]+0")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,18 +24,26 @@ class Stretch:
     value: list[Any] | dict[Any, Any]
 
 
-def _from_tree(node: ast.expr | None) -> Any:
+def _number(node: ast.expr, size: float, lines: list[bytes]) -> float | str:
+    """Keep a number as text where its zeros matter: 2.10 was rounded to two places, and 2.1 to one."""
+    written = lines[node.lineno - 1][node.col_offset : node.end_col_offset].decode()
+    return written if _ENDS_IN_A_ZERO.fullmatch(written) else size
+
+
+def _from_tree(node: ast.expr | None, lines: list[bytes]) -> Any:
     match node:
-        case ast.Constant(value=str() | int() | float() | None as value):
+        case ast.Constant(value=float() as size):
+            return _number(node, size, lines)
+        case ast.Constant(value=str() | int() | None as value):
             return value
         case ast.Name(id=name) if name.lower() in _NAMES:
             return _NAMES[name.lower()]
         case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=ast.Constant(int() | float() as size)):
-            return -size if isinstance(sign, ast.USub) else size
+            return _number(node, -size if isinstance(sign, ast.USub) else size, lines)
         case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
-            return [_from_tree(item) for item in items]
+            return [_from_tree(item, lines) for item in items]
         case ast.Dict(keys=keys, values=items):
-            return {_from_tree(key): _from_tree(item) for key, item in zip(keys, items, strict=True)}
+            return {_from_tree(key, lines): _from_tree(item, lines) for key, item in zip(keys, items, strict=True)}
     raise ValueError("not a literal")
 
 
@@ -56,7 +65,7 @@ def read_stretch(text: str) -> list[Any] | dict[Any, Any] | None:
         value = json.loads(text, parse_float=str, parse_int=str)
     except UNREADABLE:
         try:
-            value = _from_tree(syntax_tree(text))
+            value = _from_tree(syntax_tree(text), text.encode().splitlines())
         except UNREADABLE:
             return None
     return value if _shallow(value) else None

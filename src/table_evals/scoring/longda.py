@@ -9,6 +9,8 @@ from numbers import Real
 from typing import Any
 
 from table_evals.scoring.finder import find_answer
+from table_evals.scoring.marks import Kind
+from table_evals.scoring.markup import without_latex
 from table_evals.scoring.prose import without_explanation
 from table_evals.scoring.rules import UNREADABLE, literal
 from table_evals.scoring.values import CURRENCY_SIGNS, fold, read_amount
@@ -101,15 +103,26 @@ def _numbers(text: str) -> list[str]:
     return [str(amount.number)] if amount else _NUMBER.findall(_THOUSANDS.sub("", text))
 
 
-def _text_items(prediction: str, count: int) -> list[Any]:
-    found = find_answer(prediction)
-    text = ", ".join(found.plain_parts)
-    text = _clean(without_explanation(text) if found.mark else text)
-    if found.hedged or _OFFERS_A_CHOICE.search(text):
+def _split(text: str, count: int) -> list[str]:
+    text = _clean(text)
+    if _OFFERS_A_CHOICE.search(text):
         return []
     if count == 1:
         return _numbers(text)
     return text.split(",") if text.count(",") == count - 1 else _NUMBER.findall(_THOUSANDS.sub("", text))
+
+
+def _text_items(prediction: str, count: int) -> list[str]:
+    found = find_answer(prediction)
+    if found.hedged:
+        return []
+    marked = ", ".join(found.plain_parts)
+    if found.mark is None:
+        return _split(marked, count)
+    items = _split(without_explanation(marked), count)
+    if 0 < len(items) < count:  # a list may be given a number to a sentence, with a mark on each
+        return _split(marked if found.mark.kind is Kind.LABEL else without_latex(prediction), count)
+    return items
 
 
 def _items(prediction: Any, count: int) -> list[Any]:

@@ -4,61 +4,84 @@ import re
 
 from table_evals.scoring.marks import stands_before
 
-# "or about 3%" says the same thing again, and "or rather" takes the first answer back. Neither offers a choice.
-_AGAIN = r"(?!,? (?:equivalently|approximately|about|roughly|simply|rather|in|as)\b)"
-_OR = rf"(?<![\w'-])(?:[Oo]r|(?<=[}}>`\]*] )OR)\b{_AGAIN}"  # a bare OR is Oregon
+_OR = r"(?<![\w'-])(?:[Oo]r|(?<=[}>`\]*] )OR)\b(?!,? rather\b)"  # a bare OR is Oregon, and "or rather" corrects
+_AGAIN = r"(?!,? (?:equivalently|approximately|about|roughly|simply|just|in|as)\b)"  # these say the same in other words
 _FILLER = r"(?i:maybe|perhaps|possibly|else|it|it's|is|could|might|may|also|be|the|final|answer)\b"
-_DRESS = r"\s$*_.,:;()\[\]\\"
+_IT_COULD = r"(?:it|the answer) (?:could|might|may)"
+_DRESS = r"$*_.,:;()\[\]\\"
+# A value is short, or shows itself by a digit, a capital or a bracket. "Or, if you like, I can draw it" has none.
+_NAMES_A_VALUE = r"(?=[\s,:]++(?:[^\n]{0,80}?(?:[0-9\[`]|\b(?!I\b)[A-Z])|(?:\S++ ){0,2}\S++ *+$))"
 
-_HEDGE_BEFORE = re.compile(rf"(?:{_OR}|\b[Aa]lternatively\b|[}}>\]] ?/)(?:[{_DRESS}]|{_FILLER})*+\Z")
+_CHOICE = re.compile(_OR)
+_HEDGE_BEFORE = re.compile(rf"(?:{_OR}{_AGAIN}|\b[Aa]lternatively\b|[}}>\]] ?/)(?:[\s{_DRESS}]|{_FILLER})*+\Z")
 _HEDGE_AFTER = re.compile(
-    rf"[{_DRESS}]*+{_OR}[\s,:]++\S"
-    r"|[ $*_.,;()\\]*+(?i:maybe|perhaps|possibly|(?:(?:but|though|although) )?it (?:could|might|may) (?:also )?be)\b"
+    rf"[\s{_DRESS}]*+{_OR}{_AGAIN}{_NAMES_A_VALUE}|[ {_DRESS}]*+(?i:maybe|perhaps|possibly)\b", re.MULTILINE
 )
-_OPENS_WITH_OR = re.compile(rf"[ *_(]*+{_OR}(?![^\n]*\|)")
-_EXPLAINS = re.compile(r"[ #*_(]*+(?:(?:explanation|reasoning|reason|note|source)s?[*_]*+:|because )", re.IGNORECASE)
+_OPENS_WITH_OR = re.compile(rf"^[ *_(]*+{_OR}{_AGAIN}(?![^\n]*\|){_NAMES_A_VALUE}", re.MULTILINE)
+_SECOND_THOUGHTS = re.compile(
+    rf"\b(?i:{_IT_COULD} (?:also|instead)|(?:alternatively|but|though),? {_IT_COULD}) be [\s$*]{{0,4}}[-0-9A-Z\[\\]"
+    r"|\b(?i:(?:wait|no|actually|sorry), (?:that|this)(?: is|'s| was) (?:wrong|incorrect|not right)|I was wrong)\b"
+)
+_EXPLAINS = re.compile(
+    r"[ #*_(]*+(?:(?:explanation|reasoning|reason|note|source|step)s?[*_]*+(?::|\s*+$)|because )"
+    r"|#++ |(?:-{3,}+|\*{3})$",
+    re.IGNORECASE,
+)
 BULLET = re.compile(r" *+(?:[-*•]|[0-9]{1,3}[.)]) ++(?=\S)")
 _FEWEST_WORDS = 3
 
 
 def is_hedged(text: str, start: int, end: int) -> bool:
-    """Say whether the answer at `text[start:end]` is offered as one of several.
+    """Say whether the answer at `text[start:end]` is offered as one of several, or is taken back later.
 
     >>> is_hedged("41 or [42]", 6, 10), is_hedged("[42], or about 3%", 0, 4)
     (True, False)
     """
-    return bool(stands_before(_HEDGE_BEFORE, text, start) or _HEDGE_AFTER.match(text, end))
+    is_beside_another = stands_before(_HEDGE_BEFORE, text, start) or _HEDGE_AFTER.match(text, end)
+    return bool(is_beside_another or _SECOND_THOUGHTS.search(text, end))
+
+
+def offers_a_choice(between: str) -> bool:
+    """Say whether the text between two answers joins them with "or", as in `41 without totals, or with them 42`."""
+    words = between.strip()
+    return bool(_CHOICE.match(words) if "\n" in words else _CHOICE.search(between))
+
+
+def has_second_thoughts(text: str) -> bool:
+    r"""Say whether the lines after an answer's first offer another, or take it back: `7\n\nOr maybe 8`."""
+    later = text.strip().partition("\n")[2]
+    return bool(_OPENS_WITH_OR.search(later) or _SECOND_THOUGHTS.search(later))
 
 
 def is_sentence(line: str) -> bool:
-    """Say whether a line reads as prose, and not as a value, a row or an item of a list."""
-    if _EXPLAINS.match(line):
-        return True
+    """Say whether a line reads as prose or as a heading, and not as a value, a row or an item of a list."""
     if "|" in line or BULLET.match(line):
         return False
+    if _EXPLAINS.match(line):
+        return True
     words = [word for word in line.split() if any(map(str.isalpha, word))]
     return len(words) >= _FEWEST_WORDS and line.rstrip(" \t*_)").endswith((".", "!", "?", ":"))
 
 
-def _answer_lines(text: str) -> list[str]:
-    first, *later = text.strip().split("\n")
-    lines = [first]
-    for line in later:
-        if is_sentence(line) and not _OPENS_WITH_OR.match(line):
-            break
-        lines.append(line)
-    return lines
+def opens_with_prose(text: str) -> bool:
+    """Say whether a reply begins by talking, and not with a bare answer."""
+    return is_sentence(text.lstrip().partition("\n")[0].rstrip())
 
 
 def without_explanation(text: str) -> str:
-    r"""Return the lines of an answer before the first later line that is a sentence. A hedge is never cut off.
+    r"""Return the lines of an answer up to a later sentence, heading or separate list. A hedge is never cut off.
 
     >>> without_explanation("7\n\nSeven rows pass the filter.")
     '7'
     """
-    return "\n".join(_answer_lines(text)).strip()
-
-
-def goes_on_with_or(text: str) -> bool:
-    r"""Say whether a later line of an answer offers another, as in `7\n\nOr maybe 8`."""
-    return "\n" in text and any(_OPENS_WITH_OR.match(line) for line in _answer_lines(text)[1:])
+    if has_second_thoughts(text):
+        return text.strip()
+    first, *later = text.strip().split("\n")
+    opens_a_list = BULLET.match(first) or first.rstrip().endswith(":")
+    lines = [first]
+    for line in later:
+        is_another_list = BULLET.match(line) and not opens_a_list and not lines[-1].strip()
+        if is_another_list or is_sentence(line.rstrip()):
+            break
+        lines.append(line)
+    return "\n".join(lines).strip()

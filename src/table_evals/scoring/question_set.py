@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from typing import Any, NamedTuple
 
-from table_evals.scoring.pairing import Margin, Row, rows_f1, same_row
+from table_evals.scoring.pairing import Margin, Row, count_pairs, rows_f1, same_row
 from table_evals.scoring.structured import Answer, flatten, read_answer
 from table_evals.scoring.values import Spellings, as_text, fold, read_amount, read_value
 
 Cells = list[Any]  # the values of one row, as they were written
 
-_PLACE_OF_KIND = {"text": 0, "date": 1, "number": 2, "null": 2}
+_WIDEST = 20  # columns. The order of more is not searched
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,31 +85,65 @@ def _keyed_rows(record: dict[Any, Any]) -> list[Cells]:
     return [[key, *flatten(value)] for key, value in record.items()]
 
 
+def _mentions(side: Any, names: list[str]) -> bool:
+    """Say whether any of the names is among a side's values or its keys."""
+    return not {*_names(side), *(fold(as_text(value)) for value in flatten(side))}.isdisjoint(names)
+
+
+def _dict_rows(answer: dict[Any, Any], gold_rows: list[Cells], gold_names: list[str]) -> list[Cells]:
+    """Read `{"Oslo": 1, "Bergen": 2}`, `{"town": ["Oslo", "Bergen"], "n": [1, 2]}` or `{"town": "Oslo", "n": 1}`."""
+    if _mentions(gold_rows, _names(answer)):
+        return _keyed_rows(answer)
+    columns = list(answer.values())
+    if all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
+        return [list(flatten(list(row))) for row in zip(*columns, strict=True)]
+    return [_cells(answer, gold_names)]
+
+
 def _answer_rows(answer: Any, gold_rows: list[Cells], gold_names: list[str]) -> list[Cells]:
-    widths = [len(row) for row in gold_rows if row]
     if isinstance(answer, dict):
-        keyed = _keyed_rows(answer)
-        is_keyed = sorted(_names(answer)) != sorted(gold_names) and all(len(row) in widths for row in keyed)
-        return keyed if is_keyed else [_cells(answer, gold_names)]
+        return _dict_rows(answer, gold_rows, gold_names)
     rows = [_cells(row, gold_names) for row in answer]
     is_flat = all(len(row) == 1 for row in rows)  # which is how the prompt asks for it
+    widths = [len(row) for row in gold_rows if row]
     return _cut_into_rows([value for (value,) in rows], widths) if is_flat else rows
+
+
+def _keys_count(answer: Any, gold: Any) -> bool:
+    """Say whether the keys of a gold are part of its answer, as towns are, and not the names of columns."""
+    if not isinstance(gold, dict) or len(gold) < 2:
+        return False
+    holds_only_numbers = all(isinstance(value, int | float) for value in gold.values())
+    return _mentions(answer, _names(gold)) or (holds_only_numbers and isinstance(answer, dict))
 
 
 def _as_rows(answer: Any, gold: Any) -> tuple[list[Cells], list[Cells]]:
     """Return the units of both sides that are paired: whole rows, or else single values."""
+    if _keys_count(answer, gold):
+        gold = _keyed_rows(gold)
     if _is_table(gold):
         names = _names(gold[0])
         gold_rows = [_cells(row, names) for row in gold]
         return _answer_rows(answer, gold_rows, names), gold_rows
-    if _names(gold) and sorted(_names(answer)) == sorted(_names(gold)):
-        return _keyed_rows(answer), _keyed_rows(gold)
     return [[value] for value in flatten(answer)], [[value] for value in flatten(gold)]
 
 
-def _by_kind(row: Row) -> Row:
-    """`[1, "Oslo"]` says what `["Oslo", 1]` does. Two numbers or two texts that change places do not."""
-    return tuple(sorted(row, key=lambda value: _PLACE_OF_KIND[value.kind]))
+def _in_the_golds_columns(answer: list[Row], gold: list[Row], margin: Margin) -> list[Row]:
+    """Put the columns in the gold's order, which a model cannot know. Every row is rearranged alike."""
+    width = len(gold[0])
+
+    def column(rows: list[Row], index: int) -> list[Row]:
+        return [(row[index],) for row in rows if len(row) == width]
+
+    shared = {
+        (ours, theirs): count_pairs(column(answer, ours), column(gold, theirs), margin)
+        for ours, theirs in product(range(width), repeat=2)
+    }
+    source: dict[int, int] = {}  # for each of the gold's columns, the answer's
+    for ours, theirs in sorted(shared, key=lambda pair: (-shared[pair], pair[0] != pair[1])):
+        if theirs not in source and ours not in source.values():
+            source[theirs] = ours
+    return [tuple(row[source[index]] for index in range(width)) if len(row) == width else row for row in answer]
 
 
 def compare(answer: Answer | None, gold: Any, marking: Marking) -> Score:
@@ -122,15 +156,17 @@ def compare(answer: Answer | None, gold: Any, marking: Marking) -> Score:
     """
     if answer is None:
         return Score(f1=0.0, exact_match=0.0)
-    spellings = Spellings(roman=marking.respelt, decimal_comma=True)
+    spellings = Spellings(roman=marking.respelt, decimal_comma=True, truth=True)
     tolerance = None if marking.tolerance is None else Decimal(repr(marking.tolerance))
     margin = Margin(rounding=True, tolerance=tolerance)
 
     def read(rows: list[Cells]) -> list[Row]:
-        return [_by_kind(tuple(read_value(cell, spellings) for cell in row)) for row in rows]
+        return [tuple(read_value(cell, spellings) for cell in row) for row in rows]
 
     ours, theirs = map(read, _as_rows(_unwrapped(answer), _unwrapped(gold)))
     f1 = rows_f1(ours, theirs, margin)
+    if f1 < 1 and theirs and 1 < len(theirs[0]) <= _WIDEST:
+        f1 = max(f1, rows_f1(_in_the_golds_columns(ours, theirs, margin), theirs, margin))
     is_exact = f1 == 1
     if is_exact and marking.ordered:
         is_exact = all(same_row(row, wanted, margin) for row, wanted in zip(ours, theirs, strict=True))

@@ -1,17 +1,22 @@
 """Reads a reply as a list or a row, as LongTableBench and question sets ask for it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from table_evals.scoring.finder import Found, find_answer
-from table_evals.scoring.literals import Stretch, locate_stretch, read_stretch
-from table_evals.scoring.marks import Kind
+from table_evals.scoring.literals import locate_stretch, read_stretch
+from table_evals.scoring.marks import Kind, Mark
 from table_evals.scoring.markup import without_emphasis, without_latex
-from table_evals.scoring.prose import BULLET, is_hedged, without_explanation
+from table_evals.scoring.numbers import LONGEST
+from table_evals.scoring.prose import BULLET, is_hedged, is_sentence, opens_with_prose, without_explanation
 from table_evals.scoring.reasoning import after_thinking
-from table_evals.scoring.values import unquoted
+from table_evals.scoring.values import as_text, unquoted
 
 Answer = list[Any] | dict[Any, Any]
+
+_ANOTHER_VALUE = re.compile(r"\b[A-Z0-9]")
+_DENIAL = re.compile(r"\b(?:not|or|instead|rather|wrong)\b", re.IGNORECASE)
 
 
 def flatten(value: Any) -> Iterator[Any]:
@@ -37,18 +42,37 @@ def _items(text: str) -> list[str]:
     return [item] if item else []
 
 
-def _is_a_reference(text: str, stretch: Stretch) -> bool:
-    """Say whether a bracket in a marked answer only annotates it, as in `Oslo [1]` or `see row [3]`."""
-    holds_one_number = text[stretch.start + 1 : stretch.end - 1].isdigit()
-    before = text[: stretch.start].rstrip(" ")
-    return holds_one_number and before[-1:].isalnum() and not before.endswith(("is", "List", "list"))
-
-
-def _literal(text: str, *, is_marked: bool) -> Answer | None:
+def _literal(text: str) -> Answer | None:
     stretch = locate_stretch(text)
-    if stretch is None or (is_marked and _is_a_reference(text, stretch)):
+    if stretch is None:
         return None
     return [text] if is_hedged(text, stretch.start, stretch.end) else stretch.value
+
+
+def _restates(words: str, answer: Answer) -> bool:
+    """Say whether words only repeat a list, as `Oslo and Bergen` or `Oslo has the most.` do."""
+    rest = without_emphasis(words)
+    for value in map(as_text, flatten(answer)):
+        rest, count = re.subn(rf"(?<![\w.-]){re.escape(value)}(?!\w|[.,][0-9])", "", rest, count=1)
+        if not count:
+            return False
+    names_another_value = _ANOTHER_VALUE.search(rest) and not is_sentence(words)
+    return bool(answer) and not names_another_value and not _DENIAL.search(rest)
+
+
+def _read_marked(text: str, mark: Mark, reply: str) -> Answer | None:
+    if mark.kind is Kind.BOX:
+        text = without_latex(text).replace("\\{", "{").replace("\\}", "}")
+    lead = without_explanation(text)
+    is_only_a_preface = mark.kind is not Kind.LABEL or opens_with_prose(lead)
+    literal = _literal(text if is_only_a_preface else lead)
+    if literal is not None:
+        return literal
+    # The prompt asks for a list. Words after one take its place only if they are surely marked, and say otherwise.
+    earlier = _literal(reply[: mark.start])
+    if earlier is not None and (not mark.is_sure or (len(lead) <= LONGEST and _restates(lead, earlier))):
+        return earlier
+    return _items(lead) or None
 
 
 def _read_found(found: Found, reply: str) -> Answer | None:
@@ -56,19 +80,10 @@ def _read_found(found: Found, reply: str) -> Answer | None:
         return [found.text]
     if len(found.parts) > 1:
         return [item for part in found.parts for item in read_stretch(part) or _items(part)]
-    if found.mark is None or not found.mark.is_sure:
-        texts = [found.text, reply]
-        is_marked = False
-    else:
-        texts = [without_explanation(found.text), found.text]
-        is_marked = True
-    if found.mark and found.mark.kind is Kind.BOX:
-        texts = [without_latex(found.text).replace("\\{", "{").replace("\\}", "}")]
-    for text in dict.fromkeys(texts):
-        literal = _literal(text, is_marked=is_marked)
-        if literal is not None:
-            return literal
-    return _items(without_explanation(found.text)) or None
+    if found.mark:
+        return _read_marked(found.text, found.mark, reply)
+    literal = _literal(found.text)
+    return literal if literal is not None else _items(without_explanation(found.text)) or None
 
 
 def read_answer(reply: str | None) -> Answer | None:
@@ -81,6 +96,6 @@ def read_answer(reply: str | None) -> Answer | None:
     >>> read_answer("**Answer:** 'Oslo'"), read_answer("[1] or [2]")
     (['Oslo'], ['[1] or [2]'])
     """
-    text = (after_thinking(reply or "") or "").strip()
+    text = (after_thinking(reply or "") or "").strip().replace("\r\n", "\n")
     whole = read_stretch(text)
     return whole if whole is not None else _read_found(find_answer(text), text)

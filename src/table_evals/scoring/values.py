@@ -47,6 +47,7 @@ _THOUSANDS = r"[0-9]{1,3}(?:,[0-9]{3})++|[1-9][0-9]{0,2}(?:[ '][0-9]{3})++|[1-9]
 _WITH_POINT = re.compile(rf"(?:{_THOUSANDS}|[0-9]++)(?:\.[0-9]*+)?|\.[0-9]++")
 # Only spellings that cannot be thousands: `1,5` and `1.234,56`, but not `1,200`.
 _WITH_COMMA = re.compile(r"(?![1-9][0-9]{0,2},[0-9]{3}$)(?:[0-9]++|[0-9]{1,3}(?:[. '][0-9]{3})++),[0-9]++")
+_TRUTH = {"true": "yes", "false": "no"}
 _NULLS = ("", "nan", "none", "null")
 
 
@@ -62,6 +63,7 @@ class Spellings:
 
     roman: bool = False  # `XL` is 40, and not a size
     decimal_comma: bool = False  # `3,5` is 3.5, and not two values
+    truth: bool = False  # `true` is `yes`, and `false` is `no`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -170,6 +172,8 @@ def read_value(value: object, spellings: Spellings) -> Value:
     Value(kind='number', key=Decimal('12.50'), unit='%', places=2)
     """
     text = _bare(fold(as_text(value)))
+    if spellings.truth:
+        text = _TRUTH.get(text, text)
     if text in _NULLS:
         return Value(kind="null", key=None)
     if len(text) > LONGEST:
