@@ -114,6 +114,8 @@ def _inner_text(element: Element, left_out: Counter[str], pictures: list[str]) -
 
 
 def _tidy(text: str) -> str:
+    if _GAP not in text and "\n" not in text:  # as in most cells
+        return text.strip()
     text = _GAPS.sub(_GAP, text).replace(_GAP + "\t", "\t").replace("\t" + _GAP, "\t").replace(_GAP, " ")
     return "\n".join(filter(None, (line.strip() for line in text.split("\n"))))
 

@@ -76,7 +76,7 @@ def _place(rows: Sequence[_Row], left_out: Counter[str], where: object) -> list[
             width = _width(element)
             reached = free_from[column : column + width]
             # Cells may overlap on the page, but not in our table: this one ends where it meets another.
-            clear = next((n for n, free in enumerate(reached) if free > r), width)
+            clear = next((n for n, free in enumerate(reached) if free > r), width) if reached else width
             cells.append(_Cell(element, r, column, height, clear))
             if height > 1:
                 free_from += [0] * (column + width - len(free_from))

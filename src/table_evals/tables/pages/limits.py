@@ -32,6 +32,7 @@ _BLOCKS = {"div", "p", "li", "dd", "dt", "section", "article", "center", "blockq
 # The parser opens a copy of each of these in every later paragraph, until its end tag comes.
 _FORMATTING = {"b", "big", "code", "em", "font", "i", "s", "small", "strike", "strong", "tt", "u"}
 _MOST_EQUAL_COPIES = 3
+_SPARE_COPIES = 200_000
 
 
 @dataclass(slots=True)
@@ -44,6 +45,10 @@ class _Scope:
 
     def depth(self) -> int:
         return self.outer_depth + max(len(self.open_tags), len(self.formatting))
+
+    def closed_early(self) -> int:
+        """Return how many formatting tags were ended by their paragraph, and will be copied into the next."""
+        return max(len(self.formatting) - sum(name in _FORMATTING for name in self.open_tags), 0)
 
     def start(self, name: str, attributes: str) -> None:
         if name in _END_THEMSELVES and name in self.open_tags:
@@ -94,17 +99,21 @@ def check_source(text: str, where: object) -> None:
     scopes = [_Scope(0)]
     started: Counter[str] = Counter()
     elements = 0
+    copies = 0
     for tag in _TAG.finditer(text):
         if tag["name"] is None:
+            if tag["raw"] and {"svg", "math"} & set(scopes[-1].open_tags) and tag[0].count("<") > MAX_DEPTH:
+                raise too_deep(place(tag))  # in a drawing, what stands in <style> or <title> is parsed as tags
             continue
         name = tag["name"].lower()
         scope = scopes[-1]
         if len(tag["rest"]) > MAX_ATTRIBUTES and len(_ATTRIBUTE.findall(tag["rest"])) > MAX_ATTRIBUTES:
             raise TableError(f"{place(tag)}: a tag is past the limit of {MAX_ATTRIBUTES} attributes. Mend that tag.")
-        if name in _TABLE_PARTS:
-            if len(scopes) > 1:
-                scope.open_tags.clear()
-                scope.formatting.clear()
+        if name in _TABLE_PARTS and len(scopes) > 1:
+            scope.open_tags.clear()
+            scope.formatting.clear()
+        elif name in _TABLE_PARTS and "svg" not in scope.open_tags and "math" not in scope.open_tags:
+            continue  # outside a table the parser ignores it
         elif name == "table":
             if not tag["end"]:
                 scopes.append(_Scope(scope.depth() + 1))
@@ -117,10 +126,16 @@ def check_source(text: str, where: object) -> None:
         if tag["end"]:
             continue
         started[name] += 1
-        elements += 1 + (len(scope.formatting) if name in _BLOCKS else 0)
+        if name in ("html", "body") and started[name] > MAX_DEPTH:  # the parser merges all their attributes
+            raise TableError(f"{place(tag)}: past the limit of {MAX_DEPTH} <{name}> tags. Save each page alone.")
+        elements += 1
+        if scope.formatting and name not in _FORMATTING:
+            copies += scope.closed_early()
         if scopes[-1].depth() > MAX_DEPTH:
             raise too_deep(place(tag))
-        if elements > MAX_ELEMENTS:
+        if copies > _SPARE_COPIES + _MOST_EQUAL_COPIES * elements:
+            raise TableError(f"{place(tag)}: past the limit on tags such as <b> that are left open. Close them.")
+        if elements + copies > MAX_ELEMENTS:
             raise TableError(f"{where}: more than the limit of {MAX_ELEMENTS:,} elements. Save the table alone.")
     check_cells(started["td"] + started["th"], where)
     if len(scopes) > 1:

@@ -107,8 +107,11 @@ def _pseudo_class(token: Token, fold: Callable[[str], str]) -> tuple[Test, tuple
     if token.type != "function":
         raise NotUnderstood
     arguments = [argument for argument in token.arguments if argument.type != "whitespace"]
-    if token.lower_name in _POSITIONS and arguments and arguments[-1] != "+":
-        pattern = parse_nth(token.arguments)
+    if token.lower_name in _POSITIONS:
+        try:
+            pattern = parse_nth(token.arguments)
+        except (AttributeError, StopIteration):  # tinycss2's answer to a pattern that breaks off, such as `n-`
+            pattern = None
         if pattern:
             return _position_test(token.lower_name, *pattern), (0, 1, 0)
     if token.lower_name in ("not", "is") and not any(_nests(argument) for argument in arguments):

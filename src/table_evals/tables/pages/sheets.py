@@ -31,6 +31,7 @@ _MENTIONS = re.compile("|".join(_VALUES), re.IGNORECASE)
 _WIDTH = re.compile(r"\( ?(min|max)-(?:device-)?width ?: ?([0-9]{1,6}(?:\.[0-9]+)?)(px|r?em)? ?\)")
 _OTHER_MEDIA = ("print", "speech", "aural", "handheld", "projection", "tv", "tty", "braille", "embossed")
 _DEEPEST_RULE = 10
+_EXCESS_DIGITS = re.compile(r"([0-9]{99})[0-9]+")  # tinycss2 raises on a number too long for `int`
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +66,9 @@ def inline_declarations(style: str) -> tuple[Declaration, ...]:
     """Return the declarations of a `style` attribute that bear on text."""
     import tinycss2
 
-    return _declarations(tinycss2.parse_blocks_contents(style)) if _MENTIONS.search(style) else ()
+    if not _MENTIONS.search(style):
+        return ()
+    return _declarations(tinycss2.parse_blocks_contents(_EXCESS_DIGITS.sub(r"\1", style)))
 
 
 def _condition_holds(condition: str) -> bool:
@@ -157,7 +160,7 @@ def page_rules(root: Element, fold: Callable[[str], str], where: object) -> list
         elif element.tag == "link" and "stylesheet" in element.attributes.get("rel", "").lower().split():
             sheets.other_files += 1
         elif element.tag == "style" and element.attributes.get("type", "").lower() in ("", "text/css"):
-            source = element.source_text()
+            source = _EXCESS_DIGITS.sub(r"\1", element.source_text())
             size += len(source)
             if size > MAX_STYLE_CHARACTERS:
                 raise TableError(

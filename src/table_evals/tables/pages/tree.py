@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from table_evals.tables.pages.limits import MAX_DEPTH, check_source, too_deep
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
-
-_NO_ATTRIBUTES: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,6 +55,12 @@ class Element:
         return any(inner.source_text().strip() for inner in self.walk())
 
 
+@lru_cache(maxsize=1024)
+def _shared(attributes: tuple[tuple[str, str | None], ...]) -> Mapping[str, str]:
+    """Most cells of a large table have the same attributes, and need no mapping each."""
+    return {name: value or "" for name, value in attributes}
+
+
 def _copy(node: LexborNode, depth: int, where: object) -> Element:
     if depth > MAX_DEPTH:
         raise too_deep(where)
@@ -66,8 +72,7 @@ def _copy(node: LexborNode, depth: int, where: object) -> Element:
         elif child.is_element_node:
             content.append(_copy(child, depth + 1, where))
         child = child.next
-    attributes = {name: value or "" for name, value in node.attributes.items()}
-    return Element(node.tag or "", attributes or _NO_ATTRIBUTES, content)
+    return Element(sys.intern(node.tag or ""), _shared(tuple(node.attributes.items())), content)
 
 
 def parse_page(text: str, where: object) -> Element:
@@ -77,4 +82,4 @@ def parse_page(text: str, where: object) -> Element:
     check_source(text, where)
     # With events, each new <option> would make the parser look at all those before it.
     page = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
-    return Element("html", _NO_ATTRIBUTES, []) if page.root is None else _copy(page.root, 0, where)
+    return Element("html", {}, []) if page.root is None else _copy(page.root, 0, where)
