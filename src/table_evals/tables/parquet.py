@@ -50,9 +50,10 @@ def _stored_columns(file: Any, where: object) -> list[list[str]]:
     """Return each column as its name and its cells."""
     groups = [file.metadata.row_group(number) for number in range(file.metadata.num_row_groups)]
     check_cells(file.metadata.num_rows * max(file.metadata.num_columns, 1), where)
-    # A list in one cell may hold any number of values.
-    check_cells(sum(group.column(c).num_values for group in groups for c in range(group.num_columns)), where)
     check_unpacked(sum(group.total_byte_size for group in groups), where)
+    if any(column.max_repetition_level for column in file.schema):  # a list may hold any number of values
+        file.scan_contents()  # raises on a damaged column, on which `group.column` would end the process
+        check_cells(sum(group.column(c).num_values for group in groups for c in range(group.num_columns)), where)
     writer = CellWriter(where)
     columns = [[name] for name in file.schema_arrow.names]
     for batch in file.iter_batches(batch_size=_BATCH_ROWS):
