@@ -56,7 +56,7 @@ def test_an_index_that_holds_data_is_a_column(tmp_path, caplog, orient):
 
 
 def test_an_object_of_tables_gives_each_and_keeps_what_stands_beside_them(tmp_path):
-    content = f'{{"unit": "t", "towns": {RECORDS}, "none": [], "more": {FRAME.to_json(orient="split")}}}'
+    content = f'{{"unit": "t", "towns": {RECORDS}, "none": [], "more": {FRAME.to_json()}}}'
     assert read_all(tmp_path, "t.json", content) == [
         Table("t (towns)", ROWS, "unit: t\nnone: []"),
         Table("t (more)", ROWS),

@@ -81,6 +81,12 @@ def _described(value: Mapping[str, Value], header_key: str, data_key: str, where
     return _Found(rows, notes=_notes(value, used))
 
 
+def _has_counted_rows(value: Value) -> bool:
+    """Say whether a value starts as pandas writes a frame by default: `{"town": {"0": "Oslo", "1": ...`."""
+    first = next(iter(value.values()), None) if isinstance(value, dict) else None
+    return isinstance(first, dict) and bool(first) and is_row_counter(list(first))
+
+
 def _table_keys(value: Mapping[str, Value]) -> list[str]:
     """Return the keys under which an object wraps tables."""
     if is_row_counter(list(value)) and all(isinstance(item, dict) for item in value.values()):
@@ -89,7 +95,8 @@ def _table_keys(value: Mapping[str, Value]) -> list[str]:
     for key, item in value.items():
         is_grid = isinstance(item, dict) and bool(item) and all(isinstance(inner, dict) for inner in item.values())
         is_wrapped = key in _DATA_KEYS and (item == [] or (isinstance(item, dict) and bool(_columns(item))))
-        if _holds_table(item) or is_wrapped or (is_grid and (key in _DATA_KEYS or len(value) == 1)):
+        is_evident = key in _DATA_KEYS or len(value) == 1 or _has_counted_rows(item)
+        if _holds_table(item) or is_wrapped or (is_grid and is_evident):
             keys.append(key)
     return keys
 

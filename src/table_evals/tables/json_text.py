@@ -38,7 +38,11 @@ def scan_json(
                 log.warning("%s, line %d: the last line is half written, and was skipped.", where, line)
                 return
             fault = error.lineno if rest.startswith("[") or not position else line
-            raise TableError(f"{where}, line {fault}: not valid JSON ({error.msg}). Mend that line.") from None
+            column = f" in column {error.colno}" if fault == error.lineno else ""
+            raise TableError(
+                f"{where}, line {fault}: not valid JSON ({error.msg.removesuffix(' at')}{column}). Mend that line. "
+                "JSON allows no comments, no single quotes and no comma before a closing bracket."
+            ) from None
         except RecursionError:
             raise TableError(f"{where}, line {line}: the JSON is nested past the limit.") from None
         except ValueError as error:

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from table_evals.tables.delimited import read_delimited
@@ -51,7 +50,7 @@ _STARTS_AS_PAGE = re.compile(
 )
 _XML_WORKBOOK = re.compile(r"<(?:\w+:)?Workbook[\s>]|<office:document[\s>]")
 _TABLE_TAG = re.compile(r"<table[\s>]", re.IGNORECASE)
-_STARTS_AS_JSON = re.compile(r'\s*+(?:\[\s*+[\[{]|\{\s*+")')
+_STARTS_AS_JSON = re.compile(r'(?:\[\s*+)?\{\s*+"|\[\s*+\[\s*+"')
 
 
 def _is_page(text: str, suffix: str) -> bool:
@@ -81,8 +80,7 @@ def _read_text(data: bytes, path: Path, encoding: str | None, *, is_strict: bool
     if is_pipe_table(unfenced(text)):
         return read_markdown(unfenced(text), path.stem, path)
     if _STARTS_AS_JSON.match(head):
-        with suppress(TableError):  # then it is a first cell that starts with a bracket
-            return read_json_tables(text, path.stem, path)
+        return read_json_tables(text, path.stem, path)
     table = read_delimited(text, path.stem, path, is_strict=is_strict)
     if suffix in WORKBOOK_SUFFIXES and min(len(table.rows), len(table.rows[0])) < 2:
         # Such as the error message that a failed download leaves.
