@@ -48,6 +48,12 @@ def test_seven_notes_above_the_header_become_the_title(tmp_path, caplog, gap, re
         ("a,b,c\n1,2,3\n4,5\n", [["a", "b", "c"], ["1", "2", "3"], ["4", "5", ""]], "1 row with fewer .* row 3"),
         ("a,b\n1,2\n3,4,5\n", [["a", "b", ""], ["1", "2", ""], ["3", "4", "5"]], "1 row with more .* row 3"),
         ("a,b\n1,2,\n3,4,\n", [["a", "b"], ["1", "2"], ["3", "4"]], None),
+        ("who\nA\nB, C\nD\nE\nF\n", [["who"], ["A"], ["B, C"], ["D"], ["E"], ["F"]], "as one column"),
+        ("n\n" + "7\n" * 12 + "1,200\n", [["n"], *[["7"]] * 12, ["1,200"]], "as one column"),
+        ("note\n" * 9 + "a,b\nx,1\n", [["a", "b"], ["x", "1"]], "the 9 lines above it"),
+        ('a#b\nx, y#"1\nz#2\n', [["a", "b"], ["x, y", '"1'], ["z", "2"]], "'#' was taken as the separator"),
+        ("#tag\n#a\n#b\n", [["#tag"], ["#a"], ["#b"]], None),
+        ("[[a]],b\n1,2\n", [["[[a]]", "b"], ["1", "2"]], None),
         ("a,b,\n1,2\n", [["a", "b"], ["1", "2"]], None),
         ("a,b\nx,y,z\nu,v,w\n", [["a", "b", ""], ["x", "y", "z"], ["u", "v", "w"]], "2 rows with more"),
         ('"a","b"\n"1",7,8\n"2",9,6\n', [["", "a", "b"], ["1", "7", "8"], ["2", "9", "6"]], "the first column's"),
@@ -66,6 +72,13 @@ def test_untidy_rows_are_read_whole_and_a_guess_is_named(tmp_path, caplog, conte
 def test_a_strict_reading_refuses_a_long_row(tmp_path):
     with pytest.raises(TableError, match="row 3: 3 cells"):
         read_one(tmp_path, "t.csv", "question,answer\nA?,1\nB?,1,200\n", is_strict=True)
+
+
+def test_rows_of_all_lengths_under_a_title_point_to_an_unknown_separator(tmp_path):
+    content = "who:n\nA, B:1\nC, D, E:2\nF, G, H, I:3\nJ:4\nK, L:5\n"
+    with pytest.raises(TableError, match="`sep=:`"):
+        read_one(tmp_path, "t.csv", content)
+    assert read_one(tmp_path, "t.csv", "sep=:\n" + content).rows[1] == ["A, B", "1"]
 
 
 def test_one_long_row_cannot_pad_a_table_past_the_limit(tmp_path):

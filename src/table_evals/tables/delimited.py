@@ -13,14 +13,16 @@ from itertools import islice
 from table_evals.tables.grid import filled, find_header, from_grid
 from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells, counted
 from table_evals.tables.text import unfenced
-from table_evals.tables.untidy import even_out, header_under_notes, warn_of_second_header
+from table_evals.tables.untidy import even_out, header_under_notes, is_one_column, warn_of_second_header
 
 log = logging.getLogger(__name__)
 
 _SEPARATORS = "\t;,|"
+_RARE_SEPARATORS = "#^~¦\x01\x1f"
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _QUOTED_TSV = re.compile(r'(?:(?:"(?:[^"]++|"")*+"|(?!")[^\t\r\n]*+)(?:[\t\r\n]|\Z))*+')
 _SAMPLE_ROWS = 200
+_NO_SEPARATOR = "\uffff"  # Unicode keeps this out of texts
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +98,18 @@ def _cuts_the_rest(fit: _Fit, best: _Fit) -> bool:
     return is_table and max(best.widths) == 2 and best.widths[header : header + 1] == [1]
 
 
+def _rare_separator(text: str, usual: _Fit) -> _Fit | None:
+    """Return another character that cuts every line into as many cells, if the usual separator does that no better."""
+    width_to_beat = usual.widths[0] if usual.even_share() == 1 else 1
+    lines = [line for line in re.split(r"[\r\n]", text[: 2**20]) if line.strip()][:_SAMPLE_ROWS]
+    for separator in _RARE_SEPARATORS:
+        widths = [line.count(separator) + 1 for line in lines]
+        is_prefix = all(line.startswith(separator) for line in lines)  # as in a column of colours or hashtags
+        if len(widths) > 2 and min(widths) == max(widths) > width_to_beat and not is_prefix:
+            return _Fit(separator, widths, spaced=False)
+    return None
+
+
 def _separator(text: str) -> _Fit:
     fits = {separator: _fit(text[: 2**20], separator) for separator in _SEPARATORS}
     best = max(fits.values(), key=_Fit.score)
@@ -112,10 +126,10 @@ def _uneven(rows: list[list[str]]) -> int:
 
 
 def _as_written(text: str, fit: _Fit, where: object) -> list[list[str]]:
-    # Tab-separated text is often written with no quoting at all, so a lone quote there is just a character.
-    if fit.separator == "\t" and not _QUOTED_TSV.fullmatch(text):
-        check_cells(max(map(text.count, "\t\n\r")) // 2, where)
-        return [line.split("\t") for line in re.split(r"\r\n|\r|\n", text)]
+    # With a tab or a rare separator there is often no quoting at all, so a lone quote is just a character.
+    if fit.separator in "\t" + _RARE_SEPARATORS and not _QUOTED_TSV.fullmatch(text.replace(fit.separator, "\t")):
+        check_cells(max(map(text.count, fit.separator + "\n\r")) // 2, where)
+        return [line.split(fit.separator) for line in re.split(r"\r\n|\r|\n", text)]
     return _rows(text, fit.separator, where, strict=True, spaced=fit.spaced)
 
 
@@ -157,6 +171,10 @@ def read_delimited(text: str, name: str, where: object, *, is_strict: bool = Fal
         text = text[declared.end() :]
     else:
         fit = _separator(text)
+        rare = _rare_separator(text, fit)
+        if rare:
+            fit = rare
+            log.warning("%s: %r was taken as the separator, a guess. A `sep=` line settles it.", where, fit.separator)
     rows = _cells(text, fit, where)
     header = find_header(rows, where)
     under_notes = header_under_notes(rows)
@@ -166,6 +184,12 @@ def read_delimited(text: str, name: str, where: object, *, is_strict: bool = Fal
             "%s: row %d was taken as the header, a guess, and the %s above it as the title.",
             *(where, header + 1, counted(sum(1 for row in rows[:header] if filled(row)), "line")),
         )
+    elif is_one_column(rows, header):
+        log.warning(
+            "%s was read as one column, a guess, though some rows hold %r. To settle it, put those in quotes.",
+            *(where, fit.separator),
+        )
+        return from_grid(_rows(text, _NO_SEPARATOR, where, strict=True), name, where)
     even_out(rows, header, where, is_strict=is_strict)
     warn_of_second_header(rows, header, where)
     return from_grid(rows, name, where, header_row=header)

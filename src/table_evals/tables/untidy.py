@@ -37,7 +37,7 @@ def header_under_notes(rows: Sequence[Sequence[str]]) -> int:
         notes = [row for row in head[:r] if filled(row)]
         widest = max(reaches[:r])
         # With no blank row to end them, only a key and its value make a note.
-        are_notes = len(notes) > 1 and widest < reaches[r] > 2 and (widest <= 2 or not reaches[r - 1])
+        are_notes = len(notes) > 1 and widest < reaches[r] and (widest <= 2 or not reaches[r - 1])
         if not are_notes or _figures(head[r]) or filled(head[r]) <= max(map(filled, notes)):
             continue
         below = [row for row in head[r + 1 : r + _ROWS_TO_COMPARE] if filled(row)]
@@ -48,6 +48,13 @@ def header_under_notes(rows: Sequence[Sequence[str]]) -> int:
         if all(row[0].strip() for row in notes) and 2 * wider > len(below) and is_evident:
             return r
     return 0
+
+
+def is_one_column(rows: Sequence[Sequence[str]], header: int) -> bool:
+    """Say whether the few rows with a separator are only cells such as `Smith, Ada` that lack their quotes."""
+    first = next(row for row in rows if filled(row))
+    lengths = [len(row) for row in rows[header:] if filled(row)]
+    return len(first) == 1 and 0 < sum(length > 1 for length in lengths) < 0.3 * len(lengths)
 
 
 def even_out(rows: list[list[str]], header: int, where: object, *, is_strict: bool) -> None:
@@ -65,7 +72,11 @@ def even_out(rows: list[list[str]], header: int, where: object, *, is_strict: bo
     if not longer:
         return
     advice = "Put a cell that holds the separator in quotes, or name the extra column."
-    if is_strict:
+    # A header that was itself a guess, over rows of all lengths, more likely shows a separator that we do not know.
+    is_chaotic = any(map(filled, rows[:header])) and 3 * (len(longer) + len(shorter)) > len(body) + 2
+    if is_chaotic:
+        advice += " If the separator is unusual, name it in a first line such as `sep=:`."
+    if is_strict or is_chaotic or width == 1:
         raise TableError(
             f"{where}, row {longer[0] + 1}: {len(rows[longer[0]])} cells, but the header (row {header + 1}) has "
             f"{width}. {advice}"
