@@ -71,7 +71,7 @@ def test_untidy_rows_are_read_whole_and_a_guess_is_named(tmp_path, caplog, conte
 
 def test_a_strict_reading_refuses_a_long_row(tmp_path):
     with pytest.raises(TableError, match="row 3: 3 cells"):
-        read_one(tmp_path, "t.csv", "question,answer\nA?,1\nB?,1,200\n", is_strict=True)
+        read_one(tmp_path, "t.csv", "question,answer\nA?,1\nB?,1,200\n", holds_records=True)
 
 
 def test_rows_of_all_lengths_under_a_title_point_to_an_unknown_separator(tmp_path):

@@ -113,3 +113,40 @@ def test_the_task_the_reward_and_score_mark_alike(folder, cli, tmp_path):
     write_lines(tmp_path / "p.jsonl", [{"id": str(n), "prediction": reply} for n, reply in enumerate(replies, 1)])
     (line,) = json_lines(cli("score", tmp_path / "p.jsonl", "--task", "table_evals_custom", "--data", folder, "--json"))
     assert line["metrics"]["f1"] == 0.5
+
+
+def test_no_question_is_lost_to_a_gap_or_a_filter(folder):
+    book = openpyxl.Workbook()
+    figures = [["towns", "How many?", 1], ["towns", "How few?", 2]]
+    for row in (["tables", "question", "answer"], *figures, [], [], ["towns", "Where?", "Oslo"], *figures):
+        book.active.append(row)
+    book.active.row_dimensions[2].hidden = True
+    book.active.column_dimensions["C"].hidden = True
+    book.save(folder / "questions.xlsx")
+    assert [row["references"][0] for row in question_set.load(folder).rows] == ['"1"', '"2"', '"Oslo"', '"1"', '"2"']
+
+
+def test_a_gold_is_not_cut_at_a_comma(folder):
+    lines = ["tables,question,answer", "towns,How few?,1", "towns,How many?,1,200", "towns,Where?,Oslo"]
+    (folder / "questions.csv").write_text("\n".join(lines), encoding="utf-8")
+    with pytest.raises(ValueError, match="row 3: 4 cells"):
+        question_set.load(folder)
+
+
+def test_rows_in_a_databases_log_change_the_revision(folder):
+    with closing(sqlite3.connect(folder / "tables" / "shop.sqlite")) as database:
+        database.execute("PRAGMA journal_mode=WAL")
+        before = question_set.load(ask(folder, {"tables": "shop"})).revision
+        database.executescript("INSERT INTO a VALUES ('barley');")
+        assert question_set.load(folder).revision != before
+
+
+def test_a_generator_names_a_data_file_that_holds_no_table(cli, tmp_path):
+    (tmp_path / "from").mkdir()
+    rows = [f"Town {letter},{7 * number}" for number, letter in enumerate("ABCDEFGH", 1)]
+    (tmp_path / "from" / "towns.csv").write_text("\n".join(["town,people", *rows]), encoding="utf-8")
+    (tmp_path / "from" / "settings.json").write_text("true", encoding="utf-8")
+    said = cli(
+        "generate", "long", "--from", tmp_path / "from", "--count", "2", "--seed", "1", "--out", tmp_path / "out"
+    )
+    assert "settings.json was left out" in said

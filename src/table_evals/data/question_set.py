@@ -94,7 +94,7 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         for place, record in json_records(read_text(path, MAX_FILE_BYTES), path, object_pairs_hook=_no_repeats):
             yield place, _fields(list(record.items()), place)
         return
-    sheets = read_tables(path)
+    sheets = read_tables(path, holds_records=True)
     asking = [s for s in sheets if {"question", "turns"} & {name.strip().lower() for name in s.rows[0]}]
     if len(asking) != 1:
         raise InputError(
@@ -225,5 +225,6 @@ def load(folder: Path) -> QuestionSet:
     if not rows:
         raise InputError(f"{path} holds no question.")
     used = sorted({name for row in rows.values() for name in row["tables"]})
-    revision = digest([list(rows.values()), [blob_id(folder / "tables" / name) for name in used]])
+    files = [file for name in used for file in tables.holding(name)]
+    revision = digest([list(rows.values()), [blob_id(file) for file in files]])
     return QuestionSet(folder, list(rows.values()), revision)

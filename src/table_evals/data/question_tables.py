@@ -13,7 +13,7 @@ from table_evals.tables.readers import DATABASE_SUFFIXES, SUFFIXES, WORKBOOK_SUF
 from table_evals.tables.table import Table
 
 # A name without its extension means one of these before a data file beside it, which is often its source.
-_PREFERRED_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".html", ".htm", ".md", ".markdown", ".parquet")
+PREFERRED_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".html", ".htm", ".md", ".markdown", ".parquet")
 _TYPES_OF_PART = {"sheet": (*WORKBOOK_SUFFIXES, *DATABASE_SUFFIXES), "range": WORKBOOK_SUFFIXES}
 
 
@@ -88,12 +88,17 @@ class TableFolder:
         matches = self._files.get(fold_name(name)) or self._files.get(fold_name(name).removeprefix("tables/"), [])
         if name in matches:
             matches = [name]
-        matches = [match for match in matches if match.lower().endswith(_PREFERRED_SUFFIXES)] or matches
+        matches = [match for match in matches if match.lower().endswith(PREFERRED_SUFFIXES)] or matches
         if len(matches) != 1:
             problem = f"could be {' or '.join(matches)}" if matches else f"is not in {self.folder}"
             raise InputError(f"{place}: the table {name!r} {problem}. Give the file's exact name.")
         inside(self.folder, matches[0], place)
         return matches[0]
+
+    def holding(self, name: str) -> list[Path]:
+        """Return the files that hold a table's rows. A database keeps its newest ones in a log beside it."""
+        log = self.folder / f"{name}-wal"
+        return [self.folder / name, log] if log.is_file() and log.stat().st_size else [self.folder / name]
 
     def views(self, record: Mapping[str, Any], place: str) -> list[View]:
         """Read `tables`, `encoding`, `sheet` and `range`. One file may go with several sheets or ranges."""

@@ -11,6 +11,7 @@ from random import Random
 
 from tqdm import tqdm
 
+from table_evals.data.question_tables import PREFERRED_SUFFIXES
 from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.synthetic import respell, worlds
@@ -20,7 +21,7 @@ from table_evals.synthetic.worlds import Count
 from table_evals.synthetic.writer import SetWriter, add_table, answer, csv_text
 from table_evals.tables.lossless import unique_names
 from table_evals.tables.readers import SUFFIXES, read_tables
-from table_evals.tables.table import Table
+from table_evals.tables.table import Table, TableError
 
 FEWEST_TOKENS, MOST_TOKENS = 500, 2_000_000
 _TYPES = list(NEEDS)
@@ -135,6 +136,17 @@ def _respelt(relation: Relation, rng: Random) -> tuple[Relation, Table]:
     return twin, replace(twin.table, rows=[header, *rows])
 
 
+def _tables_of(path: Path, notes: list[str]) -> list[Table]:
+    """Read a file. One such as `settings.json` or `Thumbs.db` may lie among the tables without being one."""
+    try:
+        return read_tables(path)
+    except TableError as error:
+        if path.suffix.lower() in PREFERRED_SUFFIXES:
+            raise
+        notes.append(f"{path.name} was left out: {error}")
+        return []
+
+
 def read_own(folder: Path, tokens: int | None, measure: Count, notes: list[str]) -> list[Relation]:
     files = (
         sorted(p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and p.name[0] not in ".~")
@@ -143,7 +155,9 @@ def read_own(folder: Path, tokens: int | None, measure: Count, notes: list[str])
     )
     if not files:
         raise InputError(f"{folder} is not a folder of tables. Put files of these types in it: {', '.join(SUFFIXES)}.")
-    tables = [table for path in files for table in read_tables(path)]
+    tables = [table for path in files for table in _tables_of(path, notes)]
+    if not tables:
+        raise InputError(f"{folder} holds no table that can be read. {' '.join(notes)}")
     relations = []
     for table, name in zip(tables, unique_names([table.name for table in tables], str.lower), strict=True):
         if tokens and (kept := worlds.rows_within(table.rows, tokens, measure, fewest=3)) < len(table.rows):

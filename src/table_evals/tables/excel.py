@@ -7,6 +7,7 @@ from table_evals.tables.workbooks.formats import tabs
 from table_evals.tables.workbooks.layout import exact_table, found_tables
 from table_evals.tables.workbooks.ranges import Area, parse_range
 from table_evals.tables.workbooks.sheet import Budget, Damaged, Sheet, Tab
+from table_evals.tables.workbooks.splitting import Part, split
 from table_evals.tables.workbooks.visible import counted, some, visible_lines
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def _chosen(sheets: list[Tab], names: list[str], cell_range: str | None, where: 
     return visible
 
 
-def _read(chosen: list[Tab], area: Area | None, where: object) -> list[Table]:
+def _read(chosen: list[Tab], area: Area | None, where: object, holds_records: bool) -> list[Table]:
     stored = Budget(where)
     laid_out = Budget(where)
     tables = []
@@ -58,21 +59,33 @@ def _read(chosen: list[Tab], area: Area | None, where: object) -> list[Table]:
             tab.read(sheet)
         except Damaged as cause:
             raise _damaged(f"{place},", cause) from None
+        if holds_records:
+            sheet.hidden_rows.clear()
+            sheet.hidden_columns.clear()
         lines = visible_lines(sheet, area or Area(), place)
         if lines and area:
             tables.append(exact_table(lines, sheet.hidden_columns, laid_out, tab.name, place))
         elif lines:
-            tables += found_tables(lines, sheet.hidden_columns, laid_out, tab.name, place)
+            parts = [Part(lines=lines)] if holds_records else split(lines)
+            tables += found_tables(parts, sheet.hidden_columns, laid_out, tab.name, place)
     return tables
 
 
 def read_workbook(
-    data: bytes, name: str, where: object, *, sheet: str | None = None, cell_range: str | None = None
+    data: bytes,
+    name: str,
+    where: object,
+    *,
+    sheet: str | None = None,
+    cell_range: str | None = None,
+    holds_records: bool = False,
 ) -> list[Table]:
     """Return the tables on the visible sheets of an `.xlsx`, `.xlsm`, `.xls`, `.xlsb` or `.ods` file.
 
     `name` is the table's name, and `where` is how messages name the file. `sheet` chooses one sheet, which may be
     hidden. `cell_range`, such as `B3:F20` or `Sheet1!B:F`, gives exactly one table, whose first row is its header.
+    `holds_records` is for a list such as one of questions, which must not lose a row to a filter or to a gap: each
+    sheet is one table, with its hidden rows and columns.
     """
     sheet_of_range, area = (None, None) if cell_range is None else parse_range(cell_range, where)
     try:
@@ -81,7 +94,7 @@ def read_workbook(
         raise _damaged(where, cause) from None
     names = [given for given in (sheet, sheet_of_range) if given is not None]
     chosen = _chosen(sheets, names, cell_range, where)
-    tables = _read(chosen, area, where)
+    tables = _read(chosen, area, where, holds_records)
     if not tables and chosen and (names or area):
         cells = "it" if cell_range is None else f"the range {cell_range!r}"
         raise TableError(f"{where}, sheet {chosen[0].name!r}: {cells} is empty, or all hidden. Choose other cells.")

@@ -97,13 +97,15 @@ def read_tables(
     encoding: str | None = None,
     sheet: str | None = None,
     cell_range: str | None = None,
-    is_strict: bool = False,
+    holds_records: bool = False,
 ) -> list[Table]:
     """Return the file's tables: one, or several from a workbook, a page, a JSON file or a database.
 
     `encoding` is that of a text file. `sheet` names one sheet of a workbook or one table of a database, and
-    `cell_range` a part of a sheet, such as `B3:F20`. With `is_strict`, a CSV row that is longer than its header is
-    refused. An argument that does not apply to the file's type is ignored.
+    `cell_range` a part of a sheet, such as `B3:F20`. An argument that does not apply to the file's type is ignored.
+
+    `holds_records` is for a file that a program reads, and not a model, such as one of questions. A CSV row that is
+    longer than its header is then refused, and a sheet is one table, with its hidden rows and columns.
     """
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
@@ -113,15 +115,15 @@ def read_tables(
         if re.match(start, data):
             raise TableError(f"{path} {problem}.")
     if data.startswith(_WORKBOOK_STARTS):
-        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range)
+        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range, holds_records=holds_records)
     is_parquet = data.startswith(_PARQUET_MARK) and data.endswith(_PARQUET_MARK) and not is_text(data)
     if data.startswith(SQLITE_START) or (suffix in DATABASE_SUFFIXES and not is_parquet):
         return read_database(data, path, sheet)
     if is_parquet or suffix == ".parquet":
         return [read_parquet(data, path.stem, path)]
     if suffix in WORKBOOK_SUFFIXES and not (data and is_text(data)):
-        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range)
-    tables = _read_text(data, path, encoding, is_strict=is_strict)
+        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range, holds_records=holds_records)
+    tables = _read_text(data, path, encoding, is_strict=holds_records)
     if suffix in WORKBOOK_SUFFIXES and (sheet or cell_range):
         log.warning("%s is text under a workbook's name. It has no sheets or ranges, so all of it was read.", path)
     return tables

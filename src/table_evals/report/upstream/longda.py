@@ -17,7 +17,7 @@ from table_evals.tables.readers import read_tables
 
 
 def read(source: str, path: Path) -> Result:
-    header, *lines = read_tables(path)[0].rows
+    header, *lines = read_tables(path, holds_records=True)[0].rows
     records = [dict(zip((name.strip().lower() for name in header), line, strict=True)) for line in lines]
     if not records or "my_answer" not in records[0]:
         raise InputError(

@@ -8,7 +8,7 @@ from dataclasses import replace
 from table_evals.tables.grid import from_grid
 from table_evals.tables.table import Table, check_cells
 from table_evals.tables.workbooks.sheet import Budget, Hidden
-from table_evals.tables.workbooks.splitting import split
+from table_evals.tables.workbooks.splitting import Part
 from table_evals.tables.workbooks.visible import Line, some
 
 log = logging.getLogger(__name__)
@@ -52,9 +52,8 @@ def exact_table(lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, n
     return Table(name, grid, spans=spans, header_rows=header_rows)
 
 
-def found_tables(lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> list[Table]:
+def found_tables(parts: Sequence[Part], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> list[Table]:
     """Return the tables of a whole sheet, each under its title."""
-    parts = split(lines)
     tables = []
     for number, part in enumerate(parts, 1):
         grid, spans = _grid(part.lines, hidden_columns, budget, where, keeps_gaps=True)

@@ -45,6 +45,10 @@ class Hidden:
             self._flags.extend(bytes(max(stop - len(self._flags), 0)))
             self._flags[start:stop] = b"\1" * (stop - start)
 
+    def clear(self) -> None:
+        """Show them all."""
+        self._flags.clear()
+
     def count(self, start: int, stop: int) -> int:
         """Return how many are hidden, from `start` to just before `stop`."""
         return self._flags.count(1, start, stop)
