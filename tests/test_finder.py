@@ -46,6 +46,7 @@ DRESSED = [
     "Answer: $@$",
     r"Answer: \(@\)",
     "Final answer = @",
+    "The answer is: @.",
     "### Final Answer\n@",
     "**Answer**\n\n@",
     "Row 3 of 9 has it, so my answer: @",

@@ -29,7 +29,7 @@ _OPENER = re.compile(
     r"(?P<fence>`{3,}+)"
     r"|(?P<tag><answer>)"
     r"|(?P<box>\\(?:boxed|fbox) ?\{)"
-    r"|(?<![a-z])answer[*_]{0,3}+(?:[^\S\n]*+(?P<sign>[:：=])(?:[*_]{1,3}+(?!\S))?|[^\S\n]*+(?=\n))",
+    r"|(?<![a-z])answer(?: is(?=:))?[*_]{0,3}+(?:[^\S\n]*+(?P<sign>[:：=])(?:[*_]{1,3}+(?!\S))?|[^\S\n]*+(?=\n))",
     re.IGNORECASE,
 )
 _FENCE = re.compile(r"`{3,}+")
