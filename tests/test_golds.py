@@ -66,6 +66,12 @@ def test_the_labels_of_a_series_stay_with_its_figures():
     assert table_evals.reward("question_set_f1")(replies, [pd.Series({"Oslo": 1, "Bergen": 2})] * 3) == [1, 0, 1]
 
 
+def test_a_named_index_of_years_labels_a_series():
+    gold = pd.Series([10, 20], index=pd.Index([2023, 2024], name="year"))
+    replies = ["[[2023, 10], [2024, 20]]", "[[2023, 20], [2024, 10]]"]
+    assert table_evals.reward("question_set_f1")(replies, [gold, gold]) == [1, 0]
+
+
 def test_only_the_text_of_a_completion_is_read():
     parts = [{"type": "image", "image": b"png"}, {"type": "text", "text": "7"}]
     assert table_evals.reward("hct_f1")([[{"role": "assistant", "content": parts, "more": object()}]], [7]) == [1]

@@ -150,3 +150,12 @@ def test_a_generator_names_a_data_file_that_holds_no_table(cli, tmp_path):
         "generate", "long", "--from", tmp_path / "from", "--count", "2", "--seed", "1", "--out", tmp_path / "out"
     )
     assert "settings.json was left out" in said
+
+
+def test_a_mistyped_field_draws_a_warning(folder, caplog):
+    question_set.load(ask(folder, {"tables": "towns", "tolerence": 0.1, "Sheet name": "a", "range": "b", "order": 1}))
+    assert [message.partition(": ")[2] for message in caplog.messages] == [
+        "`tolerence` is only a breakdown. Did you mean `tolerance`?",
+        "`Sheet name` is only a breakdown. Did you mean `sheet`?",
+        "`range` is only a breakdown where a question has no file that can take it.",
+    ]

@@ -1,14 +1,13 @@
 """A question set: a folder with `questions.jsonl` (or `.csv`, `.xlsx`) and `tables/`."""
 
 import json
-import logging
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from table_evals.data.doubts import warn_of_answer, warn_of_breakdowns
 from table_evals.data.files import blob_id, check_version, digest, inside
 from table_evals.data.question_tables import TableFolder, fold_name, part_fields, stored
 from table_evals.data.records import check_nesting, json_records, json_values, read_json, read_text
@@ -16,11 +15,8 @@ from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.scoring.literals import read_stretch
 from table_evals.scoring.question_set import read_tolerance
-from table_evals.scoring.structured import flatten
 from table_evals.tables.readers import read_tables
 from table_evals.tables.table import MAX_FILE_BYTES
-
-log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MANIFEST = "set.json"  # written by the generators; a user's own set needs none
@@ -33,15 +29,6 @@ _PART_FIELDS = ("sheet", "range")  # for a question with no workbook or database
 _LIST_FIELDS = ("tables", "answer", "turns")
 _SYNONYMS = {"table": "tables", "answers": "answer"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
-_MONTH, _USE_ISO = "(?:0?[1-9]|1[0-2])", " Write a date as 2031-04-09."
-# Answers that their author may mean otherwise than the scorer reads them.
-_DOUBTFUL = {
-    r"[+-]?[1-9][0-9]{0,2},[0-9]{3}": "is read with a thousands comma, not as a decimal.",
-    rf"{_MONTH}/{_MONTH}/[0-9]{{4}}": "is read as day/month/year." + _USE_ISO,
-    rf"{_MONTH}\.{_MONTH}\.[0-9]{{4}}": "is read as month.day.year." + _USE_ISO,
-    rf"[0-9]{{4}}/{_MONTH}/[0-9]{{1,2}}|[0-9]{{1,2}}[ -][A-Z][a-z]{{2,8}}[ -][0-9]{{4}}"
-    rf"|{_MONTH}/[123][0-9]/[0-9]{{4}}|[123][0-9]\.{_MONTH}\.[0-9]{{4}}": "is compared as text." + _USE_ISO,
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,10 +103,7 @@ def _turn(record: dict[str, Any], place: str) -> tuple[str, str]:
     if answer is None:
         raise InputError(f"{place}: `answer` is missing or empty. Give a value, or [] if nothing matches.")
     check_nesting(answer, place)
-    for value in flatten(answer):
-        for spelling, reading in _DOUBTFUL.items() if isinstance(value, str) else ():
-            if re.fullmatch(spelling, value):
-                log.warning("%s: the answer %s %s", place, value, reading)
+    warn_of_answer(answer, place)
     return question.strip().replace("\r\n", "\n"), json.dumps(answer, ensure_ascii=False)
 
 
@@ -224,6 +208,7 @@ def load(folder: Path) -> QuestionSet:
         rows[identifier] = _row(record, place, identifier, tables)
     if not rows:
         raise InputError(f"{path} holds no question.")
+    warn_of_breakdowns(dict.fromkeys(name for row in rows.values() for name in row["facets"]), path)
     used = sorted({name for row in rows.values() for name in row["tables"]})
     files = [file for name in used for file in tables.holding(name)]
     revision = digest([list(rows.values()), [blob_id(file) for file in files]])

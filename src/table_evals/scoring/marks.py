@@ -19,7 +19,7 @@ class Mark:
     start: int
     content: slice
     end: int
-    is_sure: bool = True  # false if it may be part of a sentence. Such a mark counts only where no sure one is
+    is_sure: bool = True  # false if it may be prose or working. Such a mark counts only where no sure one is
 
 
 NEARBY = 80  # characters: how far from a mark its context is read
@@ -40,6 +40,7 @@ _VISIBLE = re.compile(r"\S")
 _LANGUAGE = re.compile(r"[^\S\n]*+([a-z][a-z0-9+-]*+|JSON|Json|Python|SQL|Text)[^\S\n]*+\n(?=\s*+[^`\s])")
 _PROGRAM_LANGUAGES = ("python", "python3", "py", "sql", "sqlite", "r", "bash", "sh", "javascript", "js")
 _PROGRAM = re.compile(r"(?!\s*+[\[{\"']).*?(?:=|\w\(|\b(?:select|import)\s)", re.IGNORECASE | re.DOTALL)
+_WORKING = re.compile(r"\s*+(?:\||(?![\[{\"'])[^=]*+=)")  # a quoted row of a table, or a calculation
 
 # What may stand before the word "answer".
 _FLAGS = re.IGNORECASE | re.MULTILINE
@@ -81,7 +82,8 @@ def _fence(text: str, opener: re.Match[str]) -> tuple[Mark | None, int]:
     if language and language[1].lower() in _PROGRAM_LANGUAGES and _PROGRAM.match(text[content]):
         return None, onward
     if closer:
-        return Mark(kind=Kind.FENCE, start=opener.start(), content=content, end=closer.end()), onward
+        is_sure = not _WORKING.match(text[content])
+        return Mark(kind=Kind.FENCE, start=opener.start(), content=content, end=onward, is_sure=is_sure), onward
     may_close_the_prompts_fence = not language and text[: opener.start()].strip()
     if may_close_the_prompts_fence:
         return None, onward

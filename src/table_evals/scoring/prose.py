@@ -12,7 +12,7 @@ _DRESS = r"$*_.,:;()\[\]\\"
 # A value is short, or shows itself by a digit, a capital or a bracket. "Or, if you like, I can draw it" has none.
 _NAMES_A_VALUE = r"(?=[\s,:]++(?:[^\n]{0,80}?(?:[0-9\[`]|\b(?!I\b)[A-Z])|(?:\S++ ){0,2}\S++ *+$))"
 
-_CHOICE = re.compile(_OR)
+_CHOICE = re.compile(rf"{_OR}|\b(?i:alternatively|otherwise|if not)\b")
 _HEDGE_BEFORE = re.compile(rf"(?:{_OR}{_AGAIN}|\b[Aa]lternatively\b|[}}>\]] ?/)(?:[\s{_DRESS}]|{_FILLER})*+\Z")
 _HEDGE_AFTER = re.compile(
     rf"[\s{_DRESS}]*+{_OR}{_AGAIN}{_NAMES_A_VALUE}|[ {_DRESS}]*+(?i:maybe|perhaps|possibly)\b", re.MULTILINE
@@ -21,6 +21,7 @@ _OPENS_WITH_OR = re.compile(rf"^[ *_(]*+{_OR}{_AGAIN}(?![^\n]*\|){_NAMES_A_VALUE
 _SECOND_THOUGHTS = re.compile(
     rf"\b(?i:{_IT_COULD} (?:also|instead)|(?:alternatively|but|though),? {_IT_COULD}) be [\s$*]{{0,4}}[-0-9A-Z\[\\]"
     r"|\b(?i:(?:wait|no|actually|sorry), (?:that|this)(?: is|'s| was) (?:wrong|incorrect|not right)|I was wrong)\b"
+    r"|\b(?i:(?<!\w )correction[*_]*+:|(?:however|actually),? the (?:correct |right )?answer is\b)"
 )
 _EXPLAINS = re.compile(
     r"[ #*_(]*+(?:(?:explanation|reasoning|reason|note|source|step)s?[*_]*+(?::|\s*+$)|because )"

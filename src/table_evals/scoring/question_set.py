@@ -1,16 +1,19 @@
 """The rule of generated and users' own question sets: values, or whole rows where the gold has several."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import cycle, islice, product
 from typing import Any, NamedTuple
 
 from table_evals.scoring.pairing import Margin, Row, count_pairs, rows_f1, same_row
+from table_evals.scoring.prose import offers_a_choice
 from table_evals.scoring.structured import Answer, flatten, read_answer
 from table_evals.scoring.values import Spellings, as_text, fold, read_amount, read_value
 
 Cells = list[Any]  # the values of one row, as they were written
 
+_BETWEEN_ITEMS = re.compile(r",? and |[,;] |\n")
 _WIDEST = 20  # columns. The order of more is not searched
 
 
@@ -117,8 +120,20 @@ def _keys_count(answer: Any, gold: Any) -> bool:
     return _mentions(answer, _names(gold)) or (holds_only_numbers and isinstance(answer, dict))
 
 
+def _split_like(answer: Any, gold: Any) -> Any:
+    """Read `Oslo, Rome and Bern` as a list, if it names as many values as the gold has."""
+    if not isinstance(answer, list) or len(answer) != 1 or not isinstance(answer[0], str):
+        return answer
+    if _mentions(gold, [fold(answer[0])]):
+        return answer
+    items = _BETWEEN_ITEMS.split(answer[0])
+    is_the_list = len(items) == len(list(flatten(gold))) and not offers_a_choice(" ".join(answer[0].split()))
+    return items if is_the_list else answer
+
+
 def _as_rows(answer: Any, gold: Any) -> tuple[list[Cells], list[Cells]]:
     """Return the units of both sides that are paired: whole rows, or else single values."""
+    answer = _split_like(answer, gold)
     if _keys_count(answer, gold):
         gold = _keyed_rows(gold)
     if _is_table(gold):
@@ -156,7 +171,7 @@ def compare(answer: Answer | None, gold: Any, marking: Marking) -> Score:
     """
     if answer is None:
         return Score(f1=0.0, exact_match=0.0)
-    spellings = Spellings(roman=marking.respelt, decimal_comma=True, truth=True)
+    spellings = Spellings(roman=marking.respelt, decimal_comma=True, everyday=True)
     tolerance = None if marking.tolerance is None else Decimal(repr(marking.tolerance))
     margin = Margin(rounding=True, tolerance=tolerance)
 

@@ -15,6 +15,7 @@ from table_evals.scoring.values import as_text, unquoted
 
 Answer = list[Any] | dict[Any, Any]
 
+_STRAIGHT_QUOTES = str.maketrans("“”", '""')
 _ANOTHER_VALUE = re.compile(r"\b[A-Z0-9]")
 _DENIAL = re.compile(r"\b(?:not|or|instead|rather|wrong)\b", re.IGNORECASE)
 
@@ -43,7 +44,7 @@ def _items(text: str) -> list[str]:
 
 
 def _literal(text: str) -> Answer | None:
-    stretch = locate_stretch(text)
+    stretch = locate_stretch(text) or locate_stretch(text.translate(_STRAIGHT_QUOTES))
     if stretch is None:
         return None
     return [text] if is_hedged(text, stretch.start, stretch.end) else stretch.value

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from decimal import Decimal
 
+from table_evals.scoring.dates import in_iso_form
 from table_evals.scoring.numbers import LONGEST, read_date, read_english, read_roman, without_noise
 
 _LOOK_ALIKES = {
@@ -47,6 +48,12 @@ _THOUSANDS = r"[0-9]{1,3}(?:,[0-9]{3})++|[1-9][0-9]{0,2}(?:[ '][0-9]{3})++|[1-9]
 _WITH_POINT = re.compile(rf"(?:{_THOUSANDS}|[0-9]++)(?:\.[0-9]*+)?|\.[0-9]++")
 # Only spellings that cannot be thousands: `1,5` and `1.234,56`, but not `1,200`.
 _WITH_COMMA = re.compile(r"(?![1-9][0-9]{0,2},[0-9]{3}$)(?:[0-9]++|[0-9]{1,3}(?:[. '][0-9]{3})++),[0-9]++")
+# Not `m`, `k` or `b`, which may be millions, thousands or billions.
+_MEASURES = {
+    "mg", "g", "kg", "t", "tonnes", "tons", "lb", "lbs", "oz", "mm", "cm", "km", "metres", "meters", "ft", "mi",
+    "miles", "m2", "km2", "ha", "m3", "ml", "l", "ms", "s", "seconds", "min", "minutes", "h", "hours", "days", "weeks",
+    "months", "years", "km/h", "mph", "°c", "°f", "w", "kw", "mw", "kwh", "mwh", "gwh", "kcal", "kb", "mb", "gb", "tb",
+}  # fmt: skip
 _TRUTH = {"true": "yes", "false": "no"}
 _NULLS = ("", "nan", "none", "null")
 
@@ -63,7 +70,7 @@ class Spellings:
 
     roman: bool = False  # `XL` is 40, and not a size
     decimal_comma: bool = False  # `3,5` is 3.5, and not two values
-    truth: bool = False  # `true` is `yes`, and `false` is `no`
+    everyday: bool = False  # `true` is `yes`, `5 kg` is 5 with a unit, and dates are as people write them
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -141,6 +148,10 @@ def _any_amount(text: str, spellings: Spellings) -> Amount | None:
     amount = read_amount(text, decimal_comma=spellings.decimal_comma) or _accountants_negative(text, spellings)
     if amount:
         return amount
+    figure, _, measure = text.rpartition(" ")
+    if spellings.everyday and measure in _MEASURES:
+        size = read_amount(figure, decimal_comma=spellings.decimal_comma)
+        return Amount(number=size.number, unit=measure) if size and not size.unit else None
     number = read_english(text)
     if number is None and spellings.roman:
         number = read_roman(text)
@@ -172,12 +183,12 @@ def read_value(value: object, spellings: Spellings) -> Value:
     Value(kind='number', key=Decimal('12.50'), unit='%', places=2)
     """
     text = _bare(fold(as_text(value)))
-    if spellings.truth:
-        text = _TRUTH.get(text, text)
     if text in _NULLS:
         return Value(kind="null", key=None)
     if len(text) > LONGEST:
         return Value(kind="text", key=text)
+    if spellings.everyday:
+        text = in_iso_form(_TRUTH.get(text, text))
     amount = _any_amount(text, spellings)
     if amount:
         places = max(-int(amount.number.as_tuple().exponent), 0)
