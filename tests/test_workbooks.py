@@ -177,6 +177,14 @@ def test_a_doubt_about_a_format_names_the_cell(code, shown, warning, caplog):
     assert warning in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("code", "shown", "warns"), [("0;[Red]0", "3", True), ("0;[Red]-0", "-3", False), ("0;(0)", "(3)", False)]
+)
+def test_a_sign_that_only_a_colour_shows_draws_a_warning(code, shown, warns, caplog):
+    assert rows(office.xlsx_parts('<row><c s="1"><v>-3</v></c></row>', formats=[code])) == [[shown]]
+    assert ("cell A1: it is negative" in caplog.text) == warns
+
+
 @pytest.mark.parametrize("cell", ['t="str"><f>A1</f>', "><f>A1</f><v/>", '><f t="shared" si="0"/>', 't="b"><f>A1</f>'])
 def test_a_formula_with_no_result_is_refused_unless_it_is_out_of_sight(cell):
     parts = office.xlsx_parts(f'<row><c r="A1"><v>1</v></c><c r="B1" {cell}</c></row>')
@@ -255,6 +263,13 @@ YEARS = [["town", 2030, 2031], ["Oslo", 5, 6], ["Bergen", 7, 8]]
         (WORDS, [["city", "land", "sea"], ["Oslo", "Norway", "North"]]),
         (YEARS, [["fruit", 2028, 2029], ["fig", 3, 4]]),
         ([["price"], [1], [2]], [["weight"], [3], [4]]),
+        ([["price"], [1]], [["weight"], [3]]),
+        ([["price"], [1]], TOWNS),
+        ([["town"], ["Oslo"], ["Bern"]], [["name"], ["Ada"], ["Bo"]]),
+        ([["name"], ["Ada"]], [["name"], ["Bo"]]),
+        (WORDS, [["city", "land"], ["Oslo", "Norway"]]),
+        ([[None, "price"], [0, 1], [1, 2]], [[None, "weight"], [0, 3], [1, 4]]),
+        ([["town", "0-14", "15-64"], ["Oslo", 1, 2]], [["land", "0-14", "15-64"], ["Peru", 3, 4]]),
     ],
 )
 @pytest.mark.parametrize("gap", [1, 3])
@@ -274,6 +289,8 @@ def test_a_header_after_blank_rows_starts_another_table(first, second, gap, capl
         [*TOWNS, [], ["Bodø", 1950], ["Alta", 21]],
         [*YEARS, [], ["Bodø", 1950, 2013], ["Alta", 2, 1]],
         [*TOWNS, [], ["Source: a census"]],
+        [["value"], [1], [], [], ["a"], [2], ["b"]],
+        [["name", "role", "note"], ["Ada", "cook", "new"], ["Bo", "host"], [], ["Cy", "chef"], ["Di", "maid"]],
         [TOWNS[0], [], TOWNS[1], [], TOWNS[2], [], ["Alta", 21]],
         [*WORDS, [], [], ["Cy", "cook"], ["Di", "chef"]],
         [["tables", "question", "answer"], ["t", "A?", 1], ["t", "B?", 2], [], ["t", "C?", "Oslo"], ["t", "D?", 3]],
@@ -284,12 +301,37 @@ def test_blank_rows_between_groups_do_not(cells):
 
 
 def test_tables_of_words_are_told_apart_by_bold_headers_or_draw_a_warning(caplog):
-    book = workbook([*WORDS, [], ["city", "land"], ["Oslo", "Norway"]])
+    book = workbook([*WORDS, [], ["City", "Land"], ["Oslo", "Norway"]])
     assert len(read(book)) == 1
     assert "row 5: read as more of the table above" in caplog.text
     for cell in ("A1", "B1", "A5", "B5"):
         book["Data"][cell].font = Font(bold=True)
     assert len(read(book)) == 2
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [["Town"], ["Oslo"], ["Bern"], [], ["Name"], ["Ada"]],
+        [*TOWNS, [], ["Name"], ["Ada"], ["Bo"]],
+        [*TOWNS, [], ["fruit", 2020], ["fig", 3]],
+        [*YEARS, [], ["fruit", 2010, 2023], ["fig", 3, 4]],
+    ],
+)
+def test_a_row_that_may_be_a_header_draws_a_warning(cells, caplog):
+    assert len(read(workbook(cells))) == 1
+    assert "row 5: read as more of the table above" in caplog.text
+
+
+def test_a_title_that_may_be_a_table_draws_a_warning(caplog):
+    read(workbook([["metric", "value"], ["sales", 5], ["owner", "Ada"], [], *YEARS]))
+    assert "above row 5 was read as the title" in caplog.text
+
+
+def test_a_tall_title_does_not_become_the_header():
+    (table,) = read(workbook([["Census"], [], ["By town"], [], ["In thousands"], [], ["Draft"], [], *TOWNS]))
+    assert table.rows == TOWNS
+    assert table.title == "Census\nBy town\nIn thousands\nDraft"
 
 
 def test_titles_go_with_the_table_below_and_notes_with_the_one_above():

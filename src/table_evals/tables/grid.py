@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from table_evals.tables.table import Spans, Table, TableError, check_cells
 
-_MOST_TITLE_ROWS = 6
+MOST_TITLE_ROWS = 6
 _NUMERIC = re.compile(r"[-+]?[\d.,]+")
 
 
@@ -20,17 +20,17 @@ def _numeric(row: Sequence[str]) -> int:
 
 def _title_length(grid: list[list[str]], spans: Spans) -> int:
     """Return how many leading rows stand above the header."""
-    head = grid[: _MOST_TITLE_ROWS + 20]
+    head = grid[: MOST_TITLE_ROWS + 20]
     counts = [filled(row) for row in head]
     if max(counts, default=0) < 2:
         return 0
     left = min(next(c for c, cell in enumerate(row) if cell.strip()) for row in head if filled(row))
     start = 0
-    for blank in range(1, min(_MOST_TITLE_ROWS, len(head) - 1)):  # a narrow block, then a blank row
+    for blank in range(1, min(MOST_TITLE_ROWS, len(head) - 1)):  # a narrow block, then a blank row
         if not counts[blank] and 0 < max(counts[:blank]) < counts[blank + 1] and not _numeric(head[blank + 1]):
             start = blank + 1
             break
-    while start < min(_MOST_TITLE_ROWS, len(head) - 1):
+    while start < min(MOST_TITLE_ROWS, len(head) - 1):
         row, below = head[start], head[start + 1]
         lone = counts[start] == 1 and len(row) > left and bool(row[left].strip())
         # `name,` above `Oslo,12` is a header whose second column has no name.

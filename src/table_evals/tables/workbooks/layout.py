@@ -65,6 +65,11 @@ def found_tables(parts: Sequence[Part], hidden_columns: Hidden, budget: Budget, 
         log.warning(
             "%s: read as %d tables, from rows %s. Give a range to read it otherwise.", where, len(parts), starts
         )
+    if parts[0].is_title_a_guess:
+        log.warning(
+            "%s: what stands above row %d was read as the title. If it is a table, give a range.",
+            *(where, parts[0].lines[0].number + 1),
+        )
     doubtful = [str(row + 1) for part in parts for row in part.doubtful]
     if doubtful:
         log.warning(

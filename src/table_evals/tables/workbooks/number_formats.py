@@ -203,6 +203,16 @@ class NumberFormat:
                 return branch.write(value)
         return general(value)
 
+    def hides_sign(self, value: float) -> bool:
+        """Say whether a negative number reads as its opposite, as under `0;[Red]0`, where only a colour differs."""
+        if value >= 0 or not isinstance(self.code, str) or ";" not in self.code:
+            return False
+        try:
+            text = self.number(value)
+            return text == self.number(-value) and any(digit in text for digit in "123456789")
+        except NotUnderstood:
+            return False
+
     def text(self, value: str) -> str:
         """Return what a cell shows for a text, or raise `NotUnderstood`. Most formats leave text as it is."""
         section = self._text_section

@@ -138,6 +138,9 @@ class Sheet:
             self.doubts["its number format hides the value, which is left out"].append((row, column))
         if not isinstance(value, str) and style.format.doubt:
             self.doubts[style.format.doubt].append((row, column))
+        if not isinstance(value, str) and style.format.hides_sign(value):
+            doubt = "it is negative, but its number format shows no sign, so it reads as positive"
+            self.doubts[doubt].append((row, column))
         self.put(row, column, text, style)
 
     def put_blank(self, row: int, column: int, styles: list[Style], number: int) -> None:
