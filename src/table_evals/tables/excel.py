@@ -2,13 +2,13 @@
 
 import logging
 
-from table_evals.tables.table import Table, TableError
+from table_evals.tables.table import Table, TableError, counted
 from table_evals.tables.workbooks.formats import tabs
 from table_evals.tables.workbooks.layout import exact_table, found_tables
 from table_evals.tables.workbooks.ranges import Area, parse_range
 from table_evals.tables.workbooks.sheet import Budget, Damaged, Sheet, Tab
 from table_evals.tables.workbooks.splitting import Part, split
-from table_evals.tables.workbooks.visible import counted, some, visible_lines
+from table_evals.tables.workbooks.visible import some, visible_lines
 
 log = logging.getLogger(__name__)
 

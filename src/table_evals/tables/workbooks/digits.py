@@ -60,10 +60,18 @@ class _Whole:
         self.texts = [token.text for token in tokens]
         self.places = _places(tokens)
         self.grouped = grouped
+        start = min(self.places, default=0)
+        stop = max(self.places, default=0) + 1
+        self.before = _literal(tokens[:start])
+        self.after = _literal(tokens[stop:])
+        self.is_unbroken = stop - start == len(self.places)
 
     def write(self, digits: str) -> str:
         if not self.places:
             return "".join(self.texts) + digits
+        if self.is_unbroken and len(digits) >= len(self.places) and not digits.startswith("0"):
+            # Most numbers need no padding, and this is several times as fast as the loop below.
+            return self.before + (f"{int(digits):,}" if self.grouped else digits) + self.after
         texts = self.texts.copy()
         for power in range(max(len(digits), len(self.places))):
             place = self.places[max(len(self.places) - 1 - power, 0)]

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from table_evals.tables.table import MAX_CELLS, MAX_FILE_BYTES, TableError, check_cells
+from table_evals.tables.table import MAX_CELLS, TableError, check_cells, check_unpacked
 from table_evals.tables.workbooks.sheet import Damaged, encrypted
 
 _CHUNK = 2**18
@@ -53,7 +53,7 @@ class _Elements:
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
         name = _local(name)
-        if attributes:
+        if attributes and ":" in "".join(attributes):  # those of a cell seldom have a prefix
             attributes = {_local(key): value for key, value in attributes.items()}
         if self.inner_depth:
             self.inner_depth += 1
@@ -103,17 +103,10 @@ class Package:
             raise Damaged(f"its zip archive is cut short or broken ({error})") from None
         self._members = {_key(member.filename): member for member in self._archive.infolist()}
         self._unpacked = 0
-        self._check_size(sum(member.file_size for member in self._archive.infolist()))
+        check_unpacked(sum(member.file_size for member in self._archive.infolist()), where)
 
     def __contains__(self, part: str) -> bool:
         return _key(part) in self._members
-
-    def _check_size(self, size: int) -> None:
-        if size > MAX_FILE_BYTES:
-            raise TableError(
-                f"{self.where} unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB. "
-                "Split it into smaller workbooks."
-            )
 
     def _member(self, part: str) -> zipfile.ZipInfo:
         if part not in self:
@@ -128,7 +121,7 @@ class Package:
     def chunks(self, part: str) -> Iterator[bytes]:
         """Yield a part's bytes."""
         self._unpacked += self._member(part).file_size  # many sheets can name one part
-        self._check_size(self._unpacked)
+        check_unpacked(self._unpacked, self.where)
         return self._unpack(part)
 
     def _check_counts(self, part: str) -> None:

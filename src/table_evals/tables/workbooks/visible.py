@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from table_evals.tables.table import TableError, check_cells
+from table_evals.tables.table import TableError, check_cells, counted
 from table_evals.tables.workbooks.ranges import Area, cell_name
 from table_evals.tables.workbooks.sheet import Hidden, Sheet
 
@@ -24,11 +24,6 @@ class Line:
     spans: dict[int, Area]  # the merged cells that start in this row
     gap: int  # how many blank rows are visible above it
     is_bold: bool
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "2 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some(names: Sequence[str]) -> str:
