@@ -13,7 +13,7 @@ from itertools import islice
 from table_evals.tables.grid import filled, find_header, from_grid
 from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells, counted
 from table_evals.tables.text import unfenced
-from table_evals.tables.untidy import even_out, header_under_notes, is_one_column, warn_of_second_header
+from table_evals.tables.untidy import even_out, header_under_notes, is_one_column, may_be_table, warn_of_second_header
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +105,8 @@ def _rare_separator(text: str, usual: _Fit) -> _Fit | None:
     for separator in _RARE_SEPARATORS:
         widths = [line.count(separator) + 1 for line in lines]
         is_prefix = all(line.startswith(separator) for line in lines)  # as in a column of colours or hashtags
-        if len(widths) > 2 and min(widths) == max(widths) > width_to_beat and not is_prefix:
+        is_in_name = any(line.rstrip().endswith(f" {separator}") for line in lines[:1])  # as in `Order #`
+        if len(widths) > 2 and min(widths) == max(widths) > width_to_beat and not is_prefix and not is_in_name:
             return _Fit(separator, widths, spaced=False)
     return None
 
@@ -178,8 +179,8 @@ def read_delimited(text: str, name: str, where: object, *, is_strict: bool = Fal
     rows = _cells(text, fit, where)
     header = find_header(rows, where)
     under_notes = header_under_notes(rows)
-    if under_notes > header:
-        header = under_notes
+    if under_notes > header or may_be_table(rows[:header]):
+        header = max(header, under_notes)
         log.warning(
             "%s: row %d was taken as the header, a guess, and the %s above it as the title.",
             *(where, header + 1, counted(sum(1 for row in rows[:header] if filled(row)), "line")),

@@ -39,7 +39,9 @@ _OTHER_TYPES = {
     rb"%PDF-": "is a PDF file, which is not read. Save its table as CSV",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "is a picture, which is not read. Save its table as CSV",
     rb"\{\\rtf": "is rich text (RTF), which is not read. Save it as plain text",
-    rb"ID;P[A-Z;]*\r?\n[A-Z];": "is a SYLK file, which is not read. Save it as .xlsx or CSV",
+    rb"ID;P[A-Z0-9;]*\r?\n(?:[PF];P|B;Y\d|C;[XY]\d+;[XYK])": (
+        "is a SYLK file, which is not read. Save it as .xlsx or CSV"
+    ),
     rb"(?:From: <Saved by|MIME-Version: 1)": "is a web archive (MHTML), which is not read. Save it as .xlsx or .html",
     rb"version https://git-lfs": "is only a Git LFS pointer. Fetch the file itself with `git lfs pull`",
 }

@@ -11,6 +11,7 @@ from table_evals.tables.values import is_row_counter
 log = logging.getLogger(__name__)
 
 _MOST_NOTES = 100
+_FEW_NOTES = 4
 _ROWS_TO_COMPARE = 20
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -33,21 +34,30 @@ def header_under_notes(rows: Sequence[Sequence[str]]) -> int:
     """
     head = rows[: _MOST_NOTES + _ROWS_TO_COMPARE]
     reaches = [_reach(row) for row in head]
-    for r in range(2, min(_MOST_NOTES, len(head) - 1)):
+    for r in range(1, min(_MOST_NOTES, len(head) - 1)):
         notes = [row for row in head[:r] if filled(row)]
         widest = max(reaches[:r])
         # With no blank row to end them, only a key and its value make a note.
-        are_notes = len(notes) > 1 and widest < reaches[r] and (widest <= 2 or not reaches[r - 1])
+        are_notes = bool(notes) and widest < reaches[r] and (widest <= 2 or not reaches[r - 1])
         if not are_notes or _figures(head[r]) or filled(head[r]) <= max(map(filled, notes)):
             continue
         below = [row for row in head[r + 1 : r + _ROWS_TO_COMPARE] if filled(row)]
         # If all rows are padded alike, the first ones may be a header and rows that lack their last cells.
         is_padded = all(len(row) >= reaches[r] for row in notes)
         wider = sum((_reach(row) if is_padded else len(row)) > widest for row in below)
-        is_evident = not is_padded or not reaches[r - 1] or any(map(_figures, below))
+        if len(notes) == 1:  # more often a header that lacks a name
+            is_evident = widest > 1 and not is_padded and all(map(_figures, below))
+        else:
+            is_long = len(notes) > _FEW_NOTES and wider == len(below)
+            is_evident = not is_padded or not reaches[r - 1] or any(map(_figures, below)) or is_long
         if all(row[0].strip() for row in notes) and 2 * wider > len(below) and is_evident:
             return r
     return 0
+
+
+def may_be_table(title: Sequence[Sequence[str]]) -> bool:
+    """Say whether the rows above a header could as well be a small table of their own."""
+    return sum(filled(row) > 1 for row in title) > 1
 
 
 def is_one_column(rows: Sequence[Sequence[str]], header: int) -> bool:
