@@ -124,3 +124,8 @@ def test_a_file_of_questions_may_have_a_legacy_encoding(tmp_path, caplog):
     (tmp_path / "q.json").write_bytes(json.dumps(record, ensure_ascii=False).encode("shift_jis"))
     assert read_json(tmp_path / "q.json") == record
     assert "Shift-JIS" in caplog.text
+
+
+@pytest.mark.parametrize("word", ["東京", "名前", "日本", "横浜", "鈴木", "りんご", "はい"])
+def test_one_word_of_shift_jis_is_enough(tmp_path, word):
+    assert read_one(tmp_path, "t.csv", f"name,n\n{word},1\n".encode("shift_jis")).rows[1] == [word, "1"]

@@ -53,6 +53,8 @@ _UNPRINTABLE = re.compile(r"[\x01-\x08\x80-\x9f]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _IN_A_WORD = re.compile(r"[A-Za-z][^\x00-\x7f]|[^\x00-\x7f][A-Za-z]")
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+# Kana and the common kanji, which Shift-JIS starts with a byte that is seldom a letter in a Latin code page
+_JAPANESE_WORD = re.compile(rb"(?<![A-Za-z])(?:[\x81-\x83\x88-\x98][\x40-\x7e\x80-\xfc]){2,}+(?![A-Za-z])")
 _SAMPLE_BYTES = 2**20
 
 
@@ -83,12 +85,20 @@ def _looks_western(text: str) -> bool:
     return "\ufffd" not in text and not _NOT_WESTERN.search(text) and not _UNPRINTABLE.search(text)
 
 
+def _is_japanese(sample: bytes) -> bool:
+    """Say whether all that is not ASCII is whole words in Shift-JIS."""
+    return _JAPANESE_WORD.sub(b"", sample).isascii() and "\ufffd" not in sample.decode("cp932", "replace")
+
+
 def _detect(sample: bytes, *, is_whole: bool) -> str:
     from chardetng_py.detector import EncodingDetector
 
     detector = EncodingDetector()
     detector.feed(sample, last=is_whole)
     detected = superset(detector.guess(tld=None, allow_utf8=False))
+    # A word or two of Japanese can pass for Latin letters and punctuation, with the detector and below.
+    if detected in (*_LATIN, "cp932") and _is_japanese(sample):
+        return "cp932"
     # The detector expects one language, and takes a list such as `München, Tromsø, £5` for Baltic or Polish.
     western = sample.decode("cp1252", "replace")
     return "cp1252" if _looks_western(western) and not _OUT_OF_PLACE.search(western) else detected
