@@ -94,6 +94,7 @@ def test_tags_that_are_left_open_are_not_deep_nesting(tmp_path):
     [
         ("<table hidden><td>1</table>", "shows no table: it has only 1 hidden table"),
         ("<div>" * 10**6, "line 1: past the limit on nesting"),
+        ("<table><tr>" + "<td>" * 5_000_001, "5,000,000 cells"),
         ("<table><td>" * 10**5, "limit on nesting"),
         ("<span><div></span>" * 10**5, "limit on nesting"),
         ("".join(f"<p><b id={n}>x" for n in range(10**5)), "limit on nesting"),

@@ -24,6 +24,7 @@ _NEVER_NEST = {
     *("area", "base", "basefont", "br", "col", "embed", "frame", "hr", "img", "input", "link", "meta", "param"),
     *("source", "track", "wbr", "html", "head", "body"),
 }
+_CELL_STARTS = ("<td>", "<td ", "<TD>", "<TD ")
 _TABLE_PARTS = {"td", "th", "tr", "thead", "tbody", "tfoot", "caption", "colgroup"}
 # A second one of these ends the first.
 _END_THEMSELVES = {"p", "li", "dd", "dt", "option", "optgroup", "rt", "rp", "a", "nobr", "button", "form"}
@@ -96,6 +97,8 @@ def check_source(text: str, where: object) -> None:
         line = text.count("\n", 0, tag.start()) + 1
         return f"{where}, line {line}"
 
+    # Following the tags of a page that is this large takes many seconds, and counting its plainest cells does not.
+    check_cells(sum(map(text.count, _CELL_STARTS)), where)
     scopes = [_Scope(0)]
     started: Counter[str] = Counter()
     elements = 0
