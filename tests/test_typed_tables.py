@@ -3,6 +3,7 @@
 import io
 import sqlite3
 from contextlib import closing
+from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
@@ -123,6 +124,9 @@ def test_a_damaged_database_and_another_file_are_told_apart(tmp_path):
         (pd.RangeIndex(2030, 2032), [[""], ["2030"], ["2031"]]),
         (pd.RangeIndex(2, name="floor"), [["floor"], ["0"], ["1"]]),
         (pd.MultiIndex.from_tuples([("a", 5), ("b", 9)]), [["", ""], ["a", "5"], ["b", "9"]]),
+        (pd.period_range("2031-04", periods=2, freq="M"), [[""], ["2031-04"], ["2031-05"]]),
+        (pd.PeriodIndex(["2031Q2", None], freq="Q", name="when"), [["when"], ["2031Q2"], [""]]),
+        (pd.Index([Decimal("0.00000000"), Decimal("1.5")]), [[""], ["0.00000000"], ["1.50000000"]]),
         (pd.RangeIndex(2), [[], [], []]),
         (pd.Index([0, 1]), [[], [], []]),
     ],

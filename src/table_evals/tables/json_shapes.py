@@ -11,6 +11,7 @@ log = logging.getLogger(__name__)
 
 Rows = list[list[str]]
 
+_NAME_KEYS = ("name", "key", "field", "title", "label")
 _KINDS: dict[type, str] = {dict: "an object", list: "a list"}
 
 
@@ -105,9 +106,16 @@ def from_nested(outer: Mapping[str, Mapping[str, Value]], where: object) -> Rows
     return with_labels(from_records(list(records.values()), where), list(map(cell_text, records)), where)
 
 
+def _column_name(described: Value) -> str:
+    """Return the name of a column that may be described by an object. A record's own key comes before a label."""
+    if isinstance(described, dict):
+        return cell_text(next((described[key] for key in _NAME_KEYS if key in described), described))
+    return cell_text(described)
+
+
 def from_header_and_data(names: Sequence[Value], data: Sequence[Value], where: object) -> Rows:
     """Return the table whose column names stand apart from its rows, as in pandas' `split` orient."""
-    header = [cell_text(name["name"] if isinstance(name, dict) and "name" in name else name) for name in names]
+    header = [_column_name(name) for name in names]
     records = [item for item in data if isinstance(item, dict)]
     if records and len(records) == len(data):
         return from_records(records, where, header)

@@ -1,5 +1,6 @@
 """Finds the tables in a JSON or JSON Lines file. What stands beside a table becomes its title."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -16,7 +17,7 @@ from table_evals.tables.json_shapes import (
 from table_evals.tables.table import Table, TableError, check_cells, check_unpacked
 from table_evals.tables.values import is_row_counter
 
-_HEADER_KEYS = ("columns", "header", "headers", "fields")
+_HEADER_KEY = re.compile(r"(?:col(?:umn)?|field)(?:s|[ _]?names)|head(?:ers?|ings)", re.IGNORECASE)
 _DATA_KEYS = ("data", "rows", "records", "results", "items", "values")
 
 
@@ -31,13 +32,22 @@ def _is_list_of_rows(value: Value) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict | list)
 
 
+def _has_width(rows: list[Value], width: int) -> bool:
+    return bool(rows) and all(isinstance(row, list) and len(row) == width for row in rows)
+
+
 def _header_and_data(value: Mapping[str, Value]) -> tuple[str, str] | None:
     """Return the keys of the column names and of the rows, if the object has both."""
     schema = value.get("schema")
     has_schema = isinstance(schema, dict) and isinstance(schema.get("fields"), list)
-    headers = ["schema"] if has_schema else [key for key in _HEADER_KEYS if isinstance(value.get(key), list)]
+    lists = {key: item for key, item in value.items() if isinstance(item, list)}
+    headers = ["schema"] if has_schema else [key for key in lists if _HEADER_KEY.fullmatch(key)]
+    if not headers:
+        return None
     data = [key for key in _DATA_KEYS if value.get(key) == [] or _is_list_of_rows(value.get(key))]
-    return (headers[0], data[0]) if headers and data else None
+    if not data and not has_schema:  # rows under any other key are known by their width
+        data = [key for key, item in lists.items() if key not in headers and _has_width(item, len(lists[headers[0]]))]
+    return (headers[0], data[0]) if data else None
 
 
 def _columns(value: Mapping[str, Value]) -> dict[str, list[Value]]:

@@ -11,14 +11,31 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 _BATCH_ROWS = 256
 
 
-def _index_levels(metadata: dict[bytes, bytes] | None) -> list[object]:
-    """Return pandas' description of its index: the name of each stored column, or a range that is not stored."""
+def _described(metadata: dict[bytes, bytes] | None, key: str) -> list[object]:
+    """Return one of the lists in which pandas describes its frame."""
     try:
         described = json.loads((metadata or {}).get(b"pandas", b"{}"))
     except (ValueError, RecursionError):
         return []
-    levels = described.get("index_columns") if isinstance(described, dict) else None
-    return levels if isinstance(levels, list) else []
+    listed = described.get(key) if isinstance(described, dict) else None
+    return listed if isinstance(listed, list) else []
+
+
+def _period_types(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
+    """Return the type, such as `period[M]`, of each column in which pandas stored periods as their numbers."""
+    columns = [column for column in _described(metadata, "columns") if isinstance(column, dict)]
+    types = {str(column.get("field_name")): str(column.get("numpy_type")) for column in columns}
+    return {name: kind for name, kind in types.items() if kind.startswith("period[")}
+
+
+def _periods(numbers: list[object], kind: str, where: object) -> list[object]:
+    import pandas as pd
+
+    frequency = kind.removeprefix("period[").removesuffix("]")
+    try:
+        return [pd.Period(ordinal=n, freq=frequency) if isinstance(n, int) else n for n in numbers]
+    except (ValueError, OverflowError):
+        raise TableError(f"{where} has a column of type {kind[:40]!r} that cannot be read. Save it as text.") from None
 
 
 def _range_column(level: object, height: int) -> list[str] | None:
@@ -40,6 +57,8 @@ def _values(column: Any) -> list[object]:
 
     if column.type == pa.float32():  # or 0.1 would read 0.10000000149011612
         return [None if text is None else float(text) for text in column.cast("string").to_pylist()]
+    if pa.types.is_decimal(column.type):  # or 0.00000000 would read 0E-8
+        return [None if number is None else f"{number:f}" for number in column.to_pylist()]
     try:
         return list(column.to_pylist())
     except (OverflowError, ValueError):  # a date or a time that Python's types cannot hold
@@ -56,10 +75,15 @@ def _stored_columns(file: Any, where: object) -> list[list[str]]:
         check_cells(sum(group.column(c).num_values for group in groups for c in range(group.num_columns)), where)
     writer = CellWriter(where)
     columns = [[name] for name in file.schema_arrow.names]
+    period_types = _period_types(file.schema_arrow.metadata)
     for batch in file.iter_batches(batch_size=_BATCH_ROWS):
         check_unpacked(batch.nbytes, where)
         for cells, column in zip(columns, batch.columns, strict=True):
-            cells += map(writer.text, _values(column))
+            values = _values(column)
+            name = cells[0]
+            if name in period_types:
+                values = _periods(values, period_types[name], where)
+            cells += map(writer.text, values)
     writer.warn()
     return columns
 
@@ -75,7 +99,8 @@ def read_parquet(data: bytes, name: str, where: object) -> Table:
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         reason = " ".join(str(error).split())
         raise TableError(f"{where} is not a readable Parquet file ({reason}). Export it again.") from None
-    levels = _index_levels(file.schema_arrow.metadata)
+    # Each level of the index is the name of a stored column, or a range that is not stored.
+    levels = _described(file.schema_arrow.metadata, "index_columns")
     index_names = {level for level in levels if isinstance(level, str)}
     ranged = _range_column(levels[0], file.metadata.num_rows) if levels else None
     index = [ranged] if ranged else []
