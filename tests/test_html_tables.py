@@ -111,3 +111,11 @@ def test_tags_that_are_left_open_are_not_deep_nesting(tmp_path):
 def test_a_page_that_cannot_be_read_says_why(tmp_path, page, message):
     with pytest.raises(TableError, match=message):
         read_all(tmp_path, "t.html", page)
+
+
+def test_struck_out_text_is_counted_and_kept_apart(tmp_path, caplog):
+    table = read_one(
+        tmp_path, "t.html", "<table><tr><th>n<tr><td><del>5</del><ins>4</ins><tr><td><s>$10</s> $8</table>"
+    )
+    assert [row[0] for row in table.rows] == ["n", "5 4", "$10 $8"]
+    assert "read 2 struck-out text fragments as ordinary text" in caplog.text

@@ -112,3 +112,8 @@ def test_less_usual_shapes(tmp_path, caplog, name, content, rows, warning):
 def test_what_cannot_be_read_says_why(tmp_path, content, message):
     with pytest.raises(TableError, match=message):
         read_all(tmp_path, "t.json", content)
+
+
+def test_keys_that_start_at_one_are_kept_as_ids(tmp_path):
+    table = read_one(tmp_path, "t.json", '{"1": {"name": "Ann", "n": 3}, "2": {"name": "Bob", "n": 4}}')
+    assert list(map(list, table.rows)) == [["", "name", "n"], ["1", "Ann", "3"], ["2", "Bob", "4"]]

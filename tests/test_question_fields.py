@@ -1,5 +1,6 @@
 """A question's `tolerance`, `encoding`, `sheet` and `range`."""
 
+import re
 import sqlite3
 from contextlib import closing
 
@@ -159,3 +160,18 @@ def test_a_mistyped_field_draws_a_warning(folder, caplog):
         "`Sheet name` is only a breakdown. Did you mean `sheet`?",
         "`range` is only a breakdown where a question has no file that can take it.",
     ]
+
+
+def test_a_format_that_rounds_a_gold_or_a_tolerance_draws_a_warning(folder, caplog):
+    book = openpyxl.Workbook()
+    book.active.append(["tables", "question", "answer", "tolerance"])
+    cells = [(100 / 3, "0.0", 0.01), (12.5, '0.0"%"', 0.004), (47947, "d mmm yyyy", 0), (0.1 + 0.2, "General", 0.5)]
+    for number, (answer, code, tolerance) in enumerate(cells, 2):
+        book.active.append(["towns", "What?", answer, tolerance])
+        book.active.cell(number, 3).number_format = code
+        book.active.cell(number, 4).number_format = "0%"
+    book.save(folder / "questions.xlsx")
+    assert question_set.load(folder).rows[1]["references"] == ['"12.5%"']
+    (message,) = caplog.messages
+    assert "rounds it" in message
+    assert re.findall(r"\b[CD][0-9]\b", message) == ["C2", "D3"]

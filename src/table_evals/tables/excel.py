@@ -54,7 +54,7 @@ def _read(chosen: list[Tab], area: Area | None, where: object, holds_records: bo
     tables = []
     for tab in chosen:
         place = f"{where}, sheet {tab.name!r}"
-        sheet = Sheet(stored)
+        sheet = Sheet(stored, warns_of_rounding=holds_records)
         try:
             tab.read(sheet)
         except Damaged as cause:

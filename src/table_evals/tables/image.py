@@ -37,9 +37,11 @@ def _font_for(tables: Sequence[Table]) -> Any:
     for name in (None, *_SYSTEM_FONTS):
         if _load_font(name) and all(_has_glyph(name, character) for character in needed):
             return _load_font(name)
-    lacking = "".join(character for character in needed if not _has_glyph(None, character))
+    installed = [name for name in (None, *_SYSTEM_FONTS) if _load_font(name)]
+    gaps = ("".join(character for character in needed if not _has_glyph(name, character)) for name in installed)
+    lacking = min(gaps, key=len)
     raise TableError(
-        f"Table {tables[0].name}: no font here can draw {lacking[:20]!r}. "
+        f"Table {', '.join(table.name for table in tables)}: no font here can draw {lacking[:20]!r}. "
         "Install the DejaVu or Noto fonts, or use a text format."
     )
 

@@ -68,13 +68,13 @@ def from_columns(columns: Mapping[str, Sequence[Value]], where: object) -> Rows:
 
 
 def with_labels(rows: Rows, labels: Sequence[str], where: object) -> Rows:
-    """Put the rows' labels in a first column with no name, unless they only count the rows."""
+    """Put the rows' labels in a first column with no name, unless they only count the rows from 0."""
     if len(labels) != len(rows) - 1:
         raise TableError(
             f'{where}: "index" has {counted(len(labels), "label")} for {counted(len(rows) - 1, "row")}. '
             "Give one for each row, or remove it."
         )
-    if is_row_counter(labels):
+    if is_row_counter(labels) and "1" not in labels[:1]:  # keys that start at 1 are often ids
         return rows
     return [[label, *row] for label, row in zip(["", *labels], rows, strict=True)]
 

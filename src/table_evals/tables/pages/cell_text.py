@@ -9,6 +9,7 @@ from table_evals.tables.scripts import subscript, superscript
 
 HIDDEN_TEXT = "hidden text fragment"
 PICTURE = "picture"
+STRUCK_TEXT = "struck-out text fragment"  # counted with those, though it is read
 
 # Stands for white space that merges with its neighbours. The parser lets no NUL through, so it is free.
 _GAP = "\x00"
@@ -109,6 +110,10 @@ def _inner_text(element: Element, left_out: Counter[str], pictures: list[str]) -
                 text = f"\t{text}" if element.tag == "tr" else f"\t{text}\t"
             elif item.tag == "rt":
                 text = f"({text})"
+            elif item.tag in ("del", "s", "strike"):
+                left_out[STRUCK_TEXT] += item.has_content()
+            elif item.tag == "ins" and parts and parts[-1][-1:].isdigit() and text[:1].isdigit():
+                text = _GAP + text  # or a 5 that was changed to 4 would read 54
             parts.append(text)
     return _formula(element.tag, parts) if element.tag in (*_SCRIPTS, "mfrac") else "".join(parts)
 

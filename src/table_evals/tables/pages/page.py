@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from table_evals.tables.pages.cell_text import HIDDEN_TEXT, PICTURE, shown_text
+from table_evals.tables.pages.cell_text import HIDDEN_TEXT, PICTURE, STRUCK_TEXT, shown_text
 from table_evals.tables.pages.layout import HIDDEN_CELL, HIDDEN_COLUMN, HIDDEN_ROW, lay_out
 from table_evals.tables.pages.styles import apply_styles
 from table_evals.tables.pages.tree import Element, parse_page
@@ -83,4 +83,6 @@ def page_tables(text: str, name: str, where: object) -> list[Table]:
         raise TableError(f"{where} shows no table: it has only {counts}. Remove what hides the table.")
     if counts:
         log.warning("%s: left out %s.", where, counts)
+    if left_out[STRUCK_TEXT]:
+        log.warning("%s: read %s as ordinary text.", where, counted(left_out[STRUCK_TEXT], STRUCK_TEXT))
     return tables

@@ -213,6 +213,14 @@ class NumberFormat:
         except NotUnderstood:
             return False
 
+    def hides_digits(self, value: float, text: str) -> bool:
+        """Say whether a number was rounded to give its `text`."""
+        branches = [] if isinstance(self._branches, str) else self._branches
+        if any(branch.dates for branch in branches):
+            return False
+        significant = f"{abs(value):.14e}".partition("e")[0].replace(".", "").strip("0")
+        return significant not in "".join(filter(str.isdigit, text))
+
     def text(self, value: str) -> str:
         """Return what a cell shows for a text, or raise `NotUnderstood`. Most formats leave text as it is."""
         section = self._text_section

@@ -90,8 +90,9 @@ class Budget:
 class Sheet:
     """Collects the cells of one sheet as a reader finds them."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, *, warns_of_rounding: bool = False) -> None:
         self.budget = budget
+        self._warns_of_rounding = warns_of_rounding
         self.rows: defaultdict[int, dict[int, str]] = defaultdict(dict)  # only the cells that are not blank
         self.plain_rows: set[int] = set()  # those with a cell that is not bold
         self.hidden_rows = Hidden(MAX_ROWS)
@@ -140,6 +141,9 @@ class Sheet:
             self.doubts[style.format.doubt].append((row, column))
         if not isinstance(value, str) and style.format.hides_sign(value):
             doubt = "it is negative, but its number format shows no sign, so it reads as positive"
+            self.doubts[doubt].append((row, column))
+        if self._warns_of_rounding and not isinstance(value, str) and style.format.hides_digits(value, text):
+            doubt = "its number format rounds it, and the rounded number is read. To keep every digit, use General"
             self.doubts[doubt].append((row, column))
         self.put(row, column, text, style)
 
