@@ -38,6 +38,7 @@ _CORRECTED_LABEL = re.compile(r"(?:final )?(?<!no )" + _LABEL)
 _CORRECTED_STOP = re.compile(rf"\n\n|\n```\n|{_MARKERS}|(?<![a-z])(?:note|table):")
 _ASCII_DIGIT_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
 _DECIMAL = re.compile(r"([0-9])\.([0-9]+)")
+_NEEDS_NO_CHANGE = re.compile(r"[a-z]++|(?:0|[1-9][0-9]*+)(?:\.[0-9]*[1-9])?")  # as most values
 _LONGEST_NUMBER = 100  # digits. `1e99999` is not written out
 _EDGES = "`\"'“”‘’*()[],;"
 
@@ -107,10 +108,10 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
 @lru_cache(maxsize=2**12)  # a reply mostly repeats its gold's values
 def _normalise(piece: str) -> tuple[str, str]:
     """Return a value in its one spelling, and the currency or percent sign that it had."""
-    if piece.isdigit():
-        return piece.lstrip("0") or "0", ""
     if "," in piece:
         piece = _ASCII_DIGIT_COMMA.sub("", piece)
+    if _NEEDS_NO_CHANGE.fullmatch(piece):
+        return piece, ""
     if "." in piece:
         piece = _DECIMAL.sub(lambda found: f"{found[1]}.{found[2].rstrip('0')}".rstrip("."), piece)
     piece = "".join(piece.split()).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
@@ -142,7 +143,7 @@ def _units(text: str | None) -> dict[str, str]:
     """Map each value to its unit."""
     answer = _answer_text(after_thinking(text or "") or "")
     pieces = answer.replace("}", "|").replace("\n", "|").split("|")
-    units = dict(_normalise(piece.strip(" {")) for piece in dict.fromkeys(pieces))
+    units = dict([_normalise(piece.strip(" {")) for piece in pieces if piece])
     units.pop("", None)
     return units
 
