@@ -11,7 +11,6 @@ from support.models import Chat, evaluate, metrics
 
 import table_evals
 from table_evals.data import question_set
-from table_evals.errors import InputError
 
 ASKED = {"question": "How many?", "answer": 100}
 
@@ -97,10 +96,11 @@ def test_a_wrong_field_is_named(folder, fields, message):
         shown(folder, {"tables": "book"} | fields)
 
 
-def test_a_turn_cannot_have_a_tolerance_of_its_own(folder):
-    write_lines(folder / "questions.jsonl", [{"tables": "towns", "turns": [ASKED | {"tolerance": 0.1}]}])
-    with pytest.raises(InputError, match="turn 1: `tolerance` holds for a whole dialogue"):
-        question_set.load(folder)
+def test_a_turn_may_have_a_tolerance_of_its_own(folder):
+    turns = [ASKED, ASKED | {"tolerance": 0}, ASKED]
+    write_lines(folder / "questions.jsonl", [{"tables": "towns", "tolerance": 0.05, "turns": turns}])
+    scores = metrics(evaluate("table_evals_custom", Chat(lambda prompt: "104"), data=folder))
+    assert scores["f1"] == pytest.approx(2 / 3)
 
 
 def test_the_task_the_reward_and_score_mark_alike(folder, cli, tmp_path):

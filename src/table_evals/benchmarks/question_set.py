@@ -35,10 +35,11 @@ def _folder(kind: str, options: Options) -> Path:
     return options.data
 
 
-def marking(doc: Row) -> Marking:
-    """Return how a question is marked. INI is the type of question whose tables respell their numbers."""
+def marking(doc: Row, turn: int = 0) -> Marking:
+    """Return how a turn is marked. INI is the type of question whose tables respell their numbers."""
     respelt = doc["facets"].get("question_type") == "INI"
-    return Marking(ordered=doc["ordered"], tolerance=doc.get("tolerance"), respelt=respelt)
+    tolerance = doc["tolerances"][turn] if doc.get("tolerances") else None
+    return Marking(ordered=doc["ordered"], tolerance=tolerance, respelt=respelt)
 
 
 class QuestionSets(Benchmark):
@@ -47,7 +48,7 @@ class QuestionSets(Benchmark):
     headline = (None, "f1")
     generation = {"max_gen_toks": 1024, "temperature": 0.0, "until": []}  # noqa: RUF012
     scorers = {"corrected": 3}  # noqa: RUF012
-    doc_fields = {"ordered": bool, "tolerance": int | float | None}  # noqa: RUF012
+    doc_fields = {"ordered": bool, "tolerances": list | None}  # noqa: RUF012
     signed_options = ("format",)
 
     def __init__(self, spec: Mapping[str, Any], options: Options) -> None:
@@ -109,7 +110,8 @@ class QuestionSets(Benchmark):
     def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:
         read = [read_answer(reply) for reply in answers]
         golds = map(json.loads, doc["references"])
-        turns = [compare(answer, gold, marking(doc)) for answer, gold in zip(read, golds, strict=True)]
+        pairs = enumerate(zip(read, golds, strict=True))
+        turns = [compare(answer, gold, marking(doc, turn)) for turn, (answer, gold) in pairs]
         reasons = (
             "no answer" if answer is None else "the wrong order" if f1 == 1 and not exact else f"F1 {f1:.2f}"
             for answer, (f1, exact) in zip(read, turns, strict=True)

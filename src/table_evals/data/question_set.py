@@ -34,7 +34,7 @@ _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no":
 @dataclass(frozen=True, slots=True)
 class QuestionSet:
     folder: Path
-    rows: list[Row]  # id, tables, questions, references (JSON text), ordered, facets; perhaps views and tolerance
+    rows: list[Row]  # id, tables, questions, references (JSON text), ordered, facets; perhaps views and tolerances
     revision: str
 
 
@@ -107,10 +107,11 @@ def _turn(record: dict[str, Any], place: str) -> tuple[str, str]:
     return question.strip().replace("\r\n", "\n"), json.dumps(answer, ensure_ascii=False)
 
 
-def _turns(record: dict[str, Any], place: str) -> list[tuple[str, str]]:
+def _turns(record: dict[str, Any], place: str) -> dict[str, dict[str, Any]]:
+    """Return each turn's fields by its place. A plain question is its own one turn."""
     turns = record.get("turns")
     if turns is None:
-        return [_turn(record, place)]
+        return {place: record}
     if isinstance(turns, list):
         turns = [{"question": t[0], "answer": t[1]} if isinstance(t, list) and len(t) == 2 else t for t in turns]
     if not isinstance(turns, list) or not turns or not all(isinstance(turn, dict) for turn in turns):
@@ -118,13 +119,7 @@ def _turns(record: dict[str, Any], place: str) -> list[tuple[str, str]]:
     if "question" in record:
         raise InputError(f"{place}: give either `question` or `turns`, not both.")
     places = (f"{place}, turn {number}" for number in range(1, len(turns) + 1))
-    asked = []
-    for turn, at in zip(turns, places, strict=True):
-        fields = _fields(list(turn.items()), at)
-        if "tolerance" in fields:
-            raise InputError(f"{at}: `tolerance` holds for a whole dialogue. Put it beside `turns`.")
-        asked.append(_turn(fields, at))
-    return asked
+    return {at: _fields(list(turn.items()), at) for turn, at in zip(turns, places, strict=True)}
 
 
 def _facet(value: Any) -> str:
@@ -156,16 +151,16 @@ def _locate(folder: Path) -> Path:
     return found[0]
 
 
-def _tolerance(record: dict[str, Any], place: str) -> Row:
+def _tolerance(record: dict[str, Any], place: str, default: float | None = None) -> float | None:
     if "tolerance" not in record:
-        return {}
+        return default
     tolerance = read_tolerance(record["tolerance"])
     if tolerance is None:
         raise InputError(
             f"{place}: `tolerance` must be a share of the answer from 0 to below 1, such as 0.01 or 1%, "
             f"but is {record['tolerance']!r}."
         )
-    return {"tolerance": tolerance}
+    return tolerance
 
 
 def _reading(record: dict[str, Any]) -> dict[str, Any]:
@@ -179,7 +174,10 @@ def _row(record: dict[str, Any], place: str, identifier: str, tables: TableFolde
     ordered = _TRUTH.get(_facet(record.get("ordered", False)).lower())
     if ordered is None:
         raise InputError(f"{place}: `ordered` must be true or false, but is {record['ordered']!r}.")
-    questions, references = zip(*_turns(record, place), strict=True)
+    turns = _turns(record, place)
+    questions, references = zip(*(_turn(turn, at) for at, turn in turns.items()), strict=True)
+    tolerances = [_tolerance(turn, at, _tolerance(record, place)) for at, turn in turns.items()]
+    has_tolerance = any(tolerance is not None for tolerance in tolerances)
     views = tables.views(_reading(record), place)
     taken = (*_FIELDS, *part_fields(views))
     extras = {key: _groups(value) for key, value in record.items() if key.lower() not in taken}
@@ -189,7 +187,7 @@ def _row(record: dict[str, Any], place: str, identifier: str, tables: TableFolde
         "questions": list(questions),
         "references": list(references),
         "ordered": ordered,
-        **_tolerance(record, place),
+        **({"tolerances": tolerances} if has_tolerance else {}),
         "facets": {key: groups for key, groups in extras.items() if groups},
     }
 
