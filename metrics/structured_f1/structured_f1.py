@@ -16,8 +16,9 @@ def _warn_of_unfenced(predictions: list[str | None], decoded: list[Any], scores:
     )
     if lost:
         warnings.warn(
-            f"{lost:,} of {len(scores):,} predictions hold a right value and score 0, since the `paper` rules need a "
-            'fenced answer: a list between two lines of ```. Pass rules="corrected" to read them as they are.',
+            f"{lost:,} of {len(scores):,} predictions hold a right value and score 0. The `paper` rules need a fenced "
+            "answer, a gold that is a list or a row, and the authors' spellings of values. "
+            'Pass rules="corrected" to read them as they are.',
             stacklevel=4,
         )
 
