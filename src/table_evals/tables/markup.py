@@ -2,7 +2,6 @@
 
 import re
 
-from table_evals.tables.pages.page import page_tables
 from table_evals.tables.table import Table, TableError, check_cells
 
 _RULE = re.compile(r"\s*+\|?(?:\s*+:?-++:?\s*+(?:\||$))++\s*+")
@@ -21,6 +20,8 @@ def read_html(text: str, name: str, where: object) -> list[Table]:
     >>> read_html("<table><tr><td><i hidden>0004</i>42<td>5×10<sup>6</sup></table>", "t", "t.html")[0].rows
     [['42', '5×10⁶']]
     """
+    from table_evals.tables.pages.page import page_tables  # its many modules would slow the start of every command
+
     return _numbered(page_tables(text, name, where), where, "a <table> element")
 
 

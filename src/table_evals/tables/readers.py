@@ -5,10 +5,8 @@ import re
 from pathlib import Path
 
 from table_evals.tables.delimited import read_delimited
-from table_evals.tables.excel import read_workbook
 from table_evals.tables.json_tables import read_json_tables
 from table_evals.tables.markup import is_pipe_table, read_html, read_markdown
-from table_evals.tables.pages.page import declared_charset
 from table_evals.tables.parquet import read_parquet
 from table_evals.tables.sqlite import SQLITE_START, read_database
 from table_evals.tables.table import Table, TableError, read_bytes
@@ -55,6 +53,14 @@ _TABLE_TAG = re.compile(r"<table[\s>]", re.IGNORECASE)
 _STARTS_AS_JSON = re.compile(r'(?:\[\s*+)?\{\s*+"|\[\s*+\[\s*+"')
 
 
+def _is_workbook(data: bytes, suffix: str, *, is_parquet: bool) -> bool:
+    if data.startswith(_WORKBOOK_STARTS):
+        return True
+    if suffix not in WORKBOOK_SUFFIXES or is_parquet or data.startswith(SQLITE_START):
+        return False
+    return not (data and is_text(data))
+
+
 def _is_page(text: str, suffix: str) -> bool:
     head = text[:_HEAD_CHARACTERS].lstrip()
     if suffix in _MARKDOWN_SUFFIXES or suffix in _JSON_SUFFIXES:
@@ -67,7 +73,12 @@ def _is_page(text: str, suffix: str) -> bool:
 def _read_text(data: bytes, path: Path, encoding: str | None, *, is_strict: bool) -> list[Table]:
     suffix = path.suffix.lower()
     is_markup = suffix in _HTML_SUFFIXES or data[:_HEAD_CHARACTERS].lstrip().startswith(b"<")
-    text = decode(data, path, declared_charset(data) if is_markup else None, encoding=encoding)
+    declared = None
+    if is_markup:
+        from table_evals.tables.pages.page import declared_charset
+
+        declared = declared_charset(data)
+    text = decode(data, path, declared, encoding=encoding)
     head = text[:_HEAD_CHARACTERS].lstrip()
     if head.startswith("<") and _XML_WORKBOOK.search(head) and not _STARTS_AS_PAGE.match(head):
         raise TableError(f"{path} is a workbook in plain XML, which is not read. Save it as .xlsx or .ods.")
@@ -79,8 +90,9 @@ def _read_text(data: bytes, path: Path, encoding: str | None, *, is_strict: bool
         return read_markdown(text, path.stem, path)
     if head.startswith("<?xml"):
         raise TableError(f"{path} is XML, which is not read. Save its table as CSV.")
-    if is_pipe_table(unfenced(text)):
-        return read_markdown(unfenced(text), path.stem, path)
+    bare = unfenced(text)
+    if is_pipe_table(bare):
+        return read_markdown(bare, path.stem, path)
     if _STARTS_AS_JSON.match(head):
         return read_json_tables(text, path.stem, path)
     table = read_delimited(text, path.stem, path, is_strict=is_strict)
@@ -116,15 +128,15 @@ def read_tables(
     for start, problem in _OTHER_TYPES.items():
         if re.match(start, data):
             raise TableError(f"{path} {problem}.")
-    if data.startswith(_WORKBOOK_STARTS):
-        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range, holds_records=holds_records)
     is_parquet = data.startswith(_PARQUET_MARK) and data.endswith(_PARQUET_MARK) and not is_text(data)
+    if _is_workbook(data, suffix, is_parquet=is_parquet):
+        from table_evals.tables.excel import read_workbook  # its many modules would slow the start of every command
+
+        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range, holds_records=holds_records)
     if data.startswith(SQLITE_START) or (suffix in DATABASE_SUFFIXES and not is_parquet):
         return read_database(data, path, sheet)
     if is_parquet or suffix == ".parquet":
         return [read_parquet(data, path.stem, path)]
-    if suffix in WORKBOOK_SUFFIXES and not (data and is_text(data)):
-        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range, holds_records=holds_records)
     tables = _read_text(data, path, encoding, is_strict=holds_records)
     if suffix in WORKBOOK_SUFFIXES and (sheet or cell_range):
         log.warning("%s is text under a workbook's name. It has no sheets or ranges, so all of it was read.", path)
