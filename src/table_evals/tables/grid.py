@@ -42,9 +42,18 @@ def _title_length(grid: list[list[str]], spans: Spans) -> int:
     return start
 
 
-def _renumber(kept: list[int], start: int, length: int) -> tuple[int, int]:
-    first = bisect_left(kept, start)
-    return first, bisect_left(kept, start + length) - first
+def among(kept: Sequence[int], numbers: range) -> range:
+    """Return where some rows or columns stand among the sorted ones that are kept.
+
+    >>> among([0, 2, 5, 6], range(1, 6))
+    range(1, 3)
+    """
+    return range(bisect_left(kept, numbers.start), bisect_left(kept, numbers.stop))
+
+
+def header_height(spans: Spans) -> int:
+    """Return how many rows the tallest cell of the first row covers."""
+    return max((height for (row, _), (height, _) in spans.items() if row == 0), default=1)
 
 
 def find_header(grid: list[list[str]], where: object, spans: Spans | None = None) -> int:
@@ -85,9 +94,9 @@ def from_grid(
     rows = [(grid[r] + [""] * (columns[-1] + 1 - len(grid[r])))[columns[0] : columns[-1] + 1] for r in kept]
     moved = {}
     for (r, c), (height, width) in spans.items():
-        (row, height), (column, width) = _renumber(kept, r, height), _renumber(columns, c, width)
-        if height * width > 1:
-            moved[row, column] = (height, width)
+        down = among(kept, range(r, r + height))
+        across = among(columns, range(c, c + width))
+        if len(down) * len(across) > 1:
+            moved[down.start, across.start] = (len(down), len(across))
     title = "\n".join(" ".join(cell.strip() for cell in row if cell.strip()) for row in grid[:start] if filled(row))
-    tall = max((height for (r, _), (height, _) in moved.items() if r == 0), default=1)
-    return Table(name, rows, title, moved, header_rows=tall)
+    return Table(name, rows, title, moved, header_rows=header_height(moved))

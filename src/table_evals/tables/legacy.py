@@ -63,7 +63,8 @@ def superset(encoding: str) -> str:
     return _SUPERSETS.get(codecs.lookup(encoding).name, codecs.lookup(encoding).name)
 
 
-def _line(text: str, position: int) -> int:
+def line_at(text: str, position: int) -> int:
+    """Return the number of the line that holds a position, whichever line ends the text has."""
     return (text.count("\n", 0, position) or text.count("\r", 0, position)) + 1
 
 
@@ -127,7 +128,7 @@ def _refuse_damaged_utf8(data: bytes, where: object, encoding: str) -> None:
     valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
     is_mixed = encoding in _LATIN and _UTF8_AS_WESTERN.search(data.decode("cp1252", "replace"))
     if valid > 2 * invalid or (valid and is_mixed):
-        line = _line(text, text.index("\ufffd"))
+        line = line_at(text, text.index("\ufffd"))
         raise TableError(
             f"{where}, line {line}: this line is not valid UTF-8, though other text in the file is. The file was cut "
             "short, or joined from files in two encodings. Mend that line, and save the file as UTF-8."
@@ -140,7 +141,7 @@ def guess_legacy(data: bytes, where: object) -> str:
     position = first.start() if first else 0
     start = max(position - 100, 0)
     sample = data[start : start + _SAMPLE_BYTES]
-    place = f"{where}, line {_line(data[:position].decode('ascii'), position)}"
+    place = f"{where}, line {line_at(data[:position].decode('ascii'), position)}"
     encoding = _detect(sample, is_whole=start + _SAMPLE_BYTES >= len(data))
     _refuse_damaged_utf8(data, where, encoding)
     text = data.decode(encoding, "replace")

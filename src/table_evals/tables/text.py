@@ -4,7 +4,7 @@ import codecs
 import logging
 import re
 
-from table_evals.tables.legacy import SETTLE, guess_legacy, superset
+from table_evals.tables.legacy import SETTLE, guess_legacy, line_at, superset
 from table_evals.tables.table import TableError
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def _attempt(data: bytes, encoding: str) -> str | None:
 
 def _line_of(error: UnicodeDecodeError, encoding: str) -> int:
     before = error.object[: error.start].decode(encoding, "replace")
-    return (before.count("\n") or before.count("\r")) + 1
+    return line_at(before, len(before))
 
 
 def _codec(name: str) -> str | None:

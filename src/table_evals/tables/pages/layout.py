@@ -1,11 +1,11 @@
 """Places the cells of one <table> in a grid, as a browser does."""
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from table_evals.tables.grid import among
 from table_evals.tables.pages.cell_text import row_groups, shown_text
 from table_evals.tables.pages.tree import Element
 from table_evals.tables.table import Table, check_cells
@@ -111,10 +111,6 @@ def _is_unseen(row: Element) -> bool:
     return row.style.visibility == "collapse"
 
 
-def _among(kept: Sequence[int], start: int, length: int) -> range:
-    return range(bisect_left(kept, start), bisect_left(kept, start + length))
-
-
 def _header_sizes(is_header: Sequence[Sequence[bool]]) -> tuple[int, int]:
     """Return how many rows at the top, and how many columns at the left below them, hold only header cells."""
     top = next((r for r, row in enumerate(is_header) if not all(row)), len(is_header)) or 1
@@ -140,8 +136,8 @@ def lay_out(table: Element, name: str, title: str, left_out: Counter[str], where
     is_header = [[False] * len(kept_columns) for _ in kept_rows]
     spans = {}
     for cell in cells:
-        down = _among(kept_rows, cell.row, cell.height)
-        across = _among(kept_columns, cell.column, cell.width)
+        down = among(kept_rows, range(cell.row, cell.row + cell.height))
+        across = among(kept_columns, range(cell.column, cell.column + cell.width))
         if not down or not across:
             continue
         grid[down.start][across.start] = shown_text(cell.element, left_out)

@@ -1,11 +1,10 @@
 """Makes tables of the visible lines of a sheet."""
 
 import logging
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
-from table_evals.tables.grid import from_grid
+from table_evals.tables.grid import among, from_grid, header_height
 from table_evals.tables.table import Table, check_cells
 from table_evals.tables.workbooks.sheet import Budget, Hidden
 from table_evals.tables.workbooks.splitting import Part
@@ -34,8 +33,8 @@ def _grid(
     spans = {}
     taken: set[tuple[int, int]] = set()
     for span in (span for line in lines for span in line.spans.values()):
-        down = range(bisect_left(numbers, span.rows.start), bisect_left(numbers, span.rows.stop))
-        across = range(bisect_left(columns, span.columns.start), bisect_left(columns, span.columns.stop))
+        down = among(numbers, span.rows)
+        across = among(columns, span.columns)
         if len(down) * len(across) > 1:
             check_cells(len(taken) + len(down) * len(across), f"{where}, in its merged cells")
             places = {(row, column) for row in down for column in across}
@@ -48,8 +47,7 @@ def _grid(
 def exact_table(lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> Table:
     """Return the one table of a range that a user gave. Its first line is the header."""
     grid, spans = _grid(lines, hidden_columns, budget, where, keeps_gaps=False)
-    header_rows = max((height for (row, _), (height, _) in spans.items() if row == 0), default=1)
-    return Table(name, grid, spans=spans, header_rows=header_rows)
+    return Table(name, grid, spans=spans, header_rows=header_height(spans))
 
 
 def found_tables(parts: Sequence[Part], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> list[Table]:

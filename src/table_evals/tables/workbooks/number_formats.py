@@ -178,12 +178,16 @@ class NumberFormat:
             return str(reason)
 
     @cached_property
+    def _date_writers(self) -> list[DateWriter]:
+        branches = [] if isinstance(self._branches, str) else self._branches
+        return [branch.dates for branch in branches if branch.dates]
+
+    @cached_property
     def doubt(self) -> str:
         """How numbers in this format differ from what the sheet shows, if they do."""
         if self.code in _BY_LANGUAGE:
             return "its East Asian format shows other parts of a date in each language, so all of them are shown"
-        branches = [] if isinstance(self._branches, str) else self._branches
-        if any(branch.dates and branch.dates.has_foreign_names for branch in branches):
+        if any(writer.has_foreign_names for writer in self._date_writers):
             return "its format names months or days in another language, and they are shown in English"
         return ""
 
@@ -215,8 +219,7 @@ class NumberFormat:
 
     def hides_digits(self, value: float, text: str) -> bool:
         """Say whether a number was rounded to give its `text`."""
-        branches = [] if isinstance(self._branches, str) else self._branches
-        if any(branch.dates for branch in branches):
+        if self._date_writers:
             return False
         significant = f"{abs(value):.14e}".partition("e")[0].replace(".", "").strip("0")
         return significant not in "".join(filter(str.isdigit, text))

@@ -14,6 +14,8 @@ from xml.parsers import expat
 from table_evals.tables.table import MAX_CELLS, TableError, check_cells, check_unpacked
 from table_evals.tables.workbooks.sheet import Damaged, encrypted
 
+SHEETS_WITHOUT_CELLS = ("chartsheet", "dialogsheet")  # kinds of link
+
 _CHUNK = 2**18
 _MAX_DEPTH = 200
 _MAX_TAGS = 6 * MAX_CELLS

@@ -1,10 +1,10 @@
 """Reduces a sheet to what a person sees of it, and warns of each thing that this leaves out."""
 
 import logging
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from table_evals.tables.grid import among
 from table_evals.tables.table import TableError, check_cells, counted
 from table_evals.tables.workbooks.ranges import Area, cell_name
 from table_evals.tables.workbooks.sheet import Hidden, Sheet
@@ -12,6 +12,7 @@ from table_evals.tables.workbooks.sheet import Hidden, Sheet
 log = logging.getLogger(__name__)
 
 _MOST_WARNINGS = 20
+_MOST_NAMES = 5
 _NO_SPANS: dict[int, Area] = {}
 
 
@@ -26,20 +27,24 @@ class Line:
     is_bold: bool
 
 
+def _listed(first: Sequence[str], total: int) -> str:
+    return ", ".join(first) + (f" and {total - len(first):,} more" if total > len(first) else "")
+
+
 def some(names: Sequence[str]) -> str:
     """Return the first few of some names, for a message."""
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+    return _listed(names[:_MOST_NAMES], len(names))
 
 
 def _cells_named(places: Sequence[tuple[int, int]]) -> str:
-    names = ", ".join(cell_name(*place) for place in places[:5])
-    more = f" and {len(places) - 5:,} more" if len(places) > 5 else ""
-    return f"{'cell' if len(places) == 1 else 'cells'} {names}{more}"
+    names = _listed([cell_name(*place) for place in places[:_MOST_NAMES]], len(places))
+    return f"{'cell' if len(places) == 1 else 'cells'} {names}"
 
 
 def within(numbers: list[int], wanted: range) -> list[int]:
     """Return those of some sorted numbers that are in a range."""
-    return numbers[bisect_left(numbers, wanted.start) : bisect_left(numbers, wanted.stop)]
+    found = among(numbers, wanted)
+    return numbers[found.start : found.stop]
 
 
 def _seen(numbers: range, wanted: range, hidden: Hidden) -> range:
@@ -54,8 +59,8 @@ def _settle_merges(sheet: Sheet, area: Area, where: str) -> dict[int, dict[int, 
     columns = sorted({column for cells in sheet.rows.values() for column in cells})
     crossed = 0
     for merge in sheet.merges:  # counted first, so that many huge ones are refused at once
-        height = bisect_left(rows, merge.rows.stop) - bisect_left(rows, merge.rows.start)
-        width = bisect_left(columns, merge.columns.stop) - bisect_left(columns, merge.columns.start)
+        height = len(among(rows, merge.rows))
+        width = len(among(columns, merge.columns))
         crossed += max(height, 1) * max(width, 1)
         check_cells(crossed, f"{where}, in its merged cells")
     spans: dict[int, dict[int, Area]] = {}

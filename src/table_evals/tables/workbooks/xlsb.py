@@ -7,7 +7,7 @@ from functools import partial
 
 from table_evals.tables.workbooks.dates import Epoch
 from table_evals.tables.workbooks.number_formats import NumberFormat
-from table_evals.tables.workbooks.package import Link, Package
+from table_evals.tables.workbooks.package import SHEETS_WITHOUT_CELLS, Link, Package
 from table_evals.tables.workbooks.ranges import Area
 from table_evals.tables.workbooks.sheet import ERRORS, Damaged, Sheet, Tab
 from table_evals.tables.workbooks.styles import CENTRED_ACROSS, Font, RichText, Style, binary_font, rich_text
@@ -191,7 +191,7 @@ def xlsb_tabs(package: Package, part: str) -> list[Tab]:
     for record in listed:
         link_id, end = _text(record, 8)
         link = links.get(link_id)
-        if link is None or link.kind not in ("chartsheet", "dialogsheet"):
+        if link is None or link.kind not in SHEETS_WITHOUT_CELLS:
             is_hidden = bool(_unpack("<I", record)[0])
             tabs.append(Tab(name=_text(record, end)[0], is_hidden=is_hidden, read=partial(_read_sheet, book, link)))
     return tabs

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from table_evals.tables.workbooks.dates import Epoch, iso_serial
 from table_evals.tables.workbooks.number_formats import NumberFormat
-from table_evals.tables.workbooks.package import Link, Package, integer
+from table_evals.tables.workbooks.package import SHEETS_WITHOUT_CELLS, Link, Package, integer
 from table_evals.tables.workbooks.ranges import cell_name, column_number, parse_area
 from table_evals.tables.workbooks.sheet import Damaged, Sheet, Tab
 from table_evals.tables.workbooks.styles import Font, RichText, Run, Shift, Style
@@ -17,7 +17,6 @@ _SHIFTS = {"superscript": Shift.RAISED, "subscript": Shift.LOWERED}
 _ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")
 _PLACE = re.compile(r"\$?([A-Za-z]{1,3})\$?([0-9]{1,9})")
 _ZERO_SIZE = re.compile(r"0+(\.0*)?")
-_WITHOUT_CELLS = ("chartsheet", "dialogsheet")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -205,7 +204,7 @@ def xlsx_tabs(package: Package, part: str) -> list[Tab]:
     tabs = []
     for element in listed:
         link = links.get(element.get("id", ""))
-        if link is None or link.kind not in _WITHOUT_CELLS:
+        if link is None or link.kind not in SHEETS_WITHOUT_CELLS:
             name = _unescaped(element.get("name", ""))
             is_hidden = element.get("state") in ("hidden", "veryHidden")
             tabs.append(Tab(name=name, is_hidden=is_hidden, read=partial(_read_sheet, book, link)))
