@@ -94,9 +94,11 @@ def plain(value: Any, what: str, depth: int = 0) -> Any:
 
 
 def _written(value: Any) -> str:
-    is_noisy = isinstance(value, float) and len(repr(value)) > _MOST_DIGITS
+    if not isinstance(value, float):
+        return str(value)
+    is_noisy = len(repr(value)) > _MOST_DIGITS
     number = f"{value:.{_MOST_DIGITS}g}" if is_noisy else repr(value)
-    return f"{Decimal(number):f}" if isinstance(value, float) else str(value)
+    return f"{Decimal(number):f}"
 
 
 def _values(value: Any, what: str) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from table_evals.data.doubts import warn_of_answer, warn_of_breakdowns
 from table_evals.data.files import blob_id, check_version, digest, inside
-from table_evals.data.question_tables import TableFolder, fold_name, part_fields, stored
+from table_evals.data.question_tables import TYPES_OF_PART, TableFolder, fold_name, part_fields, stored
 from table_evals.data.records import check_nesting, json_records, json_values, read_json, read_text
 from table_evals.data.source import Row
 from table_evals.errors import InputError
@@ -25,7 +25,6 @@ _QUESTION_FILES = ("questions.jsonl", "questions.json", "questions.csv", "questi
 # These count only where none of the above is, since a folder may keep the workbook from which its CSV was saved.
 _OTHER_QUESTION_FILES = ("questions.xlsm", "questions.xls", "questions.xlsb", "questions.ods")
 _FIELDS = ("id", "tables", "question", "answer", "turns", "ordered", "sql", "database", "tolerance", "encoding")
-_PART_FIELDS = ("sheet", "range")  # for a question with no workbook or database, they are breakdowns
 _LIST_FIELDS = ("tables", "answer", "turns")
 _SYNONYMS = {"table": "tables", "answers": "answer"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
@@ -165,7 +164,7 @@ def _tolerance(record: dict[str, Any], place: str, default: float | None = None)
 
 def _reading(record: dict[str, Any]) -> dict[str, Any]:
     """Return the fields that say which tables a question shows. A spreadsheet's cell holds a list as text."""
-    fields = {key.lower(): value for key, value in record.items() if key.lower() in (*_PART_FIELDS, "encoding")}
+    fields = {key.lower(): value for key, value in record.items() if key.lower() in (*TYPES_OF_PART, "encoding")}
     lists = {key: read_stretch(value.strip()) for key, value in fields.items() if isinstance(value, str)}
     return fields | {key: items for key, items in lists.items() if items} | {"tables": record.get("tables")}
 
@@ -176,14 +175,15 @@ def _row(record: dict[str, Any], place: str, identifier: str, tables: TableFolde
         raise InputError(f"{place}: `ordered` must be true or false, but is {record['ordered']!r}.")
     turns = _turns(record, place)
     questions, references = zip(*(_turn(turn, at) for at, turn in turns.items()), strict=True)
-    tolerances = [_tolerance(turn, at, _tolerance(record, place)) for at, turn in turns.items()]
+    for_all_turns = _tolerance(record, place)
+    tolerances = [_tolerance(turn, at, for_all_turns) for at, turn in turns.items()]
     has_tolerance = any(tolerance is not None for tolerance in tolerances)
-    views = tables.views(_reading(record), place)
-    taken = (*_FIELDS, *part_fields(views))
+    shown = stored(tables.views(_reading(record), place))
+    taken = (*_FIELDS, *part_fields(shown["tables"]))
     extras = {key: _groups(value) for key, value in record.items() if key.lower() not in taken}
     return {
         "id": identifier,
-        **stored(views),
+        **shown,
         "questions": list(questions),
         "references": list(references),
         "ordered": ordered,

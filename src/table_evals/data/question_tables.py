@@ -14,7 +14,7 @@ from table_evals.tables.table import Table
 
 # A name without its extension means one of these before a data file beside it, which is often its source.
 PREFERRED_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".html", ".htm", ".md", ".markdown", ".parquet")
-_TYPES_OF_PART = {"sheet": (*WORKBOOK_SUFFIXES, *DATABASE_SUFFIXES), "range": WORKBOOK_SUFFIXES}
+TYPES_OF_PART = {"sheet": (*WORKBOOK_SUFFIXES, *DATABASE_SUFFIXES), "range": WORKBOOK_SUFFIXES}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,15 +49,15 @@ def stored(views: list[View]) -> Row:
     return fields
 
 
-def part_fields(views: list[View]) -> list[str]:
+def part_fields(names: list[str]) -> list[str]:
     """Return which of `sheet` and `range` choose a part of these files. Otherwise they are breakdowns."""
-    return [field for field, types in _TYPES_OF_PART.items() if any(v.name.lower().endswith(types) for v in views)]
+    return [field for field, types in TYPES_OF_PART.items() if any(name.lower().endswith(types) for name in names)]
 
 
 def _for_each_table(record: Mapping[str, Any], field: str, names: list[str], place: str) -> list[str | None]:
     """Return a field's value for each table: one for all of them, or a list with one for each."""
     given = record.get(field)
-    applies = [field == "encoding" or name.lower().endswith(_TYPES_OF_PART[field]) for name in names]
+    applies = [field == "encoding" or name.lower().endswith(TYPES_OF_PART[field]) for name in names]
     if not any(applies):
         return [None] * len(names)
     values = given if isinstance(given, list) else [given] * len(names)
@@ -108,7 +108,7 @@ class TableFolder:
             raise InputError(f"{place}: `tables` must be a file name under tables/, or a list of them.")
         names = [self._find(name, place) for name in given]
         if len(names) == 1:
-            parts = [record.get(field) for field in part_fields([View(name=names[0])])]
+            parts = [record.get(field) for field in part_fields(names)]
             names *= max([1, *(len(part) for part in parts if isinstance(part, list))])
         encodings = _for_each_table(record, "encoding", names, place)
         sheets = _for_each_table(record, "sheet", names, place)

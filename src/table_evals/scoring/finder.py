@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from table_evals.scoring.marks import Kind, Mark, find_marks, is_empty, stands_before
-from table_evals.scoring.markup import EMPHASIS, without_emphasis, without_latex
+from table_evals.scoring.markup import EMPHASIS, undressed
 from table_evals.scoring.prose import has_second_thoughts, is_hedged, is_sentence, offers_a_choice, opens_with_prose
 
 _DEEPEST = 4  # marks within marks, such as a box in a fence in a tag
@@ -32,8 +32,7 @@ class Found:
 
     @property
     def plain_parts(self) -> list[str]:
-        """Return the parts without Markdown emphasis, and without LaTeX that only sets their look."""
-        return [without_latex(without_emphasis(part)).strip() for part in self.parts]
+        return [undressed(part) for part in self.parts]
 
 
 def _without_run_on(text: str, marks: list[Mark]) -> str:

@@ -71,3 +71,8 @@ def without_latex(text: str) -> str:
         return text
     text = _SPACING.sub(" ", text.replace("\\!", ""))
     return _ESCAPED.sub(r"\1", _without_commands(text))
+
+
+def undressed(text: str) -> str:
+    """Return text without Markdown emphasis, and without LaTeX that only sets its look."""
+    return without_latex(without_emphasis(text)).strip()

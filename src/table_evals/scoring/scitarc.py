@@ -58,7 +58,8 @@ def _match(prediction: object, gold: object, agree: Callable[[str, str], bool]) 
     if not ours or ours == theirs:
         return float(bool(ours))
     readings = {ours, without_explanation(ours)}  # a gold may itself have several sentences
-    return float(any(_same_parts(normalise(reading), normalise(theirs), agree) for reading in readings))
+    wanted = normalise(theirs)
+    return float(any(_same_parts(normalise(reading), wanted, agree) for reading in readings))
 
 
 def match_corrected(prediction: object, gold: object) -> float:

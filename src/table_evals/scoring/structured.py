@@ -7,7 +7,7 @@ from typing import Any
 from table_evals.scoring.finder import Found, find_answer
 from table_evals.scoring.literals import locate_stretch, read_stretch
 from table_evals.scoring.marks import Kind, Mark
-from table_evals.scoring.markup import without_emphasis, without_latex
+from table_evals.scoring.markup import undressed, without_emphasis, without_latex
 from table_evals.scoring.numbers import LONGEST
 from table_evals.scoring.prose import BULLET, is_hedged, is_sentence, opens_with_prose, without_explanation
 from table_evals.scoring.reasoning import after_thinking
@@ -30,7 +30,7 @@ def flatten(value: Any) -> Iterator[Any]:
 
 
 def _plain(text: str) -> str:
-    return unquoted(without_latex(without_emphasis(text)).strip())
+    return unquoted(undressed(text))
 
 
 def _items(text: str) -> list[str]:
@@ -44,7 +44,10 @@ def _items(text: str) -> list[str]:
 
 
 def _literal(text: str) -> Answer | None:
-    stretch = locate_stretch(text) or locate_stretch(text.translate(_STRAIGHT_QUOTES))
+    stretch = locate_stretch(text)
+    straight = text.translate(_STRAIGHT_QUOTES)
+    if stretch is None and straight != text:
+        stretch = locate_stretch(straight)
     if stretch is None:
         return None
     return [text] if is_hedged(text, stretch.start, stretch.end) else stretch.value
