@@ -1,10 +1,10 @@
 """Our reading of HTML tables beside Chromium's: the text of each cell, and where on the screen it stands."""
 
 import os
-import shutil
 from bisect import bisect_left
 
 import pytest
+from support.browser import chromium
 from support.public_files import public_files
 from support.seeded_pages import seeded_page
 
@@ -29,17 +29,10 @@ ON_THE_LINE = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇
 
 @pytest.fixture(scope="module")
 def browser_page():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
+    with chromium() as browser:
         page = browser.new_page(offline=True, viewport={"width": 1280, "height": 720})
         page.route("**/*", lambda request: request.abort())
         yield page
-        browser.close()
 
 
 def lines(text):

@@ -72,6 +72,7 @@ def test_any_list_scores_one_against_itself(gold):
 @given(number=st.decimals(-(10**9), 10**9, places=2) | st.integers(0, 10**11), day=st.dates(), rng=st.randoms())
 def test_every_irregular_spelling_reads_back(number, day, rng):
     assert read_number(respell.number(str(number), rng).lower()) == number
+    assert longtablebench.compare([respell.number(str(number), rng)], [str(number)]) == 1
     assert read_date(respell.day(str(day), rng).lower()) == (day, 0)
 
 

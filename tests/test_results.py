@@ -5,12 +5,12 @@ import csv
 import io
 import json
 import pickle
-import shutil
 
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from support import EXAMPLE, json_lines, write_lines, write_set
+from support.browser import chromium
 from support.models import oracle
 from support.server import prompt_of
 
@@ -147,12 +147,8 @@ def test_rewards_in_the_shapes_of_trl_and_verl(monkeypatch):
 
 @pytest.fixture
 def browse():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser, faults = playwright.chromium.launch(executable_path=program), []
+    with chromium() as browser:
+        faults = []
 
         def open_page(path, **context):
             page = browser.new_page(offline=True, **context)
@@ -164,7 +160,6 @@ def browse():
             return page
 
         yield open_page
-        browser.close()
     assert faults == []
 
 
