@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from table_evals.agent.files import SurveyFiles
+from table_evals.dataset_builders.longda_files import SurveyFiles
+
 from table_evals.data.files import blob_id, digest, once, write_text
 from table_evals.data.records import read_text
 from table_evals.data.source import Built, Corpus, Row, Source, to_dataset

@@ -12,9 +12,9 @@ from table_evals.data.files import blob_id, digest
 from table_evals.data.records import json_records, read_text
 from table_evals.data.source import Built, Corpus, Row, Source, to_dataset
 from table_evals.errors import DataError, InputError, choose
-from table_evals.report.spreadsheet import as_text
 from table_evals.runtime.tokens import load_pretrained, wrap
 from table_evals.scoring import complexity
+from table_evals.tables.spreadsheet import as_text
 
 log = logging.getLogger(__name__)
 

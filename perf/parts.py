@@ -9,12 +9,13 @@ from pathlib import Path
 from random import Random
 
 from table_evals.dataset_builders.hctqa_files import HELD_OUT
+from table_evals.dataset_builders.longda_files import SurveyFiles
 
+import table_evals
 from perf.parsers import PARSERS, PIECES
 from perf.tools import SMALL_MODEL, Figure, Missing, command, real_data, seconds
-from table_evals.agent import config
-from table_evals.agent.files import SurveyFiles
-from table_evals.agent.tools import Tools
+from table_evals.benchmarks.longda.agent import config
+from table_evals.benchmarks.longda.agent.tools import Tools
 from table_evals.harness.backends.templates import tokenizer_template
 from table_evals.options import Options
 from table_evals.runtime import tokens
@@ -35,7 +36,7 @@ def _python(*arguments: str) -> float:
 
 
 def hook(scratch: Path) -> Iterator[Figure]:
-    package = str(Path(config.__file__).parents[2])
+    package = str(Path(table_evals.__file__).parents[1])
     bare = f"import os, sys; sys.path.append({package!r})"
     without, added = (
         _python("-S", "-c", bare),
@@ -173,7 +174,7 @@ def generators(scratch: Path) -> Iterator[Figure]:
         "at most 12 times, under 1 GB",
         large <= 12 * small and memory < 0.93,
     )
-    from table_evals.benchmarks.question_set import QuestionSets
+    from table_evals.benchmarks.question_set.definition import QuestionSets
 
     made, count = (
         QuestionSets({"kind": "custom"}, Options(data=scratch / "long")),

@@ -13,7 +13,7 @@ import pytest
 from lm_eval.__main__ import cli_evaluate
 from support import ROOT
 
-from table_evals.loading import METRICS
+from table_evals.hub.loading import METRICS
 from table_evals.options import Options
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

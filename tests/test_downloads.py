@@ -26,7 +26,7 @@ from table_evals.data import archives
 from table_evals.data.download import download
 from table_evals.data.files import blob_id
 from table_evals.errors import DataError
-from table_evals.loading import DATASETS
+from table_evals.hub.loading import DATASETS
 
 HELLO, HELLO_BLOB = b"hello\n", "ce013625030ba8dba906f756967f9e9ca394464a"
 

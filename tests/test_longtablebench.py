@@ -9,9 +9,9 @@ from table_evals.dataset_builders import longtablebench as builder
 import table_evals
 from table_evals.benchmarks.dialogue import fenced
 from table_evals.errors import TableEvalsError
-from table_evals.report.reading import read
 from table_evals.report.scores import Scores
 from table_evals.report.sections import longtablebench as report_section
+from table_evals.runs.reading import read
 from table_evals.tables import paper
 from table_evals.tables.table import TableError
 

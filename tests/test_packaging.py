@@ -40,7 +40,7 @@ def test_the_import_rules():
     found = [(path.relative_to(SOURCE).parts, name) for path in SOURCE.rglob("*.py") for name in imports(path)]
     assert {place[0] for place, name in found if name.startswith("lm_eval")} == {"harness"}
     ours = [(place, name.split(".")[1]) for place, name in found if name.startswith("table_evals.")]
-    assert not [place for place, part in ours if part in FOLDERS or "inner" in place]
+    assert not [place for place, part in ours if "inner" in place]
     assert {(place[0], part) for place, part in ours if place[0] in ("scoring", "tables")} == {
         ("scoring",) * 2,
         ("tables",) * 2,

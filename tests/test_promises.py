@@ -17,7 +17,7 @@ from table_evals import catalogue
 from table_evals.benchmarks import benchmark_class
 from table_evals.cli.main import parser
 from table_evals.errors import InputError
-from table_evals.loading import METRICS
+from table_evals.hub.loading import METRICS
 from table_evals.options import Options
 
 STORED = ROOT / "tests" / "stored"

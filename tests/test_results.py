@@ -18,7 +18,7 @@ import table_evals
 from table_evals.errors import InputError
 from table_evals.report import sections
 from table_evals.report.page import write_report
-from table_evals.report.reading import read
+from table_evals.runs.reading import read
 from table_evals.scoring.statistics import Sample, difference, estimate
 
 CUSTOM = "table_evals_custom"

@@ -10,7 +10,7 @@ from support.runs import CUSTOM, edit_results, scored, towns
 from support.tiny_models import save_tiny_model
 
 import table_evals
-from table_evals.benchmarks.question_set import QuestionSets
+from table_evals.benchmarks.question_set.definition import QuestionSets
 
 pytestmark = pytest.mark.slow
 

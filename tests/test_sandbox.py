@@ -12,7 +12,7 @@ import psutil
 import pytest
 from support import case_id, cases
 
-from table_evals.benchmarks.scitarc import run_reply
+from table_evals.benchmarks.scitarc.definition import run_reply
 from table_evals.errors import SandboxError
 from table_evals.options import Options
 from table_evals.sandbox import confinement

@@ -13,7 +13,7 @@ import pytest
 import test_sandbox
 from test_sandbox import LIMITS, eventually
 
-from table_evals.agent.bridge import IMPORTS
+from table_evals.benchmarks.longda.agent.bridge import IMPORTS
 from table_evals.sandbox import confinement
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Limits, scratch_folder

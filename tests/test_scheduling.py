@@ -14,8 +14,8 @@ from support.server import Raw, prompt_of
 from table_evals.dataset_builders.scitarc import QUESTIONS
 
 from perf.engine import Cache, RecordingLM, Sent, floor
-from table_evals.benchmarks import selection
-from table_evals.report.reading import read
+from table_evals.runs import selection
+from table_evals.runs.reading import read
 from table_evals.runtime.tokens import load_pretrained
 from table_evals.scoring.statistics import Sample, estimate
 

@@ -1,6 +1,6 @@
 """SciTaRC's scores without a judge, as an `evaluate` metric."""
 
-from table_evals import metric
+from table_evals.hub import metric
 from table_evals.scoring import scitarc
 from table_evals.scoring.rules import is_paper, mean
 from table_evals.scoring.scitarc_extract import corrected_answer

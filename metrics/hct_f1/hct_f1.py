@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from table_evals import golds, metric
+from table_evals.data import golds
+from table_evals.hub import metric
 from table_evals.scoring import hctqa
 from table_evals.scoring.rules import is_paper, mean
 

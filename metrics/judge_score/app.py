@@ -2,6 +2,6 @@
 
 from pathlib import Path
 
-from table_evals.space import page
+from table_evals.hub.space import page
 
 page(Path(__file__).parent, "judge_score").launch()

@@ -4,9 +4,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from table_evals import metric
 from table_evals.benchmarks import judge as judging
 from table_evals.errors import InputError
+from table_evals.hub import metric
 from table_evals.options import Options
 from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.rules import is_paper, mean

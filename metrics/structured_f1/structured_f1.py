@@ -3,8 +3,9 @@
 import warnings
 from typing import Any
 
-from table_evals import golds, metric
+from table_evals.data import golds
 from table_evals.errors import InputError
+from table_evals.hub import metric
 from table_evals.scoring import longtablebench, longtablebench_paper
 from table_evals.scoring.rules import is_paper, mean
 

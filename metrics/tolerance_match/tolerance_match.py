@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from table_evals import golds, metric
+from table_evals.data import golds
+from table_evals.hub import metric
 from table_evals.scoring import longda
 from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.rules import is_paper, mean

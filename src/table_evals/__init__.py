@@ -1,16 +1,25 @@
 """Table-reasoning benchmarks as lm-eval tasks, datasets and metrics."""
 
-# The lm-eval hook imports this file whenever Python starts, so it imports nothing, not even `typing`.
+from table_evals import moved
+
+moved.install()
+
+# The lm-eval hook imports this file whenever Python starts, so it imports nothing more, not even `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from table_evals.loading import load_dataset, load_metric
-    from table_evals.report.frame import load_results
-    from table_evals.rewards import reward
+    from table_evals.hub.loading import load_dataset, load_metric
+    from table_evals.hub.rewards import reward
+    from table_evals.runs.frame import load_results
 
 __version__ = "0.1.0"
 __all__ = ["__version__", "load_dataset", "load_metric", "load_results", "reward"]
 
-_HOMES = {"load_dataset": "loading", "load_metric": "loading", "load_results": "report.frame", "reward": "rewards"}
+_HOMES = {
+    "load_dataset": "hub.loading",
+    "load_metric": "hub.loading",
+    "load_results": "runs.frame",
+    "reward": "hub.rewards",
+}
 
 
 def __getattr__(name: str) -> object:

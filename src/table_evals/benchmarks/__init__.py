@@ -18,5 +18,5 @@ _CLASSES = {
 
 
 def benchmark_class(name: str) -> "type[Benchmark]":
-    module = import_module(f"{__name__}.{choose('benchmark', name, _CLASSES)}")
+    module = import_module(f"{__name__}.{choose('benchmark', name, _CLASSES)}.definition")
     return getattr(module, _CLASSES[name])

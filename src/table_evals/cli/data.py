@@ -44,9 +44,9 @@ def add_to(commands: Any) -> None:
 
 
 def _build(arguments: argparse.Namespace) -> None:
-    from table_evals import publishing
     from table_evals.data.files import claim_folder
-    from table_evals.loading import DATASETS, METRICS
+    from table_evals.hub import publishing
+    from table_evals.hub.loading import DATASETS, METRICS
 
     name, out = choose("dataset or metric", arguments.name, (*DATASETS, *METRICS)), arguments.out
     claim_folder(out, force=arguments.force or publishing.is_ours(out))
@@ -61,7 +61,7 @@ def _build(arguments: argparse.Namespace) -> None:
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    from table_evals.benchmarks.question_set import QuestionSets
+    from table_evals.benchmarks.question_set.definition import QuestionSets
     from table_evals.errors import InputError
     from table_evals.report.scores import abridged, printable
 
@@ -81,7 +81,7 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from table_evals import export
+    from table_evals.hub import export
 
     index, notes = export.read_index(arguments.out), list[str]()
     if arguments.data:

@@ -10,7 +10,7 @@ from table_evals.errors import InputError
 from table_evals.options import Options
 
 if TYPE_CHECKING:
-    from table_evals.report.result import Result
+    from table_evals.runs.result import Result
 
 _FORMATS = ("text", "json", "csv", "markdown", "latex")
 _PATH_HELP = "a run's folder, or the authors' response file, folder or archive; PATH::TEXT picks from several"
@@ -79,14 +79,14 @@ def add_to(commands: Any) -> None:
 
 
 def _read(arguments: argparse.Namespace, paths: list[str]) -> list["Result"]:
-    from table_evals.report.reading import read
+    from table_evals.runs.reading import read
 
     return read(paths, tier=arguments.tier, table_format=arguments.table_format, subset=arguments.subset)
 
 
 def _predictions(arguments: argparse.Namespace) -> list["Result"]:
-    from table_evals.report.predictions import read_predictions
-    from table_evals.report.reading import tell_apart
+    from table_evals.runs.predictions import read_predictions
+    from table_evals.runs.reading import tell_apart
 
     if not arguments.task:
         if arguments.data:
@@ -116,8 +116,8 @@ def _score(arguments: argparse.Namespace) -> None:
 
 
 def _compare(arguments: argparse.Namespace) -> None:
-    from table_evals.report import compare
-    from table_evals.report.reading import read
+    from table_evals.runs import compare
+    from table_evals.runs.reading import read
 
     sides = []
     for index, path in ((0, arguments.a), (-1, arguments.b)):
@@ -142,9 +142,9 @@ def _report(arguments: argparse.Namespace) -> None:
 def _judge(arguments: argparse.Namespace) -> None:
     from table_evals.benchmarks.judge import JudgePrompt
     from table_evals.report import scores
-    from table_evals.report.judging import judge_paths
     from table_evals.report.page import write_report
-    from table_evals.report.reading import read
+    from table_evals.runs.judging import judge_paths
+    from table_evals.runs.reading import read
 
     config = {name: value for name in ("model", "model_args", *_JUDGE_OPTIONS) if (value := getattr(arguments, name))}
     require_backend(arguments.model)
@@ -160,8 +160,8 @@ def _judge(arguments: argparse.Namespace) -> None:
 
 
 def _prompts(arguments: argparse.Namespace) -> None:
-    from table_evals.report.runs import find_logs
-    from table_evals.report.tables_at_hand import prompts_of
+    from table_evals.runs.logs import find_logs
+    from table_evals.runs.tables_at_hand import prompts_of
 
     shown = 0
     for found in find_logs(arguments.path):

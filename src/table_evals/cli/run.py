@@ -93,7 +93,7 @@ def _model(arguments: argparse.Namespace, options: Options) -> tuple[str, str]:
     """Return the backend and its arguments, from the flags, or else from the authors' LongDA config."""
     if arguments.model:
         return arguments.model, arguments.model_args
-    from table_evals.agent import config
+    from table_evals.benchmarks.longda.agent import config
 
     given = config.load(options.agent_config)
     if not given.model_id:
@@ -165,7 +165,7 @@ def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
     """Generate in a child process, whose end frees the GPU whatever the backend, and only then load the judge."""
     from table_evals.benchmarks.judge import JudgePrompt
     from table_evals.prompting import Prompts
-    from table_evals.report.judging import judge_paths
+    from table_evals.runs.judging import judge_paths
 
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise InputError("With several processes, leave out a local judge, and run `table-evals judge` afterwards.")
@@ -179,10 +179,11 @@ def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
 
 
 def _write_up(out: Path) -> None:
-    from table_evals.report import runs, scores
+    from table_evals.report import scores
     from table_evals.report.page import write_report
-    from table_evals.report.reading import tell_apart
-    from table_evals.report.rescoring import read_logs
+    from table_evals.runs import logs as runs
+    from table_evals.runs.reading import tell_apart
+    from table_evals.runs.rescoring import read_logs
 
     try:
         results = tell_apart(read_logs([(str(out), found) for found in runs.find_logs(out)]))

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from table_evals.benchmarks.base import Run
-from table_evals.benchmarks.scitarc import SciTaRC
-from table_evals.benchmarks.signature import sign
+from table_evals.benchmarks.scitarc.definition import SciTaRC
 from table_evals.errors import TableEvalsError
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.judges import HarnessJudge
@@ -14,6 +13,7 @@ from table_evals.options import shard_name
 from table_evals.runs.identity import Identity
 from table_evals.runs.plans import Plan
 from table_evals.runs.seals import sealed
+from table_evals.runs.signature import sign
 from table_evals.runtime.backend import plain_text
 from table_evals.runtime.model import Model
 from table_evals.runtime.scheduler import Scheduler

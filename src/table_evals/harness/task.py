@@ -13,7 +13,7 @@ from lm_eval.api.model import LM
 from lm_eval.api.registry import register_filter
 from lm_eval.api.task import ConfigurableTask
 
-from table_evals.benchmarks import benchmark_class, selection
+from table_evals.benchmarks import benchmark_class
 from table_evals.benchmarks.items import cautions
 from table_evals.data.source import Row
 from table_evals.errors import InputError
@@ -22,6 +22,7 @@ from table_evals.harness.aggregation import Tally
 from table_evals.harness.connection import share_lm_eval_log
 from table_evals.harness.episodes import run_episodes
 from table_evals.options import Options
+from table_evals.runs import selection
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Reads runs, compares them and writes them up."""
+"""Writes runs up: the page, and tables for terminals and papers."""

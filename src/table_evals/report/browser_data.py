@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from table_evals.benchmarks import signature
 from table_evals.benchmarks.items import FAULTS, Item
 from table_evals.data.source import no_downloads
 from table_evals.errors import TableEvalsError
-from table_evals.report.result import Result
 from table_evals.report.scores import abridged
-from table_evals.report.tables_at_hand import benchmark_of
+from table_evals.runs import signature
+from table_evals.runs.result import Result
+from table_evals.runs.tables_at_hand import benchmark_of
 from table_evals.tables.table import TableError
 
 _BUDGET = 12_000_000  # characters for all replies, and again for all tables, before compression

@@ -13,9 +13,9 @@ from markupsafe import Markup
 from table_evals import __version__
 from table_evals.data.files import write_text
 from table_evals.report import browser_data, sections
-from table_evals.report.result import Result
 from table_evals.report.scores import Scores
 from table_evals.report.sections import ASSETS
+from table_evals.runs.result import Result
 
 
 def _packed(data: bytes) -> str:

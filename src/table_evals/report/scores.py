@@ -11,13 +11,13 @@ from typing import Any
 
 from tabulate import tabulate
 
-from table_evals.benchmarks import signature
-from table_evals.report.comparability import Unlike, unlike
-from table_evals.report.result import Result, by_run, losses, pool_longtablebench
-from table_evals.report.spreadsheet import as_text
-from table_evals.report.summary import Figures, Summary, paper_table, summarise
+from table_evals.runs import signature
+from table_evals.runs.comparability import Unlike, unlike
+from table_evals.runs.result import Result, by_run, losses, pool_longtablebench
+from table_evals.runs.summary import Figures, Summary, paper_table, summarise
 from table_evals.scoring.statistics import Estimate
 from table_evals.tables.lossless import latex_text
+from table_evals.tables.spreadsheet import as_text
 
 _LATEX_SIGNS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"})
 _DETAILED = 3  # with more results than this, breakdowns are shown only when asked for

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from table_evals.benchmarks import signature
 from table_evals.report.browser_data import disagree
-from table_evals.report.result import Result
 from table_evals.report.scores import MARKED, Scores
-from table_evals.report.summary import Figures, Summary, natural, paper_table
+from table_evals.runs import signature
+from table_evals.runs.result import Result
+from table_evals.runs.summary import Figures, Summary, natural, paper_table
 from table_evals.scoring.rules import RULES, mean
 from table_evals.scoring.statistics import Estimate
 

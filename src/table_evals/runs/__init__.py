@@ -1,1 +1,1 @@
-"""What a stored run is: its identity, its plan, and the seal on each of its samples."""
+"""Stored runs: their identity, and how they are read, merged, scored again, compared and judged."""

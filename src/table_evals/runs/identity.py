@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from table_evals.benchmarks import signature
 from table_evals.data.files import check_version
+from table_evals.runs import signature
 
 FORMAT_VERSION = 1
 

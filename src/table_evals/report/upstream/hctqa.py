@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
-from table_evals.benchmarks import hctqa
 from table_evals.benchmarks.base import builder
+from table_evals.benchmarks.hctqa import definition as hctqa
 from table_evals.data.source import Row
 from table_evals.errors import InputError
-from table_evals.report.result import Result
 from table_evals.report.upstream.shared import Placed, at_hand, new_result, to_text
+from table_evals.runs.result import Result
 
 IDS, REPLIES = ("id", "qap_id", "qa_id"), ("output", "response")
 _REAL_SOURCES = ("arxiv", "census", "pak", "psa")

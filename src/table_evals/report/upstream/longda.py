@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from table_evals.benchmarks import longda
 from table_evals.benchmarks.base import builder
+from table_evals.benchmarks.longda import definition as longda
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
-from table_evals.report.result import Result
 from table_evals.report.upstream.shared import new_result
+from table_evals.runs.result import Result
 from table_evals.runtime.episode import LOST
 from table_evals.scoring.longda import TOLERANCE
 from table_evals.tables.readers import read_tables

@@ -1,11 +1,11 @@
 """LongTableBench's prediction files."""
 
-from table_evals.benchmarks import longtablebench
 from table_evals.benchmarks.base import builder
+from table_evals.benchmarks.longtablebench import definition as longtablebench
 from table_evals.data.source import Row
 from table_evals.errors import InputError
-from table_evals.report.result import Result
 from table_evals.report.upstream.shared import Placed, at_hand, new_result, to_text
+from table_evals.runs.result import Result
 
 
 def read(source: str, records: Placed, length: str | None, table_format: str | None) -> Result:

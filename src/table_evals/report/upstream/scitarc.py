@@ -3,13 +3,14 @@
 from pathlib import PurePath
 from typing import Any
 
-from table_evals.benchmarks import judge, scitarc
+from table_evals.benchmarks import judge
 from table_evals.benchmarks.base import builder
 from table_evals.benchmarks.items import Item
+from table_evals.benchmarks.scitarc import definition as scitarc
 from table_evals.data.source import Row
 from table_evals.errors import InputError
-from table_evals.report.result import Result
 from table_evals.report.upstream.shared import at_hand, new_result
+from table_evals.runs.result import Result
 from table_evals.scoring import scitarc_extract
 from table_evals.scoring.scitarc import as_text
 

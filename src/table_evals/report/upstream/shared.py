@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from table_evals.benchmarks import benchmark_class, signature
+from table_evals.benchmarks import benchmark_class
 from table_evals.benchmarks.items import Item
 from table_evals.data.source import Row, no_downloads
 from table_evals.errors import DataError
-from table_evals.report.result import Result
+from table_evals.runs import signature
 from table_evals.runs.identity import Identity
+from table_evals.runs.result import Result
 
 Placed = Sequence[tuple[str, Row]]
 T = TypeVar("T")

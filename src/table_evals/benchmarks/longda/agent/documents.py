@@ -54,7 +54,7 @@ def _json(path: Path) -> Iterable[str]:
 
 
 def _pdf(path: Path) -> Iterable[str]:
-    from table_evals.agent.pdf import pages
+    from table_evals.benchmarks.longda.agent.pdf import pages
 
     return pages(path, cores())
 

@@ -7,7 +7,7 @@ from table_evals.benchmarks.base import Benchmark
 from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.options import Options
-from table_evals.report import runs
+from table_evals.runs import logs as runs
 from table_evals.runtime.episode import Messages
 from table_evals.runtime.transcript import rebuild
 

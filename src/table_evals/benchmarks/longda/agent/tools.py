@@ -12,9 +12,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from table_evals.agent import documents, retrieval
-from table_evals.agent.config import AgentConfig
-from table_evals.agent.files import SurveyFiles
+from table_evals.benchmarks.longda.agent import documents, retrieval
+from table_evals.benchmarks.longda.agent.config import AgentConfig
+from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.scoring.rules import UNREADABLE, literal
 
 _PREVIEW = 100  # characters of an entry in a list

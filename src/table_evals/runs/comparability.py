@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from table_evals.benchmarks import signature
-from table_evals.report.result import Result
+from table_evals.runs import signature
 from table_evals.runs.identity import MODEL_SETTINGS, differences
+from table_evals.runs.result import Result
 
 _AUTHORS = "one comes from the authors' scripts or a file of predictions, whose settings are not known"
 

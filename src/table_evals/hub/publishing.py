@@ -52,7 +52,7 @@ def write_metric(name: str, folder: Path) -> list[str]:
     """Write a Space, and return its files' names. The package is on no index, so the Space gets a copy of it."""
     sources = {
         "": package_folder("metrics") / name,
-        "table_evals/": Path(__file__).parent,
+        "table_evals/": Path(__file__).parents[1],
         "table_evals/prompts/": package_folder("prompts"),
     }
     copies = {

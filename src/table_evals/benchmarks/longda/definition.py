@@ -7,12 +7,12 @@ from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
-from table_evals.agent import config as agent_config
-from table_evals.agent.files import SurveyFiles
 from table_evals.benchmarks.base import Benchmark, Run, as_reply, builder
 from table_evals.benchmarks.items import FAULTS, Item, Metric, Transcript, Turn, fault, fault_reason, fault_shares
+from table_evals.benchmarks.longda.agent import config as agent_config
 from table_evals.data.files import digest
 from table_evals.data.source import Row
+from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.errors import InputError, require
 from table_evals.options import Options
 from table_evals.runtime.episode import LOST, Episode, Job, Message, Request, Work
@@ -128,7 +128,7 @@ class LongDA(Benchmark):
         if self.config.rpm and not self.options.rpm:
             run.model.backend.seconds_between = 60 / self.config.rpm
         if not run.dry:
-            from table_evals.agent.outputs import RunFiles
+            from table_evals.benchmarks.longda.agent.outputs import RunFiles
 
             self.sandbox.check("import smolagents")
             if self.name not in run.shared:  # the tasks of several surveys write one set of files
@@ -163,7 +163,7 @@ class LongDA(Benchmark):
         return self.request("", [Message("user", self._texts(doc)[0])])
 
     def _episode(self, doc: Row, run: Run) -> Episode:
-        from table_evals.agent.episode import play
+        from table_evals.benchmarks.longda.agent.episode import play
 
         started = yield Work(time.time, needs_cpu=False)  # work runs only once the block's turn has come
         task, parts = self._texts(doc)

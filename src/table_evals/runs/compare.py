@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from table_evals.benchmarks import signature
 from table_evals.benchmarks.items import Item
 from table_evals.errors import InputError
-from table_evals.report.comparability import unlike
-from table_evals.report.result import Result, by_run, pool_longtablebench
 from table_evals.report.scores import MARKED, plain_table
-from table_evals.report.summary import samples
+from table_evals.runs import signature
+from table_evals.runs.comparability import unlike
 from table_evals.runs.identity import differences
+from table_evals.runs.result import Result, by_run, pool_longtablebench
+from table_evals.runs.summary import samples
 from table_evals.scoring.statistics import difference
 
 log = logging.getLogger(__name__)

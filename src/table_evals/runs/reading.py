@@ -12,11 +12,11 @@ from table_evals.data.files import digest
 from table_evals.data.records import json_records, read_text
 from table_evals.errors import InputError, choose
 from table_evals.options import TABLE_FORMATS
-from table_evals.report import runs
-from table_evals.report.rescoring import read_logs
-from table_evals.report.result import Result, by_run
 from table_evals.report.upstream import hctqa, longda, longtablebench, scitarc
+from table_evals.runs import logs as runs
 from table_evals.runs import plans
+from table_evals.runs.rescoring import read_logs
+from table_evals.runs.result import Result, by_run
 from table_evals.tables.text import decode
 
 log = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from table_evals.errors import InputError
-from table_evals.report.runs import Log
 from table_evals.runs.identity import differences
+from table_evals.runs.logs import Log
 
 # Verdicts are checked item by item. A setting that a server refused shows in `generation`, if it mattered.
 _NOT_OF_THE_RUN = ("shard", "judge", "judge_prompt", "dropped", "scorers")

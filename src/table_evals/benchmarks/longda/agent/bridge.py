@@ -16,9 +16,9 @@ from smolagents.memory import ActionStep
 from smolagents.models import ChatMessage, Model, get_clean_message_list, tool_role_conversions
 from smolagents.monitoring import LogLevel
 
-from table_evals.agent.config import AgentConfig
-from table_evals.agent.files import SurveyFiles
-from table_evals.agent.tools import Tools
+from table_evals.benchmarks.longda.agent.config import AgentConfig
+from table_evals.benchmarks.longda.agent.tools import Tools
+from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.errors import SandboxError
 from table_evals.runtime.episode import Message
 from table_evals.sandbox.confinement import Sandbox

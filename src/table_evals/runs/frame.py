@@ -6,7 +6,7 @@ from typing import Any
 
 from table_evals.benchmarks.items import Turn
 from table_evals.errors import InputError
-from table_evals.report.reading import read
+from table_evals.runs.reading import read
 
 
 def load_results(

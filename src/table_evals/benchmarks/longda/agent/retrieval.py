@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from table_evals.agent.documents import Document
+from table_evals.benchmarks.longda.agent.documents import Document
 
 _TERM = re.compile(r"\w+")
 

@@ -7,15 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from table_evals.benchmarks import signature
 from table_evals.benchmarks.judge import Case, JudgePrompt, Verdict, scores
-from table_evals.benchmarks.scitarc import SciTaRC
+from table_evals.benchmarks.scitarc.definition import SciTaRC
 from table_evals.data.files import write_json, write_text
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
-from table_evals.report import runs
 from table_evals.report.upstream import scitarc as upstream
-from table_evals.runs import seals
+from table_evals.runs import logs as runs
+from table_evals.runs import seals, signature
 from table_evals.scoring import verdicts as reading
 from table_evals.scoring.statistics import Sample, estimate
 

@@ -5,11 +5,11 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from table_evals.agent.bridge import Bridge
-from table_evals.agent.config import AgentConfig
-from table_evals.agent.files import SurveyFiles
-from table_evals.agent.history import Build, History
-from table_evals.agent.tools import Tools
+from table_evals.benchmarks.longda.agent.bridge import Bridge
+from table_evals.benchmarks.longda.agent.config import AgentConfig
+from table_evals.benchmarks.longda.agent.history import Build, History
+from table_evals.benchmarks.longda.agent.tools import Tools
+from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.runtime.episode import LOST, Episode, Request, Work
 from table_evals.runtime.model import Model
 from table_evals.sandbox.confinement import Sandbox

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from table_evals import catalogue
-from table_evals.benchmarks import benchmark_class, signature
+from table_evals.benchmarks import benchmark_class
 from table_evals.data.records import json_records, read_text
 from table_evals.errors import InputError, choose
 from table_evals.options import Options
-from table_evals.report.result import Result
+from table_evals.runs import signature
 from table_evals.runs.identity import Identity
+from table_evals.runs.result import Result
 
 _NAMED = 5  # ids in a message
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from table_evals.benchmarks import benchmark_class, signature
+from table_evals.benchmarks import benchmark_class
 from table_evals.benchmarks.items import Item, Transcript, cautions
-from table_evals.report.result import Result
-from table_evals.report.runs import Log
-from table_evals.report.shards import Found, Sweep, sweeps_of
-from table_evals.runs import seals
+from table_evals.runs import seals, signature
+from table_evals.runs.logs import Log
+from table_evals.runs.result import Result
+from table_evals.runs.shards import Found, Sweep, sweeps_of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import datasets
 import evaluate
 
-from table_evals import golds
+from table_evals.data import golds
 from table_evals.errors import InputError
 
 

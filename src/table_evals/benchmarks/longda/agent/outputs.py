@@ -16,9 +16,9 @@ from table_evals.benchmarks.items import Transcript, covered_time
 from table_evals.data.files import cache_folder, write_json, write_text
 from table_evals.data.source import Row
 from table_evals.options import Options
-from table_evals.report.spreadsheet import as_text
 from table_evals.runtime.episode import LOST
 from table_evals.scoring import longda as rules
+from table_evals.tables.spreadsheet import as_text
 
 log = logging.getLogger(__name__)
 

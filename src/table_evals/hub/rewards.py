@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from table_evals import golds
+from table_evals.data import golds
 from table_evals.errors import InputError, choose
 from table_evals.scoring import hctqa, longda, longtablebench, question_set, scitarc, scitarc_extract
 from table_evals.scoring.reasoning import after_thinking

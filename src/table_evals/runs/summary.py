@@ -10,7 +10,7 @@ import numpy as np
 
 from table_evals.benchmarks.items import Item, Metric, aggregate
 from table_evals.options import TABLE_FORMATS
-from table_evals.report.result import LOSSES, Result
+from table_evals.runs.result import LOSSES, Result
 from table_evals.scoring.rules import mean
 from table_evals.scoring.statistics import Estimate, Sample, estimate
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from table_evals.benchmarks import benchmark_class, signature
+from table_evals.benchmarks import benchmark_class
 from table_evals.benchmarks.items import Item, Metric
+from table_evals.runs import signature
 from table_evals.runs.identity import Identity
 from table_evals.runtime.episode import LOST
 from table_evals.scoring.rules import mean

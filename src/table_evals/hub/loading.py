@@ -34,7 +34,7 @@ def _with_messages(dataset: Any, benchmark: Benchmark) -> Any:
 
 
 def _question_set(folder: object, table_format: str = "md") -> tuple[Any, Benchmark]:
-    from table_evals.benchmarks.question_set import QuestionSets, marking
+    from table_evals.benchmarks.question_set.definition import QuestionSets, marking
 
     benchmark = QuestionSets({"kind": "custom"}, Options.parse({"data": folder, "format": table_format}))
     rows = [

@@ -1,0 +1,1 @@
+"""LongTableBench: a question or a dialogue about long tables, in one of seven formats."""

@@ -1,0 +1,1 @@
+"""Users' own question sets, and generated ones."""

@@ -1,0 +1,1 @@
+"""What users take elsewhere: datasets, `evaluate` metrics and their Spaces, rewards, and fine-tuning data."""
