@@ -12,6 +12,9 @@ from typing import Any
 
 from table_evals.errors import InputError
 
+# For the places where JSON or YAML is read or written, and for no other: inside, data travels in typed records.
+JsonObject = dict[str, Any]
+
 
 def cache_folder() -> Path:
     chosen = os.environ.get("TABLE_EVALS_CACHE")
