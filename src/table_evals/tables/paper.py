@@ -5,9 +5,9 @@ import json
 import re
 from collections.abc import Callable
 from typing import Any
-from unittest.mock import patch
 
 from table_evals.tables.lossless import latex_frame, sql_insert
+from table_evals.tables.pipe_table import pipe_table
 from table_evals.tables.table import TableError
 
 _RESPELT = dict(zip("²³¹ºʲʷ\u00b5", "231ojw\u03bc", strict=True))
@@ -27,9 +27,14 @@ def _plain_rows(frame: Any) -> list[list[str]]:
 
 
 def _markdown(frame: Any, name: str) -> str:
-    # Whether wcwidth happens to be installed must not change a prompt.
-    with patch("tabulate.WIDE_CHARS_MODE", False):
-        return str(frame.to_markdown(index=False))
+    # Not `values.tolist()`: a frame of integers alone must keep NumPy's, which are written as floats.
+    rows = [list(row) for row in frame.values]
+    try:
+        return pipe_table(list(frame.columns), rows)
+    except TableError as error:
+        raise TableError(
+            f"Table {name}: the `paper` Markdown rendering fails, because {error}. Use the option rendering=lossless."
+        ) from None
 
 
 def _html(frame: Any, name: str) -> str:
