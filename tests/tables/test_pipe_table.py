@@ -59,6 +59,12 @@ def test_a_refusal_names_the_table_the_cause_and_the_fix(case):
         paper.render(frame, "t", "md")
 
 
+def test_an_integer_too_large_for_a_float_is_refused_beside_a_gap():
+    # Not in the case file: pandas 3 reads such a column as numbers, and pandas 2.2 as strings.
+    with pytest.raises(TableError, match="column 'n' has an integer too large"):
+        pipe_table(["n"], [[10**400], [float("nan")]])
+
+
 def test_an_unfinished_link_with_many_options_does_not_hang():
     cell = "\x1b]8;" + "key=value" * 200
     assert cell in pipe_table(["a"], [[cell]])
