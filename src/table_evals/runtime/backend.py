@@ -3,14 +3,18 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
+from table_evals.data.files import JsonObject
 from table_evals.runtime.episode import Messages, Request, Settings
 from table_evals.runtime.tokens import Tokenizer
+
+# The user's model arguments. They pass untouched to lm-eval, where each kind of model takes names of its own.
+Arguments = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -135,8 +139,8 @@ class Backend(ABC):
         """Return the tokens of a whole prompt, template and images included."""
         return sum(self._count_text(message.content) for message in messages)
 
-    def sent(self, settings: Settings) -> dict[str, Any]:
-        """Return the settings that this backend really uses when it is given these."""
+    def sent(self, settings: Settings) -> JsonObject:
+        """Return the settings that this backend really uses when given these, as the signature records them."""
         return dict(settings)
 
     def dropped(self, settings: Settings) -> list[str]:

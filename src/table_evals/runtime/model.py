@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.options import Options
@@ -91,7 +90,7 @@ class Model:
                 + ", or raise the window (`context_window`, or the model's max_length)."
             )
 
-    def settings(self, given: Settings, *, stops: bool = True) -> dict[str, Any]:
+    def settings(self, given: Settings, *, stops: bool = True) -> Settings:
         """Stop strings could end a reply inside its reasoning, so for a thinking model we apply them ourselves."""
         stops = stops and not (self.strips or self.backend.opens_thinking)
         settings = {**given, "max_gen_toks": self.budget(given), "until": list(given["until"]) if stops else []}

@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.runtime.episode import Settings
@@ -31,7 +30,7 @@ def _check(settings: Settings) -> None:
         raise InputError(f"top_p must be a number from 0 to 1, but is {top_p!r}. Check --gen_kwargs.")
 
 
-def normalise(given: Settings) -> dict[str, Any]:
+def normalise(given: Settings) -> Settings:
     """Return settings with `max_gen_toks`, `temperature` and `until`. A value of None removes a key."""
     settings = {name: value for name, value in given.items() if value not in (None, "None", "none")}
     if isinstance(settings.get("temperature"), str):  # as YAML reads 1e-2

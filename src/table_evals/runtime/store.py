@@ -10,14 +10,25 @@ import os
 import threading
 import time
 from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from table_evals.data.files import check_version, digest
+from table_evals.data.files import JsonObject, check_version, digest
 
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2  # version 1 had no checksum, and could hold a server's error as a blank reply
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Entry:
+    """One line of a store's file."""
+
+    format: int
+    key: str
+    value: JsonObject | None  # None withdraws what an earlier line stored under the key
+    served: str | None  # a hash of the weights that gave the reply; None if no server named them
 
 
 def _checksum(key: Any, value: Any) -> str:
@@ -31,7 +42,7 @@ def _has_a_blank(value: Any) -> bool:
     return not value.get("text", "").strip() and not (value.get("thinking") and value.get("cut"))
 
 
-def _parse(line: bytes, path: Path) -> dict[str, Any] | None:
+def _parse(line: bytes, path: Path) -> _Entry | None:
     """Return a line's entry, or None if it is damaged."""
     try:
         entry = json.loads(line)
@@ -43,8 +54,12 @@ def _parse(line: bytes, path: Path) -> dict[str, Any] | None:
     key = entry.get("key")
     value = entry.get("value")
     if entry["format"] == 1 and "checksum" not in entry:
-        return entry if isinstance(key, str) and isinstance(value, dict) else None
-    return entry if entry.get("checksum") == _checksum(key, value) else None
+        is_sound = isinstance(key, str) and isinstance(value, dict)
+    else:
+        is_sound = entry.get("checksum") == _checksum(key, value)
+    if not is_sound:
+        return None
+    return _Entry(format=entry["format"], key=entry["key"], value=value, served=entry.get("served"))
 
 
 class Store:
@@ -54,7 +69,7 @@ class Store:
         self,
         identity: Any,
         folder: Path | None = None,
-        mirror: MutableMapping[str, Any] | None = None,
+        mirror: MutableMapping[str, JsonObject | None] | None = None,
         served: str | None = None,
     ) -> None:
         """`served` is the weights that a server says it has. Replies that it gave with others are not used."""
@@ -64,7 +79,7 @@ class Store:
         self._mirror = mirror
         self._lock = threading.Lock()
         self._file: IO[str] | None = None
-        self._entries: dict[str, Any] = {}
+        self._entries: dict[str, JsonObject | None] = {}
         self._checked: set[str] = set()  # the keys of entries in the present format
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -84,12 +99,12 @@ class Store:
                     *(path, damaged),
                 )
             for entry in filter(None, entries):
-                if entry["format"] == 1 and _has_a_blank(entry["value"]):
-                    blanks.add(entry["key"])
-                elif entry.get("served", self._served) != self._served:
-                    others.add(entry["key"])
+                if entry.format == 1 and _has_a_blank(entry.value):
+                    blanks.add(entry.key)
+                elif entry.served not in (None, self._served):
+                    others.add(entry.key)
                 else:
-                    self._keep(entry["key"], entry["value"], checked=entry["format"] > 1)
+                    self._keep(entry.key, entry.value, checked=entry.format > 1)
         if unused := len(others - self._entries.keys()):
             log.warning(
                 "%d stored replies are not used: the server no longer names the weights that gave them.", unused
@@ -99,7 +114,7 @@ class Store:
                 "%d blank replies in an older store may be a server's errors. They are asked again.", unanswered
             )
 
-    def _keep(self, key: str, value: Any, *, checked: bool) -> None:
+    def _keep(self, key: str, value: JsonObject | None, *, checked: bool) -> None:
         if checked:
             self._checked.add(key)
         if checked or key not in self._checked:
