@@ -1,16 +1,15 @@
 """The one place that classifies a server's answer. Only the shapes that are listed here become a reply."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
+from table_evals.data.files import JsonObject
 from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.backends.failures import Failure, Kind, read_error, status_inside
 from table_evals.runtime.backend import Completion
-
-Json = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,7 +54,7 @@ class _Content:
     calls_tool: bool = False
 
 
-def _object(value: Any, what: str) -> Json:
+def _object(value: Any, what: str) -> JsonObject:
     if not isinstance(value, dict):
         raise _NoReply(f"{what} is not an object")
     return value
@@ -92,7 +91,7 @@ def _blocks(blocks: list[Any]) -> _Content:
     return content
 
 
-def _message(message: Json) -> _Content:
+def _message(message: JsonObject) -> _Content:
     if message.get("role") not in (None, "assistant"):
         raise _NoReply("its message is not the assistant's")
     said = message.get("content")
@@ -140,14 +139,14 @@ def _settle(content: _Content, reason: Any, read: int | None, written: int | Non
     )
 
 
-def _finish_reason(choice: Json) -> Any:
+def _finish_reason(choice: JsonObject) -> Any:
     """LiteLLM calls every reason that it does not know `stop`, `error` included, and keeps the true one apart."""
     extras = choice.get("provider_specific_fields")
     native = extras.get("native_finish_reason") if isinstance(extras, dict) else None
     return native if native and choice.get("finish_reason") == "stop" else choice.get("finish_reason")
 
 
-def _openai(body: Json) -> Completion | Failure:
+def _openai(body: JsonObject) -> Completion | Failure:
     choices = body["choices"]
     if not isinstance(choices, list) or len(choices) != 1:
         raise _NoReply("it does not have exactly one choice")
@@ -168,7 +167,7 @@ def _openai(body: Json) -> Completion | Failure:
     return _settle(content, reason, _count(usage, "prompt_tokens"), _count(usage, "completion_tokens"))
 
 
-def _anthropic(body: Json) -> Completion | Failure:
+def _anthropic(body: JsonObject) -> Completion | Failure:
     usage = body.get("usage")
     read = _count(usage, "input_tokens")
     if read is not None:  # it leaves out what went into the cache, or came from it
@@ -176,7 +175,7 @@ def _anthropic(body: Json) -> Completion | Failure:
     return _settle(_blocks(body["content"]), body.get("stop_reason"), read, _count(usage, "output_tokens"))
 
 
-def _sglang(body: Json) -> Completion | Failure:
+def _sglang(body: JsonObject) -> Completion | Failure:
     about = _object(body["meta_info"], "its meta_info")
     reason = _object(about.get("finish_reason"), "its finish reason").get("type")
     content = _Content(text=_text(body.get("text"), "its text"))

@@ -2,9 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Mapping
 from typing import Any
 
+from table_evals.data.files import JsonObject
 from table_evals.harness.backends.failures import Failure
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,7 @@ _NEEDED = {
 }  # fmt: skip
 
 
-def droppable(payload: Mapping[str, Any]) -> list[str]:
+def droppable(payload: JsonObject) -> list[str]:
     return [name for name in payload if name not in _NEEDED]
 
 
@@ -39,10 +39,10 @@ class Refusals:
                 *(name, cause),
             )
 
-    def names_in(self, payload: Mapping[str, Any]) -> list[str]:
+    def names_in(self, payload: JsonObject) -> list[str]:
         return [name for name in droppable(payload) if [name, payload[name]] in self.pairs]
 
-    def without(self, payload: dict[str, Any]) -> dict[str, Any]:
+    def without(self, payload: JsonObject) -> JsonObject:
         refused = self.names_in(payload)
         kept = {name: value for name, value in payload.items() if name not in refused}
         if "max_tokens" in refused:

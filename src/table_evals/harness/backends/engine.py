@@ -1,10 +1,10 @@
 """Any lm-eval model that takes a batch through `generate_until`."""
 
 import io
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from inspect import signature
-from typing import Any
+from typing import Any, TypedDict
 
 from lm_eval.api.instance import Instance
 
@@ -12,10 +12,20 @@ from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.templates import as_dicts, probe
 from table_evals.options import Options
 from table_evals.runtime import tokens
-from table_evals.runtime.backend import Backend, Call, Completion, Deliver, plain_text
-from table_evals.runtime.episode import Message, Messages
+from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver, plain_text
+from table_evals.runtime.episode import Message, Messages, Settings
 
 IMAGE = "<image>"  # lm-eval's placeholder
+
+
+class Overrides(TypedDict, total=False):
+    """Attributes of lm-eval's model, under its names, that are replaced while it answers one of our batches."""
+
+    think_end_token: None
+    _max_length: int | None
+    batch_size: int
+    batch_size_per_gpu: int
+    tok_decode: Callable[..., str]
 
 
 def clean_text(text: Any) -> str:
@@ -36,7 +46,7 @@ def replaced_method(lm: Any, *names: str, home: Collection[str]) -> str | None:
     return None
 
 
-def gen_kwargs(call: Call) -> dict[str, Any]:
+def gen_kwargs(call: Call) -> Settings:
     """Return a call's settings as lm-eval's models take them. They add to `until` in place."""
     return {**call.settings, "until": list(call.settings["until"]), "do_sample": call.settings["temperature"] > 0}
 
@@ -73,7 +83,7 @@ class _Hook:
 
 
 class Engine(Backend):
-    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__()
         self.lm, self._options, self._arguments = lm, options, arguments
         self.name = str(arguments.get("pretrained") or arguments.get("model") or type(lm).__name__)
@@ -178,7 +188,7 @@ class Engine(Backend):
         settings = (getattr(self.lm, name, None) for name in ("chat_template_args", "enable_thinking", "add_bos_token"))
         return [getattr(self._own_tokenizer, "chat_template", None), *settings]
 
-    def _overrides(self, batch: int) -> dict[str, Any]:
+    def _overrides(self, batch: int) -> Overrides:
         """Return the model's attributes to replace while it answers a batch of this size."""
         return {"think_end_token": None} if hasattr(self.lm, "think_end_token") else {}
 

@@ -4,12 +4,12 @@ import json
 import logging
 import re
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from table_evals.data.files import JsonObject
 from table_evals.errors import ModelError
 from table_evals.harness.backends import transport
 from table_evals.harness.backends.answers import Answer
@@ -61,7 +61,7 @@ class Inquiry:
         self.unreachable: str | None = None  # why the last question got no answer at all
         self._senders: dict[str, transport.Http] = {}
 
-    def ask(self, path: str, payload: Mapping[str, Any] | None = None) -> Any:
+    def ask(self, path: str, payload: JsonObject | None = None) -> Any:
         """Return the JSON at a path, or None if the server has none there."""
         if path not in self._senders:
             url = self._url._replace(path=path).geturl()

@@ -1,11 +1,11 @@
 """Tells one set of weights from another, so that a resumed run never reuses another model's replies."""
 
 import hashlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from table_evals.data.files import blob_id, digest
+from table_evals.data.files import JsonObject, blob_id, digest
+from table_evals.runtime.backend import Arguments
 
 _MODEL_FILES = {".safetensors", ".bin", ".pt", ".pth", ".gguf", ".onnx", ".model", ".jinja"}
 _HASHED_WHOLE = 2**28  # bytes
@@ -63,7 +63,7 @@ def of_path(value: Any, *, portable: bool = False) -> str | None:
     return digest({file.name: _file(file, portable) for file in files if file.is_file()})
 
 
-def of_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def of_arguments(arguments: Arguments) -> JsonObject:
     return {name: [value, of_path(value)] for name, value in arguments.items() if name not in _IRRELEVANT}
 
 
@@ -75,7 +75,7 @@ def of_weights(name: Any, revision: str | None = None) -> str:
     return f"{name}@{commit[:12]}" if commit else str(name)
 
 
-def of_settings(arguments: Mapping[str, Any]) -> dict[str, str]:
+def of_settings(arguments: Arguments) -> dict[str, str]:
     """Return the arguments in which the shards of a run must agree."""
     kept = {name: value for name, value in arguments.items() if name not in _IRRELEVANT | _NOT_OF_A_RUN}
     return {name: of_path(value, portable=True) or str(value) for name, value in kept.items()}

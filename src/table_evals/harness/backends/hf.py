@@ -2,16 +2,15 @@
 
 import logging
 import math
-from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import Any
 
 from lm_eval.models.utils import resolve_max_length
 
 from table_evals.harness.backends import fingerprints
-from table_evals.harness.backends.engine import Engine
+from table_evals.harness.backends.engine import Engine, Overrides
 from table_evals.options import Options
-from table_evals.runtime.backend import DEFAULT_SEED, Encoder, Stream
+from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Encoder, Stream
 from table_evals.runtime.tokens import without_length_warning
 from table_evals.scoring.reasoning import THINK, is_part_of_a_mark
 
@@ -29,7 +28,7 @@ def _special_tokens(tokenizer: Any) -> dict[int, str]:
 
 
 class Transformers(Engine):
-    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self.name = str(getattr(lm.model, "name_or_path", "") or self.name)
         self._end_id = lm.think_end_token if isinstance(lm.think_end_token, int) else None
@@ -120,8 +119,9 @@ class Transformers(Engine):
         log.info("batch_size=auto: using %d for the whole run, rather than probing memory for each batch.", size)
         return size
 
-    def _overrides(self, batch: int) -> dict[str, Any]:
-        overrides = super()._overrides(batch) | {"_max_length": self.window}  # or lm-eval would cut at its own
+    def _overrides(self, batch: int) -> Overrides:
+        overrides = super()._overrides(batch)
+        overrides["_max_length"] = self.window  # or lm-eval would cut at its own
         if self.lm.batch_size == "auto":
             overrides["batch_size_per_gpu"] = self._largest_batch
         if self._end_id is not None or self._mark_ids:

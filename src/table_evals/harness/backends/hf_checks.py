@@ -1,6 +1,5 @@
 """Finds out whether a transformers model can start from another sequence's cache. What is not known to, cannot."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -8,6 +7,7 @@ import transformers
 
 from table_evals.harness.backends.engine import replaced_method
 from table_evals.harness.backends.hf_decoder import GREEDY, Cached, Decoder
+from table_evals.runtime.episode import Settings
 
 # Settings that mean the same wherever `generate` stops and starts again, and whatever else is in the batch.
 _SAMPLING = {"do_sample", "temperature", "top_k", "top_p", "min_p", "typical_p", "repetition_penalty"}
@@ -21,12 +21,12 @@ _TRIAL = "Name, town and age: Ada, Oslo, 41; Ben, Bern, 7; Cy, Lima, 63. Who is 
 _TOLERANCE = 0.1  # of the logits' spread. Half precision stays well inside it, and a lost state far outside
 
 
-def unknown_setting(settings: Mapping[str, Any]) -> str | None:
+def unknown_setting(settings: Settings) -> str | None:
     """Return the name of a call's setting that only lm-eval's own generation can follow, if there is one."""
     return next((name for name in settings if name not in _SAMPLING), None)
 
 
-def _unknown_default(config: Mapping[str, Any]) -> str | None:
+def _unknown_default(config: Settings) -> str | None:
     """The same for the model's generation config, which also has its special tokens and many unused values."""
     for name, value in config.items():
         if value and name not in _SAMPLING | _OTHER_HARMLESS and value != _NEUTRAL.get(name):

@@ -4,7 +4,7 @@ A sequence can so start from another's table, and can join or leave a batch betw
 padded on the left, as lm-eval's are, and every layer keeps every position, so any prefix can be taken from it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any
@@ -12,9 +12,11 @@ from typing import Any
 import torch
 from transformers import DynamicCache, StoppingCriteriaList
 
+from table_evals.runtime.episode import Settings
+
 # New tokens times all tokens. Reading on from a cache needs an attention mask of that size; reading afresh needs none.
 _LARGEST_MASK = 2**27
-GREEDY: Mapping[str, Any] = {"do_sample": False}
+GREEDY: Settings = {"do_sample": False}
 
 Stop = Callable[[list[list[int]]], bool]  # gets each sequence's new tokens
 
@@ -69,7 +71,7 @@ class Decoder:
         return sequence
 
     def extend(
-        self, batch: Sequence[Cached], sampling: Mapping[str, Any], *, most: int, stop: Stop | None = None, **more: Any
+        self, batch: Sequence[Cached], sampling: Settings, *, most: int, stop: Stop | None = None, **more: Any
     ) -> Any:
         """Add up to `most` tokens to each sequence, and return `generate`'s output.
 

@@ -14,6 +14,7 @@ from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.backends.hf_checks import unknown_setting
 from table_evals.harness.backends.hf_decoder import Cached, Decoder
 from table_evals.runtime.backend import Call, Completion, Deliver, Stream
+from table_evals.runtime.episode import Settings
 from table_evals.runtime.splicing import common_start
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ def _subject(call: Call) -> str:
     return call.request.tables or next((message.content for message in call.messages if message.role == "user"), "")
 
 
-def _sampling(call: Call) -> dict[str, Any]:
+def _sampling(call: Call) -> Settings:
     settings = {name: value for name, value in call.settings.items() if name not in ("max_gen_toks", "until")}
     settings["do_sample"] = settings["temperature"] > 0
     if not settings["do_sample"]:

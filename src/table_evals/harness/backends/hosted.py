@@ -2,14 +2,15 @@
 
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from table_evals.data.files import JsonObject
 from table_evals.harness.backends.engine import setting
 from table_evals.harness.backends.server import ChatServer
 from table_evals.options import Options
-from table_evals.runtime.backend import Call
+from table_evals.runtime.backend import Arguments, Call
 from table_evals.runtime.episode import Message, Messages, Settings
 
 _LM_EVAL_SAMPLES = re.compile(r"o1|5|o3|o4")  # anywhere in a name, so also in Qwen2.5 or gpt-3.5
@@ -29,7 +30,7 @@ class OpenAI(ChatServer):
         # A store may hold replies that were sampled under this name.
         return [*super().identity(), "as set"] if self._is_mistaken else super().identity()
 
-    def _lm_evals_payload(self, prompt: Any, settings: Settings, lm: Any) -> dict[str, Any]:
+    def _lm_evals_payload(self, prompt: Any, settings: Settings, lm: Any) -> JsonObject:
         if not self._is_mistaken:
             return super()._lm_evals_payload(prompt, settings, lm)
         nameless = copy.copy(lm)
@@ -42,17 +43,17 @@ class Anthropic(ChatServer):
 
     endpoint = "messages"
 
-    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self.takes_late_system = False
 
     def _unknown_settings(self) -> set[str]:
         return {"repetition_penalty", "top_p"}  # it takes a temperature or top_p, not both
 
-    def _picture(self, kind: str, data: str) -> dict[str, Any]:
+    def _picture(self, kind: str, data: str) -> JsonObject:
         return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
 
-    def _content(self, message: Message) -> str | list[dict[str, Any]]:
+    def _content(self, message: Message) -> str | list[JsonObject]:
         if message.image or message.content.strip():
             return super()._content(message)
         return "(no reply)"  # it refuses a blank message
@@ -60,7 +61,7 @@ class Anthropic(ChatServer):
     def _cached_table(self, call: Call) -> int | None:
         return hash(call.request.tables) if call.table_tokens >= _SHORTEST_CACHED else None
 
-    def _payload(self, messages: Messages, settings: Settings, tables: str = "") -> dict[str, Any]:
+    def _payload(self, messages: Messages, settings: Settings, tables: str = "") -> JsonObject:
         payload = super()._payload(messages, settings)
         entries = payload["messages"]
         for entry in entries:
@@ -73,7 +74,7 @@ class Anthropic(ChatServer):
         return payload
 
 
-def _cache_up_to(tables: str, blocks: list[dict[str, Any]]) -> None:
+def _cache_up_to(tables: str, blocks: list[JsonObject]) -> None:
     before, found, after = blocks[-1].get("text", "").partition(tables)
     if found and after.strip():
         blocks[-1:] = [{"type": "text", "text": before + tables, **_CACHED}, {"type": "text", "text": after}]
@@ -84,7 +85,7 @@ def _cache_up_to(tables: str, blocks: list[dict[str, Any]]) -> None:
 class LiteLLM(ChatServer):
     """Calls LiteLLM itself, since lm-eval passes on neither `base_url` nor `timeout`."""
 
-    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self._sends_payload = True
         self._connection = {"timeout": lm.timeout, "max_retries": 0}
@@ -101,5 +102,5 @@ class LiteLLM(ChatServer):
         with setting(self.lm._litellm, drop_params=False, suppress_debug_info=True):
             yield
 
-    def _call_library(self, payload: dict[str, Any], call: Call) -> Any:
+    def _call_library(self, payload: JsonObject, call: Call) -> Any:
         return self.lm._litellm.completion(**payload, **self._connection).model_dump()

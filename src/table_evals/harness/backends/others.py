@@ -3,7 +3,7 @@
 from typing import Any
 
 from table_evals.errors import InputError
-from table_evals.harness.backends.engine import Engine
+from table_evals.harness.backends.engine import Engine, Overrides
 
 _FALLBACK = 2048  # the window that lm-eval assumes where it finds none
 NO_GGUF = (
@@ -40,7 +40,7 @@ class SGLang(Engine):
             )
         return found
 
-    def _overrides(self, batch: int) -> dict[str, Any]:
+    def _overrides(self, batch: int) -> Overrides:
         return super()._overrides(batch) | {"_max_length": self.window}  # or lm-eval would still cut at its own
 
 

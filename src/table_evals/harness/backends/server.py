@@ -3,13 +3,14 @@
 import base64
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from lm_eval.models.api_models import JsonChatStr, TemplateAPI
 
+from table_evals.data.files import JsonObject
 from table_evals.errors import InputError
 from table_evals.harness.backends import fingerprints, transport
 from table_evals.harness.backends.answers import Answer, classify
@@ -22,7 +23,7 @@ from table_evals.harness.backends.sender import PING, Sender
 from table_evals.harness.backends.templates import probe, tokenizer_template
 from table_evals.options import Options
 from table_evals.runtime import tokens
-from table_evals.runtime.backend import DEFAULT_SEED, Backend, Call, Completion, Deliver, Loss, plain_text
+from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Backend, Call, Completion, Deliver, Loss, plain_text
 from table_evals.runtime.episode import Message, Messages, Settings
 from table_evals.runtime.settings import UNSET
 from table_evals.scoring.reasoning import ends_in_thinking, split_thinking
@@ -53,7 +54,7 @@ class Server(Backend):
 
     endpoint = "completions"
 
-    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__()
         self.lm = lm
         self._options = options
@@ -101,12 +102,12 @@ class Server(Backend):
             return str(parts._replace(path=f"{path or '/v1'}/{self.endpoint}").geturl())
         return str(self.lm.base_url or "")
 
-    def _given_window(self, arguments: Mapping[str, Any]) -> int | None:
+    def _given_window(self, arguments: Arguments) -> int | None:
         if "max_length" in arguments or self.lm.max_length != _DEFAULT_MAX_LENGTH:
             return int(self.lm.max_length + 1)
         return None
 
-    def _find_window(self, arguments: Mapping[str, Any]) -> int | None:
+    def _find_window(self, arguments: Arguments) -> int | None:
         told = self._facts.window
         given = self._given_window(arguments)
         wanted = self._options.context_window or given
@@ -140,7 +141,7 @@ class Server(Backend):
         for name, value in lessons:
             self._refusals.add(name, value, "It did so before this run resumed.")
 
-    def sent(self, settings: Settings) -> dict[str, Any]:
+    def sent(self, settings: Settings) -> JsonObject:
         payload = self._refusals.without(self._payload(PING, settings))
         payload = payload.get("sampling_params", payload)
         names = [name for name in payload if name not in (*_NOT_SETTINGS, *_STOP_NAMES)]
@@ -157,7 +158,7 @@ class Server(Backend):
         """Return the prompt in the form that lm-eval's `create_message` takes."""
         raise NotImplementedError
 
-    def _gen_kwargs(self, settings: Settings) -> dict[str, Any]:
+    def _gen_kwargs(self, settings: Settings) -> Settings:
         unknown = {UNSET, *self._unknown_settings()}
         kept = {name: value for name, value in settings.items() if name not in unknown}
         return kept | {"until": list(settings["until"])}
@@ -166,11 +167,11 @@ class Server(Backend):
         """Return the settings that this API is known not to take."""
         return {"repetition_penalty"} if family(self.lm) & {"OpenAIChatCompletion", "OpenAICompletionsAPI"} else set()
 
-    def _lm_evals_payload(self, prompt: Any, settings: Settings, lm: Any) -> dict[str, Any]:
+    def _lm_evals_payload(self, prompt: Any, settings: Settings, lm: Any) -> JsonObject:
         given = self._gen_kwargs(settings)
         return dict(lm._create_payload(prompt, generate=True, gen_kwargs=given, seed=lm._seed, eos=lm._eos_string))
 
-    def _payload(self, messages: Messages, settings: Settings, tables: str = "") -> dict[str, Any]:
+    def _payload(self, messages: Messages, settings: Settings, tables: str = "") -> JsonObject:
         prompt = self._input(messages)
         prompt = json.loads(prompt.prompt) if isinstance(prompt, JsonChatStr) else self.lm.create_message([prompt])
         payload = self._lm_evals_payload(prompt, settings, self.lm)
@@ -188,12 +189,12 @@ class Server(Backend):
         except (LookupError, TypeError, AttributeError):
             return None
 
-    def _call_library(self, payload: dict[str, Any], call: Call) -> Any:
+    def _call_library(self, payload: JsonObject, call: Call) -> Any:
         """Return the body of the answer, for a class that does not speak plain HTTP."""
         given = self._gen_kwargs(call.settings)
         return self.lm.model_call([self._input(call.messages)], generate=True, gen_kwargs=given)
 
-    def _post(self, payload: dict[str, Any], call: Call) -> Answer | Failure:
+    def _post(self, payload: JsonObject, call: Call) -> Answer | Failure:
         if self._http:
             return self._http(payload)
         try:
@@ -248,7 +249,7 @@ class ChatServer(Server):
     template = "server"
     takes_images = True
 
-    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self._remote = None
         if self._facts.engine and self._tokenizer is None:
@@ -274,10 +275,10 @@ class ChatServer(Server):
         told = self._remote.count_chat(messages) if self._remote else None
         return told or super().count(messages) + _TOKENS_PER_MESSAGE * len(messages)
 
-    def _picture(self, kind: str, data: str) -> dict[str, Any]:
+    def _picture(self, kind: str, data: str) -> JsonObject:
         return {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
 
-    def _content(self, message: Message) -> str | list[dict[str, Any]]:
+    def _content(self, message: Message) -> str | list[JsonObject]:
         if not message.image:
             return message.content
         kind = "image/png" if message.image.startswith(b"\x89PNG") else "image/jpeg"
@@ -293,7 +294,7 @@ class ChatServer(Server):
 class CompletionServer(Server):
     """We apply the template, if the tokenizer has one."""
 
-    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self.template = "chat" if self._template else "plain"
         if not self.window:
@@ -304,7 +305,7 @@ class CompletionServer(Server):
         if not self._template and not hasattr(self._tokenizer, "name_or_path"):
             log.warning("No chat template is known, so prompts go as plain text. For a chat model, give `tokenizer`.")
 
-    def _given_window(self, arguments: Mapping[str, Any]) -> int | None:
+    def _given_window(self, arguments: Arguments) -> int | None:
         return self._options.context_window or super()._given_window(arguments)
 
     def identity(self) -> Any:

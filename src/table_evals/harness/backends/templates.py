@@ -14,7 +14,7 @@ _SENTINEL = "sentinel-7f3a"
 _USER = Message("user", "Question?")
 
 
-def as_dicts(messages: Messages) -> list[dict[str, Any]]:
+def as_dicts(messages: Messages) -> list[dict[str, str]]:
     return [{"role": message.role, "content": message.content} for message in messages]
 
 

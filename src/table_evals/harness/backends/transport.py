@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 import requests
 import urllib3
 
+from table_evals.data.files import JsonObject
 from table_evals.errors import ModelError
 from table_evals.harness.backends.answers import Answer
 from table_evals.harness.backends.failures import Failure, Kind
@@ -108,7 +109,7 @@ class Http:
         verify = lm.verify_certificate and (lm.ca_cert_path or True)
         self._settings = requests.Session().merge_environment_settings(url, {}, True, verify, None)
 
-    def __call__(self, payload: Mapping[str, Any] | None = None) -> Answer | Failure:
+    def __call__(self, payload: JsonObject | None = None) -> Answer | Failure:
         """POST the payload, or GET if there is none."""
         if not hasattr(self._local, "session"):
             self._local.session = requests.Session()

@@ -1,16 +1,15 @@
 """`vllm` and `vllm-vlm`."""
 
 import logging
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.harness.backends import fingerprints
-from table_evals.harness.backends.engine import Engine, gen_kwargs, replaced_method
+from table_evals.harness.backends.engine import Engine, Overrides, gen_kwargs, replaced_method
 from table_evals.harness.backends.vllm_stream import EngineRequest, VllmStream
 from table_evals.options import Options
-from table_evals.runtime.backend import DEFAULT_SEED, Call, Encoder, Stream
+from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Encoder, Stream
 from table_evals.runtime.room import Room
 from table_evals.runtime.tokens import without_length_warning
 
@@ -22,7 +21,7 @@ _LM_EVAL = ("lm_eval.models.vllm_causallms", "lm_eval.models.vllm_vlms")
 
 
 class Vllm(Engine):
-    def __init__(self, lm: Any, options: Options, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self.name = str(lm.model_args["model"])
         self.seed = lm.model_args.get("seed")
@@ -129,7 +128,9 @@ class Vllm(Engine):
         commit = fingerprints.of_hub_model(self.name, given.get("revision"))
         return ["vllm", self._options.model_id, commit, fingerprints.of_arguments(given), self._template_identity()]
 
-    def _overrides(self, batch: int) -> dict[str, Any]:
-        # A number, and not "auto", also keeps vLLM from drawing a progress bar of its own.
-        whole = {"batch_size": batch} if self.lm.batch_size in (1, "auto") else {}
-        return super()._overrides(batch) | whole
+    def _overrides(self, batch: int) -> Overrides:
+        overrides = super()._overrides(batch)
+        if self.lm.batch_size in (1, "auto"):
+            # A number, and not "auto", also keeps vLLM from drawing a progress bar of its own.
+            overrides["batch_size"] = batch
+        return overrides
