@@ -13,10 +13,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import psutil
 
+from table_evals.data.files import JsonObject
 from table_evals.sandbox.janitor import swept_prefix
 
 _WATCH_EVERY = 0.1  # seconds
@@ -99,7 +99,7 @@ class Process:
         for descriptor in (self._out, self._err, self._prints):
             self._selector.register(descriptor, selectors.EVENT_READ)
 
-    def send(self, message: Any) -> None:
+    def send(self, message: JsonObject) -> None:
         """Queue a message. `receive` writes it, so that a process which never reads cannot block us."""
         if not self._unsent:
             self._selector.register(self._in, selectors.EVENT_WRITE)
@@ -151,7 +151,7 @@ class Process:
         if _overfull(self._scratch, limits.file_mib * 2**20):
             raise Stopped("limit", f"it wrote more than {limits.file_mib} MiB or {_MOST_FILES:,} files")
 
-    def receive(self, deadline: float) -> dict[str, Any]:
+    def receive(self, deadline: float) -> JsonObject:
         """Return the next message. Raises `Stopped` at the deadline, at a limit, or if the process ends."""
         searched, watched = 0, time.monotonic()
         while (end := self._received.find(b"\n", searched)) < 0:

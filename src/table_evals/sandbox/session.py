@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from table_evals.data.files import JsonObject
 from table_evals.errors import SandboxError
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Process, Stopped
@@ -42,7 +42,7 @@ class Session:
             raise SandboxError(f"The agent's Python session did not start: {stop}") from None
         return process
 
-    def _call(self, message: dict[str, Any]) -> str:
+    def _call(self, message: JsonObject) -> str:
         try:
             return self._tools[message["tool"]](*message["args"], **message["kwargs"])
         except (TypeError, KeyError) as error:

@@ -12,8 +12,12 @@ import signal
 import site
 import struct
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
+
+JsonObject = dict[str, Any]  # a message on the pipe. Nothing of ours can be imported inside the sandbox
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
@@ -69,11 +73,12 @@ def limit(kind: int, value: int) -> None:
     resource.setrlimit(kind, (value, value))
 
 
-def load(source: str) -> dict[str, Any]:
-    """Run one of the scripts that were passed as text, and return its names."""
-    names: dict[str, Any] = {"__name__": "sandbox"}
-    exec(source, names)
-    return names
+def load(source: str, name: str) -> Callable[..., None]:
+    """Run one of the scripts that were passed as text, and return its function of that name."""
+    script = ModuleType("sandbox")
+    exec(source, vars(script))
+    function: Callable[..., None] = getattr(script, name)
+    return function
 
 
 def main() -> None:
@@ -89,10 +94,10 @@ def main() -> None:
     limit(resource.RLIMIT_FSIZE, settings["file_size"])
     limit(resource.RLIMIT_CORE, 0)
     if landlock:
-        load(landlock)["confine"](settings["readable"], os.getcwd())
+        load(landlock, "confine")(settings["readable"], os.getcwd())
     sys.path += settings["path"]
     site.setquit()
-    load(stand_ins)["install"](settings["kind"], settings["cores"], relay)
+    load(stand_ins, "install")(settings["kind"], settings["cores"], relay)
 
     # The script talks to us on copies of the standard streams. A model's code gets no input, and its own output.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -100,14 +105,14 @@ def main() -> None:
     os.dup2(nothing, 0)
     os.dup2(output, 1)
     os.close(output)
-    load(streams)["install"]()
+    load(streams, "install")()
     dumps, loads = json.dumps, json.loads  # kept, since the code can replace them in the module
 
-    def send(message: dict[str, Any]) -> None:
+    def send(message: JsonObject) -> None:
         outgoing.write(dumps(message).encode() + b"\n")
         outgoing.flush()
 
-    load(script)["main"](lambda: loads(incoming.readline()), send)
+    load(script, "main")(lambda: loads(incoming.readline()), send)
     os._exit(0)
 
 

@@ -11,7 +11,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
@@ -74,7 +74,7 @@ def _run(code: str, module: ModuleType) -> dict[str, str]:
     return {"status": "ok"}
 
 
-def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> None:
+def main(receive: Callable[[], Any], send: Callable[[Mapping[str, str | bool]], None]) -> None:
     """Receive a program, say when its time starts, run it, and send its status."""
     job = receive()
     process = os.getpid()

@@ -9,16 +9,35 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypedDict
 
 _MOST_CHARACTERS = 20_000  # of a step's value or error, as in smolagents
+
+_Plain = str | int | float | list["_Plain"] | None
+
+
+class _Ready(TypedDict):
+    ready: bool
+
+
+class _ToolCall(TypedDict):
+    tool: str
+    args: list[_Plain]
+    kwargs: dict[str, _Plain]
+
+
+class _StepResult(TypedDict, total=False):
+    value: str  # this and `final` are absent after an error
+    final: bool
+    error: str
+    logs: str  # absent if there was no memory left to collect them
 
 
 class TimeUp(BaseException):
     """Not an `Exception`, so that the agent's own `except Exception` does not swallow it."""
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any) -> _Plain:
     """Return numpy's and pandas' values as JSON can carry them. Anything else becomes its text."""
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -62,7 +81,7 @@ class _Written:
         return data.decode(errors="replace")
 
 
-def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> None:
+def main(receive: Callable[[], Any], send: Callable[[_Ready | _ToolCall | _StepResult], None]) -> None:
     from smolagents.local_python_executor import LocalPythonExecutor, PrintContainer, truncate_content
 
     def time_up(*_: object) -> None:
@@ -70,7 +89,11 @@ def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> 
 
     def relay(name: str) -> Callable[..., str]:
         def tool(*args: Any, **kwargs: Any) -> str:
-            message = {"tool": name, "args": _plain(args), "kwargs": {k: _plain(v) for k, v in kwargs.items()}}
+            message = _ToolCall(
+                tool=name,
+                args=[_plain(value) for value in args],
+                kwargs={key: _plain(value) for key, value in kwargs.items()},
+            )
             left = signal.setitimer(signal.ITIMER_REAL, 0)[0]  # a tool's time is not the step's
             try:
                 send(message)
@@ -93,7 +116,8 @@ def main(receive: Callable[[], Any], send: Callable[[dict[str, Any]], None]) -> 
     send({"ready": True})
     os.dup2(0, 2)  # 0 is /dev/null
     while True:
-        code, result = receive()["code"], dict[str, Any]()
+        code = receive()["code"]
+        result: _StepResult = {}
         written.clear()
         try:
             signal.setitimer(signal.ITIMER_REAL, setup["seconds"])
