@@ -8,7 +8,7 @@ import queue
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Never
 
 from smolagents import CodeAgent, Tool
 from smolagents.local_python_executor import CodeOutput, InterpreterError, PythonExecutor
@@ -59,10 +59,10 @@ class _Python(PythonExecutor):
         self.session: Session | None = None
         self.state: dict[str, str] = {}  # where smolagents looks for what a failed step printed
 
-    def send_tools(self, tools: Mapping[str, Any]) -> None:
+    def send_tools(self, tools: Mapping[str, Tool]) -> None:
         """The session relays to the tools itself."""
 
-    def send_variables(self, variables: Mapping[str, Any]) -> None:
+    def send_variables(self, variables: Mapping[str, Never]) -> None:
         """The agent is given none."""
 
     def __call__(self, code_action: str) -> Any:

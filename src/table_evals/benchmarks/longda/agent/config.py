@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from table_evals.data.files import digest
+from table_evals.data.files import JsonObject, digest
 from table_evals.data.records import read_config
 from table_evals.errors import InputError
 
@@ -34,7 +34,7 @@ class AgentConfig:
         return digest([self.instructions, sorted(self.tools), self.retriever, self.search], 8)
 
 
-def _section(document: Any, key: str, path: Path) -> dict[str, Any]:
+def _section(document: Any, key: str, path: Path) -> JsonObject:
     section = (document.get(key) if key else document) or {}
     if not isinstance(section, dict):
         raise InputError(f"{path}: {key or 'the file'} must be a mapping of keys to values.")

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from table_evals.data.files import blob_id, cache_folder, write_text
 from table_evals.runtime.workers import cores
@@ -62,11 +61,10 @@ def _pdf(path: Path) -> Iterable[str]:
 def _rows(path: Path) -> Iterable[str]:
     import pandas as pd
 
-    options: dict[str, Any] = {"dtype": str, "keep_default_na": False}
     if path.suffix.lower() == ".csv":
-        sheets = {"": pd.read_csv(path, encoding_errors="replace", **options)}
+        sheets = {"": pd.read_csv(path, encoding_errors="replace", dtype=str, keep_default_na=False)}
     else:
-        sheets = pd.read_excel(path, sheet_name=None, **options)
+        sheets = pd.read_excel(path, sheet_name=None, dtype=str, keep_default_na=False)
     for number, (name, frame) in enumerate(sheets.items()):  # the first sheet's rows keep the authors' numbers
         for row in frame.itertuples(index=False):
             cells = " | ".join(f"{column}: {value}" for column, value in zip(frame.columns, row, strict=True))

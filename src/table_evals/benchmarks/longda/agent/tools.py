@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, TypedDict
 
 from table_evals.benchmarks.longda.agent import documents, retrieval
 from table_evals.benchmarks.longda.agent.config import AgentConfig
@@ -23,6 +23,14 @@ _MOST_KEPT = 1_000_000  # characters of notes, and of code
 _MOST_ANSWER_ITEMS = 1000
 _MOST_MATCHES = 10_000
 _SPAN = re.compile(r"([0-9]{1,9})(?:\s*-\s*([0-9]{1,9}))?")
+
+
+class ToolInput(TypedDict):
+    """One parameter of a tool, under smolagents' names."""
+
+    type: str
+    description: str
+    nullable: bool
 
 
 class Refused(Exception):
@@ -49,7 +57,7 @@ def _whole(value: Any, usual: int, name: str) -> int:
         raise Refused(f"{name} must be a whole number") from None
 
 
-def _number_or_list(value: Any) -> Any:
+def _number_or_list(value: Any) -> float | list[float]:
     if isinstance(value, str):
         with suppress(*UNREADABLE):
             value = literal(value.strip())
@@ -73,7 +81,7 @@ class Tools:
     def __init__(self, task: str, queries: Mapping[str, str], files: SurveyFiles, config: AgentConfig) -> None:
         self._task, self._queries, self._files, self._config = task, queries, files, config
         self._last_counts: dict[str, int] = {}
-        self.answers: dict[str, Any] = {}
+        self.answers: dict[str, float | list[float]] = {}
         self.kept_notes: list[str] = []
         self.code = ""
         self.calls: Counter[str] = Counter()
@@ -91,14 +99,14 @@ class Tools:
 
         return {name: counted(name) for name in self._config.tools}
 
-    def describe(self, name: str) -> tuple[str, dict[str, dict[str, Any]]]:
+    def describe(self, name: str) -> tuple[str, dict[str, ToolInput]]:
         """Return a tool's description and its inputs, as smolagents wants them."""
         method = getattr(self, name)
         description, _, rest = inspect.cleandoc(method.__doc__).partition("\n\n")
         inputs = {}
         for parameter, line in zip(inspect.signature(method).parameters.values(), rest.splitlines(), strict=True):
             kind, _, meaning = line.removeprefix(f"{parameter.name} (").partition("): ")
-            inputs[parameter.name] = {"type": kind, "description": meaning, "nullable": parameter.default is None}
+            inputs[parameter.name] = ToolInput(type=kind, description=meaning, nullable=parameter.default is None)
         return description, inputs
 
     def _query(self, q_id: Any) -> str:
