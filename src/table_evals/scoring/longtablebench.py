@@ -5,6 +5,7 @@ from typing import Any
 
 from table_evals.scoring import question_set
 from table_evals.scoring.pairing import Margin, Row, rows_f1, same_row
+from table_evals.scoring.rules import JsonObject
 from table_evals.scoring.structured import Answer, flatten, read_answer
 from table_evals.scoring.values import Spellings, Value, as_text, fold, read_value
 
@@ -35,7 +36,7 @@ def canonical(value: Any) -> Hashable:
     return tuple((cell.kind, cell.key) for cell in _cells(value))
 
 
-def _is_the_row(answer: Answer, gold: dict[str, Any]) -> bool:
+def _is_the_row(answer: Answer, gold: JsonObject) -> bool:
     row = answer[0] if isinstance(answer, list) and len(answer) == 1 else answer
     if not isinstance(row, dict):
         return False

@@ -9,7 +9,7 @@ from typing import Any
 import roman
 from word2number.w2n import word_to_num
 
-from table_evals.scoring.rules import UNREADABLE, bag_f1, literal
+from table_evals.scoring.rules import UNREADABLE, JsonObject, bag_f1, literal
 
 _FENCE = "```"
 _UNSUPPORTED = re.compile(
@@ -132,7 +132,7 @@ def _agree(predicted: Any, gold: Any) -> bool:
     return bool(_key(predicted) == _key(gold))
 
 
-def _score_row(text: str, gold: dict[str, Any]) -> float:
+def _score_row(text: str, gold: JsonObject) -> float:
     text = text.lower().replace("true", "True").replace("false", "False")
     for word in ("nan", "none"):
         text = re.sub(rf"""'{word}'|"{word}"|(?<=[ ,:}}]){word}(?=[ ,:}}])""", "'NNANN'", text)

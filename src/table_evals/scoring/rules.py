@@ -4,6 +4,10 @@ import ast
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from typing import Any
+
+# An object that was decoded from JSON, such as a gold row. The scorers import nothing from outside this folder.
+JsonObject = dict[str, Any]
 
 RULES = ("paper", "corrected")
 # What Python's parser raises on text that is malformed, too deep or too large.

@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from table_evals.data.files import JsonObject
 from table_evals.data.records import read_config
 from table_evals.errors import InputError, choose
 
@@ -65,7 +66,7 @@ def sql_column(name: str) -> str:
     return re.sub(r"[ ./-]", "_", name)
 
 
-def _mapping(value: Any, place: str, keys: tuple[str, ...], required: tuple[str, ...]) -> dict[str, Any]:
+def _mapping(value: Any, place: str, keys: tuple[str, ...], required: tuple[str, ...]) -> JsonObject:
     if not isinstance(value, dict):
         raise InputError(f"{place} must be a mapping with the keys {', '.join(required)}.")
     for key in value:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count as counting
 from pathlib import Path
@@ -12,7 +12,6 @@ from random import Random
 from tqdm import tqdm
 
 from table_evals.data.question_tables import PREFERRED_SUFFIXES
-from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.synthetic import respell, worlds
 from table_evals.synthetic.long_questions import NEEDS, Asked, Asker, NoQuestion
@@ -30,6 +29,14 @@ _BLOCK, _BLOCK_TOKENS = (48, 100_000)  # questions that share four invented cont
 _TRIES = 60
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Files:
+    """A context's files, as its questions name them."""
+
+    tables: list[str]  # the main table, then any linked one
+    database: str
+
+
 class Context:
     """The tables of one prompt, with the database that answers questions about them."""
 
@@ -37,7 +44,7 @@ class Context:
         self.asker, self._shown, self._rng = Asker(main, link, rng), shown, rng
         self._relations = [main, *([link.other] if link else [])]
         self._asked: set[str] = set()
-        self._files: Row = {}
+        self._files: _Files | None = None  # written with the first question, since a context may support none
 
     @cached_property
     def database(self) -> sqlite3.Connection:
@@ -70,21 +77,19 @@ class Context:
         if (asked := self._find(kind, band)) is None:
             return False
         self._asked.add(asked.question)
-        if not self._files:
+        if self._files is None:
             names = [writer.table(f"{table.name}.csv", csv_text(table)) for table in self._shown]
-            self._files = {
-                "tables": names,
-                "database": writer.database("+".join(t.name for t in self._shown), self.database),
-            }
+            database = writer.database("+".join(table.name for table in self._shown), self.database)
+            self._files = _Files(tables=names, database=database)
         pairs = [(asked.question, asked.sql), *(self.asker.follow_ups(asked) if dialogue else [])]
         turns = [{"question": question, "answer": answer(self.database, sql), "sql": sql} for question, sql in pairs]
-        link, names = self.asker.link, self._files["tables"]
+        link = self.asker.link
+        names = self._files.tables
         evidence = [{"table": names[0], "row": row + 1} for row in asked.rows]
         linked = sorted({other for row in asked.rows if link and (other := link.rows[row]) is not None})
         band = _band(asked.rows, self.asker.main.size)
         writer.question(
-            {"id": f"q{len(writer) + 1}"}
-            | self._files
+            {"id": f"q{len(writer) + 1}", "tables": names, "database": self._files.database}
             | (turns[0] if len(turns) == 1 else {"turns": turns})
             | {"question_type": kind, "dialogue": len(turns) > 1, "multi_table": bool(link)}
             | {"depth": f"{100 * band // _BANDS}-{100 * (band + 1) // _BANDS}%"}

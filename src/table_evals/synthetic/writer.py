@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from table_evals.data import question_set
-from table_evals.data.files import claim_folder, write_json, write_text
-from table_evals.data.source import Row
+from table_evals.data.files import JsonObject, claim_folder, write_json, write_text
 from table_evals.tables import lossless
 from table_evals.tables.lossless import sql_name
 from table_evals.tables.table import Table
@@ -63,7 +62,8 @@ class SetWriter:
         (self.folder / (path := f"databases/{name}.sqlite")).write_bytes(database.serialize())
         return path
 
-    def question(self, record: Row) -> None:
+    def question(self, record: JsonObject) -> None:
+        """Add one line of `questions.jsonl`."""
         self._lines.append(json.dumps(record, ensure_ascii=False) + "\n")
 
     def finish(self, **settings: Any) -> None:
