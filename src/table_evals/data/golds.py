@@ -9,8 +9,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from table_evals.errors import InputError
+from table_evals.scoring.figures import gold_numbers
 from table_evals.scoring.literals import DEEPEST, read_stretch
-from table_evals.scoring.longda import gold_numbers
 from table_evals.scoring.rules import UNREADABLE
 from table_evals.scoring.structured import flatten
 
@@ -106,7 +106,7 @@ def _values(value: Any, what: str) -> list[Any]:
 
 
 def as_bars(value: Any, what: str) -> str:
-    """Write values as HCT-QA does.
+    """Write values with `||` between them, and truth values as Yes or No.
 
     >>> as_bars([("Oslo", 12), ("Turku", 7.5)], "The gold")
     'Oslo || 12 || Turku || 7.5'
@@ -116,7 +116,7 @@ def as_bars(value: Any, what: str) -> str:
 
 
 def as_commas(value: Any, what: str) -> str:
-    """Write values as SciTaRC does."""
+    """Write values with commas between them."""
     return ", ".join(map(_written, _values(value, what)))
 
 
@@ -126,7 +126,7 @@ def as_json(value: Any, what: str) -> str:
 
 
 def as_numbers(gold: Any, what: str) -> str:
-    """Write a gold of LongDA's kind as JSON text, and refuse one that holds no number."""
+    """Write a gold that is a number, or a list of numbers, as JSON text, and refuse one that holds no number."""
     if not isinstance(gold, str):
         value = plain(gold, what)
         gold = json.dumps(list(flatten(value)) if isinstance(value, list | dict) else value, ensure_ascii=False)

@@ -8,24 +8,22 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+from table_evals.scoring.figures import NUMBER, clean
+from table_evals.scoring.figures import gold_numbers as gold_numbers
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.marks import Kind
 from table_evals.scoring.markup import without_latex
 from table_evals.scoring.prose import without_explanation
 from table_evals.scoring.rules import UNREADABLE, literal
-from table_evals.scoring.values import CURRENCY_SIGNS, fold, read_amount
+from table_evals.scoring.values import read_amount
 
 TOLERANCE = 0.05
 
-_NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _DASHES = dict.fromkeys(map(ord, "−–—"), "-")
 _FIGURE = r"[-+]?\d[\d,]*+\.?\d*+(?:[eE][-+]?\d++)?"
 _FIGURE_WITH_MARGIN = re.compile(rf"({_FIGURE})(?:\s*+\+-\s*+{_FIGURE})?")
 _MAPPING = re.compile(r"(?<=[A-Za-z0-9_/\s-])[:=]\s*+[-+]?\.?\d")
-_TYPE_NAME = re.compile(r"(?:np|numpy)\.[a-z]++\d*+")
-_MARGIN = re.compile(r"(?:±|\+/?-)\s*+[-+]?(?=\.?\d)\d*+(?:,\d{3}\b)*+(?:\.\d++)?(?:[eE][-+]?\d++)?")
-_CURRENCY = re.compile(f"[{CURRENCY_SIGNS}] ?")
 _OFFERS_A_CHOICE = re.compile(r"\d[^\w\n]*+or\b[^\d\n]{0,20}\d")
 
 
@@ -54,7 +52,7 @@ def _read_text(text: str) -> Any:
             return _read_literal(value)
     if _MAPPING.search(text):
         return None
-    numbers = [float(number) for number in _NUMBER.findall(text)]
+    numbers = [float(number) for number in NUMBER.findall(text)]
     return numbers[0] if len(numbers) == 1 else numbers or None
 
 
@@ -92,24 +90,19 @@ def paper(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> Match:
     )
 
 
-def _clean(text: str) -> str:
-    lines = (fold(line) for line in text.splitlines())
-    return _MARGIN.sub("", _TYPE_NAME.sub("", _CURRENCY.sub("", "\n".join(lines))))
-
-
 def _numbers(text: str) -> list[str]:
     """Return the numbers of a cleaned text."""
     amount = read_amount(text)
-    return [str(amount.number)] if amount else _NUMBER.findall(_THOUSANDS.sub("", text))
+    return [str(amount.number)] if amount else NUMBER.findall(_THOUSANDS.sub("", text))
 
 
 def _split(text: str, count: int) -> list[str]:
-    text = _clean(text)
+    text = clean(text)
     if _OFFERS_A_CHOICE.search(text):
         return []
     if count == 1:
         return _numbers(text)
-    return text.split(",") if text.count(",") == count - 1 else _NUMBER.findall(_THOUSANDS.sub("", text))
+    return text.split(",") if text.count(",") == count - 1 else NUMBER.findall(_THOUSANDS.sub("", text))
 
 
 def _text_items(prediction: str, count: int) -> list[str]:
@@ -135,16 +128,10 @@ def _items(prediction: Any, count: int) -> list[Any]:
 
 def _read_item(item: Any) -> float | None:
     if isinstance(item, str):
-        numbers = _numbers(_clean(item))
+        numbers = _numbers(clean(item))
         item = float(numbers[0]) if len(numbers) == 1 else None
     value = None if isinstance(item, bool) else _as_float(item)
     return value if value is not None and math.isfinite(value) else None
-
-
-def gold_numbers(gold: str) -> list[Decimal]:
-    """Return the numbers of a gold cell, each with the digits that were printed."""
-    amount = read_amount(fold(gold).strip('"'))
-    return [amount.number] if amount else [Decimal(number) for number in _NUMBER.findall(_clean(gold))]
 
 
 def corrected(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> Match:
