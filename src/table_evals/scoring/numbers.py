@@ -1,4 +1,4 @@
-"""Reads a whole text as a number or a date, in any spelling that LongTableBench's tables use."""
+"""Reads a whole text as a number or a date, also in irregular spellings such as Roman numerals and English words."""
 
 import re
 from datetime import date

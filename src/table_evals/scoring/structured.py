@@ -1,4 +1,4 @@
-"""Reads a reply as a list or a row, as LongTableBench and question sets ask for it."""
+"""Reads a reply as a list or a row, for the tasks that ask for an answer of that shape."""
 
 import re
 from collections.abc import Iterator

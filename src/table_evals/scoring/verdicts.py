@@ -1,4 +1,4 @@
-"""SciTaRC: reads the score in a judge's reply."""
+"""Reads the score in a judge's reply."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from table_evals.scoring.marks import LINE_DECORATION
 from table_evals.scoring.markup import unbold
-from table_evals.scoring.scitarc_extract import visible
+from table_evals.scoring.reasoning import split_thinking
 
 END = "[Evaluation End]"
 
@@ -40,7 +40,7 @@ def _json_score(text: str) -> float | None:
 
 
 def paper(reply: str) -> float:
-    """Return the score that the authors read: 0 when they find none, and never checked for range.
+    """Return the score as a published judge's own code reads it: 0 when it finds none, and never checked for range.
 
     >>> paper("Wrong: the F1 score 1.0 belongs to another model.")
     1.0
@@ -61,7 +61,7 @@ def corrected(reply: str) -> float | None:
     >>> corrected("**Score:** 1.0."), corrected("The F1 score 1.0 is another model's.")
     (1.0, None)
     """
-    text = unbold(visible(reply).partition(END)[0])
+    text = unbold(split_thinking(reply).visible.partition(END)[0])
     found = [value.strip().removesuffix(".") for value in _KEYED.findall(text) or _LABELLED.findall(text)]
     if not all(map(_PLAIN_DECIMAL.fullmatch, found)):
         return None

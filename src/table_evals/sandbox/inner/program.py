@@ -1,4 +1,4 @@
-"""Runs one program as SciTaRC's authors do, with some modules bound in advance, and reports how it ended.
+"""Runs one program, with some modules bound in advance, and reports how it ended.
 
 What it prints goes to descriptor 1, which the evaluation reads.
 """
@@ -17,6 +17,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+# Published scores come from a runner that binds these, so a program that uses one without importing it must work.
 _BOUND = {"pd": "pandas", "np": "numpy", "numpy": "numpy", "math": "math", "re": "re", "json": "json"}
 
 
