@@ -1,4 +1,7 @@
-"""A domain: what a family of human-centric tables is about. Reads ours, a user's, and HCT-QA's parameter files."""
+"""A domain: what a family of human-centric tables is about. Reads ours, a user's, and parameter files.
+
+Those are the `PARAM_*.json` files of the published generator that `docs/generators.md` credits.
+"""
 
 import logging
 import re
@@ -169,7 +172,7 @@ def _domain(value: Any, place: str) -> Domain:
 
 
 def _from_parameters(folder: Path) -> list[Domain]:
-    """Translate the parameter files of HCT-QA's own generator."""
+    """Translate the parameter files of the published generator."""
     semantics, templates = (
         read_config(folder / f"PARAM_{n}.json", typed=False) for n in ("semantics", "tableTemplates")
     )
@@ -212,12 +215,12 @@ def _from_parameters(folder: Path) -> list[Domain]:
     except KeyError as error:
         raise InputError(f"{folder}: the parameter files lack the key {error}.") from None
     except (TypeError, IndexError, AttributeError) as error:
-        raise InputError(f"{folder}: the parameter files are not in HCT-QA's shape ({error}).") from None
+        raise InputError(f"{folder}: the parameter files are not in the expected shape ({error}).") from None
     return [_domain(entry, f"{folder}, table {entry['title']}") for entry in translated]
 
 
 def load(path: Path | None = None) -> list[Domain]:
-    """Read a domain file, a folder of them, or a folder of HCT-QA's parameter files. With no path, read ours."""
+    """Read a domain file, a folder of them, or a folder of parameter files. With no path, read ours."""
     path = path or Path(__file__).with_name("domains")
     if (path / "PARAM_semantics.json").is_file():
         return _from_parameters(path)

@@ -108,7 +108,7 @@ def _nesting(axis: Axis, kind: str) -> list[str]:
 
 
 def properties(pivot: Pivot) -> list[str]:
-    """Return the table's true properties, under the names that HCT-QA gives its real tables'."""
+    """Return the table's true properties, under the names that published real tables use, so that results compare."""
     knobs, found = (pivot.knobs, _nesting(pivot.columns, "Multi Level Column") + _nesting(pivot.rows, "Row Nesting"))
     for kind, axis in (("Column", pivot.columns), ("Row", pivot.rows)):
         if (where := knobs[f"{kind.lower()}_aggregates"]) != "none":

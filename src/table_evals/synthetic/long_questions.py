@@ -1,4 +1,7 @@
-"""Questions of LongTableBench's six types about any relation, each anchored on a row at a chosen depth."""
+"""Questions of six types about any relation, each anchored on a row at a chosen depth.
+
+`docs/generators.md` lists the types, and credits the benchmark that defined them.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

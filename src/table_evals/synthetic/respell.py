@@ -1,4 +1,4 @@
-"""Writes numbers and dates in the irregular spellings of LongTableBench's INI questions."""
+"""Writes numbers and dates in irregular spellings, for the tables of INI questions."""
 
 from datetime import date
 from decimal import Decimal

@@ -1,4 +1,7 @@
-"""HCT-QA's 15 question templates: which cells each one selects, and its SQL."""
+"""The 15 question templates: which cells each one selects, and its SQL.
+
+The templates, and the names of their properties, are those of the benchmark that `docs/generators.md` credits.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -135,7 +138,7 @@ def to_sql(query: Query, pivot: Pivot) -> str:
 
 
 def properties(query: Query, pivot: Pivot) -> dict[str, bool | int]:
-    """Return the question's properties under HCT-QA's names. Those that are false or do not apply are left out."""
+    """Return the question's properties under their published names, less those that are false or do not apply."""
     template, down, across = query.template, len(pivot.rows.names), len(pivot.columns.names)
     found: dict[str, bool | int] = {
         "Row Filter": True,
