@@ -16,6 +16,10 @@ class DataError(TableEvalsError):
     """A benchmark's files are missing or damaged."""
 
 
+class DefinitionError(TableEvalsError):
+    """A benchmark's definition, or something that its code returned, is wrong."""
+
+
 class ModelError(TableEvalsError):
     """The model or its server cannot go on."""
 

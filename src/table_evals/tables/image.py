@@ -1,5 +1,6 @@
 """Draws tables as a PNG, with no browser."""
 
+import base64
 import io
 from collections.abc import Sequence
 from dataclasses import replace
@@ -110,3 +111,13 @@ def render_png(tables: Sequence[Table], *, borders: bool = True) -> bytes:
     encoded = io.BytesIO()
     sheet.save(encoded, "PNG")
     return encoded.getvalue()
+
+
+def media_type(picture: bytes) -> str:
+    """Return the type of a PNG or JPEG file."""
+    return "image/png" if picture.startswith(b"\x89PNG") else "image/jpeg"
+
+
+def data_url(picture: bytes) -> str:
+    """Return a PNG or JPEG file as a URL that holds it."""
+    return f"data:{media_type(picture)};base64,{base64.b64encode(picture).decode()}"

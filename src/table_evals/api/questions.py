@@ -1,0 +1,80 @@
+"""Questions, as a benchmark's `load` gives them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from table_evals.api.tables import TableRef
+
+T = TypeVar("T")
+Facet = str | Sequence[str]  # the group that an item is in, or several
+LOGGED_AS = "logged_as"  # in a field's metadata: its name in a sample log, or None to leave it out
+
+
+def unlogged(default: Any = None) -> Any:
+    """Declare a field of a question that only prompts and datasets need.
+
+    It stays out of sample logs, so it may be large. A question that is read from a log has the default.
+    """
+    return field(default=default, repr=False, metadata={LOGGED_AS: None})
+
+
+def logged_as(key: str, default: Any) -> Any:
+    """Declare a field of a question that has another name in sample logs."""
+    return field(default=default, metadata={LOGGED_AS: key})
+
+
+class Turn(NamedTuple):
+    """One thing that is asked."""
+
+    text: str
+    gold: str  # the right answer, as the dataset's `reference` holds it. Use JSON text for a list
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    """What one episode asks: a single question, or a dialogue of several turns.
+
+    To carry more, subclass it as a frozen, keyword-only dataclass, and name the subclass in `Definition.question`.
+    Each new field is written to the sample log, and checked against its type when the log is read. So all that
+    scoring needs must be in fields that JSON can hold. Declare the others with `unlogged`.
+    """
+
+    id: str  # unique in its task, and the same in every run
+    # Questions that are not independent, such as those on one table, share a cluster. Intervals, samples and shards
+    # keep a cluster together.
+    cluster: str
+    turns: Sequence[Turn]
+    tables: Sequence[TableRef] = ()  # a question that is read from a log has none
+    facets: Mapping[str, Facet] = field(default_factory=dict)  # its group in each breakdown, such as {"topic": "sport"}
+    stratum: str = ""  # the option `sample` takes the same share of the clusters of each stratum
+
+    def golds(self) -> Sequence[Any]:
+        """Return what the scorers get as each turn's gold. Override it to decode the text, or to add a tolerance."""
+        return [turn.gold for turn in self.turns]
+
+    def item_ids(self) -> Sequence[str]:
+        """Return the ids under which it is scored. Override it with an id for each turn, to count the turns apart."""
+        return (self.id,)
+
+    def items(self, by_turn: Sequence[T]) -> list[tuple[str, Sequence[T]]]:
+        """Return each item's id, with its part of a list that has an entry for each turn."""
+        ids = self.item_ids()
+        if len(ids) == 1:
+            return [(ids[0], by_turn)]
+        return [(item_id, [entry]) for item_id, entry in zip(ids, by_turn, strict=True)]
+
+
+AnyQuestion = TypeVar("AnyQuestion", bound=Question)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corpus(Generic[AnyQuestion]):
+    """A task's questions, and what a run's signature says of them."""
+
+    questions: Sequence[AnyQuestion]
+    # Names the data: it must change whenever a question or a table does. Left empty, it is a checksum of them all.
+    revision: str = ""
+    # The tables come from a fixed release, so a report may take them from a copy that has another revision.
+    pinned: bool = False
+    signed: Mapping[str, object] = field(default_factory=dict)  # more fields for the signature. None leaves one out

@@ -1,0 +1,117 @@
+"""A question's tables. A reference reads nothing until it is asked for text, cells or a picture."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from table_evals.data.files import digest
+from table_evals.errors import InputError, choose
+from table_evals.tables import lossless
+from table_evals.tables.image import render_png
+from table_evals.tables.readers import read_tables
+from table_evals.tables.table import Table, read_bytes
+
+
+class TableRef(ABC):
+    """A table that has not been read yet. Use `FileTable`, `GridTable` or `TextTable`, or write a subclass.
+
+    A subclass needs `key` and `grids`. It may override `text` and `image`, where it has renderings of its own.
+    """
+
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """A text that references share only if they show the same table.
+
+        A table is rendered once for each key, and the questions with one key are asked together.
+        """
+
+    @abstractmethod
+    def grids(self) -> list[Table]:
+        """Read the cells. There are several tables where a file has several, as a workbook has sheets."""
+
+    def grid(self) -> Table:
+        """Read the cells of the one table. It is an error if there are several."""
+        grids = self.grids()
+        if len(grids) != 1:
+            raise InputError(f"{self.key} holds {len(grids)} tables, where one is expected. Name a sheet.")
+        return grids[0]
+
+    def text(self, format: str = "md") -> str:
+        """Return the table as a prompt shows it: its name, its cells in this format, and a blank line."""
+        choose("format", format, lossless.FORMATS)
+        return "".join(lossless.render(grid, format) for grid in self.grids())
+
+    def image(self) -> bytes:
+        """Return the table as a PNG or JPEG file."""
+        return render_png(self.grids())
+
+    def fingerprint(self) -> str:
+        """Return a text that changes whenever the table does, for the revision of a corpus that names none."""
+        return digest([repr(grid) for grid in self.grids()])
+
+
+@dataclass(frozen=True)
+class FileTable(TableRef):
+    """A file of any type that question sets take, such as CSV, Excel, HTML or Parquet."""
+
+    path: Path
+    encoding: str | None = None  # None: it is detected
+    sheet: str | None = None  # of a workbook, or a database's table. None: all of them
+    range: str | None = None  # of a workbook's cells, such as B2:F40
+
+    @property
+    def key(self) -> str:
+        parts = [str(self.path)]
+        for name, value in (("encoding", self.encoding), ("sheet", self.sheet), ("range", self.range)):
+            if value:
+                parts.append(f"{name} {value!r}")
+        return ", ".join(parts)
+
+    def grids(self) -> list[Table]:
+        return read_tables(Path(self.path), encoding=self.encoding, sheet=self.sheet, cell_range=self.range)
+
+    def fingerprint(self) -> str:
+        return digest([digest(read_bytes(Path(self.path))), self.encoding, self.sheet, self.range])
+
+
+@dataclass(frozen=True)
+class GridTable(TableRef):
+    """Cells that are in memory already: `GridTable(Table("towns", [["town", "people"], ["Oslo", "709,037"]]))`."""
+
+    table: Table
+
+    def __post_init__(self) -> None:
+        rows = self.table.rows
+        is_text = all(isinstance(cell, str) for row in rows for cell in row)
+        if not is_text or len({len(row) for row in rows}) != 1:
+            raise InputError(f"The table {self.table.name} must be rows of one length, with text in every cell.")
+
+    @cached_property
+    def key(self) -> str:
+        return f"{self.table.name} {digest(repr(self.table))}"
+
+    def grids(self) -> list[Table]:
+        return [self.table]
+
+
+@dataclass(frozen=True)
+class TextTable(TableRef):
+    """A table that exists only as text, such as a paper's LaTeX. It is shown as it is, and has no cells."""
+
+    content: str
+    format: str  # the one that it is written in. Its task must fix the same: `TaskSpec(name, {"format": ...})`
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.content)
+
+    def grids(self) -> list[Table]:
+        raise InputError(f"This task's tables exist only as {self.format} text, and cannot be shown in another way.")
+
+    def text(self, format: str = "md") -> str:
+        return self.content if format == self.format else super().text(format)
+
+    def fingerprint(self) -> str:
+        return self.key
