@@ -1,0 +1,35 @@
+"""What can go wrong with a reply. Every task counts each of these."""
+
+from collections.abc import Sequence
+
+from table_evals.api.scores import Answer, Metric
+from table_evals.runtime.episode import Reply
+
+
+def fault(name: str) -> Metric:
+    """Return a metric that is the share of the items to which something bad happened."""
+    return Metric(name, "share", higher_is_better=False)
+
+
+FAULTS = (fault("too_long"), fault("unfinished"), fault("failed"), fault("refused"), fault("reply_cut"))
+
+
+def faults_of(replies: Sequence[Reply]) -> list[str]:
+    """Return the names of the faults that any of the replies has."""
+    names = [reply.status for reply in replies if reply.status != "ok"]
+    return [*names, "reply_cut"] if any(reply.cut for reply in replies) else [*names]
+
+
+def problem_of(replies: Sequence[Reply]) -> str:
+    """Return why the model gave no usable reply, or nothing if it did."""
+    for reply in replies:
+        if reply.status == "unfinished":
+            return "the reasoning never ended"
+        if reply.status != "ok":
+            return f"{reply.status.replace('_', ' ')}: {reply.error}"
+    return ""
+
+
+def answer_in(replies: Sequence[Reply]) -> Answer:
+    """Return the last of a turn's replies as its answer, with the faults of them all."""
+    return Answer(replies[-1].text, faults=faults_of(replies), problem=problem_of(replies))

@@ -1,0 +1,126 @@
+"""Metrics, scorers, and the scored items that results are made of."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+from table_evals.api.questions import Facet
+from table_evals.scoring.finder import find_answer
+from table_evals.scoring.markup import unbold
+from table_evals.scoring.reasoning import split_thinking
+from table_evals.scoring.rules import mean
+
+
+class Metric(NamedTuple):
+    """A figure that a task reports.
+
+    A `score` runs from 0 to 1, and gets an interval. A `share` counts items. The other kinds measure cost: the
+    `average` or the `total` of the items' values, or the `time` that their spans cover.
+    """
+
+    name: str
+    kind: Literal["score", "share", "average", "total", "time"] = "score"
+    higher_is_better: bool = True
+    # For a score whose total is not the mean of its items, such as corpus BLEU. Each `Score` then gives `statistics`
+    # under this metric's name, and this function turns their sums into the score, from 0 to 1.
+    from_sums: Callable[[Sequence[float]], float] | None = None
+    unit: str = ""  # of a cost that the report shows, such as "steps a block"
+
+
+class Score(NamedTuple):
+    """What one rule set makes of one reply."""
+
+    values: Mapping[str, float | None]  # for each of the scorer's metrics. None leaves the item out of that mean
+    answer: str | None = None  # what was read from the reply. None if it held no answer, which `answered` counts
+    reason: str = ""  # why it got these values, for a person who reads the report
+    statistics: Mapping[str, Sequence[float]] = MappingProxyType({})  # for each metric that has `from_sums`
+
+
+class Answer(NamedTuple):
+    """What a method got from the model for one turn."""
+
+    reply: str  # empty if there was none
+    # By rule set: the answer itself, where it does not come from reading the reply, as when a program printed it.
+    extracted: Mapping[str, object] = MappingProxyType({})
+    faults: Sequence[str] = ()  # the counts that it adds to, such as `failed`
+    problem: str = ""  # why there is nothing to score. It stands in for the scorer's reason
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scorer:
+    """One rule set: `paper`, which gives what the authors' scorer gives, or `corrected`."""
+
+    metrics: Sequence[Metric]  # the first is the headline
+    # Gets the answer and the turn's gold. It must be pure, and take any text: a lost reply comes as an empty one.
+    score: Callable[[Any, Any], Score]
+    # Finds the answer in a reply. Without it, `score` gets the whole reply. A judge sees what this returns.
+    extract: Callable[[str], str] | None = None
+    version: int = 1  # raise it whenever a change can move a score. Old logs are then signed with the new
+
+    @property
+    def headline(self) -> str:
+        return self.metrics[0].name
+
+    def read(self, reply: str) -> str:
+        """Return what `score` gets for a reply."""
+        return self.extract(reply) if self.extract else reply
+
+
+class Exchange(NamedTuple):
+    """A scored turn, as results show it."""
+
+    question: str
+    reference: str
+    reply: str
+    answer: str  # what the corrected rule read from the reply
+
+
+@dataclass(slots=True, kw_only=True)
+class Item:
+    """A scored question: the unit of every mean."""
+
+    id: str
+    cluster: str
+    scores: dict[str, float | None]  # by metric. None where a rule leaves the item out of its mean
+    turns: list[Exchange]
+    reason: str
+    facets: Mapping[str, Facet] = field(default_factory=dict)
+    statistics: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for each metric that has `from_sums`
+    span: tuple[float, float] | None = None  # an episode's start and end, on its first item
+    tokens: tuple[int, int] = (0, 0)  # read and written
+    trace: str = ""  # more for a reader, such as a plan or an agent's steps
+
+
+def covered_time(spans: Iterable[tuple[float, float] | None]) -> float:
+    """Return the time during which at least one span ran: wall-clock time, less any pause before a resume."""
+    seconds = 0.0
+    reached = float("-inf")
+    for start, end in sorted(filter(None, spans)):
+        seconds += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return seconds
+
+
+def sums(rows: Iterable[Sequence[float]]) -> list[float]:
+    """Add up the statistics of several turns or items, place by place."""
+    return [sum(column) for column in zip(*rows, strict=True)]
+
+
+def aggregate(items: Sequence[Item], metric: Metric) -> float:
+    """Return a metric's figure for some items."""
+    if metric.kind == "time":
+        return covered_time(item.span for item in items)
+    if metric.from_sums:
+        counted = [item.statistics[metric.name] for item in items if item.scores.get(metric.name) is not None]
+        return metric.from_sums(sums(counted)) if counted else 0.0
+    values = (item.scores.get(metric.name) for item in items)
+    return float(sum(filter(None, values))) if metric.kind == "total" else mean(values)
+
+
+def final_answer(reply: str) -> str:
+    """Return what a reply gives as its answer, for a scorer's `extract`. The model's thinking is never an answer.
+
+    It is what the last mark holds, such as `Answer:`, `\\boxed{}` or a fenced block, or else the whole reply.
+    """
+    return unbold(find_answer(split_thinking(reply).visible).text).strip()

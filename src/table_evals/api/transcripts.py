@@ -1,0 +1,85 @@
+"""What happened in an episode, as scoring sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Generic, TypeVar
+
+import msgspec
+
+from table_evals.api.docs import Damage, converted
+from table_evals.data.files import JsonObject
+from table_evals.runtime.episode import Reply
+from table_evals.runtime.transcript import Recording, replies
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcome:
+    """What an episode found out beyond its replies. A method that finds out more returns a subclass.
+
+    It is written to the sample log, so its fields must be of types that JSON can hold.
+    """
+
+    truncated: tuple[int, int] | None = None  # if the tables were cut: the characters kept at their start and end
+    shortened: int = 0  # requests from which the oldest messages were dropped
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verdict:
+    """What a judge said of one turn."""
+
+    replies: tuple[str, ...]  # none if there was nothing to judge, and two after a retry
+    judge: str = ""  # the model's name
+    prompt: str = ""  # the signature of its prompt
+    paper_score: float | None = None  # as the authors' script read it, in a verdict from their files
+
+
+AnyOutcome = TypeVar("AnyOutcome", bound=Outcome)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Transcript(Generic[AnyOutcome]):
+    """An episode's replies and outcome. With its question, it is all that is needed to score it again."""
+
+    replies: Sequence[Reply]  # one for each request, in order
+    outcome: AnyOutcome
+    verdicts: Sequence[Verdict] = ()  # one for each turn, or none if it was not judged
+
+    @property
+    def tokens(self) -> tuple[int, int]:
+        """How many the model read, and how many it wrote."""
+        read = sum(reply.prompt_tokens for reply in self.replies)
+        written = sum(reply.reply_tokens for reply in self.replies)
+        return read, written
+
+
+def to_json(record: Outcome | Verdict) -> JsonObject:
+    """Return a record as it is logged: without the fields that have their defaults."""
+    values = ((field, getattr(record, field.name)) for field in fields(record))
+    return {field.name: msgspec.to_builtins(value) for field, value in values if value != field.default}
+
+
+def add_verdicts(recording: Recording, verdicts: Sequence[Verdict]) -> None:
+    """Put a verdict for each turn into a recording, in place of any that it has."""
+    logged = [to_json(verdict) for verdict in verdicts]
+    if len(logged) == 1:
+        recording["outcome"]["verdict"] = logged[0]
+    else:
+        recording["outcome"]["verdicts"] = logged
+
+
+def check_recording(value: object) -> None:
+    """Raise `Damage` unless a JSON value has the shape of a recording."""
+    recording: Recording = converted(value, Recording, "transcript")
+    if not recording["steps"]:
+        raise Damage("steps", "there is none")
+
+
+def read_transcript(kind: type[AnyOutcome], recording: Recording) -> Transcript[AnyOutcome]:
+    """Return a recording as a transcript whose outcome is of this type, or raise `Damage`."""
+    outcome = recording["outcome"]
+    logged = [outcome["verdict"]] if outcome.get("verdict") else outcome.get("verdicts")
+    return Transcript(
+        replies=replies(recording),
+        outcome=converted(outcome, kind, "outcome"),
+        verdicts=converted(logged, list[Verdict], "verdict") if logged else (),
+    )
