@@ -1,0 +1,159 @@
+"""A method is a way to ask a model a question. `table_evals.methods` has the ones that any benchmark can use."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, ClassVar, Generic
+
+from table_evals.api.docs import Damage
+from table_evals.api.faults import answer_in
+from table_evals.api.prompts import Prompts
+from table_evals.api.questions import AnyQuestion, Corpus
+from table_evals.api.scores import Answer, Item, Metric
+from table_evals.api.specs import TaskSpec
+from table_evals.api.transcripts import Outcome, Transcript, to_json
+from table_evals.errors import InputError
+from table_evals.options import Options, signed_options
+from table_evals.runtime.episode import Episode, Job, Message, Request, Settings, Work
+from table_evals.runtime.model import Model
+from table_evals.runtime.settings import normalise
+
+# Yields a `Request` and receives a `Reply`, or yields `Work` and receives its result, as often as it needs.
+Steps = Generator[Request | Work, Any, Outcome]
+
+
+@dataclass
+class Run:
+    """What the tasks of one run share."""
+
+    model: Model
+    rank: int = 0
+    ranks: int = 1
+    dry: bool = False  # only prompts are wanted: no program may run
+    shared: dict[str, object] = field(default_factory=dict)  # by benchmark: whatever its tasks have in common
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setup:
+    """What a method is given for one task."""
+
+    benchmark: str
+    spec: TaskSpec
+    options: Options
+    corpus: Corpus[Any]
+    prompts: Prompts
+    generation: Settings
+
+
+class Method(ABC, Generic[AnyQuestion]):
+    """Turns one task's questions into episodes. A subclass needs `tables`, `first_request` and `episode`.
+
+    Its class methods read a transcript. They get no task, since a sample log is scored again without the data.
+    """
+
+    metrics: ClassVar[Sequence[Metric]] = ()  # the counts and costs that `annotate` adds
+    outcome: ClassVar[type[Outcome]] = Outcome  # what `episode` returns
+    shows_tables: ClassVar[bool] = True  # false if the model must find its tables by itself
+
+    def __init__(self, setup: Setup) -> None:
+        self.benchmark = setup.benchmark
+        self.spec = setup.spec
+        self.options = setup.options
+        self.corpus: Corpus[AnyQuestion] = setup.corpus
+        self.prompts = setup.prompts
+        self.configure(setup.generation, None)
+
+    def configure(self, settings: Settings, system_instruction: str | None) -> None:
+        """Take the generation settings and the system instruction, as lm-eval's flags have left them."""
+        self.settings = normalise(settings)
+        self.system_instruction = system_instruction
+
+    @property
+    def revision(self) -> str:
+        """The data, as the signature names it."""
+        return self.corpus.revision
+
+    def signature(self) -> dict[str, object]:
+        """Return all that changes the scores, beyond the model, the data and the options of every task."""
+        return {"prompts": self.prompts.signature, **signed_options(self.options), **self.corpus.signed}
+
+    def find_files(self, questions: Sequence[AnyQuestion]) -> None:
+        """Fetch or check what only these questions need. It gets all of a run's, of every shard and rank."""
+
+    def prepare(self, questions: Sequence[AnyQuestion], run: Run) -> None:
+        """Find every fault that can be found before the first request. It gets this process's questions."""
+        run.model.check_budget(self.settings, self.spec.name)
+        if questions and not run.model.backend.takes_images and self.image(questions[0]):
+            raise InputError(f"{self.spec.name} shows images. Use --model hf-multimodal, vllm-vlm or a chat API.")
+        self.read_tables(questions)
+
+    def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
+        """Render these questions' tables now, so that one which cannot be read stops a run before its first request."""
+
+    # Prompts
+
+    @abstractmethod
+    def tables(self, question: AnyQuestion) -> str:
+        """Return the question's tables as its prompt shows them, before any cut."""
+
+    def image(self, question: AnyQuestion) -> bytes | None:
+        """Return the picture that the first prompt shows, if any."""
+        return None
+
+    @abstractmethod
+    def first_request(self, question: AnyQuestion) -> Request:
+        """Return the first prompt, which a dataset has in `messages`."""
+
+    def request(self, system: str, messages: Sequence[Message], tables: str = "", glue: str = "\n\n") -> Request:
+        """Return a request with the task's settings. Give the `tables` inside a message, so that no log holds them."""
+        system = "\n\n".join(filter(None, (self.system_instruction, system)))
+        opening = [Message("system", system)] if system else []
+        return Request((*opening, *messages), self.settings, tables, glue)
+
+    # Episodes
+
+    @abstractmethod
+    def episode(self, question: AnyQuestion, run: Run) -> Steps:
+        """Ask the question. Never call the model: yield each request, and the runtime batches, stores and counts it."""
+
+    def job(self, question: AnyQuestion, run: Run) -> Job:
+        """Return the episode with what the scheduler must know. Questions on the same tables run together."""
+        start = self.prompt_start(question)
+        keys = [table.key for table in question.tables]
+        return Job(
+            start=partial(self._logged_episode, question, run),
+            prefix=(*start, *keys),
+            lead=(*start, *keys[:1]),
+            steps=len(question.turns),
+        )
+
+    def prompt_start(self, question: AnyQuestion) -> tuple[str, ...]:
+        """Return a key that two questions share if their prompts are the same up to their tables."""
+        return (self.benchmark, *map(str, self.spec.params.values()))
+
+    def _logged_episode(self, question: AnyQuestion, run: Run) -> Episode:
+        outcome = yield from self.episode(question, run)
+        return to_json(outcome)
+
+    def perfect_replies(self, question: AnyQuestion, answers: Sequence[str]) -> Sequence[str]:
+        """Return a reply to each request of an episode that gives these answers, for the contract test."""
+        return answers
+
+    # Transcripts
+
+    @classmethod
+    def answers(cls, question: AnyQuestion, transcript: Transcript[Any]) -> list[Answer]:
+        """Return an answer for each turn. By default each reply is one."""
+        if len(transcript.replies) != len(question.turns):
+            raise Damage("steps", f"there are {len(transcript.replies)} for {len(question.turns)} turns")
+        return [answer_in([reply]) for reply in transcript.replies]
+
+    @classmethod
+    def annotate(cls, items: Sequence[Item], question: AnyQuestion, transcript: Transcript[Any]) -> None:
+        """Add to a question's scored items what only the method knows: its `metrics`, a facet, or a trace."""
+
+
+def code_limits(options: Options, seconds: float) -> Mapping[str, object]:
+    """Return the signature's fields for a method that runs a model's code, by default for this long."""
+    return {"code_timeout": f"{options.code_timeout or seconds:g}", "code_memory": options.code_memory}
