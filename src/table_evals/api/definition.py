@@ -1,0 +1,159 @@
+"""A benchmark is one `Definition`."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from table_evals.api.datasets import Datasets, Export, Reward, TrainingSet
+from table_evals.api.docs import own_fields
+from table_evals.api.faults import FAULTS
+from table_evals.api.judging import Judging
+from table_evals.api.method import Method
+from table_evals.api.prompts import Templates
+from table_evals.api.questions import Corpus, Question
+from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
+from table_evals.api.scores import Metric, Scorer
+from table_evals.api.specs import Group, TaskSpec
+from table_evals.api.upstream import Upstream, to_text
+from table_evals.errors import DefinitionError
+from table_evals.options import Options, check_own_options
+from table_evals.runtime.episode import Settings
+from table_evals.runtime.settings import normalise
+from table_evals.scoring.rules import RULES
+
+_NAME = re.compile(r"[a-z][a-z0-9_]*")
+_GENERATION = {"max_gen_toks": 1024, "temperature": 0.0, "until": []}
+
+
+class ModelChoice(NamedTuple):
+    """A model, as `--model` and `--model-args` would name it."""
+
+    backend: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Training:
+    """Fine-tuning data for `table-evals export`."""
+
+    sets: Callable[["Definition", Export], Sequence[TrainingSet]]
+    subsets: Sequence[str] = ()  # the values of --subset that are its own
+
+
+@dataclass(frozen=True, kw_only=True)
+class Definition:
+    """All that makes a benchmark. A package adds one through the entry-point group `table_evals.benchmarks`.
+
+    Only the first seven fields are needed. Its module is imported by most commands, so it should read no data and
+    import nothing heavy until `load` is called.
+    """
+
+    name: str  # of its dataset, and of its folder of templates: lower case, digits and `_`
+    version: int  # of its prompts and data. Raise it whenever a change can move a score or a count
+    tasks: Sequence[TaskSpec]
+    load: Callable[[TaskSpec, Any], Corpus[Any]]  # gets the task and its `options`, before the model is loaded
+    method: type[Method[Any]]  # how the model is asked, such as `table_evals.methods.Direct`
+    templates: Templates  # the method's prompts. A user can override each
+    scorers: Mapping[str, Scorer]  # `corrected`, and also `paper` where the authors have a scorer of their own
+
+    title: str = ""  # as people write its name
+    groups: Sequence[Group] = ()
+    generation: Settings = field(default_factory=dict)  # under lm-eval's names. By default 1,024 tokens, greedily
+    question: type[Question] = Question  # the class of what `load` gives
+    options: type[Options] = Options  # a subclass, to add options of its own
+    judge: Judging | None = None
+    pooling: Pooling | None = None  # where its tasks add up to one figure. For one task's total, see `Metric.from_sums`
+    # Writes a turn's gold as a reply that scores 1. By default that is the gold's text itself.
+    write_gold: Callable[[str], str] = str
+    # Writes a prediction that is not text, such as a list in a user's file, as a reply. By default as JSON.
+    write_value: Callable[[Any], str | None] = to_text
+    answered: str = "answered"  # the share of the items that had an answer, where a scorer reports its own
+
+    reward: Reward = field(default_factory=Reward)
+    datasets: Datasets | None = None
+    # Its own `evaluate` metrics, as "module:Class" by name. With none, one is derived and named like the reward.
+    metric_classes: Mapping[str, str] = field(default_factory=dict)
+    training: Training | None = None
+    breakdowns: Breakdowns = field(default_factory=Breakdowns)
+    paper_table: PaperTable | None = None
+    upstream: Upstream | None = None
+    own_data_task: str = ""  # its task that reads the user's folder, from the option `data`
+    default_model: Callable[[Any], ModelChoice | None] | None = None  # for `run` with no --model, from its `options`
+
+    def __post_init__(self) -> None:
+        try:
+            self._check_names()
+            self._check_parts()
+        except (TypeError, ValueError, AttributeError, NameError) as error:
+            raise DefinitionError(f"The definition of {self.name!r} is wrong: {str(error).rstrip('.')}.") from error
+
+    def _check_names(self) -> None:
+        if not self.tasks or not all(isinstance(task, TaskSpec) for task in self.tasks):
+            raise TypeError("`tasks` must be a list of at least one TaskSpec")
+        names = [entry.name for entry in self.tasks] + [entry.name for entry in self.groups]
+        for name in (self.name, self.reward_name, *names):
+            if not _NAME.fullmatch(name):
+                raise ValueError(f"the name {name!r} must be lower-case letters, digits and `_`")
+        _refuse_repeats("task or group", names)
+        for group in self.groups:
+            earlier = names[: names.index(group.name)]
+            if not group.members or not set(group.members) <= set(earlier):
+                raise ValueError(f"the members of {group.name} must be tasks of this benchmark, or earlier groups")
+        for task in self.tasks:
+            if "benchmark" in task.params or not all(isinstance(value, str) for value in task.params.values()):
+                raise ValueError(f"the params of {task.name} must be texts, and none may be named `benchmark`")
+
+    def _check_parts(self) -> None:
+        if type(self.version) is not int or not callable(self.load):
+            raise TypeError("`version` must be a whole number, and `load` a function")
+        for part, base in (("method", Method), ("question", Question), ("options", Options)):
+            if not (isinstance(getattr(self, part), type) and issubclass(getattr(self, part), base)):
+                raise TypeError(f"`{part}` must be a subclass of {base.__name__}, and not an instance")
+        if "corrected" not in self.scorers or not set(self.scorers) <= set(RULES):
+            raise ValueError("`scorers` must have the key `corrected`, and may have `paper`")
+        for scorer in self.scorers.values():
+            if not scorer.metrics or not all(isinstance(metric, Metric) for metric in scorer.metrics):
+                raise TypeError("a scorer's `metrics` must be a list of at least one Metric")
+            if scorer.metrics[0].kind != "score":
+                raise ValueError("a scorer's first metric is its headline, and must be of the kind `score`")
+        _refuse_repeats("metric", [metric.name for metric in self.metrics])
+        if not isinstance(self.templates, Mapping) and not hasattr(self.templates, "is_dir"):
+            raise TypeError("`templates` must be a Path, or a dict of texts")
+        json.dumps(normalise(self.settings))
+        own_fields(self.question)
+        check_own_options(self.options)
+
+    @property
+    def settings(self) -> Settings:
+        """The generation settings, with the defaults."""
+        return {**_GENERATION, **self.generation}
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """All that its tasks report, the scores first."""
+        found = [metric for scorer in self.scorers.values() for metric in scorer.metrics]
+        if self.judge:
+            found += self.judge.metrics
+        if all(metric.name != self.answered for metric in found):
+            found.append(Metric(self.answered, "share"))
+        return sorted([*found, *self.method.metrics, *FAULTS], key=lambda metric: metric.kind != "score")
+
+    @property
+    def headline(self) -> tuple[str | None, str]:
+        """The main metric under each rule set, where there is no judge."""
+        paper = self.scorers.get("paper")
+        return paper.headline if paper else None, self.scorers["corrected"].headline
+
+    @property
+    def reward_name(self) -> str:
+        return self.reward.name or self.name
+
+
+def _refuse_repeats(what: str, names: Sequence[str]) -> None:
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"the {what} name {name!r} is used twice")

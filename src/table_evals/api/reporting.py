@@ -1,0 +1,52 @@
+"""How `score` and the report present a benchmark. All of this is optional."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Means = Mapping[str, Mapping[str, float]]  # one metric's figure by facet, and then by group
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Breakdowns:
+    """How the groups of the questions' facets are shown."""
+
+    order: Sequence[str] = ()  # groups that come first, in this order. The rest are sorted, with 2 before 10
+    long: Sequence[str] = ()  # facets that a terminal shows only with --breakdowns
+    always: Sequence[str] = ()  # facets that are shown even if all items are in one group
+    columns: Sequence[str] = ()  # metrics that a terminal shows beside the headline ones
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pooling:
+    """Makes one headline result, named after the benchmark, of all its tasks in a run."""
+
+    stratum: str | None = None  # a facet whose groups weigh alike. With None, every item does
+    # A facet by which the authors' scripts split a task over several files. Such files count as parts of one run.
+    part: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ranking:
+    """Published scores, among which the report places a run."""
+
+    file: Path  # CSV with a `model` column, and scores out of 100
+    column: str  # of that file, and of the paper's table
+    # Gets the number of items, and the fields of each task's signature. Returns why the run cannot be placed, or None.
+    obstacle: Callable[[int, Sequence[Mapping[str, str]]], str | None]
+    caveat: str  # how the protocols differ, and the source of the figures
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PaperTable:
+    """The columns of the paper's main table, for the headline metric under each rule set."""
+
+    columns: Callable[[Means], dict[str, float]]
+    measure: str  # what the figures are, such as F1
+    grid: tuple[str, str]  # two facets, for the rows and the columns of a heat map
+    percentages: Sequence[str] = ()  # columns that are out of 100 already. The others run from 0 to 1
+    ranking: Ranking | None = None
+
+    def shown(self, column: str, value: float) -> str:
+        """Return a figure as the paper prints it."""
+        return f"{value if column in self.percentages else 100 * value:.2f}"
