@@ -1,0 +1,233 @@
+"""From answers to scored items. Runs, logs, files of predictions and the authors' files are all scored here."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from table_evals.api.definition import Definition
+from table_evals.api.faults import FAULTS, answer_in, faults_of
+from table_evals.api.judging import UNSCORED, Case
+from table_evals.api.questions import Question, Turn
+from table_evals.api.scores import Answer, Exchange, Item, Score, Scorer, sums
+from table_evals.api.transcripts import Transcript, Verdict
+from table_evals.errors import DefinitionError, InputError
+from table_evals.runtime.episode import Reply
+from table_evals.scoring.reasoning import after_thinking
+from table_evals.scoring.rules import mean
+
+_CAUTIONS = {
+    "too_long": "had a prompt too long for the context window. It was not cut or answered (`too_long`).",
+    "unfinished": "had reasoning that never ended, and so no answer. Raise the option `reasoning` (`unfinished`).",
+    "failed": "had a request that got no reply. It counts as unanswered, and a rerun asks again (`failed`).",
+    "refused": "had a request that the model or its content filter refused. It counts as unanswered (`refused`).",
+    "reply_cut": "had a reply that used its whole budget. See --gen_kwargs max_gen_toks=N (`reply_cut`).",
+    "truncated": "had the middle of their tables cut out, to fit the context window (`truncated`).",
+    "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
+    UNSCORED: "got no readable verdict, and count as wrong. The judge's requests failed, or it is too weak "
+    "(`judge_unscored`).",
+    "blank": "had a blank reply, which counts as unanswered.",
+}
+
+
+class _Marked(NamedTuple):
+    """One turn under all rule sets."""
+
+    values: dict[str, float | None]
+    statistics: dict[str, Sequence[float]]
+    exchange: Exchange
+    reason: str
+
+
+def _given(rules: str, scorer: Scorer, answer: Answer) -> Any:
+    return answer.extracted[rules] if rules in answer.extracted else scorer.read(answer.reply)
+
+
+def checked_score(definition: Definition, rules: str, answer: Any, gold: Any) -> Score:
+    """Call a scorer, and refuse a score that would leave an item out of a total, or spoil it, unseen."""
+    scorer = definition.scorers[rules]
+    score = scorer.score(answer, gold)
+    try:
+        for metric in scorer.metrics:
+            value = score.values[metric.name]
+            if value is not None and not math.isfinite(value):
+                raise ValueError(metric.name)
+            if value is not None and metric.from_sums and not score.statistics[metric.name]:
+                raise ValueError(metric.name)
+        if len(score.values) == len(scorer.metrics) and (score.answer is None or isinstance(score.answer, str)):
+            return score
+    except (AttributeError, KeyError, TypeError, ValueError):
+        pass
+    raise DefinitionError(
+        f"The `{rules}` scorer of {definition.name} returned {score!r}. It must return a Score with a number or None "
+        f"for exactly these metrics: {', '.join(metric.name for metric in scorer.metrics)}. The answer must be text or "
+        "None, and a metric with `from_sums` needs its statistics."
+    )
+
+
+def case_of(definition: Definition, turn: Turn, answer: Answer) -> Case:
+    """Return a turn as a judge is asked about it."""
+    given = {rules: _given(rules, scorer, answer) for rules, scorer in definition.scorers.items()}
+    return Case(turn.text, turn.gold, given.get("paper", given["corrected"]), given["corrected"])
+
+
+def cases_of(definition: Definition, question: Question, transcript: Transcript[Any]) -> list[Case]:
+    """Return each turn of an episode as a judge is asked about it."""
+    answers = definition.method.answers(question, transcript)
+    return [case_of(definition, turn, answer) for turn, answer in zip(question.turns, answers, strict=True)]
+
+
+def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, verdict: Verdict | None) -> _Marked:
+    values: dict[str, float | None] = {}
+    statistics: dict[str, Sequence[float]] = {}
+    reasons = []
+    for rules, scorer in definition.scorers.items():
+        score = checked_score(definition, rules, _given(rules, scorer, answer), gold)
+        values.update(score.values)
+        if score.statistics:
+            statistics.update(score.statistics)
+        if rules == "corrected":
+            read = score.answer
+        if score.reason:
+            reasons.append(score.reason)
+    values.setdefault(definition.answered, float(read is not None))
+    if answer.problem:
+        reasons = [answer.problem]
+    if verdict and definition.judge:
+        values.update(definition.judge.scores(case_of(definition, turn, answer), verdict))
+        reasons += (f"the judge: {said.strip() or '(nothing)'}" for said in verdict.replies)
+    return _Marked(values, statistics, Exchange(turn.text, turn.gold, answer.reply, read or ""), "; ".join(reasons))
+
+
+def _as_one(turns: Sequence[_Marked]) -> _Marked:
+    """Return a dialogue's scores: the mean of its turns'."""
+    values: dict[str, float | None] = {}
+    for name in turns[0].values:
+        given = [turn.values[name] for turn in turns]
+        values[name] = None if all(value is None for value in given) else mean(given)
+    names = dict.fromkeys(name for turn in turns for name in turn.statistics)
+    statistics: dict[str, Sequence[float]] = {
+        name: sums(turn.statistics[name] for turn in turns if turn.values[name] is not None) for name in names
+    }
+    return _Marked(values, statistics, turns[0].exchange, "; ".join(turn.reason for turn in turns if turn.reason))
+
+
+def mark(
+    definition: Definition, question: Question, answers: Sequence[Answer], verdicts: Sequence[Verdict] = ()
+) -> list[Item]:
+    """Score a question's answers, one for each turn, under each rule set and by any verdicts."""
+    turns = []
+    for index, (turn, gold, answer) in enumerate(zip(question.turns, question.golds(), answers, strict=True)):
+        turns.append(_mark_turn(definition, turn, gold, answer, verdicts[index] if verdicts else None))
+    items = []
+    for item_id, mine in question.items(turns):
+        whole = mine[0] if len(mine) == 1 else _as_one(mine)
+        item = Item(
+            id=item_id,
+            cluster=question.cluster,
+            scores=whole.values,
+            turns=[turn.exchange for turn in mine],
+            reason=whole.reason,
+            facets=question.facets,
+            statistics=whole.statistics,
+        )
+        items.append(item)
+    return items
+
+
+def _count_faults(items: Sequence[Item], question: Question, answers: Sequence[Answer]) -> None:
+    for item, (_, mine) in zip(items, question.items(answers), strict=True):
+        found = [name for answer in mine for name in set(answer.faults)]
+        for metric in FAULTS:
+            item.scores[metric.name] = found.count(metric.name) / len(mine)
+
+
+def _extracting(definition: Definition) -> list[str]:
+    return [rules for rules, scorer in definition.scorers.items() if scorer.extract]
+
+
+def answer_texts(definition: Definition, question: Question, transcript: Transcript[Any]) -> list[str]:
+    """Return the texts that are scored: each turn's reply, or else its answer under each rule set that extracts one."""
+    texts = []
+    for answer in definition.method.answers(question, transcript):
+        extracted = [_given(rules, definition.scorers[rules], answer) for rules in _extracting(definition)]
+        texts += extracted or [answer.reply]
+    return texts
+
+
+def _with_texts(definition: Definition, answers: Sequence[Answer], texts: Sequence[str]) -> list[Answer]:
+    extracting = _extracting(definition)
+    if len(texts) != len(answers) * max(len(extracting), 1):
+        raise InputError(
+            f"A filter left {len(texts)} answers for {len(answers)} turns. Keep one for each that it gets."
+        )
+    if not extracting:
+        return [answer._replace(reply=text) for answer, text in zip(answers, texts, strict=True)]
+    given = iter(texts)
+    return [
+        answer._replace(extracted={**answer.extracted, **{r: next(given) for r in extracting}}) for answer in answers
+    ]
+
+
+def grade(
+    definition: Definition, question: Question, transcript: Transcript[Any], texts: Sequence[str] | None = None
+) -> list[Item]:
+    """Score an episode. `texts` are its `answer_texts`, where they have been through lm-eval's filters."""
+    answers = definition.method.answers(question, transcript)
+    if texts is not None:
+        answers = _with_texts(definition, answers, texts)
+    items = mark(definition, question, answers, transcript.verdicts)
+    _count_faults(items, question, answers)
+    items[0].tokens = transcript.tokens
+    definition.method.annotate(items, question, transcript)
+    return items
+
+
+def _predicted(definition: Definition, prediction: object) -> Answer:
+    text = prediction if isinstance(prediction, str) else definition.write_value(prediction) or ""
+    return answer_in([Reply(status="unfinished") if after_thinking(text) is None else Reply(text=text)])
+
+
+def grade_predictions(definition: Definition, question: Question, predictions: Mapping[str, object]) -> list[Item]:
+    """Score a user's replies or answers, given by item id. A dialogue's is a list with one for each turn.
+
+    A prediction is never run, so under every method it is read as a reply in words.
+    """
+    answers = []
+    for item_id, turns in question.items(question.turns):
+        given = predictions.get(item_id)
+        if len(turns) == 1 or given is None:
+            given = [given] * len(turns)
+        if not isinstance(given, list) or len(given) != len(turns):
+            raise InputError(f"{item_id} is a dialogue, so its prediction must be a list of {len(turns)}, one a turn.")
+        answers += [_predicted(definition, prediction) for prediction in given]
+    items = mark(definition, question, answers)
+    _count_faults(items, question, answers)
+    for item in items:
+        item.scores |= {metric.name: 0.0 for metric in definition.method.metrics if metric.kind == "share"}
+    return items
+
+
+def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
+    found = set(faults_of(transcript.replies))
+    if transcript.outcome.truncated:
+        found.add("truncated")
+    if transcript.outcome.shortened:
+        found.add("shortened")
+    if definition.judge and any(map(definition.judge.is_unreadable, transcript.verdicts)):
+        found.add(UNSCORED)
+    if any(reply.status == "ok" and not reply.cut and not reply.text.strip() for reply in transcript.replies):
+        found.add("blank")
+    return found
+
+
+def cautions(definition: Definition, transcripts: Sequence[Transcript[Any]]) -> list[str]:
+    """Return a sentence for each thing that went wrong with some of the items."""
+    counts = Counter(name for transcript in transcripts for name in _troubles(definition, transcript))
+    errors = [reply.error for one in transcripts for reply in one.replies if reply.status == "failed" and reply.error]
+    causes = {"failed": f" The last cause: {errors[-1][:300]}"} if errors else {}
+    return [
+        f"{counts[name]} of {len(transcripts)} items {text}{causes.get(name, '')}"
+        for name, text in _CAUTIONS.items()
+        if counts[name]
+    ]

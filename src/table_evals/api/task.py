@@ -1,0 +1,112 @@
+"""A task that is ready to ask: its definition, with its options read and its questions loaded."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from table_evals.api import registry
+from table_evals.api.definition import Definition
+from table_evals.api.docs import Damage, from_doc, to_doc
+from table_evals.api.judging import Judge
+from table_evals.api.method import Method, Setup
+from table_evals.api.prompts import Prompts, check_overrides
+from table_evals.api.questions import Corpus, Question
+from table_evals.api.specs import TaskSpec
+from table_evals.api.tables import TableRef
+from table_evals.data.files import digest
+from table_evals.errors import DataError, DefinitionError
+from table_evals.options import Options
+
+_NAMED = 5  # ids in a message
+
+
+def some(ids: Sequence[str]) -> str:
+    """Return the first few ids, for a message."""
+    return ", ".join(ids[:_NAMED]) + (", ..." if len(ids) > _NAMED else "")
+
+
+def prompts_for(definition: Definition, options: Options) -> Prompts:
+    """Return a benchmark's templates, with the user's in place of any of them."""
+    if options.prompts:
+        check_overrides(options.prompts, {found.name: found.templates for found in registry.definitions()})
+    return Prompts(definition.name, definition.templates, options.prompts)
+
+
+def judge_for(definition: Definition, options: Options) -> Judge:
+    """Return what gets the verdicts of a benchmark that can have a judge."""
+    assert definition.judge
+    return Judge(definition.judge, prompts_for(definition, options), options.judge_prompt)
+
+
+def _check_question(definition: Definition, question: Question) -> None:
+    """Refuse now what a sample log could not hold, and not after the model has answered."""
+    if type(question) is not definition.question:
+        raise DefinitionError(
+            f"{definition.name} loaded a {type(question).__name__}, where its definition's `question` says "
+            f"{definition.question.__name__}."
+        )
+    try:
+        from_doc(definition.question, to_doc(definition.name, question))
+        if not all(isinstance(table, TableRef) for table in question.tables):
+            raise Damage("tables", "each must be a TableRef, such as a FileTable")
+        for facet in (definition.pooling.stratum, definition.pooling.part) if definition.pooling else ():
+            if facet and not isinstance(question.facets.get(facet), str):
+                raise Damage("facets", f"`pooling` needs one group of `{facet}`")
+    except (Damage, TypeError, AttributeError) as error:
+        raise DefinitionError(f"{definition.name} loaded the question {question.id!r}, but {error}.") from error
+
+
+def _check_ids(task: str, questions: Sequence[Question]) -> None:
+    for ids in ([one.id for one in questions], [name for one in questions for name in one.item_ids()]):
+        repeated = [name for name, count in Counter(ids).items() if count > 1]
+        if repeated:
+            raise DataError(
+                f"{task} has ids that are used more than once: {len(repeated):,} ({some(repeated)}). One reply would "
+                "be scored for several questions. Give each its own id."
+            )
+
+
+def _checksum(definition: Definition, questions: Sequence[Question]) -> str:
+    tables = {table.key: table for question in questions for table in question.tables}
+    prints = {key: table.fingerprint() for key, table in tables.items()}
+    return digest([[to_doc(definition.name, one), [prints[table.key] for table in one.tables]] for one in questions])
+
+
+def _load(definition: Definition, spec: TaskSpec, options: Options) -> Corpus[Any]:
+    corpus = definition.load(spec, options)
+    if not isinstance(corpus, Corpus) or not isinstance(corpus.questions, Sequence):
+        raise DefinitionError(f"The `load` of {definition.name} must return a Corpus with a list of questions.")
+    for question in corpus.questions:
+        _check_question(definition, question)
+    _check_ids(spec.name, corpus.questions)
+    return corpus if corpus.revision else replace(corpus, revision=_checksum(definition, corpus.questions))
+
+
+class Task:
+    """`given` holds a user's options by name, those of other benchmarks too."""
+
+    def __init__(self, definition: Definition, spec: TaskSpec, given: object = None) -> None:
+        self.definition = definition
+        self.spec = spec
+        self.options = registry.read_options(given, definition.options)
+        prompts = prompts_for(definition, self.options)
+        self.judge = judge_for(definition, self.options) if definition.judge else None
+        corpus = _load(definition, spec, self.options)
+        self.questions: Sequence[Question] = corpus.questions
+        self.by_id = {question.id: question for question in self.questions}
+        setup = Setup(
+            benchmark=definition.name,
+            spec=spec,
+            options=self.options,
+            corpus=corpus,
+            prompts=prompts,
+            generation=definition.settings,
+        )
+        self.method: Method[Any] = definition.method(setup)
+
+    @classmethod
+    def named(cls, name: str, given: object = None) -> "Task":
+        """Load the registered task of this name."""
+        listed = registry.task(name)
+        return cls(listed.definition, listed.spec, given)
