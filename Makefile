@@ -4,6 +4,7 @@ VLLM_VENV ?= .venv-vllm
 # The version that the tests run on. Naming it also lets pip take a CPU build where one is at hand.
 TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
+FOLDERS := dataset_builders lm_eval_tasks metrics prompts
 MODEL := pretrained=HuggingFaceTB/SmolLM2-135M-Instruct,dtype=float32
 
 .PHONY: demo lint check test test-vllm perf
@@ -16,7 +17,9 @@ demo: $(VENV)/.hf
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	@# The four top-level folders are installed inside the package, and mypy follows imports of them through links.
+	@mkdir -p $(VENV)/typing/table_evals && ln -sf $(addprefix "$(CURDIR)"/,$(FOLDERS)) $(VENV)/typing/table_evals/
+	MYPYPATH=$(VENV)/typing $(BIN)/mypy
 
 check: lint
 	$(BIN)/pytest -q -n 2 -m "not model and not slow"

@@ -1,10 +1,5 @@
-"""One builder per benchmark: upstream's files in, datasets and their card out.
+"""One builder per benchmark: upstream's files in, and typed questions, datasets and their card out.
 
-Each module has:
-
-- `CONFIGS`, the names that `load_dataset` takes, the default first;
-- `load(config, ...)`, a `Corpus` for the tasks, with each table stored once;
-- `dataset(config, split, ...)`, a `datasets.Dataset` with the tables included;
-- `task(config, ...)`, the spec and the options of the task that asks those questions;
-- `build(configs)`, what `table-evals build` writes: a `Built`. Its card is `cards/<name>.md`.
+A builder's `load` gives a `Corpus`, in which each table is stored once. Its `rows` gives the dataset of
+`load_dataset`, and its `build` what `table-evals build` writes. Its card is `cards/<name>.md`.
 """

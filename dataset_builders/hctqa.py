@@ -2,14 +2,23 @@
 
 import json
 import logging
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from table_evals.api import Built, Corpus, Question, Turn, unlogged
+from table_evals.api.datasets import to_dataset
+from table_evals.api.questions import Facet
 from table_evals.data.files import cache_folder, digest, write_json
-from table_evals.data.source import Built, Corpus, Row, Source, to_dataset
+from table_evals.data.source import Source
 from table_evals.errors import DataError, InputError, choose
 
 from . import hctqa_files as files
+from .hctqa_files import RealRecord, Record
+from .hctqa_tables import FORMATS, Archives, HctTable
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +26,31 @@ CONFIGS = ("real", "synthetic", "obfuscated")
 SPLITS = ("train", "validation", "test")
 HUB_DATASET = "qcri-ai/HCTQA"
 _TABLE_COUNTS = {"real": 1880, "synthetic": 4679, "obfuscated": 4679}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HctQuestion(Question):
+    record: Record = unlogged()
+    table: HctTable = unlogged()
+    wording: files.Wording = unlogged()  # the authors' prompt, around its table
+    shipped: str | None = unlogged()  # the table as that prompt has it, if the task shows it so
+
+    def shown(self, table_format: str | None) -> str:
+        """Return the table's text. With no format, it is the authors' prompt's, or else CSV."""
+        if table_format == "image":
+            return ""
+        return self.table.text(table_format or "csv") if self.shipped is None else self.shipped
+
+
+def facets(record: Record) -> dict[str, Facet]:
+    """Return a record's group in each breakdown."""
+    if not isinstance(record, RealRecord):
+        return {"topic": record.topic, "template": str(record.template)}
+    return {
+        "source": record.source,
+        "table property": [name for name, value in record.table_properties.items() if value is True],
+        "question property": [name for name, value in record.question_properties.items() if value is True],
+    }
 
 
 def _hub_splits() -> dict[str, str] | None:
@@ -34,120 +68,144 @@ def _hub_splits() -> dict[str, str] | None:
     return dict(json.loads(kept.read_text(encoding="utf-8")))
 
 
-def assign_splits(source: Source, rows: Sequence[Row]) -> tuple[dict[str, str], str]:
+def assign_splits(source: Source, ids: Sequence[str]) -> tuple[dict[str, str], str]:
     """Return each id's split, and where the splits come from."""
-    if source.may_download and (hub := _hub_splits()):
-        if unlisted := sum(row["id"] not in hub for row in rows):
-            log.warning("%d of %d questions are in none of the Hub's splits.", unlisted, len(rows))
+    hub = _hub_splits() if source.may_download else None
+    if hub:
+        unlisted = sum(name not in hub for name in ids)
+        if unlisted:
+            log.warning("%d of %d questions are in none of the Hub's splits.", unlisted, len(ids))
         return hub, f"hub-{digest(hub, 8)}"
     tested = files.held_out(source)
-    return {row["id"]: "test" if row["id"] in tested else "train" for row in rows}, "held-out"
+    return {name: "test" if name in tested else "train" for name in ids}, "held-out"
 
 
-def questions(source: Source, subset: str) -> list[Row]:
+def records(source: Source, subset: str) -> Sequence[Record]:
     """Return a subset's questions as its question files have them, without reading any table."""
     if subset == "real":
-        return files.real_rows(source)
-    rows = list(files.synthetic_rows(source, obfuscated=subset == "obfuscated"))
-    if not rows:
+        return files.real_records(source)
+    found = list(files.synthetic_records(source, obfuscated=subset == "obfuscated"))
+    if not found:
         raise source.missing(files.TOPIC_ARCHIVES[0])
-    return rows
+    return found
 
 
-def _in_split(source: Source, rows: list[Row], split: str) -> tuple[list[Row], str]:
+def _in_split(source: Source, kept: list[Record], split: str) -> tuple[list[Record], str]:
     if choose("split", split, ("all", *SPLITS)) == "all":
-        return rows, split
-    splits, origin = assign_splits(source, rows)
+        return kept, split
+    splits, origin = assign_splits(source, [record.id for record in kept])
     if split == "validation" and origin == "held-out":
         raise InputError(
             f"HCT-QA's validation split exists only on the Hub ({HUB_DATASET}), which is not used or cannot be "
             "reached here. Use split=test (the authors' held-out set) or split=train (the rest)."
         )
-    return [row for row in rows if splits.get(row["id"]) == split], f"{split}-{origin}"
+    return [record for record in kept if splits.get(record.id) == split], f"{split}-{origin}"
 
 
-def _note_part(source: Source, subset: str, rows: Sequence[Row]) -> None:
-    have, whole = len({row["table_id"] for row in rows}), _TABLE_COUNTS[subset]
+def _note_part(source: Source, subset: str, kept: Sequence[Record]) -> None:
+    have = len({record.table_id for record in kept})
+    whole = _TABLE_COUNTS[subset]
     if have < whole:
         source.mark(
             f"partial-{have}of{whole}",
             f"Only part of HCT-QA's {subset} subset is in {source.root}: {have:,} of {whole:,} tables "
-            f"({have / whole:.0%}), with {len(rows):,} questions. Scores are for that part.",
+            f"({have / whole:.0%}), with {len(kept):,} questions. Scores are for that part.",
         )
 
 
-def load(subset: str = "real", *, format: str | None = None, split: str = "all") -> Corpus:
+def _with_prompts(source: Source, asked: Sequence[Record], shipped: Collection[str]) -> list[Record]:
+    kept = [record for record in asked if record.id in shipped]
+    if 0 < len(kept) < len(asked):
+        warning = f"{len(asked) - len(kept)} real questions have no prompt, and are left out."
+        source.mark(f"prompts-{len(kept)}of{len(asked)}", warning)
+    return kept
+
+
+def _with_tables(source: Source, asked: Sequence[Record], archives: Archives, table_format: str) -> list[Record]:
+    found = archives.images if table_format == "image" else archives.texts(table_format)
+    kept = [record for record in asked if files.table_key(record.table_id) in found]
+    if not kept and table_format == "image":
+        raise source.missing(files.IMAGE_ARCHIVES[0])
+    return kept
+
+
+def _mended(record: Record, shipped: Mapping[str, tuple[files.Wording, str]]) -> Record:
+    if record.id in files.DAMAGED and record.id in shipped:
+        return record._replace(question=shipped[record.id][0].question)
+    return record
+
+
+def load(subset: str = "real", *, format: str | None = None, split: str = "all") -> Corpus[HctQuestion]:
     """With no `format`, real tables are as the authors' prompts show them, and the others are CSV."""
-    real, source = choose("HCT-QA subset", subset, CONFIGS) == "real", files.source()
+    is_real = choose("HCT-QA subset", subset, CONFIGS) == "real"
     if format is not None:
-        choose("format", format, ("csv", "md", "html", *(["image"] if real else [])))
-    rows, shipped = questions(source, subset), files.shipped_prompts(source)
-    rows = [
-        row | {"question": shipped[row["id"]][0].question}
-        if row["id"] in files.DAMAGED and row["id"] in shipped
-        else row
-        for row in rows
-    ]
-    theirs, keys = (real and format is None, {row["table_id"]: files.table_key(row["table_id"]) for row in rows})
-    found: dict[str, Any] = {}
-    if format == "image":
-        found = files.images(source)
-    elif not theirs:
-        found = files.tables(source, subset, format or "csv", set(keys.values()))
-    asked = len(rows)
-    rows = [row for row in rows if (row["id"] in shipped if theirs else keys[row["table_id"]] in found)]
-    if not rows:
-        raise source.missing(files.IMAGE_ARCHIVES[0]) if format == "image" else DataError(
+        choose("format", format, (*FORMATS, "image") if is_real else FORMATS)
+    as_shipped = is_real and format is None
+    source = files.source()
+    asked = records(source, subset)
+    shipped = files.shipped_prompts(source)
+    asked = [_mended(record, shipped) for record in asked]
+    table_ids = dict.fromkeys(record.table_id for record in asked)
+    archives = Archives(source, subset, [files.table_key(name) for name in table_ids])
+    if as_shipped:
+        kept = _with_prompts(source, asked, shipped)
+    else:
+        kept = _with_tables(source, asked, archives, format or "csv")
+    if not kept:
+        raise DataError(
             f"No table in {source.root} belongs to a question of HCT-QA's {subset} subset. Get the files again."
-        )  # fmt: skip
-    if theirs and len(rows) < asked:
-        source.mark(
-            f"prompts-{len(rows)}of{asked}", f"{asked - len(rows)} real questions have no prompt, and are left out."
         )
-    _note_part(source, subset, rows)
-    rows, split_name = _in_split(source, rows, split)
+    _note_part(source, subset, kept)
+    kept, split_name = _in_split(source, kept, split)
+    tables = {name: HctTable(name, archives) for name in table_ids}
     template = next(iter(shipped.values()))[0]
+    questions = []
+    for record in kept:
+        wording, text = shipped[record.id] if as_shipped else (template._replace(question=record.question), None)
+        question = HctQuestion(
+            id=record.id,
+            cluster=record.table_id,
+            turns=(Turn(record.question, record.reference),),
+            tables=(tables[record.table_id],),
+            facets=facets(record),
+            stratum=record.source if isinstance(record, RealRecord) else record.topic,
+            record=record,
+            table=tables[record.table_id],
+            wording=wording,
+            shipped=text,
+        )
+        questions.append(question)
+    return Corpus(questions=questions, revision=source.revision, pinned=True, signed={"split": split_name})
 
-    def wording(row: Row) -> dict[str, str]:
-        return (shipped[row["id"]][0] if theirs else template._replace(question=row["question"]))._asdict()
 
-    def table(row: Row) -> str:
-        return shipped[row["id"]][1] if theirs else "" if format == "image" else found[keys[row["table_id"]]]
-
-    images = {row["table_id"]: found[keys[row["table_id"]]] for row in rows} if format == "image" else None
-    return Corpus(rows, table, source.revision, {"split": split_name, "wording": wording, "images": images})
-
-
-def _dataset(corpus: Corpus, rows: Sequence[Row]) -> Any:
-    if not rows:
+def rows(questions: Sequence[HctQuestion], table_format: str | None) -> "Dataset":
+    """Return the dataset of some questions."""
+    if not questions:
         raise DataError("No question of this split is among the HCT-QA files at hand.")
-    records, kinds, images = [], {"template": "int32", "image": "image"}, corpus.extras["images"]
-    for row in rows:
-        properties = row.get("table_properties", {}) | row.get("question_properties", {})
-        table = {"image": str(images[row["table_id"]])} if images else {"table": corpus.tables(row)}
-        records.append({name: value for name, value in row.items() if not isinstance(value, dict)} | table | properties)
-    kinds |= {name: "bool" if isinstance(value, bool) else "int32" for name, value in properties.items()}
-    return to_dataset(records, **kinds)
-
-
-def dataset(config: str, split: str, *, format: str | None = None) -> Any:
-    corpus = load(config, format=format, split=split)
-    return _dataset(corpus, corpus.rows)
-
-
-def task(config: str, split: str, *, format: str | None = None) -> tuple[Row, Row]:
-    return {"subset": config, "format": format}, {"split": split}
+    found = []
+    for question in questions:
+        row = question.record._asdict()
+        properties = {**row.pop("table_properties", {}), **row.pop("question_properties", {})}
+        if table_format == "image":
+            row["image"] = str(question.table.image_file)
+        else:
+            row["table"] = question.shown(table_format)
+        found.append(row | properties)
+    kinds = {name: "bool" if isinstance(value, bool) else "int32" for name, value in properties.items()}
+    return to_dataset(found, template="int32", image="image", **kinds)
 
 
 def build(configs: Sequence[str], *, format: str | None = None) -> Built:
-    built, revisions = {}, []
+    """Return each subset by split. A question that no split lists is in `other`."""
+    built = {}
+    revisions = []
     for config in configs:
         corpus = load(config, format=format)
-        splits, origin = assign_splits(files.source(), corpus.rows)
+        splits, origin = assign_splits(files.source(), [question.id for question in corpus.questions])
         parts = {
-            split: [row for row in corpus.rows if splits.get(row["id"], "other") == split]
+            split: [question for question in corpus.questions if splits.get(question.id, "other") == split]
             for split in (*SPLITS, "other")
         }
-        built[config] = {split: _dataset(corpus, rows) for split, rows in parts.items() if rows}
+        built[config] = {split: rows(part, format) for split, part in parts.items() if part}
         revisions.append(f"{config} {corpus.revision}, splits {origin}")
     return Built(built, "; ".join(revisions))

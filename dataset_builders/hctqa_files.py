@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from table_evals.data.archives import gunzip, members
 from table_evals.data.files import blob_id, cache_folder, once, write_bytes
-from table_evals.data.source import Row, Source
+from table_evals.data.source import Source
 
 QUESTIONS = "datasets/realWorld_datasets/qaps/realWorld_HCT_qaps.json.gz"
 PROMPTS = "datasets/realWorld_datasets/prompts/realWorld_HCT-all_prompts.jsonl.gz"
@@ -37,6 +37,33 @@ class Wording(NamedTuple):
     tail: str
 
 
+class RealRecord(NamedTuple):
+    """A question about a real table. The fields are its dataset's columns, where each property is one."""
+
+    id: str
+    table_id: str
+    source: str
+    question: str
+    reference: str
+    table_properties: Mapping[str, bool] = {}
+    question_properties: Mapping[str, bool | int | None] = {}
+
+
+class SyntheticRecord(NamedTuple):
+    """A question about a synthetic table, or about its obfuscated twin."""
+
+    id: str
+    table_id: str
+    topic: str
+    template: int | str  # text only where it comes from the id in a response file
+    question: str
+    sql: str
+    reference: str
+
+
+Record = RealRecord | SyntheticRecord
+
+
 def source() -> Source:
     return Source("hctqa", "qcri/HCTQA-Benchmark", "92aeeeea09eb0b1d200288d873d34efe059004d4", BLOBS)
 
@@ -45,13 +72,13 @@ def _count(value: object) -> int | None:
     return int(text) if (text := str(value).strip()).isdecimal() else None
 
 
-def real_rows(files: Source) -> list[Row]:
+def real_records(files: Source) -> list[RealRecord]:
     with files.reading(QUESTIONS) as path:
-        return _real_rows(path, blob_id(path))
+        return _real_records(path, blob_id(path))
 
 
 @lru_cache(maxsize=1)
-def _real_rows(path: Path, _content: str) -> list[Row]:
+def _real_records(path: Path, _content: str) -> list[RealRecord]:
     tables = json.loads(gunzip(path))
     layouts = dict.fromkeys(name for table in tables for name in table["table_info"]["table_properties"])
     kinds = dict.fromkeys(name for t in tables for asked in t["questions"] for name in asked["question_properties"])
@@ -62,17 +89,16 @@ def _real_rows(path: Path, _content: str) -> list[Row]:
         for asked in table["questions"]:
             given = asked["question_properties"]
             properties = absent | given | {name: _count(given.get(name)) for name in counts}
-            rows.append(
-                {
-                    "id": asked["question_id"],
-                    "table_id": table["table_id"],
-                    "source": table["table_id"].partition("--")[0],
-                    "question": asked["question"],
-                    "reference": asked["gt"],
-                    "table_properties": layout,
-                    "question_properties": properties,
-                }
+            record = RealRecord(
+                id=asked["question_id"],
+                table_id=table["table_id"],
+                source=table["table_id"].partition("--")[0],
+                question=asked["question"],
+                reference=asked["gt"],
+                table_properties=layout,
+                question_properties=properties,
             )
+            rows.append(record)
     return rows
 
 
@@ -141,22 +167,22 @@ def _numbers(text: str) -> list[str | int]:
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", text)]
 
 
-def synthetic_rows(files: Source, *, obfuscated: bool) -> Iterator[Row]:
+def synthetic_records(files: Source, *, obfuscated: bool) -> Iterator[SyntheticRecord]:
     ending = "_QandA_NONSEM.json" if obfuscated else "_QandA.json"
     for archive in filter(files.find, TOPIC_ARCHIVES):
         with files.reading(archive) as path:
             read = {n.name.removesuffix(ending): data for n, data in members(path, lambda n: n.name.endswith(ending))}
             for table_id in sorted(read, key=_numbers):
                 for asked in json.loads(read[table_id])["questions"]:
-                    yield {
-                        "id": f"{table_id}--{asked['name']}",
-                        "table_id": table_id,
-                        "topic": table_id.rpartition("_set")[0],
-                        "template": int(asked["name"].split()[-1]),
-                        "question": asked["nlq"],
-                        "sql": asked["sql"],
-                        "reference": asked["sqlResult"],
-                    }
+                    yield SyntheticRecord(
+                        id=f"{table_id}--{asked['name']}",
+                        table_id=table_id,
+                        topic=table_id.rpartition("_set")[0],
+                        template=int(asked["name"].split()[-1]),
+                        question=asked["nlq"],
+                        sql=asked["sql"],
+                        reference=asked["sqlResult"],
+                    )
 
 
 def held_out(files: Source) -> set[str]:

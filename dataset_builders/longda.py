@@ -2,17 +2,23 @@
 
 import json
 import math
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.dataset_builders.longda_files import SurveyFiles
-
+from table_evals.api import Built, Corpus, Question, Turn
+from table_evals.api.datasets import to_dataset
 from table_evals.data.files import blob_id, digest, once, write_text
 from table_evals.data.records import read_text
-from table_evals.data.source import Built, Corpus, Row, Source, to_dataset
+from table_evals.data.source import Source
 from table_evals.errors import DataError, choose
+from table_evals.scoring.longda import TOLERANCE
 from table_evals.tables.delimited import read_plain
+
+from .longda_files import SurveyFiles
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 HUB_DATASET = "EvilBench/LongDA"
 QUERIES = "benchmark.csv"
@@ -51,6 +57,40 @@ GOLD_PROBLEMS = {
     )
     for number in numbers
 }
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    """What a block knows of a turn, beyond its text and its gold."""
+
+    id: str
+    internal_id: str
+    answer_structure: str
+    additional_info: str
+    gold_problem: str | None  # why the gold is doubtful
+
+
+class Gold(NamedTuple):
+    text: str
+    tolerance: float = TOLERANCE
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Block(Question):
+    """One publication's queries, which one agent answers. Each is an item of its own."""
+
+    queries: Sequence[Query]
+    tolerance: float
+
+    @property
+    def survey(self) -> str:
+        return str(self.facets["survey"])
+
+    def golds(self) -> list[Gold]:
+        return [Gold(turn.gold, self.tolerance) for turn in self.turns]
+
+    def item_ids(self) -> list[str]:
+        return [query.id for query in self.queries]
 
 
 class HubSource(Source):
@@ -103,23 +143,44 @@ def _is_gold(text: str) -> bool:
     return bool(items) and all(type(item) is int or (type(item) is float and math.isfinite(item)) for item in items)
 
 
-def to_rows(records: Sequence[Row], where: object) -> list[Row]:
-    """Check and number the rows of `benchmark.csv`, or of a run's `answers_progress.csv`."""
-    if missing := [name for name in _COLUMNS if records and name not in records[0]]:
+def block_id(record: Mapping[str, str]) -> str:
+    """Return the block of a row of `benchmark.csv`."""
+    return f"{record['survey']}_{record['source']}"
+
+
+def _block(name: str, records: Sequence[Mapping[str, str]], tolerance: float) -> Block:
+    queries = []
+    for number, record in enumerate(records, 1):
+        identifier = record.get("q_id") or f"{name}_q{number}"
+        query = Query(
+            id=identifier,
+            internal_id=record["internal_id"],
+            answer_structure=record["answer_structure"],
+            additional_info=record["additional_info"],
+            gold_problem=GOLD_PROBLEMS.get(identifier),
+        )
+        queries.append(query)
+    return Block(
+        id=name,
+        cluster=name,
+        turns=[Turn(record["query"], record["answer"]) for record in records],
+        facets={"survey": records[0]["survey"], "source": records[0]["source"]},
+        queries=queries,
+        tolerance=tolerance,
+    )
+
+
+def to_blocks(records: Sequence[Mapping[str, str]], where: object, tolerance: float = TOLERANCE) -> list[Block]:
+    """Check, number and group the rows of `benchmark.csv`, or of a run's `answers_progress.csv`."""
+    missing = [name for name in _COLUMNS if records and name not in records[0]]
+    if missing:
         raise DataError(f"{where} lacks the column {missing[0]}. It needs: {', '.join(_COLUMNS)}.")
-    rows, seen = [], Counter[str]()
+    grouped: dict[str, list[Mapping[str, str]]] = {}
     for line, record in enumerate(records, 2):
         if not _is_gold(record["answer"]):
             raise DataError(f"{where}, row {line}: the gold {record['answer']!r} is not a number or a list of numbers.")
-        block = f"{record['survey']}_{record['source']}"
-        seen[block] += 1
-        identifier = record.get("q_id") or f"{block}_q{seen[block]}"
-        names = {"id": identifier, "block": block, "reference": record["answer"]}
-        rows.append(
-            names | {name: record[name] for name in _COLUMNS[:-1]} | {"gold_problem": GOLD_PROBLEMS.get(identifier)}
-        )
-    order = list(seen)
-    return sorted(rows, key=lambda row: order.index(row["block"]))
+        grouped.setdefault(block_id(record), []).append(record)
+    return [_block(name, members, tolerance) for name, members in grouped.items()]
 
 
 def _survey_files(source: HubSource, survey: str) -> SurveyFiles:
@@ -138,42 +199,78 @@ def _survey_files(source: HubSource, survey: str) -> SurveyFiles:
     return files
 
 
-def load(survey: str = "all") -> Corpus:
+class Surveys:
+    """Fetches each survey's files when they are first needed."""
+
+    def __init__(self, source: HubSource) -> None:
+        self._source = source
+        self._files: dict[str, SurveyFiles] = {}
+        self._sizes: dict[str, list[int]] = {}
+
+    def files(self, survey: str) -> SurveyFiles:
+        if survey not in self._files:
+            self._files[survey] = _survey_files(self._source, survey)
+            self._sizes[survey] = self._files[survey].sizes()
+        return self._files[survey]
+
+    @property
+    def revision(self) -> str:
+        """The queries' revision, with a checksum of the files that have been used."""
+        return f"{self._source.revision}+{digest(self._sizes, 8)}" if self._sizes else self._source.revision
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurveyCorpus(Corpus[Block]):
+    surveys: Surveys
+
+
+def _of_survey(blocks: Sequence[Block], config: str) -> list[Block]:
+    return [block for block in blocks if config == "all" or block.survey == SURVEYS[config]]
+
+
+def load(survey: str = "all", tolerance: float = TOLERANCE) -> SurveyCorpus:
+    """Return the blocks of one survey, or of all."""
     config = choose("survey", survey.lower().replace("-", "_"), CONFIGS)
     source = HubSource("longda", "Yiyang-Ian-Li/LongDA", "bd03018c5ef3b94abe5f9c7620d9f61be3253b77", {})
     source.fetch(QUERIES)
-    if not (path := source.root / QUERIES).is_file():
+    path = source.root / QUERIES
+    if not path.is_file():
         raise source.missing(QUERIES)
     header, *lines = read_plain(read_text(path), QUERIES, path).rows
-    rows = to_rows([dict(zip(header, line, strict=True)) for line in lines], path)
-    if (content := blob_id(path)) != _BLOB:
+    blocks = to_blocks([dict(zip(header, line, strict=True)) for line in lines], path, tolerance)
+    content = blob_id(path)
+    if content != _BLOB:
         source.differs(
-            content, f"{path} differs from the pinned file. It has {len(rows)} queries, and that has {_QUERY_COUNT}."
+            content, f"{path} differs from the pinned file. It has {len(lines)} queries, and that has {_QUERY_COUNT}."
         )
-    if not (rows := [row for row in rows if config == "all" or row["survey"] == SURVEYS[config]]):
+    blocks = _of_survey(blocks, config)
+    if not blocks:
         raise DataError(f"{path} has no query for the survey {survey}. {source.advice(QUERIES)}")
-    used: dict[str, list[int]] = {}
-
-    def files(name: str) -> SurveyFiles:
-        used[name] = (found := _survey_files(source, name)).sizes()
-        return found
-
-    def revision() -> str:
-        return f"{source.revision}+{digest(used, 8)}"
-
-    return Corpus(rows, lambda row: "", source.revision, {"files": files, "revision": revision})
+    return SurveyCorpus(questions=blocks, revision=source.revision, pinned=True, surveys=Surveys(source))
 
 
-def dataset(config: str, split: str) -> Any:
-    choose("split", split, ("all", "test"))
-    return to_dataset(load(config).rows)
-
-
-def task(config: str, split: str) -> tuple[Row, Row]:
-    return {"survey": config}, {}
+def rows(blocks: Sequence[Block]) -> "Dataset":
+    """Return a dataset with a row for each query."""
+    found = [
+        {
+            "id": query.id,
+            "block": block.id,
+            "reference": turn.gold,
+            **block.facets,
+            "internal_id": query.internal_id,
+            "query": turn.text,
+            "answer_structure": query.answer_structure,
+            "additional_info": query.additional_info,
+            "gold_problem": query.gold_problem,
+        }
+        for block in blocks
+        for query, turn in zip(block.queries, block.turns, strict=True)
+    ]
+    return to_dataset(found)
 
 
 def build(configs: Sequence[str]) -> Built:
+    """Return the queries of each survey that has any. The surveys' files are not copied."""
     corpus = load()
-    parts = {name: [row for row in corpus.rows if name == "all" or row["survey"] == SURVEYS[name]] for name in configs}
-    return Built({name: {"test": to_dataset(rows)} for name, rows in parts.items() if rows}, corpus.revision)
+    parts = {name: _of_survey(corpus.questions, name) for name in configs}
+    return Built({name: {"test": rows(blocks)} for name, blocks in parts.items() if blocks}, corpus.revision)

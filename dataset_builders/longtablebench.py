@@ -1,20 +1,26 @@
 """LongTableBench: three lengths of questions and dialogues, whose tables are stored once."""
 
 import json
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
+from table_evals.api import Built, Corpus, Question, Table, TableRef, Turn, unlogged
+from table_evals.api.datasets import to_dataset
 from table_evals.data.archives import members
 from table_evals.data.download import download
-from table_evals.data.files import blob_id, digest, inside, once, write_bytes
+from table_evals.data.files import JsonObject, blob_id, digest, inside, once, write_bytes
 from table_evals.data.records import check_nesting, json_records, read_text
-from table_evals.data.source import Built, Corpus, Row, Source, to_dataset
+from table_evals.data.source import Source
 from table_evals.errors import DataError, choose
 from table_evals.tables import lossless, paper
 from table_evals.tables.delimited import read_plain
 from table_evals.tables.table import MAX_FILE_BYTES
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 CONFIGS = ("8k", "32k", "128k")
 QUESTION_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
@@ -26,9 +32,58 @@ _COUNTS = {
     "32k": {"single": 166, "multi": 61},
     "128k": {"single": 106, "multi": 56},
 }
-_KINDS: dict[str, Any] = {"is_multi_table": "bool"} | {
-    name: ["string"] for name in ("questions", "references", "table_ids", "table_names")
-}
+_LISTS = {name: ["string"] for name in ("questions", "references", "table_ids", "table_names")}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    """One of the authors' records. The fields are its dataset's columns."""
+
+    id: str
+    length: str
+    turns: str  # single or multi
+    question_type: str
+    is_multi_table: bool
+    database: str
+    evidence: str
+    questions: list[str]
+    references: list[str]  # JSON text
+    table_ids: Sequence[str] = ()  # each file's path under the tables' folder
+    table_names: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LongQuestion(Question):
+    record: Record = unlogged()
+
+    def golds(self) -> list[object]:
+        return [json.loads(turn.gold) for turn in self.turns]
+
+
+@dataclass(frozen=True)
+class CsvTable(TableRef):
+    path: Path
+    name: str
+    rendering: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.path} as {self.name}"
+
+    def grids(self) -> list[Table]:
+        return [read_plain(read_text(self.path, MAX_FILE_BYTES), self.name, self.path)]
+
+    def text(self, format: str = "md") -> str:
+        if self.rendering == "lossless":
+            return super().text(format)
+        frame = paper.read_frame(read_text(self.path, MAX_FILE_BYTES), self.path)
+        return paper.render(frame, self.name, choose("format", format, lossless.FORMATS))
+
+
+class Placed(NamedTuple):
+    record: Record
+    given: JsonObject  # as the file has it
+    place: str
 
 
 def source() -> Source:
@@ -53,7 +108,7 @@ def _fetch(found: Source) -> None:
         raise DataError(f"{url} holds no datasets/questions folder. {found.advice('datasets')}")
 
 
-def read_record(record: Row, place: str, length: str) -> Row:
+def read_record(record: JsonObject, place: str, length: str) -> Record:
     """Check one of the authors' records, from a question file or a prediction file."""
     turns = record.get("QA", [record])
     if not isinstance(record.get("question_id"), str | int):
@@ -68,20 +123,39 @@ def read_record(record: Row, place: str, length: str) -> Row:
         if not isinstance(turn, dict) or not isinstance(turn.get("question"), str) or "answer" not in turn:
             raise DataError(f"{place}: each turn needs a `question`, as text, and an `answer`.")
         check_nesting(turn["answer"], place)
-    kind, evidence = "multi" if "QA" in record else "single", record.get("evidence")
+    kind = "multi" if "QA" in record else "single"
+    evidence = record.get("evidence")
     if not (isinstance(evidence, str | None) or evidence != evidence):  # NaN stands for none, too
         raise DataError(f"{place}: `evidence` must be text, but is {evidence!r}.")
-    return {
-        "id": f"{length}/{kind}/{record['question_id']}",
-        "length": length,
-        "turns": kind,
-        "question_type": record["question_type"],
-        "is_multi_table": record.get("is_multi_table") is True,
-        "database": f"{record.get('db_path')}/{record.get('db_id', record['question_id'])}",
-        "evidence": evidence.strip() if isinstance(evidence, str) else "",
-        "questions": [turn["question"] for turn in turns],
-        "references": [json.dumps(turn["answer"], ensure_ascii=False) for turn in turns],
-    }
+    return Record(
+        id=f"{length}/{kind}/{record['question_id']}",
+        length=length,
+        turns=kind,
+        question_type=record["question_type"],
+        is_multi_table=record.get("is_multi_table") is True,
+        database=f"{record.get('db_path')}/{record.get('db_id', record['question_id'])}",
+        evidence=evidence.strip() if isinstance(evidence, str) else "",
+        questions=[turn["question"] for turn in turns],
+        references=[json.dumps(turn["answer"], ensure_ascii=False) for turn in turns],
+    )
+
+
+def to_question(record: Record, table_format: str, tables: Sequence[TableRef] = ()) -> LongQuestion:
+    """Return a record as the task of one format asks it."""
+    return LongQuestion(
+        id=record.id,
+        cluster=record.database,
+        turns=tuple(map(Turn, record.questions, record.references)),
+        tables=tables,
+        facets={
+            "question_type": record.question_type,
+            "format": table_format,
+            "length": record.length,
+            "turns": record.turns,
+            "tables": "multi" if record.is_multi_table else "single",
+        },
+        record=record,
+    )
 
 
 def _csv_files(folder: Path) -> list[str]:
@@ -89,106 +163,102 @@ def _csv_files(folder: Path) -> list[str]:
     return sorted(name for name in names if name.lower().endswith(".csv") and not name.startswith("._"))
 
 
-def _tables(record: Row, row: Row, place: str, found: Source, listing: Any) -> Row:
+def _with_tables(placed: Placed, found: Source, listing: Callable[[Path], list[str]]) -> Record:
+    row, record, place = placed
     highlighted = record.get("highlighted_table")
     if not all(isinstance(record.get(key), str) for key in ("db_path", "db_id")):
         raise DataError(f"{place}: `db_path` and `db_id` must be text.")
     if not isinstance(record.get("is_multi_table"), bool):
         raise DataError(f"{place}: `is_multi_table` must be true or false.")
-    folder = inside(found.root / _TABLES, row["database"], place)
-    files: list[str] = listing(folder)
+    folder = inside(found.root / _TABLES, row.database, place)
+    files = listing(folder)
     wanted = [str(name) for name in highlighted] if isinstance(highlighted, list) else []
-    if not (wanted or (row["is_multi_table"] and files)):
+    if not (wanted or (row.is_multi_table and files)):
         raise DataError(f"{place}: `highlighted_table` names no table, and none is in {folder}.")
     by_name = {name[:-4].lower(): name for name in reversed(files)}
-    for name in wanted if row["is_multi_table"] else wanted[:1]:
+    for name in wanted if row.is_multi_table else wanted[:1]:
         if name.lower() not in by_name:
             problem = f"{place}: the table {name}.csv is missing from {folder}."
-            if found.local or not (row["is_multi_table"] and files):
+            if found.local or not (row.is_multi_table and files):
                 raise DataError(problem)
             # In the release itself no user could mend it, and the authors show the folder's tables regardless.
             found.mark("absent-highlight", problem)
-    names = [name[:-4] for name in files] if row["is_multi_table"] else wanted[:1]
-    if not row["is_multi_table"]:
+    names = [name[:-4] for name in files] if row.is_multi_table else wanted[:1]
+    if not row.is_multi_table:
         files = [f"{names[0]}.csv" if f"{names[0]}.csv" in files else by_name[names[0].lower()]]
-    return {"table_ids": [f"{row['database']}/{name}" for name in files], "table_names": names}
+    return replace(row, table_ids=[f"{row.database}/{name}" for name in files], table_names=names)
 
 
 def question_file(length: str, kind: str) -> str:
     return f"datasets/questions/{_TIERS[length]}/longtablebench_{kind}.json"
 
 
-def records(found: Source, length: str, kind: str) -> Iterator[tuple[Row, Row, str]]:
-    """Yield each record of a question file, its row, and its place."""
-    path, seen = found.root / question_file(length, kind), set()
-    for place, record in json_records(read_text(path), path):
-        row = read_record(record, place, length)
-        if row["id"] in seen or row["turns"] != kind:
-            problem = "its id is used twice" if row["id"] in seen else f"it is not a {kind}-turn record"
-            raise DataError(f"{place} ({record['question_id']}): {problem}.")
-        seen.add(row["id"])
-        yield record, row, f"{place} ({record['question_id']})"
+def records(found: Source, length: str, kind: str) -> Iterator[Placed]:
+    """Yield each record of a question file."""
+    path = found.root / question_file(length, kind)
+    seen = set()
+    for place, given in json_records(read_text(path), path):
+        record = read_record(given, place, length)
+        if record.id in seen or record.turns != kind:
+            problem = "its id is used twice" if record.id in seen else f"it is not a {kind}-turn record"
+            raise DataError(f"{place} ({given['question_id']}): {problem}.")
+        seen.add(record.id)
+        yield Placed(record, given, f"{place} ({given['question_id']})")
 
 
-def _rows(found: Source, length: str) -> list[Row]:
-    rows, listing = [], cache(_csv_files)
+def _all_records(found: Source, length: str) -> list[Record]:
+    kept = []
+    listing = cache(_csv_files)
     for kind, expected in _COUNTS[length].items():
         path = found.root / question_file(length, kind)
-        part = [
-            row | _tables(record, row, place, found, listing)
-            for record, row, place in (records(found, length, kind) if path.is_file() else ())
-        ]
+        part = [_with_tables(one, found, listing) for one in records(found, length, kind)] if path.is_file() else []
         if len(part) != expected:
             found.mark("unpinned-counts", f"{path} has {len(part)} records, and the release has {expected}.")
-        rows += part
-    if not rows:
+        kept += part
+    if not kept:
         raise found.missing(question_file(length, "single"))
-    return rows
+    return kept
 
 
-def _render(root: Path, table_format: str, rendering: str, key: tuple[str, str]) -> str:
-    path, name = root / key[0], key[1]
-    text = read_text(path, MAX_FILE_BYTES)
-    if rendering == "lossless":
-        return lossless.render(read_plain(text, name, path), table_format)
-    return paper.render(paper.read_frame(text, path), name, table_format)
+def _columns(record: Record) -> dict[str, object]:
+    return {name: getattr(record, name) for name in Record.__dataclass_fields__}
 
 
-def load(length: str = "8k", *, format: str = "md", rendering: str = "paper") -> Corpus:
+def load(length: str = "8k", *, format: str = "md", rendering: str = "paper") -> Corpus[LongQuestion]:
+    """Return the single questions and the dialogues of one length."""
     length = choose("length", {"inf": "128k"}.get(length, length), CONFIGS)
     table_format = choose("format", {"markdown": "md"}.get(format, format), lossless.FORMATS)
+    choose("rendering", rendering, ("paper", "lossless"))
     found = source()
-    rows, root = _rows(found, length), found.root / _TABLES
-    used = sorted({name for row in rows for name in row["table_ids"]})
-    content = digest([rows, [blob_id(root / name) for name in used]], 8)
-    render = partial(_render, root, table_format, choose("rendering", rendering, ("paper", "lossless")))
-    remembered = cache(render)
+    kept = _all_records(found, length)
+    root = found.root / _TABLES
+    used = sorted({name for record in kept for name in record.table_ids})
+    content = digest([list(map(_columns, kept)), [blob_id(root / name) for name in used]], 8)
 
-    def tables(row: Row) -> str:
-        return "".join(map(remembered, zip(row["table_ids"], row["table_names"], strict=True)))
+    @cache
+    def table(table_id: str, name: str) -> CsvTable:
+        return CsvTable(root / table_id, name, rendering)
 
-    return Corpus(rows, tables, f"{found.revision}+{content}", {"render": render, "root": root})
-
-
-def _record(row: Row) -> Row:
-    """`question` and `reference` are the first turn's, as `messages` is."""
-    return {"id": row["id"], "question": row["questions"][0], "reference": row["references"][0]} | row
+    questions = [to_question(one, table_format, tuple(map(table, one.table_ids, one.table_names))) for one in kept]
+    return Corpus(questions=questions, revision=f"{found.revision}+{content}", pinned=True)
 
 
-def dataset(config: str, split: str, *, format: str = "md", rendering: str = "paper") -> Any:
-    choose("split", split, ("all", "test"))
-    corpus = load(config, format=format, rendering=rendering)
-    return to_dataset([_record(row) | {"table": corpus.tables(row)} for row in corpus.rows], **_KINDS)
-
-
-def task(config: str, split: str, *, format: str = "md", rendering: str = "paper") -> tuple[Row, Row]:
-    return {"length": config, "format": format}, {"rendering": rendering}
+def rows(questions: Sequence[LongQuestion], tables: Callable[[LongQuestion], str] | None = None) -> "Dataset":
+    """Return a dataset, with each question's text from `tables`. `question` and `reference` are the first turn's."""
+    found = []
+    for question in questions:
+        first = question.turns[0]
+        row = {"id": question.id, "question": first.text, "reference": first.gold} | _columns(question.record)
+        found.append(row | {"table": tables(question)} if tables else row)
+    return to_dataset(found, is_multi_table="bool", **_LISTS)
 
 
 def build(configs: Sequence[str]) -> Built:
+    """Return the questions of each length, and the tables once, as CSV."""
     corpora = {config: load(config) for config in configs}
-    built = {name: {"test": to_dataset(list(map(_record, c.rows)), **_KINDS)} for name, c in corpora.items()}
-    paths = {name: c.extras["root"] / name for c in corpora.values() for row in c.rows for name in row["table_ids"]}
-    tables = [{"id": name, "csv": read_text(paths[name], MAX_FILE_BYTES)} for name in sorted(paths)]
+    built = {name: {"test": rows(corpus.questions)} for name, corpus in corpora.items()}
+    root = source().root / _TABLES
+    used = {name for corpus in corpora.values() for one in corpus.questions for name in one.record.table_ids}
+    tables = [{"id": name, "csv": read_text(root / name, MAX_FILE_BYTES)} for name in sorted(used)]
     revision = "; ".join(f"{name} {corpus.revision}" for name, corpus in corpora.items())
     return Built(built | {"tables": {"test": to_dataset(tables)}}, revision)

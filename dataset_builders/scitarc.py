@@ -3,18 +3,25 @@
 import csv
 import io
 import logging
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.data.files import blob_id, digest
+from table_evals.api import Built, Corpus, Question, TextTable, Turn, unlogged
+from table_evals.api.datasets import to_dataset
+from table_evals.data.files import JsonObject, blob_id, digest
 from table_evals.data.records import json_records, read_text
-from table_evals.data.source import Built, Corpus, Row, Source, to_dataset
-from table_evals.errors import DataError, InputError, choose
+from table_evals.data.source import Source
+from table_evals.errors import DataError, InputError
 from table_evals.runtime.tokens import load_pretrained, wrap
-from table_evals.scoring import complexity
+from table_evals.scoring import scitarc_complexity as complexity
 from table_evals.tables.spreadsheet import as_text
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +32,53 @@ _BLOBS = {QUESTIONS: "b4186c92c5bfa7a55cb6570b0d586eacff47967a", METRICS: "26e33
 _RECORDS = 371
 _FIELDS = ("paper", "question", "answer", "plan", "relevant_tables")
 _MEASURES = list(complexity.measures(None, []))
-_KINDS: dict[str, Any] = {"relevant_tables": [["string"]]} | dict.fromkeys(["row_id", *_MEASURES], "int32")
 PLANS = {"none": "none", "self": "self", "auto": "self", "gold": "gold", "oracle": "gold"}
+EXECUTIONS = ("language", "code")
+TABLE_FORMAT = "latex"
+# The upper ends of each complexity metric's bands. They cut the 371 real records into rough quarters.
+_BANDS = {
+    "plan_length": (7, 9, 12),
+    "arithmetic_count": (2, 4, 5),
+    "logic_complexity": (1, 2, 4),
+    "total_cells": (125, 225, 350),
+}
+
+
+class Record(NamedTuple):
+    """One of the authors' records. The fields are its dataset's columns, where each measure is one."""
+
+    id: str
+    row_id: int
+    paper: str
+    question: str
+    reference: str
+    plan: str | None
+    relevant_tables: list[list[str]]  # the lines of each
+    answer_type: str
+    measures: Mapping[str, int]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PaperQuestion(Question):
+    execution: str  # language or code
+    record: Record = unlogged()
+
+    @property
+    def latex(self) -> str:
+        return "\n\n".join(table.text(TABLE_FORMAT) for table in self.tables)
+
+
+def facets(answer_type: str, measures: Mapping[str, int] | Mapping[str, str]) -> dict[str, str]:
+    """Return a record's groups: its type of answer, and its band of each complexity metric."""
+    found = {"answer_type": answer_type}
+    for name, tops in _BANDS.items():
+        band = bisect_left(tops, int(measures[name]))
+        low = tops[band - 1] + 1 if band else 0
+        if band == len(tops):
+            found[name] = f"{low}+"
+        else:
+            found[name] = str(low) if low == tops[band] else f"{low}-{tops[band]}"
+    return found
 
 
 def source() -> Source:
@@ -34,11 +86,11 @@ def source() -> Source:
 
 
 @lru_cache(maxsize=1)
-def _from_json(path: Path, _content: str) -> list[Row]:
+def _from_json(path: Path, _content: str) -> list[JsonObject]:
     return [{name: record.get(name) for name in _FIELDS} for _, record in json_records(read_text(path), path)]
 
 
-def _from_hub(found: Source, failure: DataError) -> list[Row]:
+def _from_hub(found: Source, failure: DataError) -> list[JsonObject]:
     """Read the Hub's copy: its Parquet files where the user has put them, or else a download."""
     import datasets
 
@@ -60,8 +112,9 @@ def _from_hub(found: Source, failure: DataError) -> list[Row]:
     return list(records)
 
 
-def _row(number: int, record: Row, where: object) -> Row:
-    place, tables = f"{where}, record {number}", record["relevant_tables"]
+def _record(number: int, record: JsonObject, where: object) -> Record:
+    place = f"{where}, record {number}"
+    tables = record["relevant_tables"]
     for name in ("paper", "question", "answer"):
         if not isinstance(record[name], str):
             raise DataError(f"{place}: `{name}` must be text, in quotes, but is {record[name]!r}.")
@@ -70,19 +123,33 @@ def _row(number: int, record: Row, where: object) -> Row:
         raise DataError(f"{place}: `relevant_tables` must be a list of tables, each a list of lines.")
     if not isinstance(record["plan"], str | None):
         raise DataError(f"{place}: `plan` must be text or null, but is {record['plan']!r}.")
-    return {
-        "id": f"q_{number}",
-        "row_id": number,
-        "paper": record["paper"],
-        "question": record["question"],
-        "reference": record["answer"],
-        "plan": record["plan"] or None,
-        "relevant_tables": tables,
-        "answer_type": complexity.answer_type(record["answer"]),
-    } | complexity.measures(record["plan"], tables)
+    return Record(
+        id=f"q_{number}",
+        row_id=number,
+        paper=record["paper"],
+        question=record["question"],
+        reference=record["answer"],
+        plan=record["plan"] or None,
+        relevant_tables=tables,
+        answer_type=complexity.answer_type(record["answer"]),
+        measures=complexity.measures(record["plan"], tables),
+    )
 
 
-def load() -> Corpus:
+def _question(record: Record, execution: str) -> PaperQuestion:
+    return PaperQuestion(
+        id=record.id,
+        cluster=record.paper,
+        turns=(Turn(record.question, record.reference),),
+        tables=[TextTable("".join(lines), TABLE_FORMAT) for lines in record.relevant_tables],
+        facets=facets(record.answer_type, record.measures),
+        execution=execution,
+        record=record,
+    )
+
+
+def load(execution: str = "language") -> Corpus[PaperQuestion]:
+    """Return the questions, to be answered in words or by a program."""
     found = source()
     try:
         path = found.get(QUESTIONS)
@@ -97,34 +164,28 @@ def load() -> Corpus:
         )
     if not records:
         raise found.missing(QUESTIONS)
-    rows = [_row(number, record, found.root / QUESTIONS) for number, record in enumerate(records)]
-    return Corpus(rows, lambda row: "\n\n".join(map("".join, row["relevant_tables"])), found.revision)
+    where = found.root / QUESTIONS
+    questions = [_question(_record(number, record, where), execution) for number, record in enumerate(records)]
+    return Corpus(questions=questions, revision=found.revision, pinned=True)
 
 
-def published_metrics() -> list[Row]:
+def published_metrics() -> list[dict[str, str]]:
     """Return the authors' CSV of gold answers and complexity, as text, if it is at hand."""
     path = source().find(METRICS)
     return list(csv.DictReader(io.StringIO(read_text(path), newline=""))) if path else []
 
 
-def _dataset(corpus: Corpus) -> Any:
-    return to_dataset([row | {"table": corpus.tables(row)} for row in corpus.rows], **_KINDS)
+def rows(questions: Sequence[PaperQuestion]) -> "Dataset":
+    """Return the dataset of some questions."""
+    found = []
+    for question in questions:
+        row = question.record._asdict()
+        measures = row.pop("measures")
+        found.append({**row, **measures, "table": question.latex})
+    return to_dataset(found, relevant_tables=[["string"]], **dict.fromkeys(["row_id", *_MEASURES], "int32"))
 
 
-def dataset(config: str, split: str, *, plan: str = "none", execution: str = "language") -> Any:
-    choose("split", split, ("all", "test"))
-    task(config, split, plan=plan, execution=execution)
-    return _dataset(load())
-
-
-def task(config: str, split: str, *, plan: str = "none", execution: str = "language") -> tuple[Row, Row]:
-    return {
-        "plan": PLANS[choose("plan", plan, PLANS)],
-        "execution": choose("execution", execution, ("language", "code")),
-    }, {}
-
-
-def _complexity_csv(rows: Sequence[Row]) -> str:
+def _complexity_csv(records: Sequence[Record]) -> str:
     try:
         count = wrap(load_pretrained("openai-community/gpt2")).count
     except InputError as error:
@@ -133,13 +194,15 @@ def _complexity_csv(rows: Sequence[Row]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["row_id", "question_id", "answer", "answer_type", *_MEASURES, "total_tokens"])
-    for row in rows:
-        tokens = sum(count("".join(table)) for table in row["relevant_tables"]) if count else ""
-        start = [row["row_id"], row["id"], as_text(row["reference"]), row["answer_type"]]
-        writer.writerow([*start, *(row[name] for name in _MEASURES), tokens])
+    for record in records:
+        tokens = sum(count("".join(table)) for table in record.relevant_tables) if count else ""
+        start = [record.row_id, record.id, as_text(record.reference), record.answer_type]
+        writer.writerow([*start, *(record.measures[name] for name in _MEASURES), tokens])
     return text.getvalue()
 
 
 def build(configs: Sequence[str]) -> Built:
+    """Return the dataset, and the complexity metrics in the authors' CSV form."""
     corpus = load()
-    return Built({"default": {"test": _dataset(corpus)}}, corpus.revision, {METRICS: _complexity_csv(corpus.rows)})
+    measured = _complexity_csv([question.record for question in corpus.questions])
+    return Built({"default": {"test": rows(corpus.questions)}}, corpus.revision, {METRICS: measured})

@@ -14,6 +14,7 @@ from table_evals.dataset_builders.longda_files import SurveyFiles
 import table_evals
 from perf.parsers import PARSERS, PIECES
 from perf.tools import SMALL_MODEL, Figure, Missing, command, real_data, seconds
+from table_evals.api.task import Task
 from table_evals.benchmarks.longda.agent import config
 from table_evals.benchmarks.longda.agent.tools import Tools
 from table_evals.harness.backends.templates import tokenizer_template
@@ -174,13 +175,9 @@ def generators(scratch: Path) -> Iterator[Figure]:
         "at most 12 times, under 1 GB",
         large <= 12 * small and memory < 0.93,
     )
-    from table_evals.benchmarks.question_set.definition import QuestionSets
-
-    made, count = (
-        QuestionSets({"kind": "custom"}, Options(data=scratch / "long")),
-        tokens.wrap(tokens.load_pretrained(SMALL_MODEL)).count,
-    )
-    sizes = [count(made.tables(doc)) for doc in {doc["cluster"]: doc for doc in made.docs}.values()]
+    made = Task.named("table_evals_custom", {"data": scratch / "long"})
+    count = tokens.wrap(tokens.load_pretrained(SMALL_MODEL)).count
+    sizes = [count(made.method.tables(question)) for question in {one.cluster: one for one in made.questions}.values()]
     near = all(abs(size / 1e6 - 1) <= 0.05 for size in sizes)
     yield Figure(
         "Its length by SmolLM2's tokenizer",

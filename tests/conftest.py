@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import CASES, hctqa_fixture
-from support.server import Server
+from support import CASES, EXAMPLE, hctqa_fixture
+from support.server import Server, prompt_of
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -98,3 +98,15 @@ def cli(capsys):
         return printed.err if fails else printed.out
 
     return run
+
+
+@pytest.fixture
+def stored_run(serve, cli, tmp_path):
+    """Runs a task, by default a question set, on a server that gives this reply. Returns the run's folder."""
+
+    def start(name, reply, *flags, data=EXAMPLE, tasks="table_evals_custom"):
+        server = serve(lambda request: reply(prompt_of(request)) if callable(reply) else reply)
+        cli("run", "--tasks", tasks, "--data", data, *server.flags(model=name), "--out", tmp_path / name, *flags)
+        return tmp_path / name
+
+    return start

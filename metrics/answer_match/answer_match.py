@@ -10,6 +10,7 @@ class AnswerMatch(metric.TextMetric):
     """Whether a prediction is SciTaRC's gold answer: character for character, or however spelt."""
 
     citation_key = "Wang et al., SciTaRC, arXiv:2603.08910"
+    example = ("tern, 0.50", "Tern, 0.5")
 
     def _compute(self, predictions: list[str | None], references: list[str], rules: str = "paper") -> dict[str, float]:
         """Takes final answers, gold strings and `rules`. Returns match, and under corrected also match_symbolic."""

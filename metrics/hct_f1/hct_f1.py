@@ -12,6 +12,7 @@ class HctF1(metric.TextMetric):
     """Precision, recall, F1 and complete containment between the values of a reply and of an HCT-QA gold."""
 
     citation_key = "Ahmad et al., HCT-QA, arXiv:2504.20047"
+    example = ("Oslo || 12 ||", "{Oslo | 12}")
 
     def as_text(self, value: Any, what: str) -> str:
         return golds.as_bars(value, what)

@@ -1,16 +1,25 @@
 """SciTaRC's judged accuracy as an `evaluate` metric."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from table_evals.benchmarks import judge as judging
+from table_evals.api.judging import Ask, Case, Judge, Judging
+from table_evals.api.prompts import Prompts, package_folder
 from table_evals.errors import InputError
 from table_evals.hub import metric
 from table_evals.options import Options
+from table_evals.scoring import verdicts
 from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.rules import is_paper, mean
 from table_evals.scoring.scitarc import as_text
+
+
+def _asking(judge: Any) -> Ask:
+    if callable(judge):
+        return lambda prompts, budget: judge(list(prompts))
+    from table_evals.harness.judges import HarnessJudge
+
+    return HarnessJudge(Options.parse({"judge": judge}).judge or {})
 
 
 class JudgeScore(metric.TextMetric):
@@ -18,6 +27,7 @@ class JudgeScore(metric.TextMetric):
 
     inputs = ("predictions", "references", "questions")
     citation_key = "Wang et al., SciTaRC, arXiv:2603.08910"
+    example = ("It is Tern", "Tern")
 
     def _compute(
         self,
@@ -32,15 +42,14 @@ class JudgeScore(metric.TextMetric):
         paper = is_paper(rules)
         if judge is None:
             raise InputError('judge_score needs `judge`: {"model": ..., "model_args": ...}, or a function of prompts.')
-        prompt = judging.JudgePrompt(Path(judge_prompt) if judge_prompt else None)
-        ask: judging.Ask = lambda prompts, budget: judge(list(prompts))  # noqa: E731
-        if not callable(judge):
-            ask = import_module("table_evals.harness.judges").HarnessJudge(Options.parse({"judge": judge}).judge)
+        judging = Judging(read_as_paper=verdicts.paper)
+        prompts = Prompts("scitarc", package_folder("prompts") / "scitarc")
+        prompt = Judge(judging, prompts, Path(judge_prompt) if judge_prompt else None)
         answers = list(map(as_text, predictions))
         if not paper:
             answers = [(after_thinking(answer) or "").strip() for answer in answers]
-        cases = list(map(judging.Case, questions, references, answers, answers))
-        scores = list(map(judging.scores, cases, prompt.judge(cases, ask, "given")))
+        cases = list(map(Case, questions, references, answers, answers))
+        scores = list(map(judging.scores, cases, prompt.judge(cases, _asking(judge), "given")))
         return {
             "judge_acc": mean(score["judge_acc" if paper else "judge_acc_corrected"] for score in scores),
             "judge_unscored": mean(score["judge_unscored"] for score in scores),

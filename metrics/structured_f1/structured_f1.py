@@ -28,6 +28,7 @@ class StructuredF1(metric.TextMetric):
     """F1 between the list or the row in a reply and a LongTableBench gold."""
 
     citation_key = "Li et al., LongTableBench, Findings of EMNLP 2025"
+    example = ('```\n["1,200", "Oslo"]\n```', '[1200, "Oslo"]')
 
     def as_text(self, value: Any, what: str) -> str:
         return golds.as_json(value, what)
@@ -38,7 +39,7 @@ class StructuredF1(metric.TextMetric):
         references: list[str],
         question_types: list[str] | None = None,
         rules: str = "paper",
-    ) -> dict[str, Any]:
+    ) -> dict[str, float | dict[str, float]]:
         """Takes replies, golds as JSON text, `rules` and perhaps `question_types`. Returns f1, and f1 by type."""
         score = longtablebench_paper.score if is_paper(rules) else longtablebench.score
         decoded = metric.decode_references(references)

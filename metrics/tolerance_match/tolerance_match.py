@@ -21,6 +21,7 @@ class ToleranceMatch(metric.TextMetric):
     """The share of a LongDA gold's numbers that a prediction gives within a tolerance."""
 
     citation_key = "Li et al., LongDA, arXiv:2601.02598"
+    example = ("[10.4, 0]", "[10.6, 0.9]")
 
     def as_text(self, value: Any, what: str) -> str:
         return golds.as_json(value, what)

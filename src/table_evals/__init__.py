@@ -15,7 +15,7 @@ __version__ = "0.1.0"
 __all__ = ["__version__", "load_dataset", "load_metric", "load_results", "reward"]
 
 _HOMES = {
-    "load_dataset": "hub.loading",
+    "load_dataset": "hub.datasets",
     "load_metric": "hub.loading",
     "load_results": "runs.frame",
     "reward": "hub.rewards",

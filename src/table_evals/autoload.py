@@ -32,9 +32,9 @@ class _Finder:
         def execute_and_extend(module: "ModuleType") -> None:
             execute(module)
             try:
-                from table_evals.harness.discovery import extend
+                from table_evals.harness.patches import add_our_tasks
 
-                extend(module.TaskManager)
+                add_our_tasks(module.TaskManager)
             except Exception as error:  # a fault of ours must not break lm-eval for other tasks
                 print(f"table-evals could not add its tasks to lm-eval: {error!r}", file=sys.stderr)
 

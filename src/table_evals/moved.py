@@ -12,12 +12,17 @@ if TYPE_CHECKING:
 
 # A module's path in an earlier release, and its path now.
 MOVED = {
+    "table_evals.agent": "table_evals.benchmarks.longda.agent",
+    "table_evals.agent.files": "table_evals.dataset_builders.longda_files",
+    "table_evals.benchmarks.dialogue": "table_evals.methods.direct",
+    "table_evals.benchmarks.judge": "table_evals.benchmarks.scitarc.judge",
     "table_evals.benchmarks.selection": "table_evals.runs.selection",
     "table_evals.benchmarks.signature": "table_evals.runs.signature",
     "table_evals.export": "table_evals.hub.export",
     "table_evals.golds": "table_evals.data.golds",
     "table_evals.loading": "table_evals.hub.loading",
     "table_evals.metric": "table_evals.hub.metric",
+    "table_evals.prompting": "table_evals.api.prompts",
     "table_evals.publishing": "table_evals.hub.publishing",
     "table_evals.report.comparability": "table_evals.runs.comparability",
     "table_evals.report.compare": "table_evals.runs.compare",
@@ -33,6 +38,7 @@ MOVED = {
     "table_evals.report.summary": "table_evals.runs.summary",
     "table_evals.report.tables_at_hand": "table_evals.runs.tables_at_hand",
     "table_evals.rewards": "table_evals.hub.rewards",
+    "table_evals.scoring.complexity": "table_evals.scoring.scitarc_complexity",
     "table_evals.space": "table_evals.hub.space",
 }
 

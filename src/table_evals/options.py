@@ -1,13 +1,17 @@
-"""The options of all tasks: `--metadata '{"table_evals": {...}}'`, or flags of `table-evals run`."""
+"""The options of all tasks, and the parts from which a benchmark declares its own.
+
+A user gives them as `--metadata '{"table_evals": {...}}'`, or as flags of `table-evals run`.
+"""
 
 import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, choose
 
 TABLE_FORMATS = ("md", "html", "json", "latex", "sql", "xml", "csv")
@@ -24,6 +28,16 @@ JUDGE_KEYS = (
     "check_cuts",
 )
 
+# The flags of `table-evals run` and of lm-eval. An option of such a name would take that flag from every task.
+RESERVED = (
+    "apply_chat_template", "batch_size", "cache_requests", "check_integrity", "config", "confirm_run_unsafe_code",
+    "defer_judge", "device", "dry_run", "fewshot_as_multiturn", "gen_kwargs", "help", "hf_hub_log_args",
+    "include_path", "json", "limit", "log_samples", "max_batch_size", "metadata", "model", "model_args", "num_fewshot",
+    "out", "output_path", "predict_only", "samples", "show_config", "system_instruction", "tasks", "trackio_args",
+    "trust_remote_code", "use_cache", "verbosity", "wandb_args", "wandb_config_args", "write_out",
+)  # fmt: skip
+
+# Gets an option's name and its value, as JSON or as a flag's text. Returns the typed value, or raises an `InputError`.
 Reader = Callable[[str, Any], Any]
 
 
@@ -44,21 +58,22 @@ def _number(wanted: str, allowed: Callable[[float], bool], kind: type = float) -
     return read
 
 
-def _one_of(*valid: str, **synonyms: str) -> Reader:
+def one_of(*valid: str, **synonyms: str) -> Reader:
+    """Return a reader that takes only these values. Each keyword is another name for one of them."""
     return lambda name, value: choose(f"{name} option", synonyms.get(str(value), value), valid)
 
 
-def _text(name: str, value: Any) -> str:
+def read_text(name: str, value: Any) -> str:
     if not isinstance(value, str | Path | int) or isinstance(value, bool) or value == "":
         raise _wrong(name, value, "a text")
     return str(value)
 
 
-def _path(name: str, value: Any) -> Path:
-    return Path(_text(name, value)).expanduser()
+def read_path(name: str, value: Any) -> Path:
+    return Path(read_text(name, value)).expanduser()
 
 
-def _switch(name: str, value: Any) -> bool:
+def read_switch(name: str, value: Any) -> bool:
     return choose(f"{name} option", str(value).lower(), ("true", "false")) == "true"
 
 
@@ -74,7 +89,7 @@ def shard_name(shard: tuple[int, int] | None) -> str | None:
     return "{}/{}".format(*shard) if shard else None
 
 
-def _judge(name: str, value: Any) -> dict[str, Any]:
+def _judge(name: str, value: Any) -> JsonObject:
     wanted = 'like {"model": "local-chat-completions", "model_args": {"model": "...", "base_url": "..."}}'
     try:
         judge = json.loads(value) if isinstance(value, str) else value
@@ -88,63 +103,93 @@ def _judge(name: str, value: Any) -> dict[str, Any]:
     return dict(judge)
 
 
-_COUNT = _number("a whole number above 0", lambda number: number > 0, int)
-_WHOLE = _number("a whole number, 0 or more", lambda number: number >= 0, int)
-_POSITIVE = _number("a number above 0", lambda number: number > 0)
-_SHARE = _number("a share above 0 and up to 1, such as 0.1", lambda number: 0 < number <= 1)
-_FRACTION = _number("a share from 0 to 1, such as 0.05", lambda number: 0 <= number <= 1)
+read_count = _number("a whole number above 0", lambda number: number > 0, int)
+read_whole = _number("a whole number, 0 or more", lambda number: number >= 0, int)
+read_positive = _number("a number above 0", lambda number: number > 0)
+_share = _number("a share above 0 and up to 1, such as 0.1", lambda number: 0 < number <= 1)
+read_fraction = _number("a share from 0 to 1, such as 0.05", lambda number: 0 <= number <= 1)
 
 
-def _option(read: Reader, meaning: str, default: Any = None) -> Any:
-    return field(default=default, metadata={"read": read, "meaning": meaning})
+def option(read: Reader, meaning: str, default: Any = None, *, signed: bool = True, for_tables: bool = True) -> Any:
+    """Declare a field of a benchmark's subclass of `Options`. `meaning` is its line in `--help`.
+
+    It is in the run's signature unless `signed` is false. With `for_tables` false, it is left out when a report loads
+    the task again to find its tables.
+    """
+    metadata = {"read": read, "meaning": meaning, "signed": signed, "for_tables": for_tables}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """None means that an option was not given. A task ignores the options of other benchmarks."""
+    """The options of all tasks. None means that one was not given.
 
-    context_window: int | None = _option(_COUNT, "tokens the model can take, where the backend does not know")
-    tokenizer: str | None = _option(_text, "a tokenizer's name, for counting where the backend has none")
-    system_prompt: bool = _option(_switch, "false folds it into the first user message", True)
-    prompts: Path | None = _option(_path, "a folder of templates that override ours")
-    prefix_cache: int | None = _option(_COUNT, "tokens that the engine's prefix cache holds")
-    feed: bool = _option(_switch, "false sends vllm and hf whole batches, through lm-eval", True)
-    sample: float | None = _option(_SHARE, "a share of the tables to run, such as 0.1")
-    shard: tuple[int, int] | None = _option(_shard, "one part of a job array, such as 2/8")
-    reasoning: int | None = _option(_WHOLE, "tokens added to each reply budget for thinking")
-    resume: Path | None = _option(_path, "a folder for the resume store")
-    output: Path | None = _option(_path, "a folder for extra files, such as LongDA's")
-    model_id: str | None = _option(_text, "names the weights behind a server, for resuming")
-    token_budget: int | None = _option(_COUNT, "stop, resumably, after this many tokens")
-    check_cuts: bool = _option(_switch, "false trusts a server that reports too few prompt tokens", True)
-    rpm: float | None = _option(_POSITIVE, "requests per minute")
-    label: str | None = _option(_text, "the run's name in scores and reports")
-    step: int | None = _option(_WHOLE, "the training step, for the score-by-step chart")
-    split: str = _option(_one_of("all", "train", "validation", "test"), "HCT-QA: the split", "all")
-    turns: str = _option(_one_of("all", "single", "multi"), "LongTableBench: all, single or multi", "all")
-    rendering: str = _option(_one_of("paper", "lossless"), "LongTableBench: paper or lossless", "paper")
-    history: str = _option(_one_of("own", "gold"), "LongTableBench: earlier replies, own or gold", "own")
-    history_role: str = _option(_one_of("assistant", "system"), "LongTableBench: their role", "assistant")
-    judge: dict[str, Any] | None = _option(_judge, 'SciTaRC: {"model": BACKEND, "model_args": {...}}')
-    judge_prompt: Path | None = _option(_path, "SciTaRC: a file with {question}, {ground_truth}, {prediction}")
-    agent_config: Path | None = _option(_path, "LongDA: a config file in the authors' shape")
-    max_steps: int | None = _option(_COUNT, "LongDA: the step limit of a block")
-    max_agents: int | None = _option(_COUNT, "LongDA: how many blocks run at once")
-    tolerance: float = _option(_FRACTION, "LongDA: the relative tolerance", 0.05)
-    sandbox: str = _option(_one_of("auto", "bwrap", "landlock", "none"), "auto, bwrap, landlock or none", "auto")
-    code_timeout: float | None = _option(_POSITIVE, "seconds that a program or an agent's step may take")
-    code_memory: int | None = _option(_COUNT, "MiB of memory that a program or an agent may take")
-    data: Path | None = _option(_path, "own data: a question set's folder")
-    format: str = _option(_one_of(*TABLE_FORMATS, "image", markdown="md"), "question sets: the rendering", "md")
-    seed: int = _option(_WHOLE, "the seed of generated sets, and in `run` of sampling too", 0)
-    count: int | None = _option(_COUNT, "generated sets: the number of questions")
-    tokens: int | None = _option(_COUNT, "generated sets: the length of the tables")
+    A benchmark adds its own in a subclass, which is a frozen, keyword-only dataclass with fields from `option`.
+    """
+
+    context_window: int | None = option(read_count, "tokens the model can take, where the backend does not know")
+    tokenizer: str | None = option(read_text, "a tokenizer's name, for counting where the backend has none")
+    system_prompt: bool = option(read_switch, "false folds it into the first user message", True)
+    prompts: Path | None = option(read_path, "a folder of templates that override ours")
+    prefix_cache: int | None = option(read_count, "tokens that the engine's prefix cache holds")
+    feed: bool = option(read_switch, "false sends vllm and hf whole batches, through lm-eval", True)
+    sample: float | None = option(_share, "a share of the tables to run, such as 0.1")
+    shard: tuple[int, int] | None = option(_shard, "one part of a job array, such as 2/8")
+    reasoning: int | None = option(read_whole, "tokens added to each reply budget for thinking")
+    resume: Path | None = option(read_path, "a folder for the resume store")
+    output: Path | None = option(read_path, "a folder for extra files, such as an agent's")
+    model_id: str | None = option(read_text, "names the weights behind a server, for resuming")
+    token_budget: int | None = option(read_count, "stop, resumably, after this many tokens")
+    check_cuts: bool = option(read_switch, "false trusts a server that reports too few prompt tokens", True)
+    rpm: float | None = option(read_positive, "requests per minute")
+    label: str | None = option(read_text, "the run's name in scores and reports")
+    step: int | None = option(read_whole, "the training step, for the score-by-step chart")
+    judge: JsonObject | None = option(_judge, 'for tasks that can have one: {"model": BACKEND, "model_args": {...}}')
+    judge_prompt: Path | None = option(read_path, "a file with {question}, {ground_truth}, {prediction}")
+    max_agents: int | None = option(read_count, "how many agents run at once")
+    sandbox: str = option(one_of("auto", "bwrap", "landlock", "none"), "auto, bwrap, landlock or none", "auto")
+    code_timeout: float | None = option(read_positive, "seconds that a program or an agent's step may take")
+    code_memory: int | None = option(read_count, "MiB of memory that a program or an agent may take")
+    format: str = option(one_of(*TABLE_FORMATS, "image", markdown="md"), "the rendering, where a task has none", "md")
+    seed: int = option(read_whole, "the seed of generated sets, and in `run` of sampling too", 0)
 
     @classmethod
-    def parse(cls, given: Any) -> "Options":
-        if not isinstance(given, Mapping | None):
-            raise InputError(f'"table_evals" in --metadata must be an object of options, but is {given!r}.')
-        readers = {option.name: option.metadata["read"] for option in fields(cls)}
-        for name in given or {}:
-            choose("option", name, readers)
-        return cls(**{name: readers[name](name, value) for name, value in (given or {}).items() if value is not None})
+    def parse(cls, given: object) -> Self:
+        """Read options that this class has, by name. `table_evals.api.registry.read_options` takes any benchmark's."""
+        readers = {one.name: one.metadata["read"] for one in fields(cls)}
+        values = {}
+        for name, value in given_options(given).items():
+            read = readers[choose("option", name, readers)]
+            if value is not None:
+                values[name] = read(name, value)
+        return cls(**values)
+
+
+def given_options(given: object) -> Mapping[str, object]:
+    """Return what a user gave as the options, if it is a mapping or nothing."""
+    if not isinstance(given, Mapping | None):
+        raise InputError(f'"table_evals" in --metadata must be an object of options, but is {given!r}.')
+    return given or {}
+
+
+def own_options(kind: type[Options]) -> list["Field[Any]"]:
+    """Return the options that a benchmark's subclass adds."""
+    common = set(fields(Options))
+    return [one for one in fields(kind) if one not in common]
+
+
+def check_own_options(kind: type[Options]) -> None:
+    """Raise a `ValueError` for an option that could not be read, or whose name is taken."""
+    if "__dataclass_fields__" not in vars(kind):
+        raise ValueError(f"{kind.__name__} needs @dataclass(frozen=True, kw_only=True)")
+    taken = {*RESERVED, *(one.name for one in fields(Options))}
+    for one in own_options(kind):
+        if one.name in taken:
+            raise ValueError(f"the option name {one.name!r} is taken by an option of all tasks, or by a flag of `run`")
+        if not callable(one.metadata.get("read")):
+            raise ValueError(f"the option {one.name} must be declared with `option(read, meaning, default)`")
+
+
+def signed_options(options: Options) -> dict[str, object]:
+    """Return the values of a benchmark's own options that are in a signature."""
+    return {one.name: getattr(options, one.name) for one in own_options(type(options)) if one.metadata["signed"]}

@@ -112,13 +112,19 @@ def test_the_archive_of_fine_tuned_models(real_data, cli):
     ("subset", "count", "held_out"), [("real", 9835, 992), ("synthetic", 10065, 1001), ("obfuscated", 10065, 1001)]
 )
 def test_every_real_gold_scores_one_against_itself(real_data, subset, count, held_out):
-    golds = [row["reference"] for row in builder.load(subset, format="md").rows]
-    assert len(golds) == count and len(builder.load(subset, split="test").rows) == held_out
+    golds = [question.turns[0].gold for question in builder.load(subset, format="md").questions]
+    assert len(golds) == count and len(builder.load(subset, split="test").questions) == held_out
     assert all(rules.corrected(g, g).cc == rules.corrected(rules.answer_format(g), g).cc == 1 for g in golds)
 
 
 def test_a_part_of_a_subset_says_how_much_it_is(real_data, caplog):
     (task,) = manager().load("hctqa_synthetic_html")["tasks"].values()
     assert "698 of 4,679 tables (15%), with 10,065 questions" in caplog.text
-    assert task.benchmark.revision == "92aeeee+partial-698of4679"
-    assert not re.search("<script|<style", task.benchmark.tables(task.eval_docs[0]))
+    assert task.loaded.method.revision == "92aeeee+partial-698of4679"
+    assert not re.search("<script|<style", task.loaded.method.tables(task.loaded.questions[0]))
+
+
+def test_a_table_has_cells_and_other_renderings_than_the_authors():
+    (table,) = builder.load("real", format="csv").questions[0].tables
+    assert table.grid().rows == [["town", "mills"], ["Oslo", "12"]]
+    assert "Oslo" in table.text("xml")

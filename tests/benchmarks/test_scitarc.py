@@ -6,12 +6,12 @@ import pytest
 from support import CASES, SMALL_MODEL, json_lines
 from support.models import Chat, evaluate, metrics, oracle, signature, transcripts
 from support.server import Raw, prompt_of
+from table_evals.benchmarks.judge import Case, JudgePrompt
 from table_evals.dataset_builders import scitarc as builder
 
 import table_evals
-from table_evals.benchmarks.judge import Case, JudgePrompt
 from table_evals.errors import InputError
-from table_evals.scoring import complexity
+from table_evals.scoring import scitarc_complexity as complexity
 from table_evals.scoring.scitarc import match_corrected, match_symbolic
 from table_evals.scoring.scitarc_extract import corrected_answer
 

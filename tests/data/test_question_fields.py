@@ -69,7 +69,7 @@ def test_a_spreadsheet_of_questions_gives_the_same_rows(folder):
 
 def test_sheet_and_range_stay_breakdowns_where_they_can_choose_nothing(folder):
     ask(folder, {"tables": "towns", "range": "short", "sheet": "blue"}, {"tables": "book", "sheet": "North"})
-    assert [row["facets"] for row in question_set.load(folder).rows] == [{"range": "short", "sheet": "blue"}, {}]
+    assert [row.facets for row in question_set.load(folder).rows] == [{"range": "short", "sheet": "blue"}, {}]
 
 
 def test_files_beside_those_that_a_set_uses_do_not_disturb_it(folder):
@@ -124,7 +124,7 @@ def test_no_question_is_lost_to_a_gap_or_a_filter(folder):
     book.active.row_dimensions[2].hidden = True
     book.active.column_dimensions["C"].hidden = True
     book.save(folder / "questions.xlsx")
-    assert [row["references"][0] for row in question_set.load(folder).rows] == ['"1"', '"2"', '"Oslo"', '"1"', '"2"']
+    assert [row.references[0] for row in question_set.load(folder).rows] == ['"1"', '"2"', '"Oslo"', '"1"', '"2"']
 
 
 def test_a_gold_is_not_cut_at_a_comma(folder):
@@ -171,7 +171,7 @@ def test_a_format_that_rounds_a_gold_or_a_tolerance_draws_a_warning(folder, capl
         book.active.cell(number, 3).number_format = code
         book.active.cell(number, 4).number_format = "0%"
     book.save(folder / "questions.xlsx")
-    assert question_set.load(folder).rows[1]["references"] == ['"12.5%"']
+    assert question_set.load(folder).rows[1].references == ['"12.5%"']
     (message,) = caplog.messages
     assert "rounds it" in message
     assert re.findall(r"\b[CD][0-9]\b", message) == ["C2", "D3"]

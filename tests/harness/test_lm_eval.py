@@ -8,8 +8,8 @@ from support import EXAMPLE, write_lines, write_set
 from support.models import Chat, Scripted, evaluate, manager, metrics, oracle, signature, transcripts
 from table_evals.lm_eval_tasks import generate
 
+from table_evals.api import registry
 from table_evals.errors import InputError
-from table_evals.options import Options
 
 CUSTOM = "table_evals_custom"
 
@@ -135,7 +135,7 @@ def test_a_user_can_override_a_template(tmp_path):
 )
 def test_a_wrong_option_lists_what_is_valid(given, message):
     with pytest.raises(InputError, match=message):
-        Options.parse(given)
+        registry.read_options(given)
 
 
 def test_the_four_benchmarks_run_in_one_command():

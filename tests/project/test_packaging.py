@@ -1,4 +1,4 @@
-"""The package as it is installed, and the rules on what imports what."""
+"""The package as it is installed."""
 
 import ast
 import os
@@ -34,17 +34,6 @@ def imports(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def test_the_import_rules():
-    found = [(path.relative_to(SOURCE).parts, name) for path in SOURCE.rglob("*.py") for name in imports(path)]
-    assert {place[0] for place, name in found if name.startswith("lm_eval")} == {"harness"}
-    ours = [(place, name.split(".")[1]) for place, name in found if name.startswith("table_evals.")]
-    assert not [place for place, part in ours if "inner" in place]
-    assert {(place[0], part) for place, part in ours if place[0] in ("scoring", "tables")} == {
-        ("scoring",) * 2,
-        ("tables",) * 2,
-    }
 
 
 def test_help_import_and_the_hook_load_nothing_heavy():

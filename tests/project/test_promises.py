@@ -3,22 +3,24 @@
 import argparse
 import inspect
 import json
+import pickle
 import shutil
+import warnings
 from dataclasses import fields
+from importlib import import_module
 
 import datasets
+import evaluate as hf_evaluate
 import pytest
 from support import ROOT, json_lines
 from support.models import Chat, evaluate, metrics
-from table_evals.lm_eval_tasks.generate import VERSIONS
 
 import table_evals
-from table_evals import catalogue
-from table_evals.benchmarks import benchmark_class
+from table_evals import api, moved
+from table_evals.api import registry
 from table_evals.cli.main import parser
 from table_evals.errors import InputError
-from table_evals.hub.loading import METRICS
-from table_evals.options import Options
+from table_evals.hub.loading import metric_names
 
 STORED = ROOT / "tests" / "stored"
 
@@ -34,10 +36,12 @@ def command_names(command, prefix="table-evals"):
 def public_names():
     functions = [getattr(table_evals, name) for name in table_evals.__all__[1:]]
     return {
-        *(f"task {name}" for name in catalogue.read()),
-        *(f"result {name} {metric.name}" for name in VERSIONS for metric in benchmark_class(name).metrics),
-        *(f"option {option.name}" for option in fields(Options)),
-        *(f"metric {name}" for name in METRICS),
+        *(f"task {name}" for name in (*registry.tasks(), *registry.groups())),
+        *(f"result {one.name} {metric.name}" for one in registry.definitions() for metric in one.metrics),
+        *(f"option {name}" for name in registry.option_meanings()),
+        *(f"metric {name}" for name in metric_names()),
+        *(f"api {name}" for name in api.__all__),
+        *(f"definition {field.name}" for field in fields(api.Definition)),
         *(f"{f.__name__} {n} {name}" for f in functions for n, name in enumerate(inspect.signature(f).parameters)),
         *command_names(parser()),
     }
@@ -84,3 +88,43 @@ def test_a_version_2_run_opens_whole_and_its_store_resumes(cli, serve, tmp_path)
     flags = ["--data", STORED / "v1" / "set", "--model-id", "stored", "--out", folder]
     assert "f1 1.0000" in cli("run", "--tasks", "table_evals_custom", *server.flags(), *flags)
     assert "|dropped:seed|" in json_lines(cli("score", folder, "--json"))[0]["signature"]
+
+
+@pytest.mark.parametrize("path", sorted((STORED / "published").glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("rules", ["paper", "corrected"])
+def test_a_metric_that_an_earlier_release_published_gives_what_ours_does(path, rules):
+    given = {"predictions": ["```json\n[7]\n```", "[8]", "7"], "references": ["[7]", "[8]", "7"], "rules": rules}
+    if path.stem == "judge_score":
+        given |= {"questions": ["q"] * 3, "judge": lambda prompts: [f"Score: {int('[8]' in p)}" for p in prompts]}
+    with warnings.catch_warnings(action="ignore"):
+        theirs = hf_evaluate.load(str(path), keep_in_memory=True).compute(**given)
+        assert theirs == table_evals.load_metric(path.stem).compute(**given)
+    assert any(theirs.values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("benchmark", "params"),
+    [("longda", ""), ("scitarc", ", plan: none, execution: language")],
+    ids=["longda", "scitarc"],
+)
+def test_a_task_file_that_was_copied_from_an_earlier_release_runs(tmp_path, benchmark, params):
+    template = STORED / "published" / f"{benchmark}_template_yaml"
+    text = f"include: {template}\ntask: mine\ndataset_kwargs: {{benchmark: {benchmark}{params}}}\n"
+    (tmp_path / "mine.yaml").write_text(text, encoding="utf-8")
+    figures = metrics(evaluate("mine", Chat("<code>final_answer(1)</code>"), include=[tmp_path]))
+    definition = registry.definition(benchmark)
+    assert (figures[definition.headline[1]], figures["failed"]) == (0, 0)
+
+
+@pytest.mark.parametrize("old", moved.MOVED)
+def test_an_old_import_path_gives_the_moved_module_itself(old):
+    assert import_module(old) is import_module(moved.MOVED[old])
+
+
+def test_a_reward_that_an_earlier_release_pickled_still_scores():
+    pickled = (
+        b"ccopy_reg\n_reconstructor\np0\n(ctable_evals.rewards\nReward\np1\nc__builtin__\nobject\np2\nNtp3\nRp4\n"
+        b"(dp5\nV__name__\np6\nVhct_f1\np7\nsb."
+    )
+    assert pickle.loads(pickled)(completions=["7", "8"], reference=["{7}", "{7}"]) == [1, 0]

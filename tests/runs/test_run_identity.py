@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from support.runs import CUSTOM, edit_results, scored, towns
 from support.tiny_models import save_tiny_model
 
 import table_evals
-from table_evals.benchmarks.question_set.definition import QuestionSets
+from table_evals.api import registry
 
 pytestmark = pytest.mark.slow
 
@@ -125,7 +126,8 @@ def test_tasks_of_two_models_under_one_label_are_not_averaged(cli, serve, tmp_pa
 def test_an_old_run_is_signed_with_the_rules_that_were_applied(run, cli, serve, monkeypatch):
     run(serve(lambda request: "Oslo"), "a")
     (before,) = scored(cli, "a")
-    monkeypatch.setattr(QuestionSets, "scorers", {"corrected": 99})
+    scorers = registry.definition("question_set").scorers
+    monkeypatch.setitem(scorers, "corrected", replace(scorers["corrected"], version=99))
     (after,) = scored(cli, "a")
     assert (before["notes"], "|scorers:corrected=3|" in before["signature"]) == ([], True)
     assert after["signature"] == before["signature"].replace("corrected=3", "corrected=99")

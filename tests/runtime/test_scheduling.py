@@ -14,6 +14,7 @@ from support.server import Raw, prompt_of
 from table_evals.dataset_builders.scitarc import QUESTIONS
 
 from perf.engine import Cache, RecordingLM, Sent, floor
+from table_evals.api import Question
 from table_evals.runs import selection
 from table_evals.runs.reading import read
 from table_evals.runtime.tokens import load_pretrained
@@ -98,14 +99,14 @@ def test_two_real_ranks_give_the_scores_of_one_and_download_once(serve, own_data
 
 def test_a_sample_is_whole_tables_stratified_and_nested():
     docs = [
-        {"cluster": f"{s}{n}", "stratum": s}
+        Question(id="", cluster=f"{s}{n}", turns=(), stratum=s)
         for s, size in (("a", 200), ("b", 40))
         for n in range(size)
         for _ in range(3)
     ]
     small, large = (selection.sample(docs, share) for share in (0.1, 0.3))
-    assert Counter(doc["stratum"] for doc in small) == {"a": 60, "b": 12}
-    assert set(Counter(doc["cluster"] for doc in small).values()) == {3} and all(doc in large for doc in small)
+    assert Counter(doc.stratum for doc in small) == {"a": 60, "b": 12}
+    assert set(Counter(doc.cluster for doc in small).values()) == {3} and all(doc in large for doc in small)
     assert selection.sample(docs[::-1], 0.1) == small[::-1] and len(selection.sample(docs, 1e-9)) == 3
 
 
@@ -122,8 +123,11 @@ def test_a_sampled_run_reports_an_error_bar_and_says_what_ran():
 def test_a_samples_interval_covers_the_full_score(real_data, name):
     (result,) = read([real_data / "hctqa/results/model_responses" / name])
     sample = Sample.of([item.scores["f1_corrected"] for item in result.items], [item.cluster for item in result.items])
-    docs = [item.doc | {"index": index} for index, item in enumerate(result.items)]
-    drawn = (estimate(sample.take([d["index"] for d in selection.sample(docs, 0.1, seed)])) for seed in range(300))
+    docs = [
+        Question(id=str(index), cluster=item.cluster, turns=(), stratum=item.facets["source"])
+        for index, item in enumerate(result.items)
+    ]
+    drawn = (estimate(sample.take([int(d.id) for d in selection.sample(docs, 0.1, seed)])) for seed in range(300))
     assert sum(found.low <= sample.mean() <= found.high for found in drawn) >= 0.93 * 300
 
 

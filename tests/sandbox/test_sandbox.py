@@ -12,7 +12,7 @@ import psutil
 import pytest
 from support import case_id, cases
 
-from table_evals.benchmarks.scitarc.definition import run_reply
+from table_evals.benchmarks.scitarc.method import run_reply
 from table_evals.errors import SandboxError
 from table_evals.options import Options
 from table_evals.sandbox import confinement
@@ -127,6 +127,7 @@ print("started")"""
 def test_a_program_dies_with_the_evaluation(sandbox, tmp_path):
     mark = f"300.{os.getpid()}2"
     script = f"""
+from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.program import *
 from table_evals.sandbox.process import Limits
 run_program("import os; os.system('sleep {mark}')", Sandbox({sandbox.kind!r}, Limits(seconds=300)))"""
@@ -139,7 +140,7 @@ run_program("import os; os.system('sleep {mark}')", Sandbox({sandbox.kind!r}, Li
 @pytest.mark.parametrize("case", cases("scitarc/code.jsonl"), ids=case_id)
 def test_code_cases(sandbox, case):
     limits = Limits(seconds=1 if case.get("upstream") == "hangs" else 30)
-    paper, line = run_reply(case["reply"], replace(sandbox, limits=limits))["printed"]
+    paper, line = run_reply(case["reply"], replace(sandbox, limits=limits)).printed
     assert (paper, corrected_answer(line)) == (case["paper"], case["corrected"]), case["why"]
 
 

@@ -231,6 +231,7 @@ def test_scratch_folders_go_when_the_evaluation_is_killed(sandbox, tmp_path, num
     # The fork stands for a model's worker, which may outlive the evaluation.
     script = f"""
 import os, time
+from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.program import *
 from table_evals.sandbox.process import Limits
 with scratch_folder():

@@ -1,6 +1,9 @@
 """A loopback server that speaks OpenAI's API, or serves whatever a test's function returns."""
 
 import json
+import os
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -95,3 +98,13 @@ class Server:
 
 def prompt_of(request):
     return "\n\n".join(str(message["content"]) for message in request["messages"])
+
+
+def python_with_hub(server, *arguments, **environment):
+    """huggingface_hub reads its address when it is imported, so this takes a new process."""
+    environment |= {"HF_ENDPOINT": server.url, "HF_TOKEN": "hf_test", "HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0"}
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

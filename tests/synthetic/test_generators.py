@@ -16,7 +16,7 @@ from lxml import html
 from support import json_lines, write_set
 from support.models import Chat, evaluate, metrics
 
-from table_evals.benchmarks.dialogue import fenced
+from table_evals.methods.direct import fenced
 from table_evals.runtime.tokens import Tokenizer
 from table_evals.scoring.longtablebench import canonical, compare_flat, flatten
 from table_evals.synthetic import domain, sets

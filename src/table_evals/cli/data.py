@@ -4,20 +4,18 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from table_evals.errors import choose
-from table_evals.options import TABLE_FORMATS, Options
+from table_evals.errors import InputError
+from table_evals.options import TABLE_FORMATS
 
 _SHOWN = 6000  # characters of the example prompt
 
 
 def add_to(commands: Any) -> None:
     build = commands.add_parser("build", help="write a dataset as Parquet with a card, or a metric as a Space")
-    build.add_argument(
-        "name", metavar="NAME", help="hctqa, longtablebench, scitarc or longda; or a metric, such as hct_f1"
-    )
+    build.add_argument("name", metavar="NAME", help="a benchmark or a metric; the error for a wrong name lists them")
     build.add_argument("--out", type=Path, required=True, metavar="DIR")
     build.add_argument("--config", action="append", default=[], help="only this configuration; may be repeated")
-    build.add_argument("--format", help="HCT-QA: csv, md, html or image")
+    build.add_argument("--format", help="the tables' rendering, where the dataset has a choice")
     build.add_argument("--push", metavar="REPO", help="upload to this repository on the Hugging Face Hub")
     build.add_argument("--private", action="store_true", help="with --push: make a new repository private")
     build.add_argument("--force", action="store_true", help="write into a folder that holds other files")
@@ -36,56 +34,61 @@ def add_to(commands: Any) -> None:
     )
     source = export.add_mutually_exclusive_group()
     source.add_argument(
-        "--subset", action="append", choices=("real", "synthetic", "mixed"), help="of HCT-QA; by default all three"
+        "--subset", action="append", help="of a benchmark: real, synthetic or mixed; by default all three"
     )
-    source.add_argument("--data", type=Path, metavar="DIR", help="a question set, in place of HCT-QA")
+    source.add_argument("--data", type=Path, metavar="DIR", help="a question set, in place of a benchmark")
     export.add_argument("--format", help="the tables' rendering; for a question set also image")
     export.set_defaults(handler=_export)
 
 
 def _build(arguments: argparse.Namespace) -> None:
+    from table_evals.api import registry
     from table_evals.data.files import claim_folder
     from table_evals.hub import publishing
-    from table_evals.hub.loading import DATASETS, METRICS
+    from table_evals.hub.loading import metric_classes
 
-    name, out = choose("dataset or metric", arguments.name, (*DATASETS, *METRICS)), arguments.out
+    out = arguments.out
+    datasets = publishing.buildable()
+    name = registry.known("dataset or metric", arguments.name, [*datasets, *metric_classes()])
     claim_folder(out, force=arguments.force or publishing.is_ours(out))
-    if name in METRICS:
-        written = publishing.write_metric(name, out)
-    else:
+    if name in datasets:
         written = publishing.write_dataset(name, out, arguments.config, arguments.format)
-    print(f"Wrote {len(written)} files to {out}" + ("." if name in METRICS else f": {', '.join(written)}"))
+        print(f"Wrote {len(written)} files to {out}: {', '.join(written)}")
+    else:
+        written = publishing.write_metric(name, out)
+        print(f"Wrote {len(written)} files to {out}.")
     if arguments.push:
-        address = publishing.push(out, written, arguments.push, space=name in METRICS, private=arguments.private)
+        address = publishing.push(out, written, arguments.push, space=name not in datasets, private=arguments.private)
         print(f"Uploaded to {address}")
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    from table_evals.benchmarks.question_set.definition import QuestionSets
-    from table_evals.errors import InputError
+    from table_evals.api import registry
+    from table_evals.api.task import Task
     from table_evals.report.scores import abridged, printable
 
-    benchmark = QuestionSets({"kind": "custom"}, Options.parse({"data": arguments.folder, "format": arguments.format}))
-    docs = benchmark.docs
-    benchmark.read_all(docs, "Reading")
-    doc = next((doc for doc in docs if arguments.id in (None, doc["id"])), None)
-    if doc is None:
+    task = Task(*registry.own_data_task(), {"data": arguments.folder, "format": arguments.format})
+    questions = task.questions
+    task.method.read_tables(questions)
+    shown = questions[0] if arguments.id is None else task.by_id.get(arguments.id)
+    if shown is None:
         raise InputError(f"{arguments.folder} has no question with the id {arguments.id!r}.")
-    tables, dialogues = ({name for d in docs for name in d["tables"]}, sum(len(d["questions"]) > 1 for d in docs))
-    print(f"The question set is valid: {len(docs):,} questions ({dialogues:,} dialogues) on {len(tables):,} tables.")
-    print(printable(f"Breakdowns: {', '.join(dict.fromkeys(name for d in docs for name in d['facets'])) or 'none'}."))
-    for message in benchmark.first_request(doc).messages:
-        text = abridged(message.content, _SHOWN)
-        print(printable(f"\n--- {message.role}{', with an image' * bool(message.image)} ---\n{text}"))
-    print(printable(f"\n--- the answer to question {doc['id']} ---\n{doc['references'][0]}"))
+    tables = len({table.key for question in questions for table in question.tables})
+    dialogues = sum(len(question.turns) > 1 for question in questions)
+    facets = dict.fromkeys(name for question in questions for name in question.facets)
+    print(f"The question set is valid: {len(questions):,} questions ({dialogues:,} dialogues) on {tables:,} tables.")
+    print(printable(f"Breakdowns: {', '.join(facets) or 'none'}."))
+    for message in task.method.first_request(shown).messages:
+        role = f"{message.role}, with an image" if message.image else message.role
+        print(printable(f"\n--- {role} ---\n{abridged(message.content, _SHOWN)}"))
+    print(printable(f"\n--- the answer to question {shown.id} ---\n{shown.turns[0].gold}"))
 
 
 def _export(arguments: argparse.Namespace) -> None:
+    from table_evals.api.datasets import Export
     from table_evals.hub import export
 
-    index, notes = export.read_index(arguments.out), list[str]()
-    if arguments.data:
-        sets = export.question_set(arguments.data, arguments.format, arguments.out, notes)
-    else:
-        sets = export.hctqa_sets(arguments.subset or list(export.MIXES), arguments.format, notes)
-    print(*notes, *export.write(sets, arguments.out, index), sep="\n")
+    index = export.read_index(arguments.out)
+    wanted = Export(subsets=arguments.subset or [], folder=arguments.data, format=arguments.format, notes=[])
+    sets = export.training_sets(wanted)
+    print(*wanted.notes, *export.write(sets, arguments.out, index), sep="\n")

@@ -15,12 +15,15 @@ from table_evals.errors import TableEvalsError
 from table_evals.tables.table import TableError
 
 
-def parser() -> argparse.ArgumentParser:
+def parser(command: str | None = None) -> argparse.ArgumentParser:
+    """Return the parser. Given the command that will be parsed, it imports the benchmarks only if that needs them."""
     top = argparse.ArgumentParser(prog="table-evals", description="Table-reasoning benchmarks for lm-eval.")
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in (run, tasks, results, data, generate):
         module.add_to(commands)
+    if command in (None, "run"):
+        run.add_options(commands.choices["run"])
     return top
 
 
@@ -37,11 +40,14 @@ def _set_up_output() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments, rest = (top := parser()).parse_known_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    _set_up_output()
+    top = parser(words[0] if words else "")
+    arguments, rest = top.parse_known_args(words)
     if rest and arguments.command != "run":
         top.error(f"unrecognized arguments: {' '.join(rest)}")
-    arguments.rest, arguments.argv = rest, list(sys.argv[1:] if argv is None else argv)
-    _set_up_output()
+    arguments.rest = rest
+    arguments.argv = words
     gc.set_threshold(100_000)  # by default, reading a large file spends a third of its time in the collector
     try:
         arguments.handler(arguments)

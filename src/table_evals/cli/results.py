@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from table_evals.cli.run import require_backend
+from table_evals.cli.run import add_verdicts, require_backend
 from table_evals.errors import InputError
 from table_evals.options import Options
 
@@ -26,9 +26,13 @@ _JUDGE_OPTIONS = {
 
 def _add_hints(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("for the authors' files")
-    group.add_argument("--tier", action="append", help="LongTableBench: 8k, 32k or 128k; once, or once per path")
-    group.add_argument("--table-format", action="append", help="LongTableBench: md, html, ...; once, or once per path")
-    group.add_argument("--subset", choices=("synthetic", "obfuscated"), help="HCT-QA: which gold a synthetic id has")
+    group.add_argument(
+        "--tier", action="append", help="the length that a file does not name, such as 8k; once, or once per path"
+    )
+    group.add_argument(
+        "--table-format", action="append", help="likewise its format, such as md; once, or once per path"
+    )
+    group.add_argument("--subset", help="which gold a synthetic id has: synthetic or obfuscated")
 
 
 def add_to(commands: Any) -> None:
@@ -41,7 +45,7 @@ def add_to(commands: Any) -> None:
         )
     score.add_argument("--breakdowns", action="store_true", help="show every breakdown in the terminal")
     score.add_argument("--task", help="PATH is a file of `id` and `prediction` records for this task")
-    score.add_argument("--data", type=Path, help="with --task table_evals_custom: the question set's folder")
+    score.add_argument("--data", type=Path, help="with --task: the folder of a task that reads your own data")
     score.add_argument("--out", type=Path, help="write to this file")
 
     compare = commands.add_parser("compare", help="the paired difference between two runs")
@@ -57,7 +61,7 @@ def add_to(commands: Any) -> None:
         _add_hints(command)
         command.set_defaults(handler=handler)
 
-    judge = commands.add_parser("judge", help="judge finished SciTaRC runs, loading the judge once")
+    judge = commands.add_parser("judge", help="judge finished runs, loading the judge once")
     judge.add_argument("paths", nargs="+", type=Path, metavar="RUN", help="a run, or the authors' generation file")
     judge.add_argument("--model", required=True, help="the judge's lm-eval backend")
     judge.add_argument("--model-args", "--model_args", default="")
@@ -85,12 +89,15 @@ def _read(arguments: argparse.Namespace, paths: list[str]) -> list["Result"]:
 
 
 def _predictions(arguments: argparse.Namespace) -> list["Result"]:
+    from table_evals.api import registry
     from table_evals.runs.predictions import read_predictions
     from table_evals.runs.reading import tell_apart
 
     if not arguments.task:
         if arguments.data:
-            raise InputError("--data goes with --task table_evals_custom. A run already knows its questions.")
+            raise InputError(
+                f"--data goes with --task {registry.own_data_task().spec.name}. A run already knows its questions."
+            )
         return []
     paths = [Path(path).expanduser() for path in arguments.paths]
     if folders := [path for path in paths if path.is_dir()]:
@@ -116,6 +123,7 @@ def _score(arguments: argparse.Namespace) -> None:
 
 
 def _compare(arguments: argparse.Namespace) -> None:
+    from table_evals.report import comparisons
     from table_evals.runs import compare
     from table_evals.runs.reading import read
 
@@ -124,10 +132,7 @@ def _compare(arguments: argparse.Namespace) -> None:
         tier, form = (given and given[index] for given in (arguments.tier, arguments.table_format))
         sides.append(read([path], tier=tier, table_format=form, subset=arguments.subset))
     found = compare.compare(*sides)
-    if arguments.json:
-        print("\n".join(json.dumps(line) for comparison in found for line in comparison.lines()))
-    else:
-        print(compare.to_text(found, arguments.changed), end="")
+    print(comparisons.to_json(found) if arguments.json else comparisons.to_text(found, arguments.changed), end="")
 
 
 def _report(arguments: argparse.Namespace) -> None:
@@ -140,20 +145,14 @@ def _report(arguments: argparse.Namespace) -> None:
 
 
 def _judge(arguments: argparse.Namespace) -> None:
-    from table_evals.benchmarks.judge import JudgePrompt
     from table_evals.report import scores
     from table_evals.report.page import write_report
-    from table_evals.runs.judging import judge_paths
     from table_evals.runs.reading import read
 
     config = {name: value for name in ("model", "model_args", *_JUDGE_OPTIONS) if (value := getattr(arguments, name))}
     require_backend(arguments.model)
-    judged = judge_paths(
-        arguments.paths,
-        Options.parse({"judge": config}).judge or {},
-        JudgePrompt(arguments.judge_prompt),
-        arguments.out,
-    )
+    options = Options.parse({"judge": config, "judge_prompt": arguments.judge_prompt})
+    judged = add_verdicts(arguments.paths, options, arguments.out)
     for folder in (path for path in arguments.paths if (path / "report.html").is_file()):
         write_report(read([folder]), folder / "report.html")
     print((scores.to_json if arguments.json else scores.to_text)(scores.Scores.of(read(judged))), end="")

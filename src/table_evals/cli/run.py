@@ -7,11 +7,13 @@ import os
 import subprocess
 import sys
 import traceback
-from dataclasses import fields
+from collections.abc import Sequence
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError, require
 from table_evals.options import Options
 
@@ -24,6 +26,7 @@ _EXTRAS = {
     "vllm-vlm": ("vllm", "vllm", "ray"),
 }
 _DEFER_JUDGE = "--defer-judge"
+_OPTION = "option:"  # before an option's name, among the parsed arguments
 
 
 def add_to(commands: Any) -> None:
@@ -47,11 +50,17 @@ def add_to(commands: Any) -> None:
     run.add_argument(
         "--confirm-run-unsafe-code", "--confirm_run_unsafe_code", action="store_true", help="let code tasks run"
     )
-    group = run.add_argument_group("options of the tasks")
-    for option in fields(Options):
-        flags = dict.fromkeys((f"--{option.name.replace('_', '-')}", f"--{option.name}"))
-        group.add_argument(*flags, metavar="VALUE", help=option.metadata["meaning"])
     run.set_defaults(handler=_run)
+
+
+def add_options(run: argparse.ArgumentParser) -> None:
+    """Add a flag for each option of any benchmark."""
+    from table_evals.api import registry
+
+    group = run.add_argument_group("options of the tasks")
+    for name, meaning in registry.option_meanings().items():
+        flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
+        group.add_argument(*flags, dest=_OPTION + name, metavar="VALUE", help=meaning.replace("%", "%%"))
 
 
 def _fill_from_config(arguments: argparse.Namespace) -> None:
@@ -75,40 +84,31 @@ def _fill_from_config(arguments: argparse.Namespace) -> None:
         arguments.metadata = metadata if isinstance(metadata, str) else json.dumps(metadata, default=str)
 
 
-def _metadata(arguments: argparse.Namespace) -> dict[str, Any]:
+def _metadata(arguments: argparse.Namespace) -> JsonObject:
     try:
         metadata = json.loads(arguments.metadata or "{}")
         given = dict(metadata.get("table_evals", {}))
     except (ValueError, TypeError, AttributeError):
         raise InputError('--metadata must be JSON, such as \'{"table_evals": {"split": "test"}}\'.') from None
-    given |= {
-        option.name: value for option in fields(Options) if (value := getattr(arguments, option.name)) is not None
-    }
+    for name, value in vars(arguments).items():
+        if name.startswith(_OPTION) and value is not None:
+            given[name.removeprefix(_OPTION)] = value
     if arguments.out:
         given = {"resume": str(arguments.out), "output": str(arguments.out)} | given
     return {**metadata, "table_evals": given}
 
 
-def _model(arguments: argparse.Namespace, options: Options) -> tuple[str, str]:
-    """Return the backend and its arguments, from the flags, or else from the authors' LongDA config."""
+def _model(arguments: argparse.Namespace, given: JsonObject) -> tuple[str, str]:
+    """Return the backend and its arguments, from the flags, or else from a benchmark whose options name a model."""
+    from table_evals.api import registry
+
     if arguments.model:
         return arguments.model, arguments.model_args
-    from table_evals.benchmarks.longda.agent import config
-
-    given = config.load(options.agent_config)
-    if not given.model_id:
-        raise InputError("Give --model, such as `--model vllm --model-args pretrained=NAME`.")
-    provider, _, name = given.model_id.rpartition("/")
-    if given.api_base:
-        backend, extra = "local-chat-completions", f",base_url={given.api_base.rstrip('/')}/chat/completions"
-    else:
-        backend, extra = "anthropic-chat-completions" if "claude" in name else "openai-chat-completions", ""
-    if given.api_key:  # in the environment, since lm-eval writes model arguments to its results
-        os.environ["ANTHROPIC_API_KEY" if backend.startswith("anthropic") else "OPENAI_API_KEY"] = given.api_key
-    return (
-        backend,
-        f"model={name if provider in ('openai', 'anthropic') and not given.api_base else given.model_id}{extra}",
-    )
+    for definition in registry.definitions():
+        choice = definition.default_model and definition.default_model(registry.read_options(given, definition.options))
+        if choice:
+            return choice
+    raise InputError("Give --model, such as `--model vllm --model-args pretrained=NAME`.")
 
 
 def require_backend(name: str) -> None:
@@ -120,17 +120,19 @@ def require_backend(name: str) -> None:
 
 def _split_tasks(patterns: list[str], include_path: str | None) -> tuple[list[str], bool]:
     """Return the names of ours that the patterns match, and whether they match nothing else."""
-    from table_evals import catalogue
+    from table_evals.api import registry
     from table_evals.harness.launch import is_lm_evals
 
-    known = catalogue.read()
-    found = {pattern: catalogue.matching(pattern, known) for pattern in patterns}
+    known = [*registry.tasks(), *registry.groups()]
+    found = {pattern: sorted(name for name in known if fnmatchcase(name, pattern)) for pattern in patterns}
     for pattern in (pattern for pattern, names in found.items() if not names):
         close = get_close_matches(pattern, known, 3, 0.75)
-        looks_ours = close or pattern.startswith(("hctqa", "longtablebench", "scitarc", "longda", "table_evals"))
+        starts = ("table_evals", *(definition.name for definition in registry.definitions()))
+        looks_ours = close or pattern.startswith(starts) or registry.broken()
         if looks_ours and not is_lm_evals(pattern, include_path):
-            advice = f"Did you mean {' or '.join(close)}? " if close else ""
-            raise InputError(f"Unknown task {pattern!r}. {advice}`table-evals tasks` lists them.")
+            advice = [f"Did you mean {' or '.join(close)}?"] if close else []
+            sentences = [f"Unknown task {pattern!r}.", *advice, "`table-evals tasks` lists them.", *registry.broken()]
+            raise InputError(" ".join(sentences))
     return list(dict.fromkeys(name for names in found.values() for name in names)), all(found.values())
 
 
@@ -141,10 +143,10 @@ def _dry_run(arguments: argparse.Namespace, launch: Any, tasks: list[Any], optio
     model = dry_run.dry_model(launch.config.model, launch.config.model_args, options)
     lines = list(dry_run.count(tasks, model, launch.config))
     if arguments.json:
-        print("\n".join(map(json.dumps, lines)))
+        print("\n".join(json.dumps(line._asdict()) for line in lines))
         return
-    names = list(lines[0])[1:]
-    lines += [{"task": "total"} | {name: sum(line[name] for line in lines) for name in names}] * (len(lines) > 1)
+    if len(lines) > 1:
+        lines.append(dry_run.Counts("total", *map(sum, zip(*(line[1:] for line in lines), strict=True))))
     headers = [
         "task",
         "items",
@@ -155,25 +157,29 @@ def _dry_run(arguments: argparse.Namespace, launch: Any, tasks: list[Any], optio
         "truncated",
         "too long",
     ]
-    print(plain_table([[line["task"], *(f"{line[name]:,}" for name in names)] for line in lines], headers))
+    print(plain_table([[line.task, *(f"{number:,}" for number in line[1:])] for line in lines], headers))
     print(f"\nContext window: {model.window or 'unknown (give --context-window)'}.", end=" ")
     print("" if model.backend.tokenizer.exact else "Token counts are estimates (give --tokenizer).")
     print("Not counted: replies inside later prompts, images, the judge, and all but an agent's first step.")
 
 
-def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
-    """Generate in a child process, whose end frees the GPU whatever the backend, and only then load the judge."""
-    from table_evals.benchmarks.judge import JudgePrompt
-    from table_evals.prompting import Prompts
+def add_verdicts(paths: Sequence[Path], options: Options, out: Path | None = None) -> list[Path]:
+    """Judge finished runs with the option `judge`, which is loaded once. Returns the files that now hold verdicts."""
+    from table_evals.harness.judges import HarnessJudge
     from table_evals.runs.judging import judge_paths
 
+    ask = HarnessJudge(options.judge or {}, resume=out or (paths[0] if paths[0].is_dir() else paths[0].parent))
+    return judge_paths(paths, ask, ask.name, options, out)
+
+
+def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
+    """Generate in a child process, whose end frees the GPU whatever the backend, and only then load the judge."""
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise InputError("With several processes, leave out a local judge, and run `table-evals judge` afterwards.")
     if status := subprocess.call([sys.executable, "-m", "table_evals", *arguments.argv, _DEFER_JUDGE]):
         raise ModelError(f"The run ended with status {status}, so nothing was judged.")
-    prompt = JudgePrompt(options.judge_prompt, Prompts("scitarc", options.prompts))
     try:
-        judge_paths([arguments.out], options.judge or {}, prompt)
+        add_verdicts([arguments.out], options)
     except ModelError as error:
         log.warning("%s The generations are kept: `table-evals judge %s` adds the verdicts.", error, arguments.out)
 
@@ -181,12 +187,12 @@ def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
 def _write_up(out: Path) -> None:
     from table_evals.report import scores
     from table_evals.report.page import write_report
-    from table_evals.runs import logs as runs
+    from table_evals.runs.logs import find_logs
     from table_evals.runs.reading import tell_apart
     from table_evals.runs.rescoring import read_logs
 
     try:
-        results = tell_apart(read_logs([(str(out), found) for found in runs.find_logs(out)]))
+        results = tell_apart(read_logs([(str(out), found) for found in find_logs(out)]))
     except InputError as error:  # about the folder's other runs, since this one's files were just checked
         log.warning("The run is saved, but %s has no report: %s", out, error)
         return
@@ -226,7 +232,7 @@ def _evaluate(arguments: argparse.Namespace, launch: Any, ours: list[str], optio
             raise InputError("--dry-run counts only the tasks that `table-evals tasks` lists.")
         _dry_run(arguments, launch, tasks, options)
         return
-    judge = options.judge["model"] if options.judge and any(t.benchmark.name == "scitarc" for t in tasks) else None
+    judge = options.judge["model"] if options.judge and any(task.loaded.judge for task in tasks) else None
     for name in filter(None, (launch.config.model, judge)):
         require_backend(name)
     arguments.out.mkdir(parents=True, exist_ok=True)
@@ -239,6 +245,8 @@ def _evaluate(arguments: argparse.Namespace, launch: Any, ours: list[str], optio
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from table_evals.api import registry
+
     if arguments.config:
         _fill_from_config(arguments)
     if not arguments.tasks:
@@ -246,10 +254,10 @@ def _run(arguments: argparse.Namespace) -> None:
     if not (arguments.out or arguments.dry_run):
         raise InputError("Give --out, the folder for the run's results.")
     metadata = _metadata(arguments)
-    options = Options.parse(metadata["table_evals"])
+    options = registry.read_options(metadata["table_evals"])
     patterns = [name for given in arguments.tasks for name in given.split(",") if name]
     ours, only_ours = _split_tasks(patterns, arguments.include_path)
-    backend, model_args = _model(arguments, options)
+    backend, model_args = _model(arguments, metadata["table_evals"])
     if arguments.defer_judge:
         metadata["table_evals"].pop("judge")
     flags: dict[str, object] = {

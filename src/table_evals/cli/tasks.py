@@ -16,14 +16,9 @@ def _path(_: argparse.Namespace) -> None:
 
 
 def _tasks(_: argparse.Namespace) -> None:
-    from table_evals import catalogue
+    from table_evals.api import registry
 
-    for name, config in sorted(catalogue.read().items(), key=lambda entry: "group" in entry[1]):
-        note = (
-            f"group of {', '.join(config['task'])}"
-            if "group" in config
-            else "runs code"
-            if "unsafe_code" in config
-            else ""
-        )
-        print(f"{name:28}{note}".rstrip())
+    for name, listed in sorted(registry.tasks().items()):
+        print(f"{name:27} {'runs code' if listed.spec.runs_code else ''}".rstrip())
+    for name, group in sorted(registry.groups().items()):
+        print(f"{name:27} group of {', '.join(group.members)}")

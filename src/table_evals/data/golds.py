@@ -14,6 +14,7 @@ from table_evals.scoring.literals import DEEPEST, read_stretch
 from table_evals.scoring.rules import UNREADABLE
 from table_evals.scoring.structured import flatten
 
+REWARDS_GOLD = "A reward's gold"  # what a refusal calls it
 _MOST_DIGITS = 15  # of a float. More are noise, as in 0.30000000000000004
 _YES_OR_NO = {True: "Yes", False: "No"}
 _TYPES = "Give text, a number, a date, or a list, tuple, set, dict, array, Series or DataFrame of them."

@@ -1,17 +1,16 @@
 """A question set: a folder with `questions.jsonl` (or `.csv`, `.xlsx`) and `tables/`."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from table_evals.data.doubts import warn_of_answer, warn_of_breakdowns
-from table_evals.data.files import blob_id, check_version, digest, inside
-from table_evals.data.question_tables import TYPES_OF_PART, TableFolder, fold_name, part_fields, stored
+from table_evals.data.files import JsonObject, blob_id, check_version, digest, inside
+from table_evals.data.question_tables import TYPES_OF_PART, TableFolder, View, fold_name, part_fields
 from table_evals.data.records import check_nesting, json_records, json_values, read_json, read_text
-from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.scoring.literals import read_stretch
 from table_evals.scoring.question_set import read_tolerance
@@ -30,20 +29,53 @@ _SYNONYMS = {"table": "tables", "answers": "answer"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """One question, or one dialogue, of a set."""
+
+    id: str
+    views: list[View]
+    questions: list[str]
+    references: list[str]  # JSON text
+    ordered: bool
+    tolerances: list[float | None] | None  # for each turn, if any has one
+    facets: Mapping[str, str | list[str]]
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of its files."""
+        return [view.name for view in self.views]
+
+    @property
+    def reads_whole_files(self) -> bool:
+        """Whether it gives no encoding, sheet or range."""
+        return all(view == View(name=view.name) for view in self.views)
+
+
 @dataclass(frozen=True, slots=True)
 class QuestionSet:
     folder: Path
-    rows: list[Row]  # id, tables, questions, references (JSON text), ordered, facets; perhaps views and tolerances
+    rows: list[Entry]
     revision: str
+
+
+def _signed(entry: Entry) -> JsonObject:
+    """Return what a set's revision covers. Any change here would make stored runs look like runs on other data."""
+    signed = {name: getattr(entry, name) for name in ("id", "tables", "questions", "references", "ordered", "facets")}
+    if not entry.reads_whole_files:
+        signed["views"] = [asdict(view) for view in entry.views]
+    if entry.tolerances:
+        signed["tolerances"] = entry.tolerances
+    return signed
 
 
 def _children(folder: Path, names: tuple[str, ...]) -> list[Path]:
     return [path for path in sorted(folder.iterdir()) if fold_name(path.name) in names]
 
 
-def _fields(pairs: list[tuple[str, Any]], place: str) -> dict[str, Any]:
+def _fields(pairs: list[tuple[str, Any]], place: str) -> JsonObject:
     """Return a record with our field names in lower case, and without its blank values."""
-    record: dict[str, Any] = {}
+    record: JsonObject = {}
     for key, value in pairs:
         name = _SYNONYMS.get(key.strip().lower(), key.strip().lower())
         name = name if name in _FIELDS else key.strip()
@@ -53,7 +85,7 @@ def _fields(pairs: list[tuple[str, Any]], place: str) -> dict[str, Any]:
     return {k: v for k, v in record.items() if k and v is not None and not (isinstance(v, str) and not v.strip())}
 
 
-def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _no_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
     if len(record := dict(pairs)) < len(pairs):
         raise ValueError("a key is given twice. Keep one.")
     return record
@@ -75,7 +107,7 @@ def _decode_cell(text: str, place: str, field: str) -> Any:
     return value
 
 
-def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def _records(path: Path) -> Iterator[tuple[str, JsonObject]]:
     if path.suffix.lower().startswith(".json"):
         for place, record in json_records(read_text(path, MAX_FILE_BYTES), path, object_pairs_hook=_no_repeats):
             yield place, _fields(list(record.items()), place)
@@ -95,7 +127,7 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         yield place, record | lists
 
 
-def _turn(record: dict[str, Any], place: str) -> tuple[str, str]:
+def _turn(record: JsonObject, place: str) -> tuple[str, str]:
     question, answer = record.get("question"), record.get("answer")
     if not isinstance(question, str):
         raise InputError(f"{place}: `question` is missing or is not text. The fields there: {', '.join(record)}.")
@@ -106,7 +138,7 @@ def _turn(record: dict[str, Any], place: str) -> tuple[str, str]:
     return question.strip().replace("\r\n", "\n"), json.dumps(answer, ensure_ascii=False)
 
 
-def _turns(record: dict[str, Any], place: str) -> dict[str, dict[str, Any]]:
+def _turns(record: JsonObject, place: str) -> dict[str, JsonObject]:
     """Return each turn's fields by its place. A plain question is its own one turn."""
     turns = record.get("turns")
     if turns is None:
@@ -150,7 +182,7 @@ def _locate(folder: Path) -> Path:
     return found[0]
 
 
-def _tolerance(record: dict[str, Any], place: str, default: float | None = None) -> float | None:
+def _tolerance(record: JsonObject, place: str, default: float | None = None) -> float | None:
     if "tolerance" not in record:
         return default
     tolerance = read_tolerance(record["tolerance"])
@@ -162,14 +194,14 @@ def _tolerance(record: dict[str, Any], place: str, default: float | None = None)
     return tolerance
 
 
-def _reading(record: dict[str, Any]) -> dict[str, Any]:
+def _reading(record: JsonObject) -> JsonObject:
     """Return the fields that say which tables a question shows. A spreadsheet's cell holds a list as text."""
     fields = {key.lower(): value for key, value in record.items() if key.lower() in (*TYPES_OF_PART, "encoding")}
     lists = {key: read_stretch(value.strip()) for key, value in fields.items() if isinstance(value, str)}
     return fields | {key: items for key, items in lists.items() if items} | {"tables": record.get("tables")}
 
 
-def _row(record: dict[str, Any], place: str, identifier: str, tables: TableFolder) -> Row:
+def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder) -> Entry:
     ordered = _TRUTH.get(_facet(record.get("ordered", False)).lower())
     if ordered is None:
         raise InputError(f"{place}: `ordered` must be true or false, but is {record['ordered']!r}.")
@@ -178,25 +210,25 @@ def _row(record: dict[str, Any], place: str, identifier: str, tables: TableFolde
     for_all_turns = _tolerance(record, place)
     tolerances = [_tolerance(turn, at, for_all_turns) for at, turn in turns.items()]
     has_tolerance = any(tolerance is not None for tolerance in tolerances)
-    shown = stored(tables.views(_reading(record), place))
-    taken = (*_FIELDS, *part_fields(shown["tables"]))
+    views = tables.views(_reading(record), place)
+    taken = (*_FIELDS, *part_fields([view.name for view in views]))
     extras = {key: _groups(value) for key, value in record.items() if key.lower() not in taken}
-    return {
-        "id": identifier,
-        **shown,
-        "questions": list(questions),
-        "references": list(references),
-        "ordered": ordered,
-        **({"tolerances": tolerances} if has_tolerance else {}),
-        "facets": {key: groups for key, groups in extras.items() if groups},
-    }
+    return Entry(
+        id=identifier,
+        views=views,
+        questions=list(questions),
+        references=list(references),
+        ordered=ordered,
+        tolerances=tolerances if has_tolerance else None,
+        facets={key: groups for key, groups in extras.items() if groups},
+    )
 
 
 def load(folder: Path) -> QuestionSet:
     """Read and check the questions. The tables are found, but not read."""
     path = _locate(folder)
     tables = TableFolder(folder / "tables")
-    rows: dict[str, Row] = {}
+    rows: dict[str, Entry] = {}
     for number, (place, record) in enumerate(_records(path), 1):
         identifier = _facet(record.get("id", number))
         if identifier in rows:
@@ -206,8 +238,8 @@ def load(folder: Path) -> QuestionSet:
         rows[identifier] = _row(record, place, identifier, tables)
     if not rows:
         raise InputError(f"{path} holds no question.")
-    warn_of_breakdowns(dict.fromkeys(name for row in rows.values() for name in row["facets"]), path)
-    used = sorted({name for row in rows.values() for name in row["tables"]})
+    warn_of_breakdowns(dict.fromkeys(name for row in rows.values() for name in row.facets), path)
+    used = sorted({name for row in rows.values() for name in row.tables})
     files = [file for name in used for file in tables.holding(name)]
-    revision = digest([list(rows.values()), [blob_id(file) for file in files]])
+    revision = digest([list(map(_signed, rows.values())), [blob_id(file) for file in files]])
     return QuestionSet(folder, list(rows.values()), revision)

@@ -1,16 +1,12 @@
 """The tables that a question names: its files under `tables/`, and how each is read."""
 
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from table_evals.data.files import inside
-from table_evals.data.source import Row
+from table_evals.data.files import JsonObject, inside
 from table_evals.errors import InputError
-from table_evals.tables.readers import DATABASE_SUFFIXES, SUFFIXES, WORKBOOK_SUFFIXES, read_tables
-from table_evals.tables.table import Table
+from table_evals.tables.readers import DATABASE_SUFFIXES, SUFFIXES, WORKBOOK_SUFFIXES
 
 # A name without its extension means one of these before a data file beside it, which is often its source.
 PREFERRED_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".html", ".htm", ".md", ".markdown", ".parquet")
@@ -26,27 +22,9 @@ class View:
     sheet: str | None = None
     range: str | None = None
 
-    def read(self, folder: Path) -> list[Table]:
-        return read_tables(folder / self.name, encoding=self.encoding, sheet=self.sheet, cell_range=self.range)
-
 
 def fold_name(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def views_of(doc: Row) -> list[View]:
-    """Return what a question shows. Only one that gives an encoding, a sheet or a range stores `views`."""
-    if "views" in doc:
-        return [View(**view) for view in doc["views"]]
-    return [View(name=name) for name in doc["tables"]]
-
-
-def stored(views: list[View]) -> Row:
-    """Return the fields of a question's row from which `views_of` gets them back."""
-    fields: Row = {"tables": [view.name for view in views]}
-    if views != views_of(fields):
-        fields["views"] = [asdict(view) for view in views]
-    return fields
 
 
 def part_fields(names: list[str]) -> list[str]:
@@ -54,7 +32,7 @@ def part_fields(names: list[str]) -> list[str]:
     return [field for field, types in TYPES_OF_PART.items() if any(name.lower().endswith(types) for name in names)]
 
 
-def _for_each_table(record: Mapping[str, Any], field: str, names: list[str], place: str) -> list[str | None]:
+def _for_each_table(record: JsonObject, field: str, names: list[str], place: str) -> list[str | None]:
     """Return a field's value for each table: one for all of them, or a list with one for each."""
     given = record.get(field)
     applies = [field == "encoding" or name.lower().endswith(TYPES_OF_PART[field]) for name in names]
@@ -100,7 +78,7 @@ class TableFolder:
         log = self.folder / f"{name}-wal"
         return [self.folder / name, log] if log.is_file() and log.stat().st_size else [self.folder / name]
 
-    def views(self, record: Mapping[str, Any], place: str) -> list[View]:
+    def views(self, record: JsonObject, place: str) -> list[View]:
         """Read `tables`, `encoding`, `sheet` and `range`. One file may go with several sheets or ranges."""
         given = record.get("tables")
         given = [given] if isinstance(given, str) else given

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from table_evals.data.files import JsonObject
 from table_evals.errors import InputError
 from table_evals.tables.json_text import scan_json
 from table_evals.tables.table import TableError, read_bytes
@@ -31,7 +32,7 @@ def json_values(text: str, where: object, *, torn_end: bool = False, **hooks: An
         raise InputError(str(error)) from None
 
 
-def json_records(text: str, where: object, **options: Any) -> list[tuple[str, dict[str, Any]]]:
+def json_records(text: str, where: object, **options: Any) -> list[tuple[str, JsonObject]]:
     """Return each object of a JSON array or of JSON Lines, with its place, such as `a.jsonl, line 3`."""
     placed: list[tuple[str, Any]] = []
     for line, value in json_values(text, where, **options):

@@ -2,12 +2,10 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from table_evals.data.download import download
@@ -16,8 +14,6 @@ from table_evals.errors import DataError, InputError
 from table_evals.tables.table import TableError
 
 log = logging.getLogger(__name__)
-
-Row = dict[str, Any]
 
 _offline = ContextVar("offline", default=False)
 _warned: set[str] = set()
@@ -31,38 +27,6 @@ def no_downloads() -> Iterator[None]:
         yield
     finally:
         _offline.reset(token)
-
-
-@dataclass(frozen=True, slots=True)
-class Corpus:
-    """What a builder gives: the questions, and a way to each one's tables, which are stored once."""
-
-    rows: list[Row]
-    tables: Callable[[Row], str]
-    revision: str  # as it stands in a run's signature
-    extras: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Built:
-    """What `table-evals build` writes."""
-
-    datasets: Mapping[str, Mapping[str, Any]]  # by configuration, then by split
-    revision: str
-    extra_files: Mapping[str, str] = field(default_factory=dict)
-
-
-def to_dataset(rows: Sequence[Row], **kinds: Any) -> Any:
-    """Return a `datasets.Dataset` with declared features. A column is text unless `kinds` names its type."""
-    import datasets
-
-    def feature(kind: Any) -> Any:
-        if isinstance(kind, list):
-            return [feature(kind[0])]
-        return datasets.Image() if kind == "image" else datasets.Value(kind)
-
-    features = datasets.Features({name: feature(kinds.get(name, "string")) for name in rows[0]})
-    return datasets.Dataset.from_list(list(rows), features=features)
 
 
 class Source:

@@ -1,28 +1,26 @@
 """Our metrics' aggregations in lm-eval, and standard errors that respect tables.
 
-lm-eval takes questions as independent, and groups' tasks too, though LongTableBench asks the same questions in
-seven formats. Its error bars would be several times too narrow, so ours replace them for our tasks only.
+lm-eval takes questions as independent, and a group's tasks too, though they may ask the same questions in several
+formats. Its error bars would be several times too narrow, so `patches.py` puts these in their place for our tasks.
 """
 
-from collections.abc import Sequence
-from functools import wraps
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from lm_eval import evaluator_utils
-from lm_eval.api.group import Group
-
-from table_evals.benchmarks.items import Item, Metric, aggregate, covered_time
+from table_evals.api.scores import Item, Metric, aggregate, covered_time, sums
+from table_evals.data.files import JsonObject
 from table_evals.scoring.statistics import Sample, estimate
 
 
 class Tally(float):
     """A doc's score, which sample logs show as a plain number, with what it takes to pool it."""
 
-    __slots__ = ("cluster", "span", "weight")
+    __slots__ = ("cluster", "span", "statistics", "weight")
 
     weight: int  # how many items it is the mean of; 0 if a rule leaves them all out
     cluster: str
     span: tuple[float, float] | None
+    statistics: Sequence[float]  # for a metric that has `from_sums`
 
     @classmethod
     def of(cls, items: Sequence[Item], metric: Metric) -> "Tally":
@@ -33,12 +31,12 @@ class Tally(float):
         else:
             tally = cls(aggregate(items, metric))
             tally.weight = sum(item.scores.get(metric.name) is not None for item in items)
-        tally.cluster, tally.span = items[0].cluster, items[0].span
+        tally.cluster = items[0].cluster
+        tally.span = items[0].span
+        tally.statistics = ()
+        if metric.from_sums:
+            tally.statistics = sums(one.statistics[metric.name] for one in items if one.scores[metric.name] is not None)
         return tally
-
-
-def _sample(tallies: Sequence[Tally], strata: Sequence[str] | None = None) -> Sample:
-    return Sample.of(tallies, [tally.cluster for tally in tallies], strata, [tally.weight for tally in tallies])
 
 
 def mean(tallies: Sequence[Tally]) -> float:
@@ -54,36 +52,49 @@ def wall_clock(tallies: Sequence[Tally]) -> float:
     return covered_time(tally.span for tally in tallies)
 
 
-def _error(sample: Sample) -> float | str:
-    error = estimate(sample).error
-    return "N/A" if error is None else error
+class Aggregator:
+    """What a task gives lm-eval to aggregate one metric: the YAML's function, unless the metric has `from_sums`."""
+
+    def __init__(self, function: Callable[[Sequence[Tally]], float], metric: Metric) -> None:
+        self.__name__ = function.__name__
+        self.function = function
+        self.metric = metric
+        self.tallies: Sequence[Tally] = ()  # of all ranks, once it has been called
+
+    def __call__(self, tallies: Sequence[Tally]) -> float:
+        self.tallies = tallies
+        return self.sample(tallies).mean() if self.metric.from_sums else self.function(tallies)
+
+    def sample(self, tallies: Sequence[Tally], strata: Sequence[str] | None = None) -> Sample:
+        """Return tallies as the statistics take them."""
+        found = Sample.of(tallies, [tally.cluster for tally in tallies], strata, [tally.weight for tally in tallies])
+        if self.metric.from_sums:
+            return found.summed([tally.statistics for tally in tallies], self.metric.from_sums)
+        return found
+
+    def error(self, tallies: Sequence[Tally], strata: Sequence[str] | None = None) -> float | str:
+        """Return the standard error, or lm-eval's mark for none."""
+        error = estimate(self.sample(tallies, strata)).error
+        return "N/A" if error is None else error
 
 
-def _mend_group_errors(group: Any, results: dict[str, Any]) -> None:
+def mend_group(group: Any, results: JsonObject) -> None:
+    """Give a group of our tasks our standard errors, and our figures where lm-eval's would be wrong."""
     tasks = group.get_all_tasks()
-    if not all(hasattr(task, "tallies") for task in tasks):
+    if not all(hasattr(task, "aggregators") for task in tasks):
         return
     for config in group.aggregate_metric_list or []:
-        pooled = [(task.task_name, tally) for task in tasks for tally in task.tallies.get(config.metric, [])]
-        strata = None if config.weight_by_size else [name for name, _ in pooled]
+        having = {
+            task.task_name: task.aggregators[config.metric] for task in tasks if config.metric in task.aggregators
+        }
+        tallies = [tally for aggregator in having.values() for tally in aggregator.tallies]
+        if not tallies:
+            continue
+        strata = None if config.weight_by_size else [name for name, one in having.items() for _ in one.tallies]
+        first = next(iter(having.values()))
+        is_plain_mean = not first.metric.from_sums and all(tally.weight == 1 for tally in tallies)
         for key in results:
             if key.startswith(f"{config.metric}_stderr,"):
-                results[key] = _error(_sample([tally for _, tally in pooled], strata))
-
-
-def install() -> None:
-    for_metric, aggregate_group = evaluator_utils.stderr_for_metric, Group.aggregate
-
-    @wraps(for_metric)
-    def stderr_for_metric(metric: Any, bootstrap_iters: int) -> Any:
-        if getattr(metric, "__wrapped__", metric) is mean:
-            return lambda tallies: _error(_sample(tallies))
-        return for_metric(metric, bootstrap_iters)
-
-    @wraps(aggregate_group)
-    def aggregate_with_errors(group: Any, *args: Any, **kwargs: Any) -> Any:
-        results = aggregate_group(group, *args, **kwargs)
-        _mend_group_errors(group, results)
-        return results
-
-    evaluator_utils.stderr_for_metric, Group.aggregate = stderr_for_metric, aggregate_with_errors
+                results[key] = first.error(tallies, strata)
+            elif key.startswith(f"{config.metric},") and first.function is mean and not is_plain_mean:
+                results[key] = first.sample(tallies, strata).mean()

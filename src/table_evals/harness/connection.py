@@ -1,7 +1,7 @@
 """Connects an lm-eval model to the runtime."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from lm_eval.models.api_models import TemplateAPI
@@ -14,13 +14,13 @@ from table_evals.harness.backends.hf import Transformers
 from table_evals.harness.backends.server import ChatServer, CompletionServer, Server
 from table_evals.harness.backends.vllm import Vllm
 from table_evals.options import Options
-from table_evals.runtime.backend import Backend
+from table_evals.runtime.backend import Arguments, Backend
 from table_evals.runtime.model import Model
 from table_evals.runtime.store import Store
 
 log = logging.getLogger(__name__)
 
-Adaptor = Callable[[Any, Options, Mapping[str, Any]], Backend]
+Adaptor = Callable[[Any, Options, Arguments], Backend]
 # By the name of lm-eval's class. A subclass comes before its base.
 _ENGINES: dict[str, Adaptor] = {
     "HFLM": Transformers,
@@ -50,7 +50,7 @@ def share_lm_eval_log() -> None:
         ours.setLevel(theirs.level)
 
 
-def adapt(lm: Any, options: Options, arguments: Mapping[str, Any]) -> Backend:
+def adapt(lm: Any, options: Options, arguments: Arguments) -> Backend:
     names = family(lm)
     if "GGUFLM" in names:
         raise InputError(others.NO_GGUF)
@@ -61,7 +61,7 @@ def adapt(lm: Any, options: Options, arguments: Mapping[str, Any]) -> Backend:
     return (CompletionServer if is_api else Engine)(lm, options, arguments)
 
 
-def connect(lm: Any, options: Options, arguments: Mapping[str, Any]) -> Model:
+def connect(lm: Any, options: Options, arguments: Arguments) -> Model:
     model = Model(adapt(lm, options, arguments), options)
     log.info(
         "%s: prompts use %s%s. Context window: %s.",

@@ -1,20 +1,36 @@
 """`table-evals run --dry-run`: builds every prompt, with the tokenizer but without the weights."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
-from table_evals.benchmarks.base import Run
+from table_evals.api import Run
+from table_evals.api.faults import faults_of
+from table_evals.api.transcripts import read_transcript
 from table_evals.harness.backends.templates import probe, tokenizer_template
 from table_evals.options import Options
 from table_evals.runtime import tokens
+from table_evals.runtime.backend import Arguments
 from table_evals.runtime.dry import DryBackend, Totals
 from table_evals.runtime.model import Model
 from table_evals.runtime.scheduler import Scheduler
 from table_evals.runtime.store import Store
 
 
-def _window(arguments: Mapping[str, Any], tokenizer: Any) -> int | None:
+class Counts(NamedTuple):
+    """What a run of one task would send."""
+
+    task: str
+    items: int
+    requests: int
+    prompt_tokens: int
+    new_tokens: int  # those that no earlier request began with
+    reply_budget: int
+    truncated: int
+    too_long: int
+
+
+def _window(arguments: Arguments, tokenizer: Any) -> int | None:
     if given := arguments.get("max_model_len") or arguments.get("max_length"):
         return int(given)
     if "pretrained" not in arguments:
@@ -26,7 +42,7 @@ def _window(arguments: Mapping[str, Any], tokenizer: Any) -> int | None:
     return int(resolve_max_length(AutoConfig.from_pretrained(arguments["pretrained"], **loading), tokenizer))
 
 
-def dry_model(backend_name: str, arguments: Mapping[str, Any], options: Options) -> Model:
+def dry_model(backend_name: str, arguments: Arguments, options: Options) -> Model:
     name = options.tokenizer or arguments.get("tokenizer") or arguments.get("pretrained")
     name = name or (arguments.get("model") if backend_name == "local-completions" else None)
     tokenizer = tokens.load_pretrained(str(name)) if name else None
@@ -40,7 +56,7 @@ def dry_model(backend_name: str, arguments: Mapping[str, Any], options: Options)
     return Model(backend, options)
 
 
-def count(tasks: Sequence[Any], model: Model, config: Any) -> Iterator[dict[str, Any]]:
+def count(tasks: Sequence[Any], model: Model, config: Any) -> Iterator[Counts]:
     """Yield each task's counts. `config` is lm-eval's reading of the command line."""
     from lm_eval.evaluator_utils import get_sample_size
 
@@ -52,11 +68,16 @@ def count(tasks: Sequence[Any], model: Model, config: Any) -> Iterator[dict[str,
         task.build_all_requests(
             limit=get_sample_size(task, config.limit), samples=chosen, system_instruction=config.system_instruction
         )
-        task.benchmark.prepare(task.task_name, task.my_docs, run)
+        method = task.loaded.method
+        method.prepare(task.my_questions, run)
         backend.totals = Totals()
-        jobs = [task.benchmark.job(doc, run) for doc in task.my_docs]
-        transcripts = Scheduler(model, store, label=task.task_name, progress=len(jobs) > 200).run(jobs)
-        yield {"task": task.task_name, "items": len(jobs)} | asdict(backend.totals) | {
-            "truncated": sum("truncated" in t["outcome"] for t in transcripts),
-            "too_long": sum(any(step.get("status") == "too_long" for step in t["steps"]) for t in transcripts),
-        }  # fmt: skip
+        jobs = [method.job(question, run) for question in task.my_questions]
+        recordings = Scheduler(model, store, label=task.task_name, progress=len(jobs) > 200).run(jobs)
+        transcripts = [read_transcript(method.outcome, recording) for recording in recordings]
+        yield Counts(
+            task=task.task_name,
+            items=len(jobs),
+            **asdict(backend.totals),
+            truncated=sum(one.outcome.truncated is not None for one in transcripts),
+            too_long=sum("too_long" in faults_of(one.replies) for one in transcripts),
+        )

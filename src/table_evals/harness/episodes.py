@@ -4,8 +4,9 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from table_evals.benchmarks.base import Run
-from table_evals.benchmarks.scitarc.definition import SciTaRC
+from table_evals.api import Run
+from table_evals.api.grading import cases_of
+from table_evals.api.transcripts import Verdict, add_verdicts
 from table_evals.errors import TableEvalsError
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.judges import HarnessJudge
@@ -17,7 +18,7 @@ from table_evals.runs.signature import sign
 from table_evals.runtime.backend import plain_text
 from table_evals.runtime.model import Model
 from table_evals.runtime.scheduler import Scheduler
-from table_evals.runtime.transcript import Transcript, prompts
+from table_evals.runtime.transcript import Recording, prompts
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ def _identities(tasks: Sequence[Any], model: Model) -> dict[str, Identity]:
         task.task_name: Identity(
             weights=weights,
             arguments=arguments,
-            signature=sign(task.task_name, task.VERSION, task.benchmark, model, task.run_docs),
+            signature=sign(task.loaded, task.VERSION, model, task.run_questions, task.judged_by),
             recorded=True,
         )
         for task in tasks
@@ -51,8 +52,10 @@ def _write_plan(tasks: Sequence[Any], model: Model) -> None:
 def _record(task: Any, identity: Identity, model: Model) -> None:
     """Put what the run turned out to be into the task's configuration, which lm-eval saves with the results."""
     task.config.metadata = task.config.metadata | identity.to_metadata() | {"model_name": model.backend.name}
-    if isinstance(task.benchmark, SciTaRC) and not task.benchmark.judged_by:  # loggers look for each listed metric
-        task.config.metric_list = [one for one in task.config.metric_list if not one["metric"].startswith("judge_")]
+    judge = task.loaded.definition.judge
+    if judge and not task.judged_by:  # loggers look for each listed metric
+        absent = {metric.name for metric in judge.metrics}
+        task.config.metric_list = [one for one in task.config.metric_list if one["metric"] not in absent]
     log.info("Signature: %s", identity.signature)
 
 
@@ -60,14 +63,16 @@ def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
     model = connect(lm, tasks[0].options, tasks[0].model_arguments)
     run = Run(model, rank=lm.rank, ranks=lm.world_size)
     for task in tasks:
-        task.benchmark.prepare(task.task_name, task.my_docs, run)
+        task.loaded.method.prepare(task.my_questions, run)
     if lm.rank == 0:
         _write_plan(tasks, model)
-    pairs = [(task, doc) for task in tasks for doc in task.my_docs]
+    pairs = [(task, question) for task in tasks for question in task.my_questions]
     scheduler = Scheduler(model, open_store(model, mirror), progress=lm.rank == 0)
-    transcripts = scheduler.run([task.benchmark.job(doc, run) for task, doc in pairs])
-    for (task, doc), transcript in zip(pairs, transcripts, strict=True):
-        task.transcripts[doc["id"]] = transcript
+    recordings = scheduler.run([task.loaded.method.job(question, run) for task, question in pairs])
+    for (task, question), recording in zip(pairs, recordings, strict=True):
+        task.recordings[question.id] = recording
+    for task in tasks:
+        task.read_transcripts()
     log.info(
         "Sent %d requests, about %d tokens; reused %d replies.", scheduler.sent, scheduler.tokens, scheduler.reused
     )
@@ -82,26 +87,40 @@ def _on_every_rank(lm: Any, fine: bool) -> bool:
     return bool(lm.all_gather(torch.tensor(int(fine), device=lm.device)).min())
 
 
+def _verdicts(tasks: Sequence[Any], ask: HarnessJudge) -> list[Verdict]:
+    """Return a verdict for each turn of some tasks of one benchmark, which are judged in one batch."""
+    loaded = tasks[0].loaded
+    cases = [
+        case
+        for task in tasks
+        for question in task.my_questions
+        for case in cases_of(loaded.definition, question, task.transcripts[question.id])
+    ]
+    return list(loaded.judge.judge(cases, ask, ask.name))
+
+
 def _judge(lm: Any, tasks: list[Any], mirror: Any) -> None:
-    """Judge all tasks in one batch. A judge that fails costs the verdicts, never the generations."""
-    pairs = [(doc, task.transcripts[doc["id"]]) for task in tasks for doc in task.my_docs]
-    options, fine = tasks[0].options, True
+    """A judge that fails costs the verdicts, never the generations."""
+    by_benchmark: dict[str, list[Any]] = {}
+    for task in tasks:
+        by_benchmark.setdefault(task.loaded.definition.name, []).append(task)
+    ask = HarnessJudge(tasks[0].options.judge, tasks[0].options.resume, mirror)
+    verdicts = None
     try:
-        judge = HarnessJudge(options.judge, options.resume, mirror)
-        verdicts = tasks[0].benchmark.judge_prompt.judge([SciTaRC.case(*pair) for pair in pairs], judge, judge.name)
+        verdicts = iter([verdict for alike in by_benchmark.values() for verdict in _verdicts(alike, ask)])
     except TableEvalsError as error:
-        fine = False
         log.warning("The judge failed: %s", error)
-    if _on_every_rank(lm, fine):
-        for (_, transcript), verdict in zip(pairs, verdicts, strict=True):
-            transcript["outcome"]["verdict"] = verdict
-        for task in tasks:
-            task.benchmark.judged_by = judge.name
-    else:
+    if not _on_every_rank(lm, verdicts is not None) or verdicts is None:
         log.warning("The judge metrics are left out. With --log_samples, `table-evals judge RUN` adds them later.")
+        return
+    for task in (task for alike in by_benchmark.values() for task in alike):
+        for question in task.my_questions:
+            add_verdicts(task.recordings[question.id], [next(verdicts) for _ in question.turns])
+        task.read_transcripts()
+        task.judged_by = ask.name
 
 
-def _shown_prompt(transcript: Transcript) -> str:
+def _shown_prompt(transcript: Recording) -> str:
     """Return the first prompt for the sample log. Its hash stands in for the tables."""
     if not transcript["steps"]:
         return ""
@@ -116,13 +135,14 @@ def run_episodes(lm: Any, instances: Sequence[Any]) -> list[str]:
         by_options.setdefault(repr(task.options), []).append(task)
     for tasks in by_options.values():
         model = _play(lm, tasks, mirror)
-        if judged := [t for t in tasks if isinstance(t.benchmark, SciTaRC) and t.options.judge and not t.predict_only]:
+        judged = [task for task in tasks if task.loaded.judge and task.options.judge and not task.predict_only]
+        if judged:
             _judge(lm, judged, mirror)
         identities = _identities(tasks, model)
         for task in tasks:
             _record(task, identities[task.task_name], model)
     for instance in instances:
         if instance.doc:
-            shown = _shown_prompt(instance.task.transcripts[instance.doc["id"]])
-            instance.arguments = (shown, instance.task.benchmark.settings)
-    return [sealed(i.doc, i.task.transcripts[i.doc["id"]]) if i.doc else "" for i in instances]
+            shown = _shown_prompt(instance.task.recordings[instance.doc["id"]])
+            instance.arguments = (shown, instance.task.loaded.method.settings)
+    return [sealed(i.doc, i.task.recordings[i.doc["id"]]) if i.doc else "" for i in instances]

@@ -1,7 +1,7 @@
-"""Any lm-eval backend as SciTaRC's judge."""
+"""Any lm-eval backend as a judge."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from lm_eval.api.registry import get_model
 from lm_eval.utils import simple_parse_args_string
 
+from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError
 from table_evals.harness.connection import connect, open_store
 from table_evals.options import JUDGE_KEYS, Options
@@ -23,7 +24,7 @@ from table_evals.scoring.verdicts import END
 log = logging.getLogger(__name__)
 
 
-def parse_arguments(given: Any) -> dict[str, Any]:
+def parse_arguments(given: Any) -> JsonObject:
     return dict(simple_parse_args_string(given) if isinstance(given, str) else given or {})
 
 
@@ -42,7 +43,7 @@ def _ask(request: Request) -> Episode:
 class HarnessJudge:
     """A function from prompts to replies, with None for a failed request. The model is loaded on first use."""
 
-    def __init__(self, config: Mapping[str, Any], resume: Path | None = None, mirror: Any = None) -> None:
+    def __init__(self, config: JsonObject, resume: Path | None = None, mirror: Any = None) -> None:
         self._backend, self._arguments = config["model"], parse_arguments(config.get("model_args"))
         self._gen_kwargs = parse_arguments(config.get("gen_kwargs"))
         self._options = Options.parse(

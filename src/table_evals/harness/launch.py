@@ -16,24 +16,15 @@ from lm_eval.tasks import TaskManager
 from lm_eval.utils import setup_logging
 
 from table_evals.errors import InputError
-from table_evals.harness import saving
+from table_evals.harness import patches, saving
 from table_evals.harness.backends.fingerprints import SEEDED_BY_RUN
-from table_evals.harness.discovery import extend
 from table_evals.harness.judges import model_class
 from table_evals.runtime.backend import DEFAULT_SEED
-
-_UNTRUE = ("chat template is not applied", "Concurrent requests are disabled", "Using max length")
-
-
-def _is_relevant(record: logging.LogRecord) -> bool:
-    """Some of what lm-eval says about a model does not hold for our tasks."""
-    message = " ".join(str(record.msg).split())
-    return not any(words in message for words in _UNTRUE)
 
 
 class Launch:
     def __init__(self, argv: Sequence[str], *, only_ours: bool) -> None:
-        extend(TaskManager)
+        patches.add_our_tasks(TaskManager)
         setup_logging()
         self._only_ours, self._cli = only_ours, HarnessCLI()
         with patch.object(sys, "argv", ["table-evals", "run", *argv]):
@@ -69,8 +60,7 @@ class Launch:
 
     def execute(self) -> None:
         if self._only_ours:
-            for name in ("lm_eval.evaluator", "lm_eval.models.api_models"):
-                logging.getLogger(name).addFilter(_is_relevant)
+            patches.hide_untrue_warnings()
         with saving.failures() as unsaved:
             self._cli.execute(self._arguments)
         if unsaved:

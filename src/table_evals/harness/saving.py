@@ -11,13 +11,10 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from lm_eval.loggers.evaluation_tracker import EvaluationTracker
-
-from table_evals.data.files import replacing
+from table_evals.data.files import JsonObject, replacing
 
 log = logging.getLogger(__name__)
 
@@ -76,35 +73,24 @@ def _save(tracker: Any, what: str, write: Callable[[], None], is_whole: Callable
         tracker.output_path = given
 
 
-def _is_relevant(record: logging.LogRecord) -> bool:
-    return "table-evals-results-" not in record.getMessage()  # it would name the temporary folder
+def is_relevant(record: logging.LogRecord) -> bool:
+    """Say whether a line of lm-eval's log may be shown. One that names the temporary folder would mislead."""
+    return "table-evals-results-" not in record.getMessage()
 
 
-def install() -> None:
-    save_results = EvaluationTracker.save_results_aggregated
-    save_samples = EvaluationTracker.save_results_samples
+def save_results(tracker: Any, results: JsonObject, write: Callable[[], None]) -> None:
+    """Save the results file. `write` is lm-eval's own way to."""
+    configs = results.get("configs", {}).values()
+    tracker.has_table_evals = any("identity" in (config.get("metadata") or {}) for config in configs)
+    if tracker.has_table_evals and tracker.output_path:
+        _save(tracker, "the results", write, _is_json)
+    else:
+        write()
 
-    @wraps(save_results)
-    def save_results_aggregated(tracker: Any, results: dict[str, Any], samples: Any = None) -> None:
-        configs = results.get("configs", {}).values()
-        tracker.has_table_evals = any("identity" in (config.get("metadata") or {}) for config in configs)
-        if not (tracker.has_table_evals and tracker.output_path):
-            save_results(tracker, results, samples)
-            return
-        _save(tracker, "the results", lambda: save_results(tracker, results, samples), _is_json)
 
-    @wraps(save_samples)
-    def save_results_samples(tracker: Any, task_name: str, samples: Any) -> None:
-        if not (getattr(tracker, "has_table_evals", False) and tracker.output_path):
-            save_samples(tracker, task_name, samples)
-            return
-        _save(
-            tracker,
-            f"the samples of {task_name}",
-            lambda: save_samples(tracker, task_name, samples),
-            lambda path: _whole_lines(path) == len(samples),
-        )
-
-    EvaluationTracker.save_results_aggregated = save_results_aggregated
-    EvaluationTracker.save_results_samples = save_results_samples
-    logging.getLogger(EvaluationTracker.__module__).addFilter(_is_relevant)
+def save_samples(tracker: Any, task: str, count: int, write: Callable[[], None]) -> None:
+    """Save a task's log of `count` samples. `write` is lm-eval's own way to."""
+    if getattr(tracker, "has_table_evals", False) and tracker.output_path:
+        _save(tracker, f"the samples of {task}", write, lambda path: _whole_lines(path) == count)
+    else:
+        write()

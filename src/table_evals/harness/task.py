@@ -2,44 +2,48 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import wraps
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from lm_eval.api.filter import Filter
 from lm_eval.api.instance import Instance
-from lm_eval.api.model import LM
 from lm_eval.api.registry import register_filter
 from lm_eval.api.task import ConfigurableTask
 
-from table_evals.benchmarks import benchmark_class
-from table_evals.benchmarks.items import cautions
-from table_evals.data.source import Row
+from table_evals.api import Metric, Question, Transcript, registry
+from table_evals.api.docs import from_doc, own_fields, to_doc
+from table_evals.api.grading import answer_texts, cautions, grade
+from table_evals.api.task import Task
+from table_evals.api.transcripts import read_transcript
+from table_evals.data.files import JsonObject
 from table_evals.errors import InputError
-from table_evals.harness import aggregation, saving
-from table_evals.harness.aggregation import Tally
+from table_evals.harness import patches
+from table_evals.harness.aggregation import Aggregator, Tally
 from table_evals.harness.connection import share_lm_eval_log
 from table_evals.harness.episodes import run_episodes
-from table_evals.options import Options
+from table_evals.options import own_options
 from table_evals.runs import selection
+from table_evals.runs.logs import read_spec
+from table_evals.runtime.transcript import Recording
 
 log = logging.getLogger(__name__)
 
-REQUEST_TYPE = "table_evals_episodes"
 _NOT_MODEL_ARGUMENTS = ("table_evals", "version", "config_source")
 
 
 @dataclass
 class EpisodeInstance(Instance):
     task: Any = field(default=None, repr=False)
+    question: Question | None = field(default=None, repr=False)  # None in the one instance of an empty shard
 
 
-class Docs(list[Row]):
+class Docs(list[JsonObject]):
     """A list where lm-eval expects a Dataset. Docs differ in their keys, which Arrow would pad with nulls."""
 
     @property
-    def features(self) -> Row:
+    def features(self) -> dict[str, None]:
         return dict.fromkeys(self[0])
 
 
@@ -47,46 +51,67 @@ class Docs(list[Row]):
 class Answers(Filter):
     """Turns a transcript into the answers that are scored, one per turn or query."""
 
-    def apply(self, resps: Sequence[Sequence[str]], docs: Sequence[Row]) -> list[list[str]]:
-        return [
-            benchmark_class(doc["benchmark"]).answers(doc, json.loads(transcripts[0])) if doc else []
-            for transcripts, doc in zip(resps, docs, strict=True)
-        ]
+    def apply(self, resps: Sequence[Sequence[str]], docs: Sequence[JsonObject]) -> list[list[str]]:
+        return [self._answers(doc, logged[0]) if doc else [] for logged, doc in zip(resps, docs, strict=True)]
+
+    @staticmethod
+    def _answers(doc: JsonObject, logged: str) -> list[str]:
+        definition = registry.definition(doc["benchmark"])
+        transcript = read_transcript(definition.method.outcome, json.loads(logged))
+        return answer_texts(definition, from_doc(definition.question, doc), transcript)
+
+
+def _with_whole_paths(given: JsonObject, task: Task) -> JsonObject:
+    """A report may be written from another working folder, and must find the task's tables from there."""
+    names = [option.name for option in own_options(task.definition.options) if option.metadata["for_tables"]]
+    values = {name: getattr(task.options, name) for name in names if name in given}
+    return given | {name: str(value.resolve()) for name, value in values.items() if isinstance(value, Path)}
 
 
 class EpisodeTask(ConfigurableTask):
     """Emits one instance per episode. The evaluator hands them all to `run_episodes`."""
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: JsonObject) -> None:
         share_lm_eval_log()
-        metadata, spec = config["metadata"], config["dataset_kwargs"]
-        self.options = Options.parse(metadata.get("table_evals"))
+        metadata = config["metadata"]
+        given = metadata.get("table_evals")
+        definition = registry.definition(config["dataset_kwargs"]["benchmark"])
+        self.loaded = Task(definition, read_spec(config["task"], config["dataset_kwargs"]), given)
+        self.options = registry.read_options(given)  # those of all tasks
         # lm-eval merges --model_args into every task's metadata.
-        self.model_arguments = {k: v for k, v in metadata.items() if k not in _NOT_MODEL_ARGUMENTS}
-        self.benchmark = benchmark_class(spec["benchmark"])(spec, self.options)
-        self.transcripts: dict[str, dict[str, Any]] = {}
-        self.tallies: dict[str, Sequence[Tally]] = {}
-        if self.options.data:  # a report may be written from another working folder
-            config["metadata"] = metadata | {
-                "table_evals": {**metadata["table_evals"], "data": str(self.options.data.resolve())}
-            }
+        self.model_arguments = {name: value for name, value in metadata.items() if name not in _NOT_MODEL_ARGUMENTS}
+        self.recordings: dict[str, Recording] = {}  # by question id
+        self.transcripts: dict[str, Transcript[Any]] = {}
+        self.judged_by: str | None = None
+        self.aggregators: dict[str, Aggregator] = {}
+        if given:
+            config["metadata"] = metadata | {"table_evals": _with_whole_paths(dict(given), self.loaded)}
         config = {name: value for name, value in config.items() if name != "class"}
         super().__init__(config=config | {"process_results": "process_results"})
 
     def download(self, *args: Any, **kwargs: Any) -> None:
-        docs = selection.sample(self.benchmark.docs, self.options.sample)
-        if not docs:
+        questions = selection.sample(self.loaded.questions, self.options.sample)
+        if not questions:
             raise InputError(f"{self.config.task} has no items under these options.")
-        self.dataset = {self.config.test_split: Docs(docs)}
+        self.dataset = {self.config.test_split: Docs(to_doc(self.loaded.definition.name, one) for one in questions)}
 
-    def doc_to_text(self, doc: Row, *args: Any) -> str:
+    def question(self, doc: JsonObject) -> Question:
+        """Return a doc's question, with any change that `process_docs` in a user's YAML has made to it."""
+        question = self.loaded.by_id[doc["id"]]
+        if not self.config.process_docs:
+            return question
+        changed = from_doc(self.loaded.definition.question, doc)
+        logged = ["cluster", "turns", "facets", *(own.name for own in own_fields(type(question)))]
+        return replace(question, **{name: getattr(changed, name) for name in logged})
+
+    def doc_to_text(self, doc: JsonObject, *args: Any) -> str:
         return str(doc["questions"][0])
 
-    def doc_to_target(self, doc: Row, *args: Any) -> str:
+    def doc_to_target(self, doc: JsonObject, *args: Any) -> str:
         references = doc["references"]
         return str(references[0]) if len(references) == 1 else json.dumps(references, ensure_ascii=False)
 
-    def chosen(self, limit: int | None, samples: Sequence[int] | None) -> list[Row]:
+    def chosen(self, limit: int | None, samples: Sequence[int] | None) -> list[JsonObject]:
         """Return the docs of the whole run, before it is split into shards and ranks."""
         docs = self.eval_docs
         if not samples:
@@ -97,14 +122,15 @@ class EpisodeTask(ConfigurableTask):
 
     def doc_iterator(
         self, *, rank: int = 0, limit: int | None = None, world_size: int = 1, samples: Sequence[int] | None = None
-    ) -> Iterator[tuple[int, Row]]:
-        numbered = selection.shard(list(enumerate(self.chosen(limit, samples))), self.options.shard)
+    ) -> Iterator[tuple[int, JsonObject]]:
+        docs = self.chosen(limit, samples)
+        numbered = selection.shard(list(enumerate(map(self.question, docs))), self.options.shard)
         if world_size > 1 and len(numbered) < world_size:
             raise InputError(
                 f"{self.task_name} has {len(numbered)} items for {world_size} processes, and lm-eval needs at "
                 "least one for each. Raise --limit, or start fewer processes."
             )
-        return iter(selection.for_rank(numbered, rank, world_size))
+        return ((number, docs[number]) for number, _ in selection.for_rank(numbered, rank, world_size))
 
     def build_all_requests(
         self,
@@ -116,21 +142,28 @@ class EpisodeTask(ConfigurableTask):
         system_instruction: str | None = None,
         **ignored: Any,  # templates are the adaptor's, and instances hold no prompt worth `--cache_requests`
     ) -> None:
-        self.benchmark.configure(self.config.generation_kwargs, system_instruction)
-        self.run_docs = self.chosen(limit, samples)
-        self.benchmark.find_files(self.run_docs)
+        self.loaded.method.configure(self.config.generation_kwargs, system_instruction)
+        self.run_questions = [self.question(doc) for doc in self.chosen(limit, samples)]
+        self.loaded.method.find_files(self.run_questions)
         mine = list(self.doc_iterator(rank=rank, limit=limit, world_size=world_size, samples=samples))
-        self._instances = [
-            EpisodeInstance(
-                REQUEST_TYPE, doc, (self.doc_to_text(doc) if doc else "",), 0, (self.task_name, n, 1), task=self
-            )
-            for n, doc in mine or [(0, {})]  # a shard can be empty, but lm-eval needs an instance
-        ]
+        # A shard can be empty, but lm-eval needs an instance.
+        self._instances = [self._instance(number, doc) for number, doc in mine or [(0, {})]]
+
+    def _instance(self, number: int, doc: JsonObject) -> EpisodeInstance:
+        question = self.question(doc) if doc else None
+        text = question.turns[0].text if question else ""
+        place = (self.task_name, number, 1)
+        return EpisodeInstance(patches.REQUEST_TYPE, doc, (text,), 0, place, task=self, question=question)
 
     @property
-    def my_docs(self) -> list[Row]:
-        """The docs of this shard and rank."""
-        return [instance.doc for instance in self.instances if instance.doc]
+    def my_questions(self) -> list[Question]:
+        """The questions of this shard and rank."""
+        return [instance.question for instance in self.instances if instance.question]
+
+    def read_transcripts(self) -> None:
+        """Bring `transcripts` up to date with `recordings`."""
+        outcome = self.loaded.method.outcome
+        self.transcripts = {name: read_transcript(outcome, recording) for name, recording in self.recordings.items()}
 
     @property
     def predict_only(self) -> bool:
@@ -138,27 +171,24 @@ class EpisodeTask(ConfigurableTask):
 
     def apply_filters(self) -> None:
         super().apply_filters()
-        for caution in cautions(list(self.transcripts.values())):
+        for caution in cautions(self.loaded.definition, list(self.transcripts.values())):
             log.warning("%s: %s", self.task_name, caution)
 
-    def process_results(self, doc: Row, results: Sequence[Sequence[str]]) -> dict[str, float]:
+    def process_results(self, doc: JsonObject, results: Sequence[Sequence[str]]) -> dict[str, float]:
         if self.predict_only:
             return {"bypass": 999}  # lm-eval's mark for "not scored"
-        items = self.benchmark.grade(doc, results[0], self.transcripts[doc["id"]])
-        return {m.name: Tally.of(items, m) for m in self.benchmark.metrics if m.name in items[0].scores}
+        definition = self.loaded.definition
+        items = grade(definition, self.question(doc), self.transcripts[doc["id"]], results[0])
+        return {metric.name: Tally.of(items, metric) for metric in definition.metrics if metric.name in items[0].scores}
 
-    def aggregation(self) -> dict[str, Callable[[Any], float]]:
-        def keeping(name: str, function: Callable[[Any], float]) -> Callable[[Any], float]:
-            @wraps(function)
-            def aggregate(tallies: Sequence[Tally]) -> float:
-                self.tallies[name] = tallies  # of all ranks, for the standard errors of groups
-                return function(tallies)
-
-            return aggregate
-
-        return {name: keeping(name, function) for name, function in super().aggregation().items()}
+    def aggregation(self) -> dict[str, Aggregator]:
+        metrics = {metric.name: metric for metric in self.loaded.definition.metrics}
+        for name, function in super().aggregation().items():
+            if name not in self.aggregators:
+                self.aggregators[name] = Aggregator(function, metrics.get(name, Metric(name)))
+        return self.aggregators
 
 
-setattr(LM, REQUEST_TYPE, run_episodes)
-aggregation.install()
-saving.install()
+patches.add_request_type(run_episodes)
+patches.use_clustered_errors()
+patches.save_whole_files()

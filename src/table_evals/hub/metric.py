@@ -1,4 +1,4 @@
-"""What the five `evaluate` metrics share."""
+"""What the `evaluate` metrics share."""
 
 import json
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ class TextMetric(evaluate.Metric):
 
     inputs: ClassVar[tuple[str, ...]] = ("predictions", "references")
     citation_key: ClassVar[str]
+    example: ClassVar[tuple[str, str]] = ("", "")  # a prediction and a reference, for the page of its Space
 
     def _info(self) -> Any:
         return evaluate.MetricInfo(

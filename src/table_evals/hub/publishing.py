@@ -1,17 +1,19 @@
 """Writes a dataset or a metric as a folder that the Hub takes, and uploads it."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from table_evals import __version__
-from table_evals.benchmarks.base import builder
-from table_evals.data.files import blob_id, digest, replacing, write_bytes, write_text
+from table_evals.api import Definition, registry
+from table_evals.api.prompts import package_folder
+from table_evals.data.files import JsonObject, blob_id, digest, replacing, write_bytes, write_text
 from table_evals.errors import InputError, TableEvalsError, choose
-from table_evals.prompting import package_folder
+from table_evals.hub.datasets import datasets_of
+from table_evals.hub.loading import metric_classes
 
 FORMAT_VERSION = 1
 _STAMP = "Built by table-evals"
@@ -22,14 +24,38 @@ def is_ours(folder: Path) -> bool:
     return (folder / "README.md").is_file() and _STAMP.encode() in (folder / "README.md").read_bytes()
 
 
+def buildable() -> list[str]:
+    """Return the benchmarks that have a dataset to write."""
+    return [definition.name for definition in registry.definitions() if datasets_of(definition).build]
+
+
+def _plain_card(definition: Definition) -> str:
+    header = yaml.safe_dump({"pretty_name": definition.title or definition.name, "tags": ["table-evals"]})
+    return (
+        f"---\n{header}---\n\n# {definition.name}\n\nVersion {definition.version}. Each configuration is a task, "
+        "with a row for each item. Add the data's source and licence before you publish it.\n"
+    )
+
+
+def _metric_folder(name: str) -> Path:
+    module = find_spec(metric_classes()[name].partition(":")[0])
+    folder = Path(module.origin).parent if module and module.origin else None
+    if not folder or not all((folder / file).is_file() for file in (f"{name}.py", "app.py", "README.md")):
+        raise InputError(f"The metric {name} cannot be built: its folder needs {name}.py, app.py and README.md.")
+    return folder
+
+
 def write_dataset(name: str, folder: Path, configs: Sequence[str] = (), table_format: str | None = None) -> list[str]:
     """Write Parquet files and a card. Returns the files' names."""
-    module = builder(name)
-    if table_format and "format" not in signature(module.build).parameters:
+    definition = registry.definition(name)
+    described = datasets_of(definition)
+    if described.build is None:
+        raise InputError(f"{name} cannot be built. `table_evals.load_dataset` gives its questions.")
+    if table_format and "format" not in signature(described.build).parameters:
         raise InputError(f"A build of {name} has no --format. `table_evals.load_dataset` renders tables.")
-    chosen = [choose(f"configuration of {name}", config, module.CONFIGS) for config in configs] or module.CONFIGS
-    built = module.build(chosen, **({"format": table_format} if table_format else {}))
-    entries: list[dict[str, Any]] = []
+    chosen = [choose(f"configuration of {name}", config, described.configs) for config in configs] or described.configs
+    built = described.build(chosen, **({"format": table_format} if table_format else {}))
+    entries: list[JsonObject] = []
     for config, splits in built.datasets.items():
         paths = {split: f"{config}/{split}.parquet" for split in splits}
         for split, dataset in splits.items():
@@ -42,7 +68,9 @@ def write_dataset(name: str, folder: Path, configs: Sequence[str] = (), table_fo
     entries[0]["default"] = True
     for file_name, text in built.extra_files.items():
         write_text(folder / file_name, text)
-    _, header, body = (package_folder("dataset_builders") / "cards" / f"{name}.md").read_text("utf-8").split("---\n", 2)
+    _, header, body = (described.card.read_text("utf-8") if described.card else _plain_card(definition)).split(
+        "---\n", 2
+    )
     header += yaml.safe_dump({"table_evals_format": FORMAT_VERSION, "configs": entries}, sort_keys=False)
     write_text(folder / "README.md", f"---\n{header}---\n{body}\n{_STAMP} {__version__} from: {built.revision}.\n")
     return ["README.md", *(file["path"] for entry in entries for file in entry["data_files"]), *built.extra_files]
@@ -51,7 +79,7 @@ def write_dataset(name: str, folder: Path, configs: Sequence[str] = (), table_fo
 def write_metric(name: str, folder: Path) -> list[str]:
     """Write a Space, and return its files' names. The package is on no index, so the Space gets a copy of it."""
     sources = {
-        "": package_folder("metrics") / name,
+        "": _metric_folder(name),
         "table_evals/": Path(__file__).parents[1],
         "table_evals/prompts/": package_folder("prompts"),
     }
@@ -61,7 +89,7 @@ def write_metric(name: str, folder: Path) -> list[str]:
         for path in sorted(source.rglob("*"))
         if path.is_file() and path.suffix != ".pyc"
     }
-    del copies["__init__.py"]
+    copies.pop("__init__.py", None)
     for target, path in copies.items():
         write_bytes(
             folder / target,

@@ -5,22 +5,14 @@ from typing import Any
 
 from table_evals.scoring.rules import RULES
 
-_EXAMPLES = {
-    "hct_f1": ("Oslo || 12 ||", "{Oslo | 12}"),
-    "structured_f1": ('```\n["1,200", "Oslo"]\n```', '[1200, "Oslo"]'),
-    "tolerance_match": ("[10.4, 0]", "[10.6, 0.9]"),
-    "answer_match": ("tern, 0.50", "Tern, 0.5"),
-    "judge_score": ("It is Tern", "Tern"),
-}
-
 
 def page(folder: Path, name: str) -> Any:
     import evaluate
     import gradio
 
-    def score(prediction: str, reference: str, question: str = "", verdict: str = "") -> dict[str, Any]:
-        given: dict[str, Any] = {"predictions": [prediction], "references": [reference]}
-        if name == "judge_score":
+    def score(prediction: str, reference: str, question: str = "", verdict: str = "") -> dict[str, object]:
+        given: dict[str, object] = {"predictions": [prediction], "references": [reference]}
+        if "questions" in metric.inputs:
             given |= {"questions": [question], "judge": lambda prompts: [verdict] * len(prompts)}
         try:
             return {rules: metric.compute(**given, rules=rules) for rules in RULES}
@@ -28,8 +20,8 @@ def page(folder: Path, name: str) -> Any:
             raise gradio.Error(str(error)) from None
 
     metric = evaluate.load(str(folder / f"{name}.py"), keep_in_memory=True)
-    boxes = dict(zip(("Prediction", "Reference"), _EXAMPLES[name], strict=True))
-    if name == "judge_score":
+    boxes = dict(zip(("Prediction", "Reference"), metric.example, strict=True))
+    if "questions" in metric.inputs:
         boxes |= {"Question": "Which model is best?", "A judge's reply": "Score: 1.0."}
     return gradio.Interface(
         score,

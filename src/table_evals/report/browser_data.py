@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 
-from table_evals.benchmarks.items import FAULTS, Item
+from table_evals.api import Item
+from table_evals.api.faults import FAULTS
+from table_evals.api.task import Task
+from table_evals.data.files import JsonObject
 from table_evals.data.source import no_downloads
 from table_evals.errors import TableEvalsError
 from table_evals.report.scores import abridged
 from table_evals.runs import signature
 from table_evals.runs.result import Result
-from table_evals.runs.tables_at_hand import benchmark_of
+from table_evals.runs.tables_at_hand import table_options, task_of
 from table_evals.tables.table import TableError
 
 _BUDGET = 12_000_000  # characters for all replies, and again for all tables, before compression
 _TRACE = 300_000
 _FLAGS = (*(metric.name for metric in FAULTS), "truncated", "shortened", "judge_unscored")
+_ABSENT = "(The table is not on the machine that wrote this page.)"
 
 
 def disagree(item: Item, headline: tuple[str | None, str]) -> bool:
@@ -25,28 +28,38 @@ def disagree(item: Item, headline: tuple[str | None, str]) -> bool:
     return paper is None or abs(paper - corrected) > 1e-9
 
 
+def _task_at_hand(result: Result) -> Task | None:
+    """Load a result's task again, if its data is here and can be trusted to be what the run saw."""
+    if result.spec is None:
+        return None
+    with no_downloads(), suppress(TableEvalsError, TableError, OSError):
+        task = task_of(result.definition, result.spec, result.options)
+        if task.method.corpus.pinned or signature.read(result.signature).get("data") == task.method.revision:
+            return task
+    return None
+
+
 def _table_finder(result: Result) -> Callable[[Item], str]:
-    absent = "" if result.benchmark == "longda" else "(The table is not on the machine that wrote this page.)"
-    if result.spec and result.benchmark != "longda":
-        with no_downloads(), suppress(TableEvalsError, TableError):
-            benchmark = benchmark_of(result.benchmark, dict(result.spec), dict(result.options))
-            docs = {doc["id"]: doc for doc in benchmark.docs}
+    if not result.definition.method.shows_tables:
+        return lambda item: ""
+    task = _task_at_hand(result)
+    if task is None:
+        return lambda item: _ABSENT
+    asked = {item_id: (one, turns) for one in task.questions for item_id, turns in one.items(one.turns)}
 
-            def find(item: Item) -> str:
-                doc = docs.get(item.id)
-                if doc is None or [t.reference.strip() for t in item.turns] != [r.strip() for r in doc["references"]]:
-                    return absent
-                try:
-                    return benchmark.tables(doc) or "(The model saw the table as an image.)"
-                except (TableEvalsError, TableError):
-                    return absent
+    def find(item: Item) -> str:
+        question, turns = asked.get(item.id, (None, ()))
+        if question is None or [turn.reference.strip() for turn in item.turns] != [turn.gold.strip() for turn in turns]:
+            return _ABSENT
+        try:
+            return task.method.tables(question) or "(The model saw the table as an image.)"
+        except (TableEvalsError, TableError):
+            return _ABSENT
 
-            if result.benchmark != "question_set" or signature.read(result.signature).get("data") == benchmark.revision:
-                return find
-    return lambda item: absent
+    return find
 
 
-def collect(results: Sequence[Result]) -> dict[str, Any]:
+def collect(results: Sequence[Result]) -> JsonObject:
     texts: dict[str, int] = {}
 
     def ref(text: str) -> int:
@@ -58,20 +71,14 @@ def collect(results: Sequence[Result]) -> dict[str, Any]:
     finders: dict[str, Callable[[Item], str]] = {}
     items = []
     for number, result in enumerate(results):
-        key = repr(
-            (
-                result.benchmark,
-                result.spec,
-                result.options.get("rendering"),
-                signature.read(result.signature).get("data"),
-                result.options.get("format"),
-            )
-        )
+        data = signature.read(result.signature).get("data")
+        params = result.spec and result.spec.params
+        key = repr((result.benchmark, params, data, table_options(result.definition, result.options)))
         find = finders[key] = finders.get(key) or _table_finder(result)
         paper, corrected = headline = result.headline
         for item in result.items:
             flags = [name for name in _FLAGS if item.scores.get(name)] + ["disagree"] * disagree(item, headline)
-            flags += ["unanswered"] * (item.scores.get("answered", item.scores.get("coverage")) == 0)
+            flags += ["unanswered"] * (item.scores.get(result.definition.answered) == 0)
             groups = "; ".join(f"{name}: {value}" for name, value in item.facets.items() if isinstance(value, str))
             scores = [item.scores.get(paper or ""), item.scores[corrected]]
             about = [" ".join(flags), abridged(item.reason, reply_room), groups]

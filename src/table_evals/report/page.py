@@ -26,14 +26,15 @@ def _packed(data: bytes) -> str:
 def write_report(results: Sequence[Result], path: Path) -> Scores:
     scores = Scores.of(results)
     charts = {"headline": list(sections.headline(scores)), "steps": list(sections.steps(scores))}
-    long = sections.longtablebench(scores)
+    papers = list(sections.papers(scores))
+    charts["rankings"] = [{"ranking": paper["ranking"], "measure": paper["layout"].measure} for paper in papers]
     jinja = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     page = jinja.get_template("report.html.jinja").render(
         version=__version__,
-        charts=charts | {"ranking": long["ranking"] if long else []},
-        long=long,
+        charts=charts,
+        papers=papers,
         breakdowns=list(sections.breakdowns(scores)),
         accounts=list(sections.accounts(scores)),
         items=_packed(json.dumps(browser_data.collect(results), separators=(",", ":")).encode()),

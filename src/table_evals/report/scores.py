@@ -11,9 +11,11 @@ from typing import Any
 
 from tabulate import tabulate
 
+from table_evals.data.files import JsonObject
 from table_evals.runs import signature
 from table_evals.runs.comparability import Unlike, unlike
-from table_evals.runs.result import Result, by_run, losses, pool_longtablebench
+from table_evals.runs.pooling import pools
+from table_evals.runs.result import Result, by_run, losses
 from table_evals.runs.summary import Figures, Summary, paper_table, summarise
 from table_evals.scoring.statistics import Estimate
 from table_evals.tables.lossless import latex_text
@@ -30,16 +32,16 @@ PARTIAL = "partial"  # in place of a headline
 @dataclass(frozen=True)
 class Scores:
     tasks: list[Summary]
-    pooled: dict[str, Summary]  # each run's LongTableBench tasks together, by the run's name
+    pooled: dict[tuple[str, str], Summary]  # the tasks of a benchmark that pools them, by the run's name and its own
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Scores":
-        pools = {name: pool_longtablebench(mine) for name, mine in by_run(results).items()}
-        return cls(list(map(summarise, results)), {name: summarise(pool) for name, pool in pools.items() if pool})
+        pooled = {(name, pool.benchmark): pool for name, mine in by_run(results).items() for pool in pools(mine)}
+        return cls(list(map(summarise, results)), {key: summarise(pool) for key, pool in pooled.items()})
 
     @property
     def headlines(self) -> list[Summary]:
-        """One summary per run and task, with LongTableBench's tasks as one."""
+        """One summary per run and task, with pooled tasks as one."""
         return list({id(summary): summary for summary in map(self.headline_of, self.tasks)}.values())
 
     @cached_property
@@ -58,8 +60,7 @@ class Scores:
 
     def headline_of(self, summary: Summary) -> Summary:
         """Return the summary that stands for this one in a table of headlines."""
-        result = summary.result
-        return self.pooled.get(result.name, summary) if result.benchmark == "longtablebench" else summary
+        return self.pooled.get((summary.result.name, summary.result.benchmark), summary)
 
 
 def printable(text: str) -> str:
@@ -89,7 +90,7 @@ def to_json(scores: Scores) -> str:
     for summary in scores.tasks:
         result = summary.result
         headline = scores.headline_of(summary)
-        line: dict[str, Any] = {
+        line: JsonObject = {
             "source": result.source,
             "benchmark": result.benchmark,
             "task": result.task,
@@ -111,8 +112,9 @@ def to_json(scores: Scores) -> str:
                 facet: {k: f.to_json() for k, f in parts.items()} for facet, parts in summary.breakdowns.items()
             }
         }
-        if result.benchmark == "longtablebench" and not headline.result.gaps:
-            line |= {"paper_table": paper_table(headline)}
+        table = paper_table(headline)
+        if table:
+            line["paper_table"] = table
         if any(summary.tokens):
             line |= {
                 "tokens": dict(
@@ -147,7 +149,7 @@ def _other_notes(scores: Scores) -> list[str]:
     notes = [f"{task}: {found.note()}" for task, found in scores.differences.items() if found.note() and not found.test]
     for name, results in by_run([summary.result for summary in scores.tasks]).items():
         absent = dict.fromkeys(task for result in results for task in result.absent)
-        named = scores.pooled[name].result.mark if name in scores.pooled else ""
+        named = " ".join(pool.result.mark for (run, _), pool in scores.pooled.items() if run == name)
         if missing := [task for task in absent if task not in named and all(task != r.task for r in results)]:
             notes.append(f"{name} did not finish. These tasks are missing: {', '.join(missing)}.")
     return notes
@@ -170,15 +172,13 @@ def _marked(figures: Figures, metric: str) -> str:
 
 def _details(summary: Summary, everything: bool) -> Iterator[str]:
     result = summary.result
-    names = [
-        *filter(None, result.headline),
-        *(["coverage", "steps", "tokens", "runtime"] if result.benchmark == "longda" else []),
-    ]
+    shown = result.definition.breakdowns
+    names = [*filter(None, result.headline), *shown.columns]
     names = [name for name in names if name in summary.overall.metrics]
     rows = [
         [facet, label, figures.n, *(_marked(figures, name) for name in names)]
         for facet, parts in summary.breakdowns.items()
-        if everything or (len(parts) > 1 and "propert" not in facet) or facet == "program"
+        if everything or (len(parts) > 1 and facet not in shown.long) or facet in shown.always
         for label, figures in parts.items()
     ]
     if rows:
@@ -234,14 +234,16 @@ def _task_blocks(summary: Summary) -> list[str]:
 
 def _paper_blocks(summary: Summary) -> list[str]:
     result = summary.result
+    layout = result.definition.paper_table
     table = paper_table(summary)
-    rows = [
-        [column, *(f"{t[column] * (1 if column == 'format_range' else 100):.2f}" for t in table.values())]
-        for column in table["f1"]
-    ]
+    if not (layout and table):
+        return []
+    columns = table[result.headline[1]]
+    rows = [[column, *(layout.shown(column, values[column]) for values in table.values())] for column in columns]
+    title = result.definition.title or result.benchmark
     mark = f" ({MARKED} {result.mark})" if result.mark else ""
     return [
-        printable(f"{result.name}: the columns of LongTableBench's table, as F1 x 100{mark}"),
+        printable(f"{result.name}: the columns of {title}'s table, as {layout.measure} x 100{mark}"),
         plain_table(rows, ["column", *table]),
     ]
 
@@ -253,8 +255,7 @@ def to_text(scores: Scores, breakdowns: bool = False) -> str:
         if breakdowns or len(scores.tasks) <= _DETAILED:
             blocks += _details(summary, breakdowns)
     for summary in scores.headlines:
-        if summary.result.benchmark == "longtablebench" and not summary.result.gaps:
-            blocks += _paper_blocks(summary)
+        blocks += _paper_blocks(summary)
     if len(scores.tasks) > 1 or scores.pooled:
         blocks += filter(None, (overview(scores), caveats(scores)))
     return "\n\n".join(blocks) + "\n"
@@ -270,8 +271,8 @@ def _csv_line(cells: Sequence[Any]) -> str:
 def to_csv(scores: Scores) -> str:
     header = ["model", "task", "breakdown", "group", "n", "metric", "value", "ci_low", "ci_high", "source", "signature"]
     lines = [_csv_line([*header, "mark"])]
-    pools = [summary for summary in scores.pooled.values() if not summary.result.gaps]
-    for summary in (*scores.tasks, *pools):
+    whole = [summary for summary in scores.pooled.values() if not summary.result.gaps]
+    for summary in (*scores.tasks, *whole):
         result = summary.result
         marks = [result.mark, *(f"not comparable: {words}" for words in scores.not_comparable(result))]
         mark = "; ".join(filter(None, marks))

@@ -3,21 +3,23 @@
 import csv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
+from table_evals.api.reporting import PaperTable, Ranking
+from table_evals.api.scores import aggregate
+from table_evals.data.files import JsonObject
 from table_evals.report.browser_data import disagree
 from table_evals.report.scores import MARKED, Scores
 from table_evals.runs import signature
 from table_evals.runs.result import Result
-from table_evals.runs.summary import Figures, Summary, natural, paper_table
-from table_evals.scoring.rules import RULES, mean
+from table_evals.runs.summary import Figures, Summary, group_order, natural, paper_table
+from table_evals.scoring.rules import RULES
 from table_evals.scoring.statistics import Estimate
 
 ASSETS = Path(__file__).with_name("assets")
-_RELEASE_SIZE = 6671  # LongTableBench's records in all seven formats
 
-Section = dict[str, Any]
+Section = JsonObject  # on its way out, to the page's template or its charts
 
 
 def by_task(summaries: Sequence[Summary]) -> dict[str, list[Summary]]:
@@ -100,10 +102,11 @@ def breakdowns(scores: Scores) -> Iterator[Section]:
     for task, summaries in by_task(_whole(scores.headlines)).items():
         ranks = not scores.not_comparable(summaries[0].result)
         facets = dict.fromkeys(facet for s in summaries for facet in s.breakdowns)
-        for facet in sorted(facets, key=lambda name: not name.startswith("table prop")):
+        shown = summaries[0].result.definition.breakdowns
+        for facet in sorted(facets, key=lambda name: name not in shown.long[:1]):  # a tall card packs best first
             parts = [s.breakdowns.get(facet, {}) for s in summaries]
-            labels = sorted({label for part in parts for label in part}, key=natural)
-            if len(labels) < 2 and facet != "program":
+            labels = sorted({label for part in parts for label in part}, key=group_order(summaries[0].result))
+            if len(labels) < 2 and facet not in shown.always:
                 continue
             grids = {}
             for rules in RULES:
@@ -124,71 +127,71 @@ def breakdowns(scores: Scores) -> Iterator[Section]:
             yield section | {"comparable": ranks}
 
 
-def _heat_map(summary: Summary, metric: str) -> Section:
+def _heat_map(summary: Summary, metric: str, grid: tuple[str, str]) -> Section:
+    down, across = grid
+    (measure,) = (one for one in summary.result.metrics if one.name == metric)
     cells = defaultdict(list)
     for item in summary.result.items:
-        cells[item.facets["format"], item.facets["length"]].append(item.scores[metric])
-    formats, lengths = (list(summary.breakdowns[facet]) for facet in ("format", "length"))
-    rows = [
-        {
-            "label": name,
-            "cells": [{"value": mean(cells[name, size])} if (name, size) in cells else None for size in lengths],
-        }
-        for name in formats
-    ]
-    return _shade({"columns": lengths, "rows": rows})
+        cells[item.facets[down], item.facets[across]].append(item)
+    columns = list(summary.breakdowns[across])
+    rows = []
+    for label in summary.breakdowns[down]:
+        parts = [cells.get((label, column)) for column in columns]
+        rows.append(
+            {"label": label, "cells": [{"value": aggregate(part, measure)} if part else None for part in parts]}
+        )
+    return _shade({"columns": columns, "rows": rows})
 
 
-def _why_not_ranked(summary: Summary, scores: Scores) -> str | None:
-    mine = [
-        s.result
-        for s in scores.tasks
-        if s.result.name == summary.result.name and s.result.benchmark == "longtablebench"
-    ]
-    signed = [signature.read(result.signature) for result in mine]
-    if any("unpinned" in fields.get("data", "") for fields in signed):
-        return "its data is not the official release"
-    if summary.overall.n != _RELEASE_SIZE:
-        return f"it has {summary.overall.n:,} of the {_RELEASE_SIZE:,} records of all 21 tasks"
-    if any(f.get("rendering", "paper") != "paper" or f.get("history", "own") != "own" for f in signed):
-        return "it does not use the paper's rendering and history"
-    return None
+def _why_not_ranked(summary: Summary, scores: Scores, ranking: Ranking) -> str | None:
+    parts = [one.result for one in scores.tasks if scores.headline_of(one) is summary]
+    return ranking.obstacle(summary.overall.n, [signature.read(part.signature) for part in parts])
 
 
-def longtablebench(scores: Scores) -> Section | None:
-    summaries = [s for s in _whole(scores.headlines) if s.result.benchmark == "longtablebench"]
-    if not summaries:
-        return None
-    runs: list[Section] = [
-        {
-            "name": _shown_name(s.result),
-            "mark": s.result.mark,
-            "grids": {rules: _heat_map(s, _metric(s, rules)) for rules in RULES},
-            "table": paper_table(s),
-            "unranked": _why_not_ranked(s, scores),
-        }
-        for s in summaries
-    ]
-    ours = [
-        {"name": run["name"], "value": 100 * run["table"]["f1"]["avg"], "ours": True}
-        for run in runs
-        if not run["unranked"]
-    ]
-    with (ASSETS / "longtablebench_published.csv").open(encoding="utf-8") as file:
-        published: list[Section] = [
-            {"name": row["model"], "value": float(row["avg"]), "ours": False} for row in csv.DictReader(file)
-        ]
-    for entry in ours:
-        entry["place"] = 1 + sum(other["value"] > entry["value"] for other in published)
-    ranking = sorted(published + ours, key=lambda entry: -entry["value"]) if ours else []
-    return {"runs": runs, "ranking": ranking, "placed": ours, "published": len(published)}
+def _paper_run(summary: Summary, scores: Scores, layout: PaperTable) -> Section:
+    table = paper_table(summary)
+    by_rules = {rules: table[_metric(summary, rules)] for rules in RULES}
+    return {
+        "name": _shown_name(summary.result),
+        "mark": summary.result.mark,
+        "grids": {rules: _heat_map(summary, _metric(summary, rules), layout.grid) for rules in RULES},
+        "figures": by_rules,
+        "unranked": layout.ranking and _why_not_ranked(summary, scores, layout.ranking),
+    }
+
+
+def _ranked(runs: Sequence[Section], ranking: Ranking) -> Section:
+    with ranking.file.open(encoding="utf-8") as file:
+        published = {row["model"]: float(row[ranking.column]) for row in csv.DictReader(file)}
+    ours = []
+    for run in (run for run in runs if not run["unranked"]):
+        value = 100 * run["figures"]["paper"][ranking.column]
+        place = 1 + sum(other > value for other in published.values())
+        ours.append({"name": run["name"], "value": value, "ours": True, "place": place})
+    theirs = [{"name": name, "value": value, "ours": False} for name, value in published.items()]
+    ranked = sorted(theirs + ours, key=itemgetter("value"), reverse=True) if ours else []
+    return {"ranking": ranked, "placed": ours, "published": len(published)}
+
+
+def papers(scores: Scores) -> Iterator[Section]:
+    """Yield a section for each benchmark that has the table of its paper."""
+    by_benchmark = defaultdict(list)
+    for summary in _whole(scores.headlines):
+        by_benchmark[summary.result.benchmark].append(summary)
+    for name, summaries in by_benchmark.items():
+        definition = summaries[0].result.definition
+        layout = definition.paper_table
+        if layout:
+            runs = [_paper_run(summary, scores, layout) for summary in summaries]
+            ranked = _ranked(runs, layout.ranking) if layout.ranking else {"ranking": []}
+            yield {"name": name, "title": definition.title or name, "layout": layout, "runs": runs, **ranked}
 
 
 def accounts(scores: Scores) -> Iterator[Section]:
     """Yield, for each result, what the rule sets dispute, what went unanswered, and what it cost."""
     for number, summary in enumerate(scores.tasks):
         result, figures = summary.result, summary.overall.metrics
-        counts = {m.name: figures[m.name].value for m in result.metrics if m.kind != "score"}
+        counts = {m.name: figures[m.name].value for m in result.metrics if m.kind == "share"}
         if "answered" in counts:
             counts = {"unanswered": 1 - counts.pop("answered")} | counts
         yield {
@@ -196,13 +199,9 @@ def accounts(scores: Scores) -> Iterator[Section]:
             "result": result,
             "n": summary.overall.n,
             "disputed": sum(disagree(item, result.headline) for item in result.items),
-            "shares": {
-                name: value
-                for name, value in counts.items()
-                if value > 1e-12 and name not in ("steps", "tokens", "runtime")
-            },
-            "costs": {name: counts[name] for name in ("steps", "runtime") if name in counts},
-            "unjudged": result.benchmark == "scitarc" and "judge_acc" not in figures,
+            "shares": {name: value for name, value in counts.items() if value > 1e-12},
+            "costs": [(figures[m.name].value, m) for m in result.metrics if m.unit],
+            "unjudged": result.definition.judge and not result.is_judged,
             "tokens": summary.tokens,
             "scores": {m.name: _point(figures[m.name]) for m in result.metrics if m.kind == "score"},
         }

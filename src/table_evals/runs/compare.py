@@ -3,21 +3,30 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
-from table_evals.benchmarks.items import Item
+from table_evals.api import Item
 from table_evals.errors import InputError
-from table_evals.report.scores import MARKED, plain_table
 from table_evals.runs import signature
 from table_evals.runs.comparability import unlike
 from table_evals.runs.identity import differences
-from table_evals.runs.result import Result, by_run, pool_longtablebench
+from table_evals.runs.pooling import pools
+from table_evals.runs.result import Result, by_run
 from table_evals.runs.summary import samples
-from table_evals.scoring.statistics import difference
+from table_evals.scoring.statistics import Estimate, difference
 
 log = logging.getLogger(__name__)
 
 Pair = tuple[Item, Item]
+
+
+class Line(NamedTuple):
+    """One metric of a comparison."""
+
+    metric: str
+    a: float
+    b: float
+    difference: Estimate  # b minus a
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,22 +46,11 @@ class Comparison:
     def headline(self) -> str:
         return (self.a if self.a.headline[1] in self.pairs[0][1].scores else self.b).headline[1]
 
-    def lines(self) -> Iterator[dict[str, Any]]:
+    def lines(self) -> Iterator[Line]:
         metrics = [m for m in self.a.metrics if m in self.b.metrics and m.kind in ("score", "share")]
         first, second = (samples(side, metrics, self.stratum) for side in zip(*self.pairs, strict=True))
         for name in first:
-            found = difference(first[name], second[name])
-            line = {"task": self.task, "metric": name, "a": first[name].mean(), "b": second[name].mean()}
-            line |= {"difference": found.value, "ci_low": found.low, "ci_high": found.high, "p_value": found.p_value}
-            line |= {"n": len(self.pairs), "clusters": found.clusters}
-            line |= {"a_mark": self.a.mark, "b_mark": self.b.mark}
-            if name == self.headline:
-                moves = self.changed(name)
-                line |= {
-                    "better": [a.id for d, (a, _) in moves if d > 0],
-                    "worse": [a.id for d, (a, _) in moves if d < 0],
-                }
-            yield line
+            yield Line(name, first[name].mean(), second[name].mean(), difference(first[name], second[name]))
 
 
 def _other_golds(pairs: Sequence[Pair]) -> int:
@@ -121,48 +119,12 @@ def compare(first: Sequence[Result], second: Sequence[Result]) -> list[Compariso
 
 
 def _pooled(found: Sequence[Comparison]) -> list[Comparison]:
-    """Return LongTableBench's tasks as one comparison, unless a run is partial."""
-    long = [one for one in found if one.a.benchmark == "longtablebench"]
-    if len(long) < 2:
-        return []
-    a = pool_longtablebench([one.a for one in long])
-    b = pool_longtablebench([one.b for one in long])
-    if not (a and b) or a.gaps or b.gaps:
-        return []
-    return [Comparison("longtablebench", a, b, [pair for one in long for pair in one.pairs], "length")]
-
-
-def _brief(item: Item) -> str:
-    text = " ".join(" / ".join(turn.answer for turn in item.turns).split())
-    return text if len(text) <= 40 else text[:37] + "..."
-
-
-def to_text(comparisons: Sequence[Comparison], shown: int) -> str:
-    blocks = []
-    for found in comparisons:
-        lines, moves = list(found.lines()), found.changed(found.headline)
-        rows = [
-            [line["metric"], f"{line['a']:.4f}", f"{line['b']:.4f}", f"{line['difference']:+.4f}"]
-            + (
-                ["-", "-"]
-                if line["p_value"] is None
-                else [f"[{line['ci_low']:+.4f}, {line['ci_high']:+.4f}]", f"{line['p_value']:.2g}"]
-            )
-            for line in lines
-        ]
-        better = sum(change > 0 for change, _ in moves)
-        blocks.append(
-            f"{found.task}: A is {found.a.name}, B is {found.b.name}; "
-            f"{lines[0]['n']:,} items, {lines[0]['clusters']:,} clusters"
-        )
-        marks = {"A": found.a.mark, "B": found.b.mark}
-        sides = [f"{side} {MARKED}" if mark else side for side, mark in marks.items()]
-        table = plain_table(rows, ["metric", *sides, "B - A", "95% interval", "p"])
-        blocks.append("\n".join([table, *(f"{MARKED} {side}: {mark}" for side, mark in marks.items() if mark)]))
-        blocks.append(
-            f"{len(moves):,} items changed in {found.headline}: "
-            f"{better:,} are better in B, and {len(moves) - better:,} worse."
-        )
-        if changes := [[a.id, f"{change:+.2f}", _brief(a), _brief(b)] for change, (a, b) in moves[:shown]]:
-            blocks.append(plain_table(changes, ["item", "change", "A's answer", "B's answer"]))
-    return "\n\n".join(blocks) + "\n"
+    """Return the tasks of each benchmark that pools them as one comparison, unless a run is partial."""
+    second = {pool.benchmark: pool for pool in pools([one.b for one in found])}
+    pooled = []
+    for a in pools([one.a for one in found]):
+        parts = [one for one in found if one.a.benchmark == a.benchmark]
+        b = second.get(a.benchmark)
+        if len(parts) > 1 and b and not a.gaps and not b.gaps:
+            pooled.append(Comparison(a.task, a, b, [pair for one in parts for pair in one.pairs], a.stratum))
+    return pooled

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
-from table_evals.benchmarks.items import Turn
+from table_evals.api.scores import Exchange
 from table_evals.errors import InputError
 from table_evals.runs.reading import read
 
@@ -17,7 +17,7 @@ def load_results(
 ) -> Any:
     """Return a `pandas.DataFrame` with a row per run and item, scored as `table-evals score` scores it.
 
-    `id` is the dataset's id; a LongTableBench id has a row for each format. A score that a rule leaves out is NaN.
+    `id` is the dataset's id; each task that asks it has a row. A score that a rule leaves out is NaN.
     `question`, `reference`, `reply` and `answer` are the first turn's, and `turns_detail` has every turn.
     """
     import pandas as pd
@@ -26,7 +26,7 @@ def load_results(
         raise InputError("load_results needs at least one run folder or response file.")
     rows = []
     for result in read(paths, tier=tier, table_format=table_format, subset=subset):
-        run: dict[str, Any] = {
+        run: dict[str, object] = {
             "run": result.source,
             "model": result.model,
             "step": result.step,
@@ -35,8 +35,8 @@ def load_results(
             "mark": result.mark,
         }
         for item in result.items:
-            row = run | {"id": item.id, "cluster": item.cluster} | item.scores
-            row |= (item.turns or [Turn("", "", "", "")])[0]._asdict() | {"reason": item.reason}
+            row = {**run, "id": item.id, "cluster": item.cluster, **item.scores}
+            row |= (item.turns or [Exchange("", "", "", "")])[0]._asdict() | {"reason": item.reason}
             row |= {
                 "turns_detail": [turn._asdict() for turn in item.turns],
                 "prompt_tokens": item.tokens[0],

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from table_evals.data.files import check_version
+from table_evals.data.files import JsonObject, check_version
 from table_evals.runs import signature
 
 FORMAT_VERSION = 1
@@ -24,13 +23,13 @@ class Identity:
     signature: str = ""  # data, prompts, options, settings and the scorers' versions
     recorded: bool = False  # false for a run from before identities, whose weights are known only by name
 
-    def to_metadata(self) -> dict[str, Any]:
+    def to_metadata(self) -> JsonObject:
         """Return the keys that hold it in lm-eval's results, and in a plan."""
         model = {"format": FORMAT_VERSION, "weights": dict(self.weights), "arguments": dict(self.arguments)}
         return {"signature": self.signature, "identity": model}
 
     @classmethod
-    def from_metadata(cls, metadata: Mapping[str, Any], where: object) -> "Identity":
+    def from_metadata(cls, metadata: JsonObject, where: object) -> "Identity":
         signed = str(metadata.get("signature", ""))
         if model := metadata.get("identity"):
             check_version(model.get("format"), FORMAT_VERSION, where)

@@ -1,130 +1,109 @@
-"""`table-evals judge`: adds verdicts to finished SciTaRC runs, and to the authors' generation files."""
+"""`table-evals judge`: adds verdicts to finished runs, and to the authors' files of predictions."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from table_evals.benchmarks.judge import Case, JudgePrompt, Verdict, scores
-from table_evals.benchmarks.scitarc.definition import SciTaRC
+from table_evals.api import Definition, Options, registry
+from table_evals.api.grading import cases_of, grade
+from table_evals.api.judging import Ask
+from table_evals.api.scores import Item, aggregate
+from table_evals.api.task import judge_for
+from table_evals.api.transcripts import Verdict, add_verdicts
+from table_evals.api.upstream import Unjudged
 from table_evals.data.files import write_json, write_text
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
-from table_evals.report.upstream import scitarc as upstream
-from table_evals.runs import logs as runs
 from table_evals.runs import seals, signature
-from table_evals.scoring import verdicts as reading
-from table_evals.scoring.statistics import Sample, estimate
+from table_evals.runs.logs import Log, Sample, find_logs
+from table_evals.runs.responses import readers
+from table_evals.runs.summary import samples as samples_of
+from table_evals.scoring.statistics import estimate
+
+Target = tuple[Definition, Unjudged]
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
-    cases: list[Case]
-    save: Callable[[Sequence[Verdict]], Path]  # returns the file to score
-
-
-def _update_results(
-    found: runs.Log, samples: Sequence[Mapping[str, Any]], verdict: Verdict, names: Sequence[str]
-) -> None:
+def _update_results(found: Log, definition: Definition, items: Sequence[Item], verdict: Verdict) -> None:
     if found.results_path is None:
         return
+    assert definition.judge
     document = read_json(found.results_path)
-    for name in names:
-        figure = estimate(Sample.of([s[name] for s in samples], [s["doc"]["cluster"] for s in samples]))
+    for name, sample in samples_of(items, definition.judge.metrics, None).items():
+        figure = estimate(sample)
         error = "N/A" if figure.error is None else figure.error
         document["results"][found.task] |= {f"{name},answers": figure.value, f"{name}_stderr,answers": error}
     fields: dict[str, str] = {}
     for name, value in signature.read(found.signature).items():
-        if name != "judge_prompt":
-            fields |= (
-                {"judge": verdict["judge"], "judge_prompt": verdict["prompt"]} if name == "judge" else {name: value}
-            )
+        if name == "judge":
+            fields |= {"judge": verdict.judge, "judge_prompt": verdict.prompt}
+        elif name != "judge_prompt":
+            fields[name] = value
     document["configs"][found.task]["metadata"]["signature"] = signature.write(fields)
     write_json(found.results_path, document)
 
 
-def _save_log(found: runs.Log, pairs: Sequence[tuple[Any, Any]], verdicts: Sequence[Verdict]) -> Path:
-    for (sample, transcript), verdict in zip(pairs, verdicts, strict=True):
-        is_intact = seals.is_intact(sample["doc"], transcript)
-        transcript["outcome"]["verdict"] = verdict
-        # A sample that was changed keeps its old checksum, so that it is still marked.
-        logged = seals.sealed(sample["doc"], transcript) if is_intact else json.dumps(transcript, ensure_ascii=False)
-        judged = scores(SciTaRC.case(sample["doc"], transcript), verdict)
-        sample |= judged | {
-            "resps": [[logged]],
-            "metrics": list(dict.fromkeys([*sample["metrics"], *judged])),
-        }
-    write_text(found.path, "".join(json.dumps(sample, ensure_ascii=False) + "\n" for sample, _ in pairs))
-    _update_results(found, [sample for sample, _ in pairs], verdicts[0], list(judged))
+def _add_to_line(sample: Sample, verdicts: Sequence[Verdict]) -> list[Item]:
+    """Put a sample's verdicts and their scores into its line. Returns its items."""
+    assert sample.definition.judge
+    line = sample.line
+    is_intact = seals.is_intact(line["doc"], sample.recording)
+    add_verdicts(sample.recording, verdicts)
+    # A sample that was changed keeps its old checksum, so that it is still marked.
+    logged = (
+        seals.sealed(line["doc"], sample.recording) if is_intact else json.dumps(sample.recording, ensure_ascii=False)
+    )
+    items = grade(sample.definition, sample.question, replace(sample.transcript, verdicts=verdicts))
+    judged = {metric.name: aggregate(items, metric) for metric in sample.definition.judge.metrics}
+    line.update(judged, resps=[[logged]], metrics=list(dict.fromkeys([*line["metrics"], *judged])))
+    return items
+
+
+def _save_log(found: Log, samples: Sequence[Sample], verdicts: Sequence[Verdict]) -> Path:
+    given = iter(verdicts)
+    items = [item for one in samples for item in _add_to_line(one, [next(given) for _ in one.question.turns])]
+    write_text(found.path, "".join(json.dumps(sample.line, ensure_ascii=False) + "\n" for sample in samples))
+    _update_results(found, samples[0].definition, items, verdicts[0])
     return found.path
 
 
-def _save_evaluation(
-    path: Path, metadata: Any, records: Sequence[Any], cases: Sequence[Case], verdicts: Sequence[Verdict]
-) -> Path:
-    """Write the authors' evaluation format, and two more keys that the corrected rules need."""
-    items = []
-    for number, (record, case, verdict) in enumerate(zip(records, cases, verdicts, strict=True)):
-        said = verdict["replies"][0].partition(reading.END)[0].strip() if case.paper else ""
-        items.append(
-            {"row_id": record.get("row_id", number), "question": case.question, "ground_truth": case.reference}
-            | {
-                "prediction": case.paper,
-                "llm_score": reading.paper(said),
-                "reasoning": "",
-                "evaluation_raw_response": said,
-            }
-            | {"corrected_prediction": case.corrected, "judge_replies": verdict["replies"]}
-        )
-    correct = sum(item["llm_score"] == 1 for item in items)
-    summary = {"total_questions": len(items), "correct_answers": correct, "accuracy": correct / len(items)}
-    metadata = (
-        {"total_questions": len(items)}
-        | metadata
-        | {"evaluator_model": verdicts[0]["judge"], "judge_prompt": verdicts[0]["prompt"]}
+def _log_targets(logs: Sequence[Log]) -> Iterator[Target]:
+    for found in logs:
+        samples = list(found.samples())
+        if samples and samples[0].definition.judge:
+            cases = [case for one in samples for case in cases_of(one.definition, one.question, one.transcript)]
+            yield samples[0].definition, Unjudged(cases, partial(_save_log, found, samples))
+
+
+def _targets(path: Path, out: Path | None) -> Iterator[Target]:
+    logs = find_logs(path)
+    if logs:
+        yield from _log_targets(logs)
+        return
+    files = (
+        [file for file in sorted(path.glob("*.json")) if not file.stem.endswith("_eval")] if path.is_dir() else [path]
     )
-    write_json(path, {"metadata": metadata, "individual_results": items, "summary": summary})
-    return path
+    for file in files:
+        for definition, reader in readers():
+            unjudged = reader.to_judge(file, out or file.parent) if reader.to_judge else None
+            if unjudged:
+                yield definition, unjudged
 
 
-def _file_target(path: Path, out: Path | None) -> Target | None:
-    document = read_json(path)
-    if not (records := upstream.records_of(document)):
-        return None
-    metadata = document.get("metadata") or {} if isinstance(document, dict) else {}
-    cases = [upstream.to_case(record, metadata, f"{path}, item {n}") for n, record in enumerate(records, 1)]
-    return Target(
-        cases, partial(_save_evaluation, (out or path.parent) / f"{path.stem}_eval.json", metadata, records, cases)
-    )
-
-
-def _targets(path: Path, out: Path | None) -> Iterator[Target | None]:
-    if logs := runs.find_logs(path):
-        for found in logs:
-            if (pairs := list(found.samples())) and pairs[0][0]["doc"]["benchmark"] == "scitarc":
-                yield Target(
-                    [SciTaRC.case(sample["doc"], transcript) for sample, transcript in pairs],
-                    partial(_save_log, found, pairs),
-                )
-    elif path.is_dir():
-        yield from (_file_target(file, out) for file in sorted(path.glob("*.json")) if not file.stem.endswith("_eval"))
-    else:
-        yield _file_target(path, out)
-
-
-def judge_paths(
-    paths: Sequence[Path], config: Mapping[str, Any], prompt: JudgePrompt, out: Path | None = None
-) -> list[Path]:
-    """Judge everything in one batch, with the judge loaded once. Returns the files that now hold verdicts."""
-    from table_evals.harness.judges import HarnessJudge
-
-    targets = []
+def judge_paths(paths: Sequence[Path], ask: Ask, name: str, options: Options, out: Path | None = None) -> list[Path]:
+    """Judge each benchmark's predictions in one batch, by the model of this name. Returns the files with verdicts."""
+    targets: dict[str, list[Unjudged]] = {}
     for path in paths:
-        if not (found := list(filter(None, _targets(path, out)))):
-            raise InputError(f"{path} holds no SciTaRC run or generation file. lm_eval needs --log_samples.")
-        targets += found
-    judge = HarnessJudge(config, resume=out or (paths[0] if paths[0].is_dir() else paths[0].parent))
-    verdicts = iter(prompt.judge([case for target in targets for case in target.cases], judge, judge.name))
-    return [target.save([next(verdicts) for _ in target.cases]) for target in targets]
+        found = list(_targets(path, out))
+        if not found:
+            names = " or ".join(one.title or one.name for one in registry.definitions() if one.judge)
+            raise InputError(f"{path} holds no {names} run or generation file. lm_eval needs --log_samples.")
+        for definition, unjudged in found:
+            targets.setdefault(definition.name, []).append(unjudged)
+    judges = {benchmark: judge_for(registry.definition(benchmark), options) for benchmark in targets}
+    saved = []
+    for benchmark, waiting in targets.items():
+        verdicts = iter(judges[benchmark].judge([case for one in waiting for case in one.cases], ask, name))
+        saved += [one.save([next(verdicts) for _ in one.cases]) for one in waiting]
+    return saved

@@ -8,24 +8,33 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from table_evals.benchmarks import benchmark_class
-from table_evals.benchmarks.items import Transcript
-from table_evals.data.files import check_version
+from table_evals.api import Definition, Question, TaskSpec, Transcript, registry
+from table_evals.api.docs import Damage, from_doc
+from table_evals.api.transcripts import check_recording, read_transcript
+from table_evals.data.files import JsonObject, check_version
 from table_evals.data.records import json_values, read_json, read_text
-from table_evals.data.source import Row
 from table_evals.errors import InputError
 from table_evals.options import shard_name
 from table_evals.runs.identity import Identity
 from table_evals.runs.plans import FOLDER as PLANS
 from table_evals.runs.plans import Plan, find_plans
-from table_evals.runtime.transcript import FORMAT_VERSION
+from table_evals.runtime.transcript import FORMAT_VERSION, Recording
 
 log = logging.getLogger(__name__)
 
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _OUR_DOC = re.compile(rb'\s*\{"doc_id": \d+, "doc": \{"benchmark": ')
-_DOC_FIELDS = {"benchmark": str, "id": str, "cluster": str, "questions": list, "references": list, "facets": dict}
-_TRANSCRIPT_FIELDS = {"format": int, "steps": list, "outcome": dict}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sample:
+    """One line of a sample log."""
+
+    definition: Definition
+    question: Question  # without its tables
+    transcript: Transcript[Any]
+    line: JsonObject  # these two are as they were logged, for the checksum and for writing the line again
+    recording: Recording
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,8 +47,8 @@ class Log:
     results_path: Path | None  # None if there is none that can be read
     results_lost: bool = False  # it had one, or was meant to
     model: str  # or the run's label
-    spec: Row
-    options: Row
+    spec: TaskSpec | None  # None without a results file
+    options: Mapping[str, object]  # as the user gave them
     identity: Identity
     planned: tuple[str, ...] = ()  # all tasks of its run
     absent: tuple[str, ...] = ()  # those of them that have no log beside this one
@@ -51,7 +60,7 @@ class Log:
     @property
     def step(self) -> int | None:
         step = self.options.get("step")
-        return None if step is None else int(float(step))
+        return None if step is None else int(float(str(step)))
 
     @property
     def shard(self) -> tuple[int, int] | None:
@@ -59,36 +68,42 @@ class Log:
         number, _, total = str(self.options.get("shard") or "").partition("/")
         return (int(number), int(total)) if total else None
 
-    def samples(self) -> Iterator[tuple[Row, Transcript]]:
-        for line, sample in json_values(read_text(self.path), self.path, torn_end=True):
-            where = f"{self.path}, line {line}"
+    def samples(self) -> Iterator[Sample]:
+        """Yield each line. Any error in scoring one that is yielded is a bug of ours, and no damage."""
+        for number, line in json_values(read_text(self.path), self.path, torn_end=True):
+            where = f"{self.path}, line {number}"
             try:
-                transcript = json.loads(sample["resps"][0][0])
-                check_version(transcript["format"], FORMAT_VERSION, where)
+                recording = json.loads(line["resps"][0][0])
+                check_version(recording["format"], FORMAT_VERSION, where)
             except (KeyError, IndexError, TypeError, json.JSONDecodeError):
                 raise InputError(f"{where}: this is not a sample of a table-evals task.") from None
-            if lack := _lack(sample.get("doc"), transcript):
-                raise InputError(f"{where}: this sample is damaged, as its `{lack}` is missing or wrong.")
-            yield sample, transcript
+            try:
+                yield _sample(line, recording, where)
+            except Damage as error:
+                raise InputError(f"{where}: this sample is damaged, as {error}.") from None
 
 
-def _wrong_field(record: Any, kinds: Mapping[str, Any]) -> str | None:
-    return next((name for name, kind in kinds.items() if not isinstance(record.get(name), kind)), None)
+def _sample(line: JsonObject, recording: Recording, where: str) -> Sample:
+    doc = line.get("doc")
+    if not isinstance(doc, dict) or not isinstance(doc.get("benchmark"), str):
+        raise Damage("doc", "it names no benchmark")
+    try:
+        definition = registry.definition(doc["benchmark"])
+    except InputError as error:
+        raise InputError(f"{where}: {error} Install the plug-in that made this run.") from None
+    question = from_doc(definition.question, doc)
+    check_recording(recording)
+    transcript = read_transcript(definition.method.outcome, recording)
+    definition.method.answers(question, transcript)  # which says if the steps do not fit the turns
+    if transcript.verdicts and len(transcript.verdicts) != len(question.turns):
+        raise Damage("verdicts", "there must be one for each turn")
+    return Sample(definition=definition, question=question, transcript=transcript, line=line, recording=recording)
 
 
-def _lack(doc: Any, transcript: Transcript) -> str | None:
-    """Return the first field that scoring needs and a sample lacks. Any error after this check is a bug of ours."""
-    if not isinstance(doc, dict):
-        return "doc"
-    if lack := _wrong_field(doc, _DOC_FIELDS) or _wrong_field(transcript, _TRANSCRIPT_FIELDS):
-        return lack
-    if len(doc["questions"]) != len(doc["references"]) or not all(isinstance(r, str) for r in doc["references"]):
-        return "references"
-    steps = transcript["steps"]
-    if not steps or not all(isinstance(step, dict) and isinstance(step.get("text", ""), str) for step in steps):
-        return "steps"
-    benchmark = benchmark_class(doc["benchmark"])
-    return _wrong_field(doc, benchmark.doc_fields) or _wrong_field(transcript["outcome"], benchmark.outcome_fields)
+def read_spec(task: str, dataset_kwargs: JsonObject) -> TaskSpec:
+    """Return the task that lm-eval's configuration describes, under whatever name a user's YAML gives it."""
+    params = {name: value for name, value in dataset_kwargs.items() if name != "benchmark" and value is not None}
+    return TaskSpec(task, params)
 
 
 def _starts_with_our_doc(path: Path) -> bool:
@@ -96,7 +111,7 @@ def _starts_with_our_doc(path: Path) -> bool:
         return bool(_OUR_DOC.match(file.read(200).removeprefix(b"\xef\xbb\xbf")))
 
 
-def _configs(path: Path) -> dict[str, Any] | None:
+def _configs(path: Path) -> JsonObject | None:
     """Return our tasks' configurations in a results file, or None if it is damaged, as by a full disk."""
     try:
         configs = read_json(path)["configs"]
@@ -106,7 +121,7 @@ def _configs(path: Path) -> dict[str, Any] | None:
 
 
 def _logs(paths: Sequence[Path]) -> Iterator[Log]:
-    parsed: dict[Path, dict[str, Any] | None] = {}
+    parsed: dict[Path, JsonObject | None] = {}
     for path in paths:
         named = _SAMPLES.fullmatch(path.name)
         task, date = named.groups() if named else (path.stem, "")
@@ -127,7 +142,7 @@ def _logs(paths: Sequence[Path]) -> Iterator[Log]:
             results_path=results_path if config else None,
             results_lost=not config and bool(results_path or (path.parent.parent / PLANS).is_dir()),
             model=str(model or path.resolve().parent.name),
-            spec=config.get("dataset_kwargs", {}),
+            spec=read_spec(task, config["dataset_kwargs"]) if config else None,
             options=options,
             identity=Identity.from_metadata(metadata, results_path),
             planned=tuple(configs or ()),
@@ -158,7 +173,7 @@ def _latest(logs: Sequence[Log]) -> list[Log]:
 def _follows(found: Log, plan: Plan) -> bool:
     same_run = (found.model, found.step, shard_name(found.shard)) == (plan.name, plan.step, plan.shard)
     same_weights = all(found.identity.may_share_weights(identity) for identity in plan.tasks.values())
-    folders = (found.path.parent.parent, Path(found.options.get("output") or found.path.parent))
+    folders = (found.path.parent.parent, Path(str(found.options.get("output") or found.path.parent)))
     return same_run and same_weights and plan.folder.resolve() in map(Path.resolve, folders)
 
 

@@ -1,23 +1,15 @@
 """`score FILE --task T`: scores anyone's predictions, given as records with `id` and `prediction`."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
-from table_evals import catalogue
-from table_evals.benchmarks import benchmark_class
+from table_evals.api.grading import grade_predictions
+from table_evals.api.task import Task, some
 from table_evals.data.records import json_records, read_text
-from table_evals.errors import InputError, choose
-from table_evals.options import Options
+from table_evals.errors import InputError
 from table_evals.runs import signature
 from table_evals.runs.identity import Identity
 from table_evals.runs.result import Result
-
-_NAMED = 5  # ids in a message
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:_NAMED]) + (", ..." if len(ids) > _NAMED else "")
 
 
 def _predictions(path: Path) -> dict[str, object]:
@@ -28,41 +20,39 @@ def _predictions(path: Path) -> dict[str, object]:
             raise InputError(f"{place}: a record needs `id` and `prediction`. This one has: {', '.join(given)}.")
         pairs.append((str(record["id"]).strip(), record["prediction"]))
     if repeated := [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]:
-        raise InputError(f"{path}: {len(repeated):,} ids are given more than once ({_some(repeated)}). Keep one each.")
+        raise InputError(f"{path}: {len(repeated):,} ids are given more than once ({some(repeated)}). Keep one each.")
     return dict(pairs)
 
 
 def read_predictions(path: Path, task: str, data: Path | None = None) -> Result:
-    """An item with no prediction scores 0. `data` is the question set's folder, for `table_evals_custom`."""
-    tasks = {name: config["dataset_kwargs"] for name, config in catalogue.read().items() if "group" not in config}
-    spec = tasks[choose("task", task, tasks)]
+    """An item with no prediction scores 0. `data` is the option of that name, for a task that reads a folder."""
     options = {"data": str(data)} if data else {}
-    benchmark = benchmark_class(spec["benchmark"])(spec, Options.parse(options))
+    loaded = Task.named(task, options)
     predictions = _predictions(path)
-    items = [item for doc in benchmark.docs for item in benchmark.grade_predictions(doc, predictions)]
+    items = [item for one in loaded.questions for item in grade_predictions(loaded.definition, one, predictions)]
     known = {item.id for item in items}
     if known.isdisjoint(predictions):
         raise InputError(f"No id in {path} is one of {task}'s, which look like {items[0].id!r}. Check --task.")
     fields = {
         "task": task,
         "made_by": "a file of predictions",
-        "data": benchmark.revision,
-        "scorers": signature.scorers(type(benchmark)),
+        "data": loaded.method.revision,
+        "scorers": signature.rule_sets(loaded.definition)["scorers"],
         "items": signature.items(list(known)),
     }
     result = Result(
         source=str(path),
         model=path.stem,
         task=task,
-        benchmark=benchmark.name,
+        definition=loaded.definition,
         items=items,
         identity=Identity(signature=signature.write(fields)),
-        spec=spec,
+        spec=loaded.spec,
         options=options,
     )
     if missing := [item.id for item in items if item.id not in predictions]:
         result.unpredicted = len(missing)
-        result.warn(f"{len(missing):,} of {len(items):,} items have no prediction, and score 0 ({_some(missing)}).")
+        result.warn(f"{len(missing):,} of {len(items):,} items have no prediction, and score 0 ({some(missing)}).")
     if unknown := [name for name in predictions if name not in known]:
-        result.warn(f"Ids that are not {task}'s are left out: {len(unknown):,} ({_some(unknown)}).")
+        result.warn(f"Ids that are not {task}'s are left out: {len(unknown):,} ({some(unknown)}).")
     return result

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from table_evals.benchmarks import benchmark_class
-from table_evals.benchmarks.items import Item, Transcript, cautions
+from table_evals.api import Definition, Item, Transcript
+from table_evals.api.grading import cautions, grade
 from table_evals.runs import seals, signature
 from table_evals.runs.logs import Log
 from table_evals.runs.result import Result
@@ -15,25 +16,19 @@ from table_evals.runs.shards import Found, Sweep, sweeps_of
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Graded:
-    benchmark: str
+    definition: Definition
     items: list[Item]
-    transcript: Transcript  # without its messages
+    transcript: Transcript[Any]
     is_intact: bool
 
 
 def _graded(found: Log) -> Iterator[_Graded]:
-    for sample, transcript in found.samples():
-        doc = sample["doc"]
-        benchmark = benchmark_class(doc["benchmark"])
-        items = benchmark.grade(doc, benchmark.answers(doc, transcript), transcript)
-        steps = transcript["steps"]
-        items[0].tokens = (sum(s.get("prompt_tokens", 0) for s in steps), sum(s.get("reply_tokens", 0) for s in steps))
-        items[0].doc = doc
+    for sample in found.samples():
         yield _Graded(
-            benchmark=doc["benchmark"],
-            items=items,
-            transcript={"steps": steps, "outcome": transcript["outcome"]},
-            is_intact=seals.is_intact(doc, transcript),
+            definition=sample.definition,
+            items=grade(sample.definition, sample.question, sample.transcript),
+            transcript=sample.transcript,
+            is_intact=seals.is_intact(sample.line["doc"], sample.recording),
         )
 
 
@@ -56,7 +51,7 @@ def _note_gaps(result: Result, logs: Sequence[Log], ids: Sequence[str], fields: 
 
 
 def _note_rules(result: Result, fields: dict[str, str]) -> None:
-    applied = signature.scorers(benchmark_class(result.benchmark))
+    applied = signature.rule_sets(result.definition)["scorers"]
     if fields and fields.get("scorers") != applied:
         result.notes.append(
             f"The run used earlier scorers. These figures are by today's ({applied}), so lm-eval's results file may "
@@ -65,14 +60,14 @@ def _note_rules(result: Result, fields: dict[str, str]) -> None:
     fields["scorers"] = applied
 
 
-def _note_verdicts(result: Result, transcripts: Sequence[Transcript], fields: dict[str, str]) -> None:
-    verdicts = [transcript["outcome"].get("verdict") or {} for transcript in transcripts]
-    judges = {(verdict.get("judge"), verdict.get("prompt")) for verdict in verdicts}
-    if len(judges) > 1:
-        cause = "only some items are judged" if not all(verdicts) else "its items had different judges"
+def _note_verdicts(result: Result, transcripts: Sequence[Transcript[Any]], fields: dict[str, str]) -> None:
+    judges = {(one.verdicts[0].judge, one.verdicts[0].prompt) if one.verdicts else None for one in transcripts}
+    if len(judges) > 1 and result.definition.judge:
+        cause = "only some items are judged" if None in judges else "its items had different judges"
         result.warn(f"{result.task}: {cause}, so no judge metric is shown. Run `table-evals judge`.")
+        judged = {metric.name for metric in result.definition.judge.metrics}
         for item in result.items:
-            item.scores = {name: value for name, value in item.scores.items() if not name.startswith("judge_")}
+            item.scores = {name: value for name, value in item.scores.items() if name not in judged}
         fields["judge"] = "none"
         fields.pop("judge_prompt", None)
 
@@ -85,18 +80,19 @@ def _result(sweep: Sweep) -> Result | None:
     if not graded:
         return None
     transcripts = [one.transcript for one in graded.values()]
+    definition = next(iter(graded.values())).definition
     result = Result(
         source=sweep[0].source,
         place=os.path.commonpath([found.path.absolute().parent for found in logs]),
         model=first.model,
         task=first.task,
-        benchmark=next(iter(graded.values())).benchmark,
+        definition=definition,
         items=[item for one in graded.values() for item in one.items],
         step=first.step,
-        notes=cautions(transcripts),
+        notes=cautions(definition, transcripts),
         spec=first.spec,
         options=first.options,
-        estimated_tokens=any(step.get("estimated") for transcript in transcripts for step in transcript["steps"]),
+        estimated_tokens=any(reply.estimated for transcript in transcripts for reply in transcript.replies),
         absent=list(dict.fromkeys(task for found in logs for task in found.absent)),
         altered=sum(not one.is_intact for one in graded.values()),
     )

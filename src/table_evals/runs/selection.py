@@ -1,28 +1,28 @@
-"""Which docs run where: samples, shards and ranks. All three keep a table's questions together."""
+"""Which questions run where: samples, shards and ranks. All three keep a table's questions together."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from table_evals.api import Question
 from table_evals.data.files import digest
-from table_evals.data.source import Row
 
-Numbered = list[tuple[int, Row]]
+Numbered = list[tuple[int, Question]]
 
 
 def _chance(*key: object) -> float:
     return int(digest(key), 16) / 16**12
 
 
-def sample(docs: Sequence[Row], share: float | None, seed: int = 0) -> list[Row]:
-    """Return the docs of a share of the tables. A larger share contains a smaller one.
+def sample(questions: Sequence[Question], share: float | None, seed: int = 0) -> list[Question]:
+    """Return the questions of a share of the tables. A larger share contains a smaller one.
 
     Each stratum's tables are shuffled and spread evenly over 0 to 1, from a random offset. So every table has
     the same chance, and each stratum gives its share to within one table.
     """
     if share is None:
-        return list(docs)
+        return list(questions)
     strata = defaultdict(list)
-    for cluster, stratum in {doc["cluster"]: doc.get("stratum", "") for doc in reversed(docs)}.items():
+    for cluster, stratum in {question.cluster: question.stratum for question in reversed(questions)}.items():
         strata[stratum].append(cluster)
     places = {
         cluster: (rank + _chance(seed, "offset", stratum)) / len(clusters)
@@ -30,19 +30,19 @@ def sample(docs: Sequence[Row], share: float | None, seed: int = 0) -> list[Row]
         for rank, cluster in enumerate(sorted(clusters, key=lambda name: _chance(seed, name)))
     }
     reach = max(share, min(places.values(), default=0))  # never nothing
-    return [doc for doc in docs if places[doc["cluster"]] <= reach]
+    return [question for question in questions if places[question.cluster] <= reach]
 
 
 def _part(numbered: Numbered, index: int, count: int) -> Numbered:
     """Deal the tables out, largest first, each to the part that has the fewest questions so far."""
-    sizes = Counter(doc["cluster"] for _, doc in numbered)
+    sizes = Counter(question.cluster for _, question in numbered)
     loads, mine = [0] * min(count, len(sizes)), set()
     for cluster in sorted(sizes, key=lambda name: (-sizes[name], digest(name))):
         lightest = loads.index(min(loads))
         loads[lightest] += sizes[cluster]
         if lightest == index:
             mine.add(cluster)
-    return [(number, doc) for number, doc in numbered if doc["cluster"] in mine]
+    return [(number, question) for number, question in numbered if question.cluster in mine]
 
 
 def shard(numbered: Numbered, part: tuple[int, int] | None) -> Numbered:
@@ -52,5 +52,5 @@ def shard(numbered: Numbered, part: tuple[int, int] | None) -> Numbered:
 def for_rank(numbered: Numbered, rank: int, ranks: int) -> Numbered:
     if ranks == 1:
         return numbered
-    enough = len({doc["cluster"] for _, doc in numbered}) >= ranks
+    enough = len({question.cluster for _, question in numbered}) >= ranks
     return _part(numbered, rank, ranks) if enough else numbered[rank::ranks]

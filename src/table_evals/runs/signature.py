@@ -1,17 +1,17 @@
 """A result's signature: one line of all that makes a score what it is, other than the model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from table_evals.benchmarks.base import Benchmark
+from table_evals.api import Definition, Question
+from table_evals.api.task import Task
 from table_evals.data.files import digest
-from table_evals.data.source import Row
 from table_evals.options import shard_name
 from table_evals.runtime.backend import DEFAULT_SEED
 from table_evals.runtime.model import Model
+from table_evals.scoring.rules import RULES
 
 
-def write(fields: Mapping[str, Any]) -> str:
+def write(fields: Mapping[str, object]) -> str:
     return "|".join(
         f"{name}:{' '.join(str(value).replace('|', '/').split())}"
         for name, value in fields.items()
@@ -27,37 +27,49 @@ def items(ids: Sequence[str]) -> str:
     return f"{len(ids)}-{digest(sorted(ids), 8)}"
 
 
-def scorers(benchmark: type[Benchmark]) -> str:
-    return ",".join(f"{rules}={version}" for rules, version in benchmark.scorers.items())
+def rule_sets(definition: Definition) -> dict[str, str]:
+    """Return the fields `rules` and `scorers`: the benchmark's rule sets, and the version of each."""
+    names = [rules for rules in RULES if rules in definition.scorers]
+    versions = ",".join(f"{rules}={definition.scorers[rules].version}" for rules in names)
+    return {"rules": "+".join(names), "scorers": versions}
 
 
-def sign(task: str, version: object, benchmark: Benchmark, model: Model, docs: Sequence[Row]) -> str:
-    options, backend = benchmark.options, model.backend
-    settings = model.settings(benchmark.settings)
+def _judge(task: Task, judged_by: str | None) -> dict[str, str]:
+    if task.judge is None:
+        return {}
+    return {"judge": judged_by, "judge_prompt": task.judge.signature} if judged_by else {"judge": "none"}
+
+
+def sign(task: Task, version: object, model: Model, questions: Sequence[Question], judged_by: str | None) -> str:
+    """Return the signature of a task's run on these questions."""
+    options = task.options
+    method = task.method
+    backend = model.backend
+    settings = model.settings(method.settings)
     seed = settings.get("seed", backend.seed)
-    sent = backend.sent(settings) | {"until": benchmark.settings["until"]}
+    sent = {**backend.sent(settings), "until": method.settings["until"]}
     generation = ",".join(
         f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in sorted(sent.items())
         if value != []
     )
-    return write(
-        {"task": task, "version": version, "data": benchmark.revision}
-        | benchmark.signature()
-        | {
-            "rules": "paper+corrected" if benchmark.headline[0] else "corrected",
-            "scorers": scorers(type(benchmark)),
-            "template": "plain" if backend.template == "plain" else "chat",
-            "system": "folded" if model.folds else None,
-            "instruction": benchmark.system_instruction and digest(benchmark.system_instruction, 8),
-            "window": f"{model.window}{'' if backend.tokenizer.exact else '-estimated'}" if model.window else "unknown",
-            "reasoning": (options.reasoning or 0) if model.strips else None,
-            "generation": generation,
-            "dropped": ",".join(backend.dropped(settings)) or None,
-            "sampling_seed": seed if sent.get("temperature") != 0 and seed != DEFAULT_SEED else None,
-            "check_cuts": None if options.check_cuts else "false",
-            "sample": options.sample,
-            "items": items([doc["id"] for doc in docs]),
-            "shard": shard_name(options.shard),
-        }
-    )
+    shared = {
+        **_judge(task, judged_by),
+        **rule_sets(task.definition),
+        "template": "plain" if backend.template == "plain" else "chat",
+        "system": "folded" if model.folds else None,
+        "instruction": method.system_instruction and digest(method.system_instruction, 8),
+        "window": f"{model.window}{'' if backend.tokenizer.exact else '-estimated'}" if model.window else "unknown",
+        "reasoning": (options.reasoning or 0) if model.strips else None,
+        "generation": generation,
+        "dropped": ",".join(backend.dropped(settings)) or None,
+        "sampling_seed": seed if sent.get("temperature") != 0 and seed != DEFAULT_SEED else None,
+        "check_cuts": None if options.check_cuts else "false",
+        "sample": options.sample,
+        "items": items([question.id for question in questions]),
+        "shard": shard_name(options.shard),
+    }
+    fields: dict[str, object] = {"task": task.spec.name, "version": version, "data": method.revision}
+    for name, value in method.signature().items():  # a benchmark's field must not hide one of ours, nor be hidden
+        fields[f"own_{name}" if name in fields or name in shared else name] = value
+    return write(fields | shared)

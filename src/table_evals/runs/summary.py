@@ -1,22 +1,21 @@
-"""From items to figures: metrics with intervals, breakdowns, and LongTableBench's table."""
+"""From items to figures: metrics with intervals, breakdowns, and a paper's table."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from table_evals.benchmarks.items import Item, Metric, aggregate
+from table_evals.api.scores import Item, Metric, aggregate
+from table_evals.data.files import JsonObject
 from table_evals.options import TABLE_FORMATS
 from table_evals.runs.result import LOSSES, Result
-from table_evals.scoring.rules import mean
 from table_evals.scoring.statistics import Estimate, Sample, estimate
 
 MOST_GROUPS = 100  # a field with more values than this is not a breakdown
-_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
-_KNOWN_ORDER = {name: index for index, name in enumerate((*_TYPES, *TABLE_FORMATS, "single", "multi"))}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +28,7 @@ class Figures:
         """Whether any of the items were lost."""
         return any(self.metrics[name].value > 0 for name in LOSSES if name in self.metrics)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         return {
             "n": self.n,
             "metrics": {name: figure.value for name, figure in self.metrics.items()},
@@ -50,28 +49,37 @@ class Summary:
         return sum(item.tokens[0] for item in items), sum(item.tokens[1] for item in items)
 
 
-def natural(label: str) -> tuple[Any, ...]:
-    """A sort key that puts 2 before 10, and the paper's groups in the paper's order."""
-    return _KNOWN_ORDER.get(label, len(_KNOWN_ORDER)), [
-        int(p) if p.isdecimal() else p for p in re.split(r"(\d{1,9})", label)
-    ]
+def natural(label: str, first: Sequence[str] = ()) -> tuple[Any, ...]:
+    """A sort key that puts the labels in `first` first, in their order, and otherwise 2 before 10."""
+    place = first.index(label) if label in first else len(first)
+    return place, [int(part) if part.isdecimal() else part for part in re.split(r"(\d{1,9})", label)]
+
+
+def group_order(result: Result) -> Callable[[str], tuple[Any, ...]]:
+    """Return the sort key for the groups of a result's breakdowns."""
+    return partial(natural, first=[*result.definition.breakdowns.order, *TABLE_FORMATS])
 
 
 def samples(items: Sequence[Item], metrics: Sequence[Metric], stratum: str | None) -> dict[str, Sample]:
     strata = [str(item.facets[stratum]) for item in items] if stratum else None
     shape = Sample.of([0.0] * len(items), [item.cluster for item in items], strata)
-    return {metric.name: shape.scored([item.scores.get(metric.name) for item in items]) for metric in metrics}
+    found = {}
+    for metric in metrics:
+        sample = shape.scored([item.scores.get(metric.name) for item in items])
+        if metric.from_sums:
+            sample = sample.summed([item.statistics.get(metric.name, ()) for item in items], metric.from_sums)
+        found[metric.name] = sample
+    return found
 
 
-def groups(items: Sequence[Item]) -> dict[str, dict[str, list[int]]]:
+def groups(result: Result) -> dict[str, dict[str, list[int]]]:
     found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, item in enumerate(items):
+    for index, item in enumerate(result.items):
         for facet, labels in item.facets.items():
             for label in [labels] if isinstance(labels, str) else labels:
                 found[facet][label].append(index)
-    return {
-        facet: {label: members[label] for label in sorted(members, key=natural)} for facet, members in found.items()
-    }
+    order = group_order(result)
+    return {facet: {label: members[label] for label in sorted(members, key=order)} for facet, members in found.items()}
 
 
 def summarise(result: Result) -> Summary:
@@ -90,7 +98,7 @@ def summarise(result: Result) -> Summary:
         return Figures(len(indices), found)
 
     breakdowns = {}
-    for facet, members in groups(items).items():
+    for facet, members in groups(result).items():
         if len(members) <= MOST_GROUPS:
             breakdowns[facet] = {label: figures(indices, False) for label, indices in members.items()}
         elif (note := f"`{facet}` has more than {MOST_GROUPS} values, so it is not a breakdown.") not in result.notes:
@@ -99,23 +107,18 @@ def summarise(result: Result) -> Summary:
 
 
 def paper_table(summary: Summary) -> dict[str, dict[str, float]]:
-    """Return the columns of LongTableBench's table under each rule set. Empty groups are left out.
+    """Return the columns of the paper's table, by the headline metric of each rule set.
 
-    Scores run from 0 to 1. `format_range` is a percentage, as in the paper.
+    It is empty if the benchmark has no such table, or if the result is partial.
     """
-    table = {}
-    for metric in ("f1", "f1_corrected"):
-        by = {
-            facet: {k: f.metrics[metric].value for k, f in parts.items()} for facet, parts in summary.breakdowns.items()
+    table = summary.result.definition.paper_table
+    if table is None or summary.result.gaps:
+        return {}
+    found = {}
+    for metric in filter(None, summary.result.headline):
+        means = {
+            facet: {label: figures.metrics[metric].value for label, figures in parts.items()}
+            for facet, parts in summary.breakdowns.items()
         }
-        formats, across = by["format"].values(), mean(by["format"].values())
-        table[metric] = (
-            by["question_type"]
-            | {"avg": mean(by["length"].values())}
-            | by["format"]
-            | {"format_avg": across, "format_range": 100 * (max(formats) - min(formats)) / across if across else 0.0}
-            | by["length"]
-            | {f"{label}_turn": value for label, value in by["turns"].items()}
-            | {f"{label}_table": value for label, value in by["tables"].items()}
-        )
-    return table
+        found[metric] = table.columns(means)
+    return found

@@ -4,6 +4,8 @@ from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from table_evals.data.files import JsonObject
+
 Settings = Mapping[str, Any]  # generation settings, under lm-eval's names
 Status = Literal["ok", "unfinished", "too_long", "failed", "refused"]
 LOST = ("too_long", "failed", "refused")  # the statuses of a request that got no reply
@@ -47,8 +49,7 @@ class Work:
     needs_cpu: bool = True  # no more of these run at once than there are cores
 
 
-Outcome = dict[str, Any]  # what an episode found out, beyond its replies; JSON
-Episode = Generator[Request | Work, Any, Outcome]
+Episode = Generator[Request | Work, Any, JsonObject]  # it returns what it found out beyond its replies, for the log
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,4 +62,4 @@ class Job:
     steps: int = 1  # the most replies that it needs
     # Set for an agent, which holds a process and cannot be replayed: its whole transcript is stored under this key.
     checkpoint: str | None = None
-    finished: Callable[[dict[str, Any]], None] | None = None  # gets the transcript, also a resumed one
+    finished: Callable[[Any], None] | None = None  # gets the `Recording`, also a resumed one

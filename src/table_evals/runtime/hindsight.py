@@ -5,11 +5,11 @@ A server may hide its template. If that opens the thinking, a cut reply has no m
 
 from collections.abc import Sequence
 
-from table_evals.runtime.transcript import Transcript, replies
+from table_evals.runtime.transcript import Recording, replies
 from table_evals.scoring.reasoning import lacks_its_opening, split_thinking
 
 
-def cut_while_thinking(transcripts: Sequence[Transcript], closing_tag: str | None) -> list[int]:
+def cut_while_thinking(transcripts: Sequence[Recording], closing_tag: str | None) -> list[int]:
     """Return the places of the transcripts with such a reply, if most whole replies close thinking that none opens."""
     if not any(step.get("cut") for transcript in transcripts for step in transcript["steps"]):
         return []

@@ -13,7 +13,7 @@ from table_evals.runtime.backend import Call, Completion
 from table_evals.runtime.episode import Job, Request, Work
 from table_evals.runtime.model import Model
 from table_evals.runtime.store import Store
-from table_evals.runtime.transcript import Transcript
+from table_evals.runtime.transcript import Recording
 from table_evals.runtime.windows import MOST_EPISODES, Live, Windows
 from table_evals.runtime.workers import Event, Workers, cores
 
@@ -33,7 +33,7 @@ class Player:
         self.model = model
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self.ready: deque[Call] = deque()
-        self.transcripts: dict[int, Transcript] = {}
+        self.transcripts: dict[int, Recording] = {}
         self.sent = 0
         self.reused = 0
         self.tokens = 0
@@ -96,7 +96,7 @@ class Player:
         else:
             live.step = self.model.prepare(step) if isinstance(step, Request) else step
 
-    def _finish(self, index: int, job: Job, transcript: Transcript, shown: int) -> None:
+    def _finish(self, index: int, job: Job, transcript: Recording, shown: int) -> None:
         self.transcripts[index] = transcript
         self._bar.update(max(job.steps - shown, 0))
         if job.finished:

@@ -15,7 +15,7 @@ from table_evals.runtime.model import Model
 from table_evals.runtime.order import balanced, in_prefix_order
 from table_evals.runtime.player import Player
 from table_evals.runtime.store import Store
-from table_evals.runtime.transcript import Transcript
+from table_evals.runtime.transcript import Recording
 from table_evals.runtime.windows import Windows
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Scheduler:
         self.reused = 0  # replies that came from the store
         self.tokens = 0  # read and written
 
-    def run(self, jobs: Sequence[Job]) -> list[Transcript]:
+    def run(self, jobs: Sequence[Job]) -> list[Recording]:
         """Return a transcript per job, in the jobs' order."""
         transcripts = self._run(jobs)
         misread = cut_while_thinking(transcripts, self._model.backend.closing_tag)
@@ -66,7 +66,7 @@ class Scheduler:
                 transcripts[place] = transcript
         return transcripts
 
-    def _run(self, jobs: Sequence[Job]) -> list[Transcript]:
+    def _run(self, jobs: Sequence[Job]) -> list[Recording]:
         from tqdm import tqdm
 
         backend = self._model.backend

@@ -16,6 +16,7 @@ from table_evals.data.files import cache_folder, data_folder
 from table_evals.errors import SandboxError
 from table_evals.options import Options
 from table_evals.sandbox.process import Limits, Process
+from table_evals.sandbox.program import run_program
 
 log = logging.getLogger(__name__)
 
@@ -96,8 +97,6 @@ class Sandbox:
 
     def fault(self, code: str = "pass") -> str | None:
         """Return why this code does not run here, or None if it does."""
-        from table_evals.sandbox.program import run_program
-
         try:
             result = run_program(code, replace(self, limits=replace(self.limits, seconds=120)))
         except OSError as error:

@@ -3,9 +3,10 @@
 import time
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
 
-from table_evals.sandbox.confinement import Sandbox
-from table_evals.sandbox.process import Stopped, scratch_folder
+from table_evals.sandbox.process import Limits, Process, Stopped, scratch_folder
 
 _START_SECONDS = 120  # for Python and pandas to load, which is not the program's time
 
@@ -17,12 +18,21 @@ class Result:
     error: str = ""
 
 
+class Confined(Protocol):
+    """What a program needs of a `Sandbox`, which itself runs one to check that it works."""
+
+    @property
+    def limits(self) -> Limits: ...
+
+    def start(self, script: str, scratch: Path) -> Process: ...
+
+
 def clean(text: object) -> str:
     """Return text from the sandbox in a form that can be saved."""
     return str(text).encode("utf-8", "replace").decode()
 
 
-def run_program(code: str, sandbox: Sandbox, *, as_main: bool = True) -> Result:
+def run_program(code: str, sandbox: Confined, *, as_main: bool = True) -> Result:
     """Run the code. Without `as_main`, its `__name__` is "builtins", as under a bare `exec`."""
     if not code:
         return Result("ok")

@@ -5,7 +5,7 @@ of freedom fewer than there are clusters. It needs no random numbers, so an inte
 """
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +22,9 @@ class Sample:
     weights: Floats  # 0 for an item that a rule leaves out
     clusters: NDArray[np.intp]
     strata: NDArray[np.intp]
+    # Where a stratum's figure is not a mean: a row for each item, and the function of their sums that gives it.
+    statistics: Floats | None = None
+    from_sums: Callable[[Sequence[float]], float] | None = None
 
     @classmethod
     def of(
@@ -39,13 +42,28 @@ class Sample:
         scores = np.array(values, dtype=float)
         return replace(self, values=np.nan_to_num(scores), weights=np.where(np.isnan(scores), 0.0, self.weights))
 
+    def summed(self, rows: Sequence[Sequence[float]], from_sums: Callable[[Sequence[float]], float]) -> "Sample":
+        """Return the same items, with a figure that is a function of the sums of their statistics.
+
+        >>> Sample.of([1, 0], "ab").summed([(1, 1), (0, 3)], lambda sums: sums[0] / sums[1]).mean()
+        0.25
+        """
+        statistics = np.zeros((len(rows), max(map(len, rows), default=0)))
+        for index in np.flatnonzero(self.weights).tolist():
+            statistics[index] = rows[index]
+        return replace(self, statistics=statistics, from_sums=from_sums)
+
     def mean(self) -> float:
+        if self.from_sums:
+            return _of_sums(self, *(part.sum(axis=0) for part in _sums_by_cluster(self)))
         totals, counts = (np.bincount(self.strata, amounts) for amounts in (self.values * self.weights, self.weights))
         return float(_mean_of_strata(totals.astype(float), counts.astype(float)))
 
     def take(self, indices: ArrayLike) -> "Sample":
         chosen = np.asarray(indices)
-        return Sample(self.values[chosen], self.weights[chosen], self.clusters[chosen], self.strata[chosen])
+        statistics = None if self.statistics is None else self.statistics[chosen]
+        columns = (self.values[chosen], self.weights[chosen], self.clusters[chosen], self.strata[chosen])
+        return Sample(*columns, statistics, self.from_sums)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +87,30 @@ def _mean_of_strata(totals: Floats, counts: Floats) -> Floats:
     return np.asarray(means.sum(axis=-1) / np.maximum(present.sum(axis=-1), 1))
 
 
+def _sums_by_cluster(sample: Sample) -> tuple[Floats, Floats]:
+    """Return the summed statistics, and the weight, of each cluster's items in each stratum."""
+    assert sample.statistics is not None
+    names, rows = np.unique(sample.clusters, return_inverse=True)
+    counts = np.zeros((len(names), int(sample.strata.max(initial=0)) + 1))
+    sums = np.zeros((*counts.shape, sample.statistics.shape[1]))
+    np.add.at(counts, (rows, sample.strata), sample.weights)
+    np.add.at(sums, (rows, sample.strata), sample.statistics)
+    return sums, counts
+
+
+def _of_sums(sample: Sample, sums: Floats, counts: Floats) -> float:
+    assert sample.from_sums
+    figures = [sample.from_sums(row.tolist()) for row in sums[counts > 1e-9]]
+    return sum(figures) / len(figures) if figures else 0.0
+
+
 def _jackknife(sample: Sample) -> tuple[float, Floats]:
     """Return the estimate, and what it would be without each cluster."""
+    if sample.from_sums:
+        sums, weights = _sums_by_cluster(sample)
+        whole, weight = sums.sum(axis=0), weights.sum(axis=0)
+        without = [_of_sums(sample, whole - own, weight - its) for own, its in zip(sums, weights, strict=True)]
+        return _of_sums(sample, whole, weight), np.array(without)
     names, rows = np.unique(sample.clusters, return_inverse=True)
     shape = (len(names), int(sample.strata.max(initial=0)) + 1)
     totals, counts = (

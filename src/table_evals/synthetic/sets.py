@@ -5,7 +5,6 @@ from pathlib import Path
 
 from table_evals.data.files import cache_folder, digest, once
 from table_evals.errors import InputError
-from table_evals.options import Options
 from table_evals.runtime.tokens import Tokenizer, load_pretrained, wrap
 from table_evals.synthetic import domain, hct, long, writer
 
@@ -62,13 +61,14 @@ def generate_long(
     return long.generate(folder, seed=seed, count=count, tokens=tokens, measure=measure, own=own) + notes
 
 
-def cached_set(kind: str, options: Options) -> Path:
+def cached_set(kind: str, seed: int, count: int | None, tokens: int | None) -> Path:
     """Lengths come from the built-in estimate, never from the model's tokenizer, so all models get the same set."""
-    count, tokens = options.count or DEFAULT_COUNTS[kind], options.tokens if kind == "long" else None
-    folder = cache_folder() / "generated" / f"{kind}-{digest([writer.GENERATOR_VERSION, options.seed, count, tokens])}"
+    count = count or DEFAULT_COUNTS[kind]
+    tokens = tokens if kind == "long" else None
+    folder = cache_folder() / "generated" / f"{kind}-{digest([writer.GENERATOR_VERSION, seed, count, tokens])}"
     with once(folder) as needed:
         if needed and kind == "hct":
-            generate_hct(folder, options.seed, count, force=True)
+            generate_hct(folder, seed, count, force=True)
         elif needed:
-            generate_long(folder, options.seed, count, tokens=tokens, force=True)
+            generate_long(folder, seed, count, tokens=tokens, force=True)
     return folder

@@ -1,4 +1,4 @@
-"""LongTableBench's own seven renderings, faults included, as pandas 2.2.3 and tabulate 0.9.0 give them."""
+"""The seven `paper` renderings, faults included, as pandas 2.2.3 and tabulate 0.9.0 give them."""
 
 import io
 import json

@@ -1,126 +1,121 @@
-"""HCT-QA: one question about one table, as text or as an image."""
+"""HCT-QA's definition: the authors' prompts, and their scorer beside ours."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
-from table_evals.benchmarks.base import Benchmark, Run, as_reply, builder
-from table_evals.benchmarks.items import (
-    ANSWERED,
-    FAULTS,
-    Item,
+from table_evals.api import (
+    Asked,
+    Breakdowns,
+    Corpus,
+    Datasets,
+    Definition,
+    Group,
     Metric,
-    Transcript,
-    Turn,
-    fault,
-    fault_reason,
-    fault_shares,
+    Options,
+    Reward,
+    Score,
+    Scorer,
+    TaskSpec,
+    one_of,
+    option,
 )
-from table_evals.data.source import Row
-from table_evals.options import Options
-from table_evals.runtime.episode import Episode, Job, Message, Request
+from table_evals.api.faults import fault
+from table_evals.api.prompts import package_folder
+from table_evals.api.upstream import to_text
+from table_evals.benchmarks.hctqa import training, upstream
+from table_evals.benchmarks.hctqa.method import AuthorsPrompt
+from table_evals.data import golds
+from table_evals.dataset_builders import hctqa as builder
+from table_evals.dataset_builders.hctqa_tables import FORMATS
 from table_evals.scoring import hctqa as rules
 
-_SCORES = [part + rule_set for rule_set in ("", "_corrected") for part in rules.SetScore._fields]
+_PAPER = rules.SetScore._fields
+_CORRECTED = [f"{name}_corrected" for name in _PAPER]
 
 
-def facets(row: Row) -> dict[str, Any]:
-    """Return the groups of a builder's row."""
-    if "topic" in row:
-        return {"topic": row["topic"], "template": str(row["template"])}
-    return {"source": row["source"]} | {
-        f"{kind} property": [name for name, value in row.get(f"{kind}_properties", {}).items() if value is True]
-        for kind in ("table", "question")
-    }
+@dataclass(frozen=True, kw_only=True)
+class HctOptions(Options):
+    # The corpus signs the split, with where it comes from.
+    split: str = option(one_of("all", *builder.SPLITS), "the split", "all", signed=False, for_tables=False)
 
 
-def to_doc(row: Row) -> Row:
-    return {
-        "benchmark": "hctqa",
-        "id": row["id"],
-        "cluster": row["table_id"],
-        "stratum": row.get("topic") or row["source"],
-        "questions": [row["question"]],
-        "references": [row["reference"]],
-        "facets": facets(row),
-    }
+def _load(task: TaskSpec, options: HctOptions) -> Corpus[builder.HctQuestion]:
+    return builder.load(task.params["subset"], format=task.params.get("format"), split=options.split)
 
 
-def grade_reply(doc: Row, reply: str | None, *, split_labels: bool = False) -> Item:
-    (question,), (gold,) = doc["questions"], doc["references"]
-    paper = rules.paper(reply, gold, split_labels=split_labels)
+def _paper(reply: str | upstream.Response, gold: str) -> Score:
+    if isinstance(reply, str):
+        found = rules.paper(reply, gold)
+    else:
+        found = rules.paper(reply.text, gold, split_labels=reply.splits_labels)
+    values = dict(zip(_PAPER, found, strict=True)) if found else dict.fromkeys(_PAPER)
+    values["skipped"] = float(found is None)
+    return Score(values)
+
+
+def _corrected(reply: str, gold: str) -> Score:
     ours, wanted = rules.read_pair(reply, gold)
-    corrected = rules.compare(ours, wanted)
-    scores: dict[str, float | None] = {"answered": float(rules.answered(ours)), "skipped": float(paper is None)}
-    scores.update(zip(_SCORES, (*(paper or [None] * len(corrected)), *corrected), strict=True))
+    values = dict(zip(_CORRECTED, rules.compare(ours, wanted), strict=True))
+    if not rules.answered(ours):
+        return Score(values, None, "no answer")
     reason = f"{len(ours & wanted)} of {len(wanted)} gold values, and {len(ours - wanted)} others"
-    return Item(
-        id=doc["id"],
-        cluster=doc["cluster"],
-        scores=scores,
-        turns=[Turn(question, gold, reply or "", " || ".join(sorted(ours)))],
-        reason=reason if scores["answered"] else "no answer",
-        facets=doc["facets"],
-        doc=doc,
-    )
+    return Score(values, " || ".join(sorted(ours)), reason)
 
 
-class HctQa(Benchmark):
-    name = "hctqa"
-    metrics = (
-        *map(Metric, _SCORES),
-        ANSWERED,
-        fault("skipped"),
-        *FAULTS,
-    )
-    headline = ("f1", "f1_corrected")
-    generation = {"max_gen_toks": 128, "temperature": 0.0, "until": []}  # noqa: RUF012
+def _with_bars(value: Any) -> str | None:
+    """Its replies are not JSON: values have bars between them."""
+    if not isinstance(value, list):
+        return to_text(value)
+    rows = (row if isinstance(row, list) else [row] for row in value)
+    return " || ".join(" | ".join(to_text(cell) or "" for cell in row) for row in rows)
 
-    def __init__(self, spec: Mapping[str, Any], options: Options) -> None:
-        super().__init__(spec, options)
-        self.corpus = builder(self.name).load(spec["subset"], format=spec.get("format"), split=options.split)
-        self.revision, self._rows = self.corpus.revision, {row["id"]: row for row in self.corpus.rows}
-        self.docs = [to_doc(row) for row in self.corpus.rows]
 
-    def signature(self) -> dict[str, Any]:
-        theirs = not (self.prompts.overridden or self.spec.get("format") == "image")
-        return {"prompts": "authors" if theirs else self.prompts.signature, "split": self.corpus.extras["split"]}
+def _asked(config: str, split: str, format: str | None = None) -> Asked:
+    params = {"subset": config} if format is None else {"subset": config, "format": format}
+    return Asked(TaskSpec(f"hctqa_{config}", params), {"split": split})
 
-    def tables(self, doc: Row) -> str:
-        return str(self.corpus.tables(self._rows[doc["id"]]))
 
-    def image(self, doc: Row) -> bytes | None:
-        images = self.corpus.extras.get("images")
-        return images[doc["cluster"]].read_bytes() if images else None
+def _tasks() -> list[TaskSpec]:
+    tasks = [TaskSpec("hctqa_real", {"subset": "real"})]
+    for subset in builder.CONFIGS:
+        for name in (*FORMATS, "image") if subset == "real" else FORMATS:
+            tasks.append(TaskSpec(f"hctqa_{subset}_{name}", {"subset": subset, "format": name}))
+    return tasks
 
-    def first_request(self, doc: Row) -> Request:
-        if image := self.image(doc):
-            return self.request(
-                "", [Message("user", self.prompts.render("image", question=doc["questions"][0]), image)]
-            )
-        wording, table = self.corpus.extras["wording"](self._rows[doc["id"]]), self.tables(doc)
-        system, user = (self.prompts.render(name, **wording, table=table) for name in ("system", "user"))
-        return self.request(system, [Message("user", user)], table, glue=" ")
 
-    def _episode(self, doc: Row) -> Episode:
-        yield self.first_request(doc)
-        return {}
-
-    def job(self, doc: Row, run: Run) -> Job:
-        prefix = (self.name, self.spec["subset"], self.spec.get("format") or "", doc["cluster"])
-        return Job(start=partial(self._episode, doc), prefix=prefix)
-
-    @classmethod
-    def grade_predictions(cls, doc: Row, predictions: Mapping[str, object]) -> list[Item]:
-        given = predictions.get(doc["id"])
-        if isinstance(given, list):  # its replies are not JSON: values have bars between them
-            rows = (row if isinstance(row, list) else [row] for row in given)
-            given = " || ".join(" | ".join(map(as_reply, row)) for row in rows)
-        return super().grade_predictions(doc, {doc["id"]: given})
-
-    @staticmethod
-    def grade(doc: Row, answers: Sequence[str], transcript: Transcript) -> list[Item]:
-        item = grade_reply(doc, answers[0])
-        item.scores |= fault_shares(transcript["steps"])
-        item.reason = fault_reason(transcript["steps"]) or item.reason
-        return [item]
+DEFINITION = Definition(
+    name="hctqa",
+    title="HCT-QA",
+    version=4,
+    tasks=_tasks(),
+    groups=[Group("hctqa", ["hctqa_real", "hctqa_synthetic_csv"]), Group("table_evals", ["hctqa_real"])],
+    load=_load,
+    question=builder.HctQuestion,
+    options=HctOptions,
+    method=AuthorsPrompt,
+    templates=package_folder("prompts") / "hctqa",
+    generation={"max_gen_toks": 128},
+    scorers={
+        "paper": Scorer(metrics=[*map(Metric, _PAPER), fault("skipped")], score=_paper),
+        "corrected": Scorer(metrics=list(map(Metric, _CORRECTED)), score=_corrected, version=3),
+    },
+    write_gold=rules.answer_format,
+    write_value=_with_bars,
+    reward=Reward(
+        name="hct_f1",
+        gold=lambda value, columns: golds.as_bars(value, golds.REWARDS_GOLD),
+        score=lambda reply, gold: rules.corrected(reply, gold).f1,
+    ),
+    metric_classes={"hct_f1": "table_evals.metrics.hct_f1.hct_f1:HctF1"},
+    datasets=Datasets(
+        configs=builder.CONFIGS,
+        arguments=["format"],
+        ask=_asked,
+        rows=lambda method: builder.rows(method.corpus.questions, method.spec.params.get("format")),
+        build=builder.build,
+        card=package_folder("dataset_builders") / "cards" / "hctqa.md",
+    ),
+    training=training.TRAINING,
+    breakdowns=Breakdowns(long=["table property", "question property"]),
+    upstream=upstream.UPSTREAM,
+)

@@ -1,8 +1,7 @@
 """Any lm-eval model that takes a batch through `generate_until`."""
 
 import io
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from inspect import signature
 from typing import Any, TypedDict
 
@@ -10,6 +9,7 @@ from lm_eval.api.instance import Instance
 
 from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.templates import as_dicts, probe
+from table_evals.harness.patches import overridden
 from table_evals.options import Options
 from table_evals.runtime import tokens
 from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver, plain_text
@@ -55,19 +55,6 @@ def open_image(data: bytes) -> Any:
     from PIL import Image
 
     return Image.open(io.BytesIO(data)).convert("RGB")
-
-
-@contextmanager
-def setting(owner: Any, **values: Any) -> Iterator[None]:
-    """Set attributes for a while, so that other tasks in the run find the model as the user made it."""
-    before = {name: vars(owner)[name] for name in values if name in vars(owner)}
-    vars(owner).update(values)
-    try:
-        yield
-    finally:
-        for name in values:
-            del vars(owner)[name]
-        vars(owner).update(before)
 
 
 class _Hook:
@@ -214,7 +201,7 @@ class Engine(Backend):
                 settle(found[0], text)
 
         quiet = {"disable_tqdm": True} if "disable_tqdm" in signature(self.lm.generate_until).parameters else {}
-        with setting(self.lm, cache_hook=_Hook(arrived), **self._overrides(len(calls))):
+        with overridden(self.lm, cache_hook=_Hook(arrived), **self._overrides(len(calls))):
             texts = self.lm.generate_until(instances, **quiet)
         for index, text in zip(range(len(calls)), texts, strict=True):
             settle(index, text)

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from table_evals.data.files import JsonObject
-from table_evals.harness.backends.engine import setting
 from table_evals.harness.backends.server import ChatServer
+from table_evals.harness.patches import overridden
 from table_evals.options import Options
 from table_evals.runtime.backend import Arguments, Call
 from table_evals.runtime.episode import Message, Messages, Settings
@@ -99,7 +99,7 @@ class LiteLLM(ChatServer):
     @contextmanager
     def session(self) -> Iterator[None]:
         """lm-eval lets LiteLLM drop settings silently. Refused aloud, they are dropped by us, and signed."""
-        with setting(self.lm._litellm, drop_params=False, suppress_debug_info=True):
+        with overridden(self.lm._litellm, drop_params=False, suppress_debug_info=True):
             yield
 
     def _call_library(self, payload: JsonObject, call: Call) -> Any:

@@ -27,6 +27,7 @@ from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Backend, Call, 
 from table_evals.runtime.episode import Message, Messages, Settings
 from table_evals.runtime.settings import UNSET
 from table_evals.scoring.reasoning import ends_in_thinking, split_thinking
+from table_evals.tables.image import media_type
 
 log = logging.getLogger(__name__)
 
@@ -281,8 +282,7 @@ class ChatServer(Server):
     def _content(self, message: Message) -> str | list[JsonObject]:
         if not message.image:
             return message.content
-        kind = "image/png" if message.image.startswith(b"\x89PNG") else "image/jpeg"
-        picture = self._picture(kind, base64.b64encode(message.image).decode())
+        picture = self._picture(media_type(message.image), base64.b64encode(message.image).decode())
         parts = [picture, {"type": "text", "text": message.content}]
         return parts[::-1] if "pixtral" in self.name.lower() else parts
 

@@ -46,16 +46,17 @@ function drawCharts() {
     draw(`steps-${index}`, traces, { showlegend: true, xaxis: axis({ title: { text: "step" } }), yaxis: axis({ title: { text: metric } }) });
   });
 
-  if (data.ranking.length) {
-    const places = data.ranking.map((_, place) => place);
-    draw("ranking", [{
-      type: "bar", orientation: "h", y: places, x: data.ranking.map((entry) => entry.value), hovertemplate: "%{x:.2f}<extra></extra>",
-      marker: { color: data.ranking.map((entry) => colour(entry.ours ? "--accent" : "--second")) },
+  data.rankings.forEach(({ ranking, measure }, index) => {
+    if (!ranking.length) return;
+    const places = ranking.map((_, place) => place);
+    draw(`ranking-${index}`, [{
+      type: "bar", orientation: "h", y: places, x: ranking.map((entry) => entry.value), hovertemplate: "%{x:.2f}<extra></extra>",
+      marker: { color: ranking.map((entry) => colour(entry.ours ? "--accent" : "--second")) },
     }], {
-      xaxis: axis({ title: { text: "Avg. F1, paper rules" } }),
-      yaxis: axis({ range: [places.length - 0.5, -0.5], tickvals: places, ticktext: data.ranking.map((entry) => plain(entry.name) + " "), showgrid: false }),
+      xaxis: axis({ title: { text: `Avg. ${plain(measure)}, paper rules` } }),
+      yaxis: axis({ range: [places.length - 0.5, -0.5], tickvals: places, ticktext: ranking.map((entry) => plain(entry.name) + " "), showgrid: false }),
     });
-  }
+  });
 }
 
 itemsReady.then(() => new Promise((resume) => setTimeout(resume, 100))).then(() => unpack("plotly")).then((source) => {

@@ -1,6 +1,7 @@
 """One block's episode: the agent's prompts become requests, and the replies go back to it."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -9,8 +10,9 @@ from table_evals.benchmarks.longda.agent.bridge import Bridge
 from table_evals.benchmarks.longda.agent.config import AgentConfig
 from table_evals.benchmarks.longda.agent.history import Build, History
 from table_evals.benchmarks.longda.agent.tools import Tools
+from table_evals.benchmarks.longda.outcome import AgentOutcome
 from table_evals.dataset_builders.longda_files import SurveyFiles
-from table_evals.runtime.episode import LOST, Episode, Request, Work
+from table_evals.runtime.episode import LOST, Request, Work
 from table_evals.runtime.model import Model
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.scoring.reasoning import after_thinking
@@ -35,9 +37,13 @@ def play(
     sandbox: Sandbox | None,
     model: Model,
     build: Build,
-) -> Episode:
+    started: float,
+) -> Generator[Request | Work, Any, AgentOutcome]:
     """With no sandbox, as in a dry run, only the first request is made."""
-    tools, history, calls, state = Tools(task, queries, files, config), History(model, build), 0, None
+    tools = Tools(task, queries, files, config)
+    history = History(model, build)
+    calls = 0
+    state = None
     with closing(Bridge(task, tools, files, config, sandbox)) as agent:
         while prompt := (yield Work(agent.next_prompt, needs_cpu=False)):
             request: Request | None = history.fit(prompt.messages)
@@ -51,13 +57,15 @@ def play(
             # An agent's next step must not run code that it only drafted while thinking.
             agent.reply((after_thinking(reply.text) or "").strip() or _BLANK)
     steps = agent.steps()
-    return {
-        "state": state or ("success" if steps[-1].is_final_answer else "max_steps_error"),
-        "steps": max(calls - 1, 0),  # as the authors count them
-        "shortened": history.shortened,
-        "answers": tools.answers,
-        "notes": tools.kept_notes,
-        "code": tools.code,
-        "tool_calls": dict(tools.calls),
-        "trace": [shown for shown in map(_shown, steps) if any(shown.values())],
-    }
+    return AgentOutcome(
+        state=state or ("success" if steps[-1].is_final_answer else "max_steps_error"),
+        steps=max(calls - 1, 0),
+        shortened=history.shortened,
+        answers=tools.answers,
+        notes=tools.kept_notes,
+        code=tools.code,
+        tool_calls=dict(tools.calls),
+        trace=[shown for shown in map(_shown, steps) if any(shown.values())],
+        task=task,
+        span=(started, time.time()),
+    )

@@ -1,0 +1,192 @@
+"""How LongDA is asked: a block is one episode of an agent, which reads the survey's files and runs code."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from table_evals.api import Answer, Item, Method, Metric, Options, Run, Transcript, option
+from table_evals.api.faults import fault, faults_of, problem_of
+from table_evals.api.method import Setup, Steps, code_limits
+from table_evals.benchmarks.longda.agent import config as agent_config
+from table_evals.benchmarks.longda.agent.outputs import RunFiles
+from table_evals.benchmarks.longda.outcome import AgentOutcome
+from table_evals.data.files import digest
+from table_evals.dataset_builders.longda import Block, SurveyCorpus
+from table_evals.dataset_builders.longda_files import SurveyFiles
+from table_evals.errors import InputError, require
+from table_evals.options import read_count, read_fraction, read_path
+from table_evals.runtime.episode import LOST, Job, Message, Request, Work
+from table_evals.sandbox.confinement import Sandbox, from_options
+from table_evals.scoring.longda import TOLERANCE
+
+STEP_SECONDS = 300
+AGENT_MIB = 16384
+_MODULES = ("smolagents", "bm25s", "pypdfium2", "docx", "statsmodels", "sklearn")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentOptions(Options):
+    """The method signs these itself, as the config file resolves them."""
+
+    agent_config: Path | None = option(read_path, "a config file in the authors' shape", signed=False, for_tables=False)
+    max_steps: int | None = option(read_count, "the step limit of a block", signed=False)
+    tolerance: float = option(read_fraction, "the relative tolerance", TOLERANCE, signed=False)
+
+
+def add_cost(item: Item, steps: int, tokens: int, span: tuple[float, float]) -> None:
+    """Put a block's cost on its first item."""
+    item.span = span
+    item.scores |= {"steps": steps, "tokens": tokens, "runtime": span[1] - span[0]}
+
+
+def note_doubtful_golds(items: Sequence[Item], block: Block) -> None:
+    """Say in an item's reason if its gold is known to be wrong."""
+    for item, query in zip(items, block.queries, strict=True):
+        if query.gold_problem:
+            item.reason += f"; the gold is doubtful: {query.gold_problem}"
+
+
+def _trace(outcome: AgentOutcome) -> str:
+    parts = [f"Task:\n{outcome.task}"]
+    for number, step in enumerate(outcome.trace, 1):
+        parts += (f"Step {number}, {kind}:\n{text}" for kind, text in step.items() if text)
+    return "\n\n".join(parts)
+
+
+class Agent(Method[Block]):
+    """smolagents' code agent, with the authors' tools."""
+
+    metrics = (
+        Metric("steps", "average", higher_is_better=False, unit="steps a block"),
+        Metric("tokens", "total", higher_is_better=False),
+        Metric("runtime", "time", higher_is_better=False, unit="s"),
+        fault("shortened"),
+    )
+    outcome = AgentOutcome
+    shows_tables = False
+    options: AgentOptions
+    corpus: SurveyCorpus
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        instructions = self.prompts.render("instructions")
+        self.config = agent_config.load(self.options.agent_config, self.options.max_steps, instructions)
+
+    def files(self, block: Block) -> SurveyFiles:
+        return self.corpus.surveys.files(block.survey)
+
+    @property
+    def revision(self) -> str:
+        return self.corpus.surveys.revision
+
+    def find_files(self, questions: Sequence[Block]) -> None:
+        for block in questions:
+            self.files(block)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return from_options(self.options, seconds=STEP_SECONDS, mib=AGENT_MIB)
+
+    def _run_files(self, run: Run) -> RunFiles:
+        """The tasks of several surveys write one set of files."""
+        files = run.shared.get(self.benchmark)
+        if not isinstance(files, RunFiles):
+            files = run.shared[self.benchmark] = RunFiles(self.options, run.model.backend.name, run.rank, run.ranks)
+        return files
+
+    def prepare(self, questions: Sequence[Block], run: Run) -> None:
+        require("longda", *_MODULES)
+        super().prepare(questions, run)
+        if run.model.backend.reloads:
+            raise InputError(
+                f"{self.spec.name} cannot run with data_parallel_size above 1: lm-eval would load the model again at "
+                "every step. Use `vllm serve` with local-chat-completions, or the option `shard`."
+            )
+        if self.config.rpm and not self.options.rpm:
+            run.model.backend.seconds_between = 60 / self.config.rpm
+        if not run.dry:
+            self.sandbox.check("import smolagents")
+            self._run_files(run).expect(questions)
+
+    def signature(self) -> dict[str, object]:
+        own = {"agent": self.config.signature, "max_steps": self.config.max_steps, "tolerance": self.options.tolerance}
+        return {**super().signature(), **own, **code_limits(self.options, STEP_SECONDS)}
+
+    def tables(self, question: Block) -> str:
+        return ""
+
+    def _texts(self, block: Block) -> tuple[str, dict[str, str]]:
+        """Return the task prompt, and each query's part of it."""
+        parts = {
+            query.id: self.prompts.render("query", **asdict(query), number=number, question=turn.text)
+            for number, (query, turn) in enumerate(zip(block.queries, block.turns, strict=True), 1)
+        }
+        files = self.files(block)
+        task = self.prompts.render(
+            "task",
+            queries=parts.values(),
+            instructions=self.config.instructions,
+            survey=files.survey,
+            data=files.listed("data"),
+            documents=files.listed("docs"),
+        )
+        return task, parts
+
+    def first_request(self, question: Block) -> Request:
+        return self.request("", [Message("user", self._texts(question)[0])])
+
+    def episode(self, question: Block, run: Run) -> Steps:
+        from table_evals.benchmarks.longda.agent.episode import play
+
+        started = yield Work(time.time, needs_cpu=False)  # work runs only once the block's turn has come
+        task, parts = self._texts(question)
+        sandbox = None if run.dry else self.sandbox
+        files = self.files(question)
+        return (yield from play(task, parts, files, self.config, sandbox, run.model, self.request, started))
+
+    def job(self, question: Block, run: Run) -> Job:
+        key = [
+            self.signature(),
+            run.model.backend.variant(self.settings),
+            self.system_instruction,
+            self._texts(question)[0],
+            self.files(question).sizes(),
+            run.model.window,
+            self.options.reasoning,
+            self.options.system_prompt,
+        ]
+        return replace(
+            super().job(question, run),
+            prefix=(*self.prompt_start(question), f"{self.corpus.questions.index(question):06}"),
+            lead=None,
+            steps=1 if run.dry else self.config.max_steps + 1,
+            checkpoint=f"block-{digest(key, 32)}",
+            finished=None if run.dry else partial(self._run_files(run).add, question),
+        )
+
+    def perfect_replies(self, question: Block, answers: Sequence[str]) -> Sequence[str]:
+        pairs = zip(question.queries, answers, strict=True)
+        lines = [f"answer(action='add', q_id={query.id!r}, answer={text})" for query, text in pairs]
+        return ["<code>\n" + "\n".join(lines) + "\nfinal_answer('done')\n</code>"]
+
+    @classmethod
+    def answers(cls, question: Block, transcript: Transcript[AgentOutcome]) -> list[Answer]:
+        # A refusal that a shorter history got past is counted as `shortened`.
+        faults = [name for name in faults_of(transcript.replies) if name != "too_long"]
+        if transcript.outcome.state == "too_long":
+            faults.append("too_long")
+        return [Answer(transcript.outcome.answer(query.id), faults=faults) for query in question.queries]
+
+    @classmethod
+    def annotate(cls, items: Sequence[Item], question: Block, transcript: Transcript[AgentOutcome]) -> None:
+        outcome = transcript.outcome
+        add_cost(items[0], outcome.steps, sum(transcript.tokens), outcome.span)
+        items[0].trace = _trace(outcome)
+        note_doubtful_golds(items, question)
+        stopped = problem_of(transcript.replies[-1:]) if outcome.state in LOST else ""
+        for item in items:
+            item.scores["shortened"] = float(bool(outcome.shortened))
+            if stopped:
+                item.reason += f"; the agent stopped early ({stopped})"

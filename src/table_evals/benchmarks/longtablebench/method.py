@@ -1,0 +1,77 @@
+"""How LongTableBench is asked. It is the one benchmark whose tables are cut to fit the context window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from table_evals.api import Item, Options, Outcome, Run, Transcript, one_of, option
+from table_evals.api.faults import fault
+from table_evals.api.method import Steps
+from table_evals.dataset_builders.longtablebench import LongQuestion
+from table_evals.errors import InputError
+from table_evals.methods.direct import Direct, fenced
+from table_evals.runtime.episode import Message, Reply, Request
+
+
+@dataclass(frozen=True, kw_only=True)
+class LongOptions(Options):
+    turns: str = option(one_of("all", "single", "multi"), "all, single or multi", "all")
+    rendering: str = option(one_of("paper", "lossless"), "paper or lossless", "paper")
+    history: str = option(one_of("own", "gold"), "earlier replies, own or gold", "own")
+    history_role: str = option(one_of("assistant", "system"), "their role", "assistant")
+
+
+class CutToFit(Direct[LongQuestion]):
+    """A dialogue in which the middle of the tables is cut out, if they are too long."""
+
+    metrics = (fault("truncated"),)
+    options: LongOptions
+
+    def prepare(self, questions: Sequence[LongQuestion], run: Run) -> None:
+        has_dialogues = any(len(question.turns) > 1 for question in questions)
+        if has_dialogues and self.options.history_role == "system" and not run.model.backend.takes_late_system:
+            raise InputError(
+                "history_role=system cannot be used: this model's chat template refuses or drops a system "
+                "message in mid-conversation. Use history_role=assistant."
+            )
+        super().prepare(questions, run)
+
+    def _opening(self, question: LongQuestion, tables: str) -> Request:
+        record = question.record
+        asked = " ".join(filter(None, (record.evidence, question.turns[0].text)))
+        user = Message("user", self.prompts.render("first", tables=tables, question=asked))
+        return self.request(self.prompts.render("system", single_turn=record.turns == "single"), [user], tables)
+
+    def first_request(self, question: LongQuestion) -> Request:
+        return self._opening(question, self.tables(question))
+
+    def remembered(self, question: LongQuestion, turn: int, reply: Reply) -> Message:
+        text = fenced(question.turns[turn].gold) if self.options.history == "gold" else reply.text
+        return Message(self.options.history_role, text)
+
+    def episode(self, question: LongQuestion, run: Run) -> Steps:
+        later = self.later_messages(question)
+
+        def last_turn(tables: str) -> Request:
+            """The longest prompt of the dialogue, but for the model's own replies."""
+            opening = self._opening(question, tables)
+            messages = list(opening.messages)
+            for turn, text in enumerate(later):
+                messages += (self.remembered(question, turn, Reply()), Message("user", text))
+            return replace(opening, messages=tuple(messages))
+
+        # One cut serves every turn, so the prefix cache holds and all turns see the same tables.
+        reserve = 0 if self.options.history == "gold" else len(later) * self.settings["max_gen_toks"]
+        tables, kept = run.model.fit_tables(self.tables(question), last_turn, reserve)
+        yield from self.converse(question, self._opening(question, tables))
+        return Outcome(truncated=(kept[0], kept[1]) if kept else None)
+
+    def prompt_start(self, question: LongQuestion) -> tuple[str, ...]:
+        # The lengths share tables. Single questions and dialogues differ in their system prompt.
+        return (self.benchmark, self.format, question.record.turns)
+
+    @classmethod
+    def annotate(cls, items: Sequence[Item], question: LongQuestion, transcript: Transcript[Outcome]) -> None:
+        (item,) = items
+        item.scores["truncated"] = float(transcript.outcome.truncated is not None)
+        if transcript.outcome.truncated:
+            item.reason += "; the tables were cut"

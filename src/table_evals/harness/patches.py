@@ -1,0 +1,146 @@
+"""Every change that we make to lm-eval. Check each against a new release before `pyproject.toml` admits it.
+
+None of them changes what another task does. The hook imports this while lm-eval is still being imported, so each
+function imports what it needs when it is called.
+"""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, wraps
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from table_evals.harness.discovery import packaged_folder, task_names, tasks_folder
+
+REQUEST_TYPE = "table_evals_episodes"
+_UNTRUE = ("chat template is not applied", "Concurrent requests are disabled", "Using max length")
+
+_names_only_ours = False  # true while lm-eval loads the tasks of such a command
+
+
+def _wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
+    """Replace a function, unless that has been done. The replacement gets the original before its other arguments."""
+    original = getattr(owner, name)
+    if getattr(original, "is_table_evals_patch", False):
+        return
+
+    @wraps(original)
+    def patched(*args: Any, **kwargs: Any) -> Any:
+        return replacement(original, *args, **kwargs)
+
+    patched.is_table_evals_patch = True  # type: ignore[attr-defined]
+    setattr(owner, name, patched)
+
+
+# Finding our tasks
+
+
+def _include_our_folder(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+    bound = signature(original).bind(*args, **kwargs)
+    given = bound.arguments.get("include_path") or []
+    paths = list(given) if isinstance(given, list | tuple) else [given]
+    folder = tasks_folder()
+    ours = (folder.resolve(), packaged_folder().resolve())
+    # Ours come first, so that a user's task of the same name wins.
+    bound.arguments["include_path"] = [str(folder), *(path for path in paths if Path(path).resolve() not in ours)]
+    if _names_only_ours:
+        bound.arguments["include_defaults"] = False
+    original(*bound.args, **bound.kwargs)
+
+
+def _spare_the_index(original: Callable[..., Any], config: Any, *args: Any, **kwargs: Any) -> Any:
+    """Skip the indexing of lm-eval's own 14,000 task files, which takes seconds, if a command names only ours."""
+    global _names_only_ours
+    given = [config.tasks] if isinstance(config.tasks, str) else config.tasks
+    names = {name for entry in given for name in str(entry).split(",")}
+    _names_only_ours = not config.include_path and names <= task_names()
+    try:
+        return original(config, *args, **kwargs)
+    finally:
+        _names_only_ours = False
+
+
+def add_our_tasks(task_manager: Any) -> None:
+    """Make every `TaskManager` find our tasks, and those of plug-ins."""
+    _wrap(task_manager, "__init__", _include_our_folder)
+    command_line = sys.modules.get("lm_eval.config.evaluate_config")
+    if command_line:
+        _wrap(command_line.EvaluatorConfig, "process_tasks", _spare_the_index)
+
+
+# Running them
+
+
+def add_request_type(run_episodes: Callable[[Any, Sequence[Any]], list[str]]) -> None:
+    """Give every model the method to which the evaluator hands our episodes."""
+    from lm_eval.api.model import LM
+
+    setattr(LM, REQUEST_TYPE, run_episodes)
+
+
+@contextmanager
+def overridden(owner: Any, **values: Any) -> Iterator[None]:
+    """Replace a model's attributes for a while, so that other tasks in the run find it as the user made it.
+
+    An adaptor's `_overrides` lists them: the cache hook, the batch size, the window, and how thinking is decoded.
+    """
+    before = {name: vars(owner)[name] for name in values if name in vars(owner)}
+    vars(owner).update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            del vars(owner)[name]
+        vars(owner).update(before)
+
+
+def use_clustered_errors() -> None:
+    """Give our metrics, and groups of our tasks, standard errors that respect tables."""
+    from lm_eval import evaluator_utils
+    from lm_eval.api.group import Group
+
+    from table_evals.harness.aggregation import Aggregator, mean, mend_group
+
+    def stderr_for_metric(original: Callable[..., Any], metric: Any, bootstrap_iters: int) -> Any:
+        if isinstance(metric, Aggregator) and metric.function is mean:
+            return metric.error
+        return original(metric, bootstrap_iters)
+
+    def aggregate(original: Callable[..., Any], group: Any, *args: Any, **kwargs: Any) -> Any:
+        results = original(group, *args, **kwargs)
+        mend_group(group, results)
+        return results
+
+    _wrap(evaluator_utils, "stderr_for_metric", stderr_for_metric)
+    _wrap(Group, "aggregate", aggregate)
+
+
+def save_whole_files() -> None:
+    """Make the result files of a run with our tasks appear whole or not at all."""
+    from lm_eval.loggers.evaluation_tracker import EvaluationTracker
+
+    from table_evals.harness import saving
+
+    def save_results(original: Callable[..., None], tracker: Any, results: Any, samples: Any = None) -> None:
+        saving.save_results(tracker, results, partial(original, tracker, results, samples))
+
+    def save_samples(original: Callable[..., None], tracker: Any, task_name: str, samples: Any) -> None:
+        saving.save_samples(tracker, task_name, len(samples), partial(original, tracker, task_name, samples))
+
+    _wrap(EvaluationTracker, "save_results_aggregated", save_results)
+    _wrap(EvaluationTracker, "save_results_samples", save_samples)
+    logging.getLogger(EvaluationTracker.__module__).addFilter(saving.is_relevant)
+
+
+def _is_true_of_our_tasks(record: logging.LogRecord) -> bool:
+    message = " ".join(str(record.msg).split())
+    return not any(words in message for words in _UNTRUE)
+
+
+def hide_untrue_warnings() -> None:
+    """Drop what lm-eval says about a model that does not hold for our tasks. For a run that has no others."""
+    for name in ("lm_eval.evaluator", "lm_eval.models.api_models"):
+        logging.getLogger(name).addFilter(_is_true_of_our_tasks)

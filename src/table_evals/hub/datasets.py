@@ -1,0 +1,127 @@
+"""`table_evals.load_dataset`, and the dataset of a benchmark that describes none."""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from table_evals.api import Asked, Built, Datasets, Definition, Method, Question, registry
+from table_evals.api.datasets import ONE_SPLIT, Columns, question_rows
+from table_evals.api.task import Task
+from table_evals.errors import InputError, choose
+from table_evals.options import own_options
+from table_evals.runtime.episode import Messages
+from table_evals.tables.image import data_url
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+_TAKEN_COLUMNS = ("id", "question", "reference", "questions", "references", "table", "image", "messages", "cluster")
+
+
+def _ask(definition: Definition, config: str, split: str, **options: object) -> Asked:
+    spec = registry.task(config).spec
+    fixed = spec.params.get("format")
+    if fixed and options.get("format", fixed) != fixed:
+        raise InputError(f"{config} always shows its tables as {fixed}. Leave out `format`.")
+    if any(option.name == "split" for option in own_options(definition.options)):
+        # `all` is what a user gets by not choosing, and the benchmark may have no split of that name.
+        return Asked(spec, options if split == "all" else {**options, "split": split})
+    choose("split", split, ONE_SPLIT)
+    return Asked(spec, options)
+
+
+def _rows(method: Method[Any]) -> "Dataset":
+    """Each facet is a column too. It holds lists if any question is in several of its groups."""
+    facets = [question.facets for question in method.corpus.questions]
+    columns = {name: f"{name}_group" if name in _TAKEN_COLUMNS else name for one in facets for name in one}
+    lists = {name for one in facets for name, groups in one.items() if not isinstance(groups, str)}
+
+    def more(question: Question) -> Columns:
+        row: dict[str, object] = {"cluster": question.cluster}
+        for name, column in columns.items():
+            groups = question.facets.get(name)
+            row[column] = [groups] if name in lists and isinstance(groups, str) else groups
+        return row
+
+    return question_rows(method, more, **{columns[name]: ["string"] for name in lists})
+
+
+def _build(definition: Definition, configs: Sequence[str], format: str | None = None) -> Built:
+    given = {"format": format} if format else {}
+    tasks = {config: Task(definition, *_ask(definition, config, "all", **given)) for config in configs}
+    revision = "; ".join(f"{config} {task.method.revision}" for config, task in tasks.items())
+    return Built({config: {"test": _rows(task.method)} for config, task in tasks.items()}, revision)
+
+
+def datasets_of(definition: Definition) -> Datasets:
+    """Return a benchmark's own description of its dataset, or else one with a configuration for each task."""
+    return definition.datasets or Datasets(
+        configs=[task.name for task in definition.tasks],
+        arguments=["format", *(option.name for option in own_options(definition.options) if option.name != "split")],
+        ask=partial(_ask, definition),
+        rows=_rows,
+        build=partial(_build, definition),
+    )
+
+
+def _picture_urls(dataset: "Dataset") -> list[str]:
+    """Return where each row's picture is: its file, or else a data URL."""
+    import datasets
+
+    urls = []
+    for stored in dataset.cast_column("image", datasets.Image(decode=False))["image"]:
+        urls.append(data_url(stored["bytes"]) if stored["bytes"] else stored["path"])
+    return urls
+
+
+def _chat(messages: Messages, picture: str | None) -> list[dict[str, object]]:
+    """With a picture, each content is a list of parts, as the processors of transformers take it."""
+    chat: list[dict[str, object]] = []
+    for message in messages:
+        parts = [{"type": "image", "url": picture}] if message.image else []
+        parts.append({"type": "text", "text": message.content})
+        chat.append({"role": message.role, "content": parts if picture else message.content})
+    return chat
+
+
+def with_messages(dataset: "Dataset", task: Task) -> "Dataset":
+    """Return a dataset of some of a task's items, with each one's first prompt."""
+    import datasets
+
+    questions = {item_id: question for question in task.questions for item_id in question.item_ids()}
+    pictures = _picture_urls(dataset) if "image" in dataset.column_names else [None] * len(dataset)
+    column = [
+        _chat(task.method.first_request(questions[item_id]).messages, picture)
+        for item_id, picture in zip(dataset["id"], pictures, strict=True)
+    ]
+    return datasets.concatenate_datasets([dataset, datasets.Dataset.from_dict({"messages": column})], axis=1)
+
+
+def _config(name: str, described: Datasets, given: object) -> object:
+    if not described.configs:
+        return given
+    config = str(given or described.configs[0]).lower().replace("-", "_")
+    return choose(f"configuration of {name}", described.synonyms.get(config, config), described.configs)
+
+
+def load_dataset(
+    name: str,
+    config: "str | PathLike[str] | None" = None,
+    split: str = "all",
+    *,
+    messages: bool = False,
+    **options: Any,
+) -> "Dataset":
+    """Return a benchmark's questions as a `datasets.Dataset`, tables included.
+
+    `config` is one of its configurations, or the folder of your own data. `messages` adds each first prompt.
+    `options` are the benchmark's own arguments, such as `format`. The error for an unknown one lists them.
+    """
+    definition = registry.definition(registry.known("dataset", name, [one.name for one in registry.definitions()]))
+    described = datasets_of(definition)
+    for option in options:
+        choose(f"argument for {name}", option, described.arguments or ["split"])
+    task = Task(definition, *described.ask(_config(name, described, config), split, **options))
+    dataset = described.rows(task.method)
+    return with_messages(dataset, task) if messages else dataset

@@ -1,1 +1,0 @@
-"""Scores the files that the benchmarks' own scripts write, as they are."""
