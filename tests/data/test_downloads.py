@@ -1,12 +1,8 @@
-"""Downloads and uploads, against loopback stand-ins for GitHub and the Hub."""
+"""Downloads, against loopback stand-ins for GitHub and the Hub."""
 
-import base64
 import hashlib
 import io
 import json
-import os
-import subprocess
-import sys
 import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +10,9 @@ from urllib.parse import unquote, urlsplit
 
 import datasets
 import pytest
-from huggingface_hub import DatasetCard, SpaceCard
 from support import CASES
 from support.hctqa_fixture import write_tar
-from support.server import Raw
+from support.server import Raw, python_with_hub
 from table_evals.dataset_builders import hctqa as hctqa_builder
 from table_evals.dataset_builders import hctqa_files
 
@@ -26,7 +21,6 @@ from table_evals.data import archives
 from table_evals.data.download import download
 from table_evals.data.files import blob_id
 from table_evals.errors import DataError
-from table_evals.hub.loading import DATASETS
 
 HELLO, HELLO_BLOB = b"hello\n", "ce013625030ba8dba906f756967f9e9ca394464a"
 
@@ -78,9 +72,8 @@ def test_hctqa_downloads_only_what_a_task_needs_and_mends_a_damaged_cache(mirror
     splits = {"train": ["psa--1--1--A0", "psa--1--1--A1"], "validation": ["psa--1--2--M0"], "test": ["pak--2--1--A0"]}
     monkeypatch.setattr(datasets, "load_dataset", lambda name: {k: {"question_id": v} for k, v in splits.items()})
     corpus = hctqa_builder.load(split="validation")
-    assert [row["id"] for row in corpus.rows] == ["psa--1--2--M0"] and corpus.extras["split"].startswith(
-        "validation-hub-"
-    )
+    assert [question.id for question in corpus.questions] == ["psa--1--2--M0"]
+    assert corpus.signed["split"].startswith("validation-hub-")
 
 
 def test_scitarc_reads_the_hubs_parquet(own_data):
@@ -109,71 +102,6 @@ def test_links_in_an_archive_are_not_followed_and_expansion_is_limited(tmp_path,
     monkeypatch.setattr(archives, "MAX_MEMBER_BYTES", 1000)
     with pytest.raises(DataError, match="past a limit"):
         list(archives.members(write_tar(tmp_path / "b.tar.gz", {"zeros": bytes(1001)}), bool))
-
-
-@pytest.mark.parametrize("name", DATASETS)
-def test_a_build_loads_with_datasets_and_has_a_valid_card(cli, tmp_path, name):
-    cli("build", name, "--out", out := tmp_path / "built")
-    card = DatasetCard.load(out / "README.md")
-    assert card.data.license and all(
-        part in card.text for part in ("## Credit", "## Fields", "## Known faults", "## Citation")
-    )
-    for config in (entry["config_name"] for entry in card.data.configs if entry["config_name"] != "tables"):
-        built = datasets.load_dataset(str(out), config, split="all", cache_dir=str(tmp_path))
-        assert sorted(built["reference"]) == sorted(table_evals.load_dataset(name, config)["reference"])
-
-
-def test_a_rebuild_is_not_served_stale_and_a_strangers_folder_is_not_overwritten(cli, own_data, tmp_path):
-    def first_gold():
-        cli("build", "longda", "--out", tmp_path / "built")
-        return datasets.load_dataset(str(tmp_path / "built"), cache_dir=str(tmp_path))["test"][0]["reference"]
-
-    queries = own_data / "longda" / "benchmark.csv"
-    assert first_gold() == "14.5"
-    queries.write_text(queries.read_text("utf-8").replace("14.5", "15.5"), encoding="utf-8")
-    assert first_gold() == "15.5" and "--force" in cli("build", "longda", "--out", own_data, fails=True)
-
-
-def python_with_hub(server, *arguments, **environment):
-    """huggingface_hub reads its address when it is imported, so this takes a new process."""
-    environment |= {"HF_ENDPOINT": server.url, "HF_TOKEN": "hf_test", "HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0"}
-    done = subprocess.run(
-        [sys.executable, *map(str, arguments)], env=os.environ | environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-@pytest.mark.parametrize(
-    ("name", "kind", "wanted"), [("longda", "dataset", "all/test.parquet"), ("hct_f1", "space", "app.py")]
-)
-def test_push_uploads_the_built_files_and_no_others(serve, tmp_path, name, kind, wanted):
-    def hub(request):
-        if "/preupload/" in request["path"]:
-            return Raw(
-                200,
-                {
-                    "files": [
-                        {"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in request["files"]
-                    ]
-                },
-            )
-        address = f"{server.url}/{kind}s/me/repo"
-        return Raw(200, {"url": address, "commitUrl": f"{address}/commit/{'a' * 40}", "commitOid": "a" * 40})
-
-    server, out = serve(hub), tmp_path / "out"
-    out.mkdir()
-    (out / "secret.txt").write_text("not for the Hub", encoding="utf-8")
-    python_with_hub(
-        server, "-m", "table_evals", "build", name, "--out", out, "--force", "--push", "me/repo", HF_HOME=str(tmp_path)
-    )
-    assert next(request for request in server.requests if request["path"] == "/api/repos/create")["type"] == kind
-    lines = [json.loads(line) for r in server.requests if "/commit/" in r["path"] for line in r["data"].splitlines()]
-    sent = {
-        line["value"]["path"]: base64.b64decode(line["value"]["content"]) for line in lines if line["key"] == "file"
-    }
-    assert sent[wanted] == (out / wanted).read_bytes() and "README.md" in sent and "secret.txt" not in sent
-    assert kind == "dataset" or SpaceCard.load(out / "README.md").data.sdk == "gradio"
 
 
 @pytest.mark.slow
