@@ -6,15 +6,14 @@ import re
 import shlex
 import shutil
 import sys
-from dataclasses import fields
 
 import evaluate
 import pytest
 from lm_eval.__main__ import cli_evaluate
 from support import ROOT
 
-from table_evals.hub.loading import METRICS
-from table_evals.options import Options
+from table_evals.api import registry
+from table_evals.hub.loading import metric_classes
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|yaml)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -66,10 +65,10 @@ def test_links_lead_somewhere_and_every_option_is_documented():
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
     reference = (ROOT / "docs" / "options.md").read_text(encoding="utf-8")
-    assert [option.name for option in fields(Options) if f"`{option.name}`" not in reference] == []
+    assert [name for name in registry.option_meanings() if f"`{name}`" not in reference] == []
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", metric_classes())
 def test_a_metrics_card_is_right_and_its_folder_loads_with_evaluate(name):
     folder = ROOT / "metrics" / name
     outcome = doctest.testfile(str(folder / "README.md"), module_relative=False, encoding="utf-8")
