@@ -43,11 +43,19 @@ MOVED = {
 }
 
 
+def _path_now(name: str) -> str | None:
+    package, _, module = name.rpartition(".")
+    return MOVED.get(name) or (f"{MOVED[package]}.{module}" if package in MOVED else None)
+
+
 class _Finder:
-    """Python asks it last, and it gives the moved module itself, so that both paths share their classes."""
+    """Gives the moved module itself, so that both paths share their classes.
+
+    Python asks it first, or it would load a second copy of a module that lies in a moved package.
+    """
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
-        if name not in MOVED:
+        if _path_now(name) is None:
             return None
         from importlib.machinery import ModuleSpec
 
@@ -59,8 +67,8 @@ class _Finder:
     def exec_module(self, module: "ModuleType") -> None:
         from importlib import import_module
 
-        sys.modules[module.__name__] = import_module(MOVED[module.__name__])
+        sys.modules[module.__name__] = import_module(_path_now(module.__name__) or "")
 
 
 def install() -> None:
-    sys.meta_path.append(_Finder())
+    sys.meta_path.insert(0, _Finder())

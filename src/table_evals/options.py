@@ -58,9 +58,20 @@ def _number(wanted: str, allowed: Callable[[float], bool], kind: type = float) -
     return read
 
 
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """A reader that takes only some values."""
+
+    valid: tuple[str, ...]
+    synonyms: Mapping[str, str]
+
+    def __call__(self, name: str, value: Any) -> str:
+        return choose(f"{name} option", self.synonyms.get(str(value), value), self.valid)
+
+
 def one_of(*valid: str, **synonyms: str) -> Reader:
     """Return a reader that takes only these values. Each keyword is another name for one of them."""
-    return lambda name, value: choose(f"{name} option", synonyms.get(str(value), value), valid)
+    return Choice(valid, synonyms)
 
 
 def read_text(name: str, value: Any) -> str:

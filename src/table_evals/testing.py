@@ -9,7 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from table_evals.api import Answer, Definition, Question, registry
+from table_evals.api.datasets import Columns
 from table_evals.api.grading import checked_score, mark
+from table_evals.api.scores import aggregate
 from table_evals.api.task import Task, some
 from table_evals.errors import TableEvalsError
 from table_evals.hub.datasets import datasets_of, with_messages
@@ -50,8 +52,28 @@ def _golds_score_one(task: Task) -> Iterator[str]:
     left_out = [item.id for item in wrong if item.scores[headline] is None]
     if left_out:
         yield f"an empty reply is left out of {headline}, where it must count as wrong ({some(left_out)})"
-    if all(_close(item.scores[headline], 1) for item in wrong):
-        yield f"an empty reply scores 1 in {headline} for every item"
+    has_gold = {item.id for item in right if all(turn.reply.strip() for turn in item.turns)}
+    lucky = [item.id for item in wrong if item.scores[headline] and item.id in has_gold]
+    if lucky:
+        yield f"an empty reply scores above 0 in {headline} for {len(lucky):,} items ({some(lucky)})"
+    unread = [item.id for item in right if item.id in has_gold and not item.scores[definition.answered]]
+    if len(unread) == len(right):
+        yield "no right reply counts as answered. Give `Score` the answer that was read, as its second value"
+    metric = definition.scorers["corrected"].metrics[0]
+    if not lost and not _close(aggregate(right, metric), 1):
+        yield f"the golds' total in {headline} is {aggregate(right, metric)}, and not 1. Check `from_sums`"
+
+
+def _metric_differs(definition: Definition, row: Columns, gold: object, reply: str) -> str | None:
+    """Return how the derived metric differs from the task's scorers on one reply, if it does."""
+    columns = {name: row[name] for name in definition.reward.columns}
+    rebuilt = definition.reward.gold(row["reference"], columns)
+    for rules, scorer in definition.scorers.items():
+        answer = scorer.read(reply, rules)
+        ours, its = (checked_score(definition, rules, answer, one).values for one in (gold, rebuilt))
+        if ours != its:
+            return f"the metric gives {dict(its)} and the task {dict(ours)} for {row['id']} and the reply {reply!r}"
+    return None
 
 
 def _dataset_agrees(task: Task, limit: int) -> Iterator[str]:
@@ -80,6 +102,10 @@ def _dataset_agrees(task: Task, limit: int) -> Iterator[str]:
             (rewarded,) = rewarding(completions=[reply], reference=[row["reference"]], **columns)
             if not _close(rewarded, scored):
                 yield f"the reward is {rewarded} and the task's score {scored} for {row['id']} and the reply {reply!r}"
+                return
+            difference = None if definition.metric_classes else _metric_differs(definition, row, gold, reply)
+            if difference:
+                yield f"{difference}. `Reward.gold` must build all that `Question.golds` gives"
                 return
         other = own
         if definition.method.shows_tables and not _shows_tables(task, question, row["messages"]):
@@ -134,7 +160,7 @@ def check_benchmark(
 
     - Its ids are unique.
     - Each gold, written as a reply, scores 1 under the `corrected` rules, and an empty reply counts as wrong.
-    - The reward equals the task's score.
+    - The reward and the metric equal the task's score.
     - A run's log scores again to the figures that lm-eval gave.
     - The dataset's `messages` hold the table, or its image.
 

@@ -5,7 +5,7 @@ from support import EXAMPLE
 from support.models import Chat, evaluate
 from support.plugins import exact, loading, question, scoring, towns
 
-from table_evals.api import Metric, Reward, Score, registry
+from table_evals.api import Judging, Metric, Outcome, Reward, Score, Turn, registry
 from table_evals.errors import DataError
 from table_evals.methods import Direct
 from table_evals.testing import BrokenContract, check_benchmark
@@ -49,17 +49,58 @@ class Silent(Direct):
     metrics = (Metric("never", "share"),)
 
 
+class TwoRequests(Direct):
+    def episode(self, question, run):
+        yield self.first_request(question)
+        yield self.first_request(question)
+        return Outcome()
+
+
+class Flagless(str):
+    """A gold that has lost what only a second metric needs."""
+
+
+def with_a_flag(reply, gold):
+    return Score({"right": float(reply == gold), "strict": float(type(gold) is str)}, reply or None)
+
+
+def summed(from_sums):
+    def score(reply, gold):
+        return exact(reply, gold)._replace(statistics={"right": (reply == gold, 1)})
+
+    return scoring(score, [Metric("right", from_sums=from_sums)])
+
+
 BREACHES = {
     "ids that are used more than once: 1 (q0)": {"load": loading([question(0), question(1, id="q0")])},
     "the gold does not score 1 in right for 4 of 4": {"write_gold": lambda gold: f"Answer: {gold}"},
-    "an empty reply scores 1": {"scorers": scoring(lambda reply, gold: exact(gold, gold))},
+    "an empty reply scores above 0 in right for 1 items (q0)": {
+        "scorers": scoring(lambda reply, gold: exact(reply or "Oslo", gold))
+    },
+    "A score runs from 0 to 1": {"scorers": scoring(lambda reply, gold: Score({"right": 100.0 * (reply == gold)}))},
+    "The `from_sums` of right returned 100.0": {"scorers": summed(lambda sums: 100 * sums[0] / sums[1])},
+    "the golds' total in right is 0.5": {"scorers": summed(lambda sums: sums[0] / sums[1] / 2)},
+    "no right reply counts as answered": {"scorers": scoring(lambda reply, gold: Score(exact(reply, gold).values))},
+    "the metric gives {'right': 1.0, 'strict': 0.0} and the task {'right': 1.0, 'strict': 1.0}": {
+        "scorers": scoring(with_a_flag, [Metric("right"), Metric("strict")]),
+        "reward": Reward(gold=lambda value, columns: Flagless(value)),
+    },
+    "needs its own `answers`": {"method": TwoRequests},
+    "an empty reply scores above 0 in right for 4": {"scorers": scoring(lambda reply, gold: exact(gold, gold))},
     "an empty reply is left out": {
         "scorers": scoring(lambda reply, gold: exact(reply, gold) if reply else Score({"right": None}))
     },
     "the reward is 1.0 and the task's score 0": {"reward": Reward(score=lambda reply, gold: float(gold in reply))},
     "lm-eval gave 1.0 for shown, and its log scores 0.0": {"method": Forgetful},
     "the run lacks the metrics never": {"method": Silent},
-    "hold neither its tables nor their image": {"templates": {"first": "{{ question }}"}},
+    "hold neither its tables nor their image": {"templates": {"first": "{{ tables[:3] }}{{ question }}"}},
+    "never uses `question`": {"templates": {"first": "{{ tables }}{question}"}},
+    "never uses `ground_truth`": {
+        "judge": Judging(),
+        "templates": {"first": "{{ tables }}{{ question }}", "judge": "{ground_truth} {prediction}"},
+    },
+    "Did you mean `system`": {"templates": {"first": "{{ tables }}{{ question }}", "sytem": "Be brief."}},
+    "its gold must both be text": {"load": loading([question(0, turns=[Turn("How many?", 4)])])},
     "it has no question": {"load": loading([])},
 }
 

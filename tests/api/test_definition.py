@@ -192,7 +192,7 @@ def test_a_groups_mean_leaves_out_what_its_tasks_leave_out():
         load=load,
         scorers=scoring(score, [Metric("right"), Metric("some")]),
         judge=Judging(),
-        templates={"first": "{{ tables }}{{ question }}", "judge": "{{ prediction }}"},
+        templates={"first": "{{ tables }}{{ question }}", "judge": "{{ ground_truth }} {{ prediction }}"},
     )
     with registry.registered(both):
         figures = metrics(evaluate("towns", Chat("Oslo")), "towns")
@@ -280,7 +280,7 @@ def test_a_wrong_definition_says_what_is_wrong(changes, words):
     [
         ({"load": lambda task, options: [question(0)]}, "must return a Corpus"),
         ({"load": loading([question(0, id=7)])}, "`id` is missing or wrong"),
-        ({"load": loading([question(0, turns=[Turn("How many?", 7)])])}, "`references` is missing or wrong"),
+        ({"load": loading([question(0, turns=[Turn("How many?", 7)])])}, "`turns` is missing or wrong"),
         ({"load": loading([question(0, facets={"year": 2020})])}, "`facets` is missing or wrong"),
         ({"load": loading([question(0, tables=["t.csv"])])}, "must be a TableRef"),
         ({"question": Aliased}, "says Aliased"),

@@ -96,3 +96,17 @@ def test_the_folder_of_tasks_holds_plug_ins_even_if_the_cache_cannot_be_written(
     (tmp_path / "file").touch()
     monkeypatch.setenv("TABLE_EVALS_CACHE", str(tmp_path / "file"))
     assert {"towns.yaml", "hctqa_real.yaml"} <= {path.name for path in tasks_folder().rglob("*.yaml")}
+
+
+def test_a_plug_in_with_enums_for_texts_does_not_break_the_other_tasks(plug_in):
+    code = "import enum\nSize = enum.StrEnum('Size', 'small')\n"
+    plug_in("enums", code + "DEFINITION = towns(tasks=[TaskSpec('towns', {'size': Size.small})])")
+    assert metrics(evaluate("towns", Chat("Oslo")))["right"] == 0.25
+
+
+def test_an_error_in_a_plug_ins_code_is_not_called_ours(plug_in, cli, tmp_path):
+    plug_in("faulty", "DEFINITION = towns(scorers=scoring(lambda reply, gold: 1 / 0))")
+    (tmp_path / "p.jsonl").write_text('{"id": "q0", "prediction": "Oslo"}', encoding="utf-8")
+    with pytest.raises(ZeroDivisionError) as caught:
+        cli("score", tmp_path / "p.jsonl", "--task", "towns")
+    assert "from the plug-in faulty" in caught.value.__notes__[0]

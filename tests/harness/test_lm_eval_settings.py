@@ -12,7 +12,7 @@ from support.server import prompt_of
 
 import table_evals
 from table_evals.api.prompts import package_folder
-from table_evals.errors import InputError
+from table_evals.errors import InputError, TableEvalsError
 
 CUSTOM = "table_evals_custom"
 LONG = "longtablebench_md_8k"
@@ -112,3 +112,41 @@ def test_a_users_yaml_can_change_the_docs_and_add_a_filter(tmp_path):
     results = evaluate("mine", model := Chat("[seven]"), include=[tmp_path], data=EXAMPLE)
     assert metrics(results)["f1"] == 1
     assert ["Again?" in prompt for prompt in model.prompts] == [True]
+
+
+def own_task(folder, task, more):
+    """Write a user's task `mine`, which includes one of ours."""
+    included = next(package_folder("lm_eval_tasks").rglob(f"{task}.yaml"))
+    (folder / "mine.yaml").write_text(f"include: {included}\ntask: mine\n{more}\n", encoding="utf-8")
+
+
+def changing_docs(folder, task, changes):
+    name = f"docs_{folder.name}"
+    code = f"def change(docs):\n    return type(docs)([doc | {changes} for doc in docs[:2]])\n"
+    (folder / f"{name}.py").write_text(code, encoding="utf-8")
+    own_task(folder, task, f"process_docs: !function {name}.change")
+
+
+def test_process_docs_may_give_a_question_other_tables_and_another_id(tmp_path):
+    other = max((EXAMPLE / "tables").glob("*.csv"))
+    changing_docs(tmp_path, CUSTOM, f"{{'id': doc['id'] + '-v2', 'tables': [{other.name!r}]}}")
+    evaluate("mine", model := Chat("[1]"), include=[tmp_path], data=EXAMPLE)
+    stems = [path.stem for path in (EXAMPLE / "tables").iterdir()]
+    assert {stem for stem in stems for prompt in model.prompts if f"{stem}:\n" in prompt} == {other.stem}
+
+
+@pytest.mark.parametrize(
+    ("task", "words"), [("hctqa_real", "`process_docs` must keep that"), (CUSTOM, "used more than once")]
+)
+def test_an_id_that_process_docs_must_not_give_is_refused(tmp_path, task, words):
+    changing_docs(tmp_path, task, "{'id': 'same'}")
+    with pytest.raises(TableEvalsError, match=words):
+        evaluate("mine", Chat("[1]"), include=[tmp_path], data=EXAMPLE)
+
+
+def test_a_users_task_may_spell_markdown_in_full(tmp_path):
+    params = "dataset_kwargs: {benchmark: longtablebench, format: markdown, length: 8k}"
+    own_task(tmp_path, "longtablebench_md_8k", params)
+    evaluate("mine", mine := Chat("[1]"), include=[tmp_path])
+    evaluate("longtablebench_md_8k", ours := Chat("[1]"))
+    assert mine.prompts == ours.prompts

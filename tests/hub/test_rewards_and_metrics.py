@@ -43,3 +43,9 @@ def test_a_metric_loads_with_no_network(monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it opened a connection"))
     for metric in (table_evals.load_metric("hct_f1"), hf_evaluate.load(str(package_folder("metrics") / "hct_f1"))):
         assert metric.compute(predictions=[None, "7"], references=["{7}"] * 2, rules="corrected")["f1"] == 0.5
+
+
+def test_the_question_sets_metric_minds_the_order_where_the_dataset_says_so():
+    given = {"predictions": ['["y", "x"]'], "references": ['["x", "y"]']}
+    scores = [table_evals.load_metric("question_set_f1").compute(**given, ordered=[flag]) for flag in (True, False)]
+    assert [one["exact_match"] for one in scores] == [0, 1]

@@ -128,3 +128,7 @@ def test_a_reward_that_an_earlier_release_pickled_still_scores():
         b"(dp5\nV__name__\np6\nVhct_f1\np7\nsb."
     )
     assert pickle.loads(pickled)(completions=["7", "8"], reference=["{7}", "{7}"]) == [1, 0]
+
+
+def test_a_module_in_a_moved_package_is_not_loaded_twice():
+    assert import_module("table_evals.agent.config") is import_module("table_evals.benchmarks.longda.agent.config")

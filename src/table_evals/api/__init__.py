@@ -6,8 +6,9 @@ reply into a `Score`. Tasks, datasets, rewards, metrics, options, `score` and th
 
 from table_evals.api.datasets import Asked, Built, Datasets, Reward
 from table_evals.api.definition import Definition
+from table_evals.api.faults import answer_in
 from table_evals.api.judging import Judging
-from table_evals.api.method import Method, Run
+from table_evals.api.method import Method, Run, Steps
 from table_evals.api.questions import Corpus, Question, Turn, unlogged
 from table_evals.api.reporting import Breakdowns, Pooling
 from table_evals.api.scores import Answer, Item, Metric, Score, Scorer, final_answer
@@ -15,6 +16,7 @@ from table_evals.api.specs import Group, TaskSpec
 from table_evals.api.tables import FileTable, GridTable, TableRef, TextTable
 from table_evals.api.transcripts import Outcome, Transcript
 from table_evals.options import Options, one_of, option
+from table_evals.runtime.episode import Message, Reply, Request, Work
 from table_evals.tables.table import Table
 
 __all__ = [
@@ -30,22 +32,28 @@ __all__ = [
     "Group",
     "Item",
     "Judging",
+    "Message",
     "Method",
     "Metric",
     "Options",
     "Outcome",
     "Pooling",
     "Question",
+    "Reply",
+    "Request",
     "Reward",
     "Run",
     "Score",
     "Scorer",
+    "Steps",
     "Table",
     "TableRef",
     "TaskSpec",
     "TextTable",
     "Transcript",
     "Turn",
+    "Work",
+    "answer_in",
     "final_answer",
     "one_of",
     "option",

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from table_evals.api.datasets import Datasets, Export, Reward, TrainingSet
 from table_evals.api.docs import own_fields
@@ -16,7 +16,7 @@ from table_evals.api.method import Method
 from table_evals.api.prompts import Templates
 from table_evals.api.questions import Corpus, Question
 from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
-from table_evals.api.scores import Metric, Scorer
+from table_evals.api.scores import Kind, Metric, Scorer
 from table_evals.api.specs import Group, TaskSpec
 from table_evals.api.upstream import Upstream, to_text
 from table_evals.errors import DefinitionError
@@ -101,8 +101,14 @@ class Definition:
         _refuse_repeats("task or group", names)
         for group in self.groups:
             earlier = names[: names.index(group.name)]
-            if not group.members or not set(group.members) <= set(earlier):
-                raise ValueError(f"the members of {group.name} must be tasks of this benchmark, or earlier groups")
+            strangers = [member for member in group.members if member not in earlier]
+            if strangers or not group.members:
+                raise ValueError(
+                    f"the members of {group.name} must be tasks of this benchmark, or earlier groups, and it has "
+                    f"{strangers or 'none'}"
+                )
+            if group.average not in ("items", "tasks", None):
+                raise ValueError(f"the average of {group.name} must be `items`, `tasks` or None")
         for task in self.tasks:
             if "benchmark" in task.params or not all(isinstance(value, str) for value in task.params.values()):
                 raise ValueError(f"the params of {task.name} must be texts, and none may be named `benchmark`")
@@ -120,6 +126,9 @@ class Definition:
                 raise TypeError("a scorer's `metrics` must be a list of at least one Metric")
             if scorer.metrics[0].kind != "score":
                 raise ValueError("a scorer's first metric is its headline, and must be of the kind `score`")
+        for metric in self.metrics:
+            if metric.kind not in get_args(Kind):
+                raise ValueError(f"the kind of {metric.name} must be one of {', '.join(get_args(Kind))}")
         _refuse_repeats("metric", [metric.name for metric in self.metrics])
         if not isinstance(self.templates, Mapping) and not hasattr(self.templates, "is_dir"):
             raise TypeError("`templates` must be a Path, or a dict of texts")

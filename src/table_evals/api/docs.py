@@ -50,7 +50,8 @@ def own_fields(kind: type[Question]) -> list[_Field]:
             continue
         if key in _TAKEN_KEYS:
             raise TypeError(f"the field `{key}` of {kind.__name__} has a name that sample logs use. Rename it")
-        found.append(_Field(field.name, key, hints[field.name], field.default))
+        default = field.default if field.default_factory is MISSING else field.default_factory()
+        found.append(_Field(field.name, key, hints[field.name], default))
     _OWN_FIELDS[kind] = found
     return found
 

@@ -1,6 +1,5 @@
 """From answers to scored items. Runs, logs, files of predictions and the authors' files are all scored here."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -40,7 +39,7 @@ class _Marked(NamedTuple):
 
 
 def _given(rules: str, scorer: Scorer, answer: Answer) -> Any:
-    return answer.extracted[rules] if rules in answer.extracted else scorer.read(answer.reply)
+    return answer.extracted[rules] if rules in answer.extracted else scorer.read(answer.reply, rules)
 
 
 def checked_score(definition: Definition, rules: str, answer: Any, gold: Any) -> Score:
@@ -50,7 +49,7 @@ def checked_score(definition: Definition, rules: str, answer: Any, gold: Any) ->
     try:
         for metric in scorer.metrics:
             value = score.values[metric.name]
-            if value is not None and not math.isfinite(value):
+            if value is not None and not metric.admits(value):
                 raise ValueError(metric.name)
             if value is not None and metric.from_sums and not score.statistics[metric.name]:
                 raise ValueError(metric.name)
@@ -60,15 +59,16 @@ def checked_score(definition: Definition, rules: str, answer: Any, gold: Any) ->
         pass
     raise DefinitionError(
         f"The `{rules}` scorer of {definition.name} returned {score!r}. It must return a Score with a number or None "
-        f"for exactly these metrics: {', '.join(metric.name for metric in scorer.metrics)}. The answer must be text or "
-        "None, and a metric with `from_sums` needs its statistics."
+        f"for exactly these metrics: {', '.join(metric.name for metric in scorer.metrics)}. A score runs from 0 to 1, "
+        "the answer must be text or None, and a metric with `from_sums` needs its statistics."
     )
 
 
 def case_of(definition: Definition, turn: Turn, answer: Answer) -> Case:
     """Return a turn as a judge is asked about it."""
     given = {rules: _given(rules, scorer, answer) for rules, scorer in definition.scorers.items()}
-    return Case(turn.text, turn.gold, given.get("paper", given["corrected"]), given["corrected"])
+    has_paper_rule = definition.judge and definition.judge.read_as_paper and "paper" in given
+    return Case(turn.text, turn.gold, given["paper" if has_paper_rule else "corrected"], given["corrected"])
 
 
 def cases_of(definition: Definition, question: Question, transcript: Transcript[Any]) -> list[Case]:
@@ -88,6 +88,8 @@ def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, ve
             statistics.update(score.statistics)
         if rules == "corrected":
             read = score.answer
+            if answer.problem and not answer.reply:  # a scorer may take silence for an answer, such as "false"
+                values.update({metric.name: 0.0 for metric in scorer.metrics if metric.kind == "score"})
         if score.reason:
             reasons.append(score.reason)
     values.setdefault(definition.answered, float(read is not None))
@@ -142,6 +144,15 @@ def _count_faults(items: Sequence[Item], question: Question, answers: Sequence[A
             item.scores[metric.name] = found.count(metric.name) / len(mine)
 
 
+def _with_every_fault(answers: Sequence[Answer], transcript: Transcript[Any]) -> Sequence[Answer]:
+    """A fault that a method's own `answers` gave to no turn is every turn's."""
+    told = {name for answer in answers for name in answer.faults}
+    if transcript.outcome.shortened:  # a shorter history got past the refusal
+        told.add("too_long")
+    untold = [name for name in faults_of(transcript.replies) if name not in told]
+    return [answer._replace(faults=[*answer.faults, *untold]) for answer in answers] if untold else answers
+
+
 def _extracting(definition: Definition) -> list[str]:
     return [rules for rules, scorer in definition.scorers.items() if scorer.extract]
 
@@ -177,7 +188,7 @@ def grade(
     if texts is not None:
         answers = _with_texts(definition, answers, texts)
     items = mark(definition, question, answers, transcript.verdicts)
-    _count_faults(items, question, answers)
+    _count_faults(items, question, _with_every_fault(answers, transcript))
     items[0].tokens = transcript.tokens
     definition.method.annotate(items, question, transcript)
     return items

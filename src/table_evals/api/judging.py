@@ -113,6 +113,7 @@ class Judge:
     def __init__(self, judging: Judging, prompts: Prompts, path: Path | None = None) -> None:
         self._judging = judging
         self._prompts = prompts
+        prompts.require("judge", "ground_truth", "prediction")
         self._own = _read_template(path) if path else None
         self.signature = f"{'user' if path else 'ours'}-{digest(self.fill(Case('q', 'g', 'p', 'p')), 8)}"
 

@@ -1,12 +1,13 @@
 """Finds and fills prompt templates: a benchmark's own, or those in the user's `prompts` folder."""
 
+import re
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
 from table_evals.data.files import digest
 from table_evals.data.records import MAX_CONFIG_BYTES, read_text
-from table_evals.errors import InputError
+from table_evals.errors import DefinitionError, InputError
 
 Templates = Path | Mapping[str, str]  # a folder of NAME.jinja files, or each template's text by its name
 
@@ -52,6 +53,7 @@ class Prompts:
             self._texts[name] = read_text(path, MAX_CONFIG_BYTES).replace("\r\n", "\n")
         by_file = {name + _SUFFIX: text for name, text in self._texts.items()}
         self.overridden = bool(own)
+        self._checked = set(own)  # a user may leave a variable out on purpose, as for a baseline with no table
         self.signature = f"{'user' if own else 'ours'}-{digest(by_file, 8)}"
         self._error = jinja2.TemplateError
         self._jinja = jinja2.Environment(
@@ -60,6 +62,22 @@ class Prompts:
 
     def __contains__(self, name: str) -> bool:
         return name in self._texts
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._texts)
+
+    def require(self, name: str, *variables: str) -> None:
+        """Refuse a benchmark's template that does not use each of these, since the model would never see it."""
+        if name in self._checked or name not in self:
+            return
+        for variable in variables:
+            if not re.search(rf"\{{[{{%][^}}]*\b{variable}\b", self._texts[name]):
+                raise DefinitionError(
+                    f"The template `{name}` of {self._benchmark} never uses `{variable}`. It is Jinja, so write "
+                    f"{{{{ {variable} }}}}, with two braces on each side."
+                )
+        self._checked.add(name)
 
     def render(self, name: str, /, **values: object) -> str:
         """Return the template of this name, filled in."""

@@ -1,6 +1,6 @@
 """Questions, as a benchmark's `load` gives them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -46,6 +46,7 @@ class Question:
     cluster: str
     turns: Sequence[Turn]
     tables: Sequence[TableRef] = ()  # a question that is read from a log has none
+    context: str = ""  # prose that goes with the tables, such as a caption. It is shown after them, and never logged
     facets: Mapping[str, Facet] = field(default_factory=dict)  # its group in each breakdown, such as {"topic": "sport"}
     stratum: str = ""  # the option `sample` takes the same share of the clusters of each stratum
 
@@ -78,3 +79,6 @@ class Corpus(Generic[AnyQuestion]):
     # The tables come from a fixed release, so a report may take them from a copy that has another revision.
     pinned: bool = False
     signed: Mapping[str, object] = field(default_factory=dict)  # more fields for the signature. None leaves one out
+    # Gives its tables back to a question that was read from a log, where its logged fields name them. A user's
+    # `process_docs` may then change those fields, and the id.
+    restore: Callable[[AnyQuestion], AnyQuestion] | None = None

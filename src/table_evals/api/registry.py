@@ -136,6 +136,12 @@ def broken() -> list[str]:
     return list(_registry().broken)
 
 
+def plug_in_of(modules: Collection[str]) -> str | None:
+    """Return the name of an installed plug-in that any of these modules belongs to."""
+    packages = {module.partition(".")[0] for module in modules} - {"table_evals"}
+    return next((entry.name for entry in _entry_points() if entry.module.partition(".")[0] in packages), None)
+
+
 def known(what: str, name: object, valid: Collection[str]) -> str:
     """Return a name that is valid. The error for any other also names the broken plug-ins, as it may be theirs."""
     try:

@@ -1,15 +1,19 @@
 """Metrics, scorers, and the scored items that results are made of."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from table_evals.api.questions import Facet
+from table_evals.errors import DefinitionError
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.markup import unbold
-from table_evals.scoring.reasoning import split_thinking
+from table_evals.scoring.reasoning import after_thinking, split_thinking
 from table_evals.scoring.rules import mean
+
+Kind = Literal["score", "share", "average", "total", "time"]
 
 
 class Metric(NamedTuple):
@@ -20,12 +24,24 @@ class Metric(NamedTuple):
     """
 
     name: str
-    kind: Literal["score", "share", "average", "total", "time"] = "score"
+    kind: Kind = "score"
     higher_is_better: bool = True
     # For a score whose total is not the mean of its items, such as corpus BLEU. Each `Score` then gives `statistics`
     # under this metric's name, and this function turns their sums into the score, from 0 to 1.
     from_sums: Callable[[Sequence[float]], float] | None = None
     unit: str = ""  # of a cost that the report shows, such as "steps a block"
+
+    def admits(self, value: float) -> bool:
+        """Say whether a value is on this metric's scale, but for rounding."""
+        return -1e-9 <= value <= 1 + 1e-9 if self.kind in ("score", "share") else math.isfinite(value)
+
+    def total(self, summed: Sequence[float]) -> float:
+        """Return `from_sums` of some statistics, and refuse a figure that is off the scale."""
+        assert self.from_sums
+        value = self.from_sums(summed)
+        if not self.admits(value):
+            raise DefinitionError(f"The `from_sums` of {self.name} returned {value!r}. A score runs from 0 to 1.")
+        return value
 
 
 class Score(NamedTuple):
@@ -56,14 +72,19 @@ class Scorer:
     score: Callable[[Any, Any], Score]
     # Finds the answer in a reply. Without it, `score` gets the whole reply. A judge sees what this returns.
     extract: Callable[[str], str] | None = None
+    # True if `extract` and `score` find the answer among any other text. Otherwise `corrected` gets no thinking.
+    finds_answer: bool = False
     version: int = 1  # raise it whenever a change can move a score. Old logs are then signed with the new
 
     @property
     def headline(self) -> str:
         return self.metrics[0].name
 
-    def read(self, reply: str) -> str:
-        """Return what `score` gets for a reply."""
+    def read(self, reply: str, rules: str = "corrected") -> str:
+        """Return what `score` gets for a reply, where this scorer is that rule set."""
+        if rules == "corrected" and not self.finds_answer:
+            visible = after_thinking(reply) or ""
+            reply = reply if visible == reply else visible.lstrip()
         return self.extract(reply) if self.extract else reply
 
 
@@ -113,7 +134,7 @@ def aggregate(items: Sequence[Item], metric: Metric) -> float:
         return covered_time(item.span for item in items)
     if metric.from_sums:
         counted = [item.statistics[metric.name] for item in items if item.scores.get(metric.name) is not None]
-        return metric.from_sums(sums(counted)) if counted else 0.0
+        return metric.total(sums(counted)) if counted else 0.0
     values = (item.scores.get(metric.name) for item in items)
     return float(sum(filter(None, values))) if metric.kind == "total" else mean(values)
 

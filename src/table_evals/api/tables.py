@@ -83,10 +83,15 @@ class GridTable(TableRef):
     table: Table
 
     def __post_init__(self) -> None:
+        if not isinstance(self.table, Table):
+            raise InputError("GridTable takes a Table, as in GridTable(Table(name, rows)).")
         rows = self.table.rows
-        is_text = all(isinstance(cell, str) for row in rows for cell in row)
+        is_text = all(isinstance(row, list | tuple) and all(isinstance(cell, str) for cell in row) for row in rows)
         if not is_text or len({len(row) for row in rows}) != 1:
-            raise InputError(f"The table {self.table.name} must be rows of one length, with text in every cell.")
+            raise InputError(
+                f"The table {self.table.name} must be rows of one length, with text in every cell. Each row is a "
+                "list, and the header comes first."
+            )
 
     @cached_property
     def key(self) -> str:

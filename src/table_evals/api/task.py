@@ -7,7 +7,7 @@ from typing import Any
 
 from table_evals.api import registry
 from table_evals.api.definition import Definition
-from table_evals.api.docs import Damage, from_doc, to_doc
+from table_evals.api.docs import Damage, from_doc, own_fields, to_doc
 from table_evals.api.judging import Judge
 from table_evals.api.method import Method, Setup
 from table_evals.api.prompts import Prompts, check_overrides
@@ -15,7 +15,7 @@ from table_evals.api.questions import Corpus, Question
 from table_evals.api.specs import TaskSpec
 from table_evals.api.tables import TableRef
 from table_evals.data.files import digest
-from table_evals.errors import DataError, DefinitionError
+from table_evals.errors import DataError, DefinitionError, InputError
 from table_evals.options import Options
 
 _NAMED = 5  # ids in a message
@@ -47,6 +47,8 @@ def _check_question(definition: Definition, question: Question) -> None:
             f"{definition.question.__name__}."
         )
     try:
+        if not all(isinstance(text, str) for turn in question.turns for text in turn):
+            raise Damage("turns", "a turn's text and its gold must both be text. Use JSON text for a number or a list")
         from_doc(definition.question, to_doc(definition.name, question))
         if not all(isinstance(table, TableRef) for table in question.tables):
             raise Damage("tables", "each must be a TableRef, such as a FileTable")
@@ -57,7 +59,8 @@ def _check_question(definition: Definition, question: Question) -> None:
         raise DefinitionError(f"{definition.name} loaded the question {question.id!r}, but {error}.") from error
 
 
-def _check_ids(task: str, questions: Sequence[Question]) -> None:
+def check_ids(task: str, questions: Sequence[Question]) -> None:
+    """Refuse questions or items that share an id."""
     for ids in ([one.id for one in questions], [name for one in questions for name in one.item_ids()]):
         repeated = [name for name, count in Counter(ids).items() if count > 1]
         if repeated:
@@ -70,7 +73,9 @@ def _check_ids(task: str, questions: Sequence[Question]) -> None:
 def _checksum(definition: Definition, questions: Sequence[Question]) -> str:
     tables = {table.key: table for question in questions for table in question.tables}
     prints = {key: table.fingerprint() for key, table in tables.items()}
-    return digest([[to_doc(definition.name, one), [prints[table.key] for table in one.tables]] for one in questions])
+    return digest(
+        [[to_doc(definition.name, one), one.context, [prints[table.key] for table in one.tables]] for one in questions]
+    )
 
 
 def _load(definition: Definition, spec: TaskSpec, options: Options) -> Corpus[Any]:
@@ -79,7 +84,7 @@ def _load(definition: Definition, spec: TaskSpec, options: Options) -> Corpus[An
         raise DefinitionError(f"The `load` of {definition.name} must return a Corpus with a list of questions.")
     for question in corpus.questions:
         _check_question(definition, question)
-    _check_ids(spec.name, corpus.questions)
+    check_ids(spec.name, corpus.questions)
     return corpus if corpus.revision else replace(corpus, revision=_checksum(definition, corpus.questions))
 
 
@@ -104,6 +109,19 @@ class Task:
             generation=definition.settings,
         )
         self.method: Method[Any] = definition.method(setup)
+
+    def restored(self, logged: Question) -> Question:
+        """Return a question that was read from a doc, with its tables and all else that a doc leaves out."""
+        if self.method.corpus.restore:
+            restored: Question = self.method.corpus.restore(logged)
+            return restored
+        if logged.id not in self.by_id:
+            raise InputError(
+                f"{self.spec.name} has no question {logged.id!r} in the data at hand. It finds a question's tables by "
+                "its id, so `process_docs` must keep that. For a stored run, compare its signature."
+            )
+        names = ["cluster", "turns", "facets", *(own.name for own in own_fields(type(logged)))]
+        return replace(self.by_id[logged.id], **{name: getattr(logged, name) for name in names})
 
     @classmethod
     def named(cls, name: str, given: object = None) -> "Task":

@@ -39,6 +39,15 @@ def _set_up_output() -> None:
         log.setLevel(logging.INFO)
 
 
+def _whose_bug(error: Exception) -> str:
+    from table_evals.api import registry
+
+    plug_in = registry.plug_in_of(run.modules_in(error))
+    if plug_in:
+        return f"This came from the plug-in {plug_in}. Mend it there, or report it to its authors."
+    return "table-evals did not expect this, so it is a bug of ours. Please report it, with this traceback."
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     _set_up_output()
@@ -70,8 +79,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"table-evals: error: {error}{advice}", file=sys.stderr)
         return 1
     except Exception as error:
-        error.add_note(
-            "table-evals did not expect this, so it is a bug of ours. Please report it, with this traceback."
-        )
+        error.add_note(_whose_bug(error))
         raise
     return 0

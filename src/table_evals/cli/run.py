@@ -218,10 +218,14 @@ def _lm_eval_flags(arguments: argparse.Namespace, given: dict[str, object]) -> l
     return [*argv, *arguments.rest]
 
 
+def modules_in(error: Exception) -> list[str]:
+    """Return the module of each frame that an error passed through, the outermost first."""
+    return [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+
+
 def _is_our_bug(error: Exception) -> bool:
     """Say whether an error came from our own code, and not from lm-eval or from a model that we called."""
-    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    last = next(name for name in reversed(modules) if name.startswith(("table_evals.", "lm_eval")))
+    last = next(name for name in reversed(modules_in(error)) if name.startswith(("table_evals.", "lm_eval")))
     return last.startswith("table_evals.") and not last.startswith("table_evals.harness.backends")
 
 

@@ -4,12 +4,15 @@ lm-eval takes questions as independent, and a group's tasks too, though they may
 formats. Its error bars would be several times too narrow, so `patches.py` puts these in their place for our tasks.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from table_evals.api.scores import Item, Metric, aggregate, covered_time, sums
 from table_evals.data.files import JsonObject
 from table_evals.scoring.statistics import Sample, estimate
+
+log = logging.getLogger(__name__)
 
 
 class Tally(float):
@@ -55,21 +58,26 @@ def wall_clock(tallies: Sequence[Tally]) -> float:
 class Aggregator:
     """What a task gives lm-eval to aggregate one metric: the YAML's function, unless the metric has `from_sums`."""
 
-    def __init__(self, function: Callable[[Sequence[Tally]], float], metric: Metric) -> None:
+    def __init__(self, function: Callable[[Sequence[Tally]], float], metric: Metric, warning: str = "") -> None:
+        """`warning` is logged with two numbers if the scorer has left items out: how many, and of how many."""
         self.__name__ = function.__name__
+        self.warning = warning
         self.function = function
         self.metric = metric
         self.tallies: Sequence[Tally] = ()  # of all ranks, once it has been called
 
     def __call__(self, tallies: Sequence[Tally]) -> float:
         self.tallies = tallies
+        left_out = sum(not tally.weight for tally in tallies) if self.warning else 0
+        if left_out:
+            log.warning(self.warning, left_out, len(tallies))
         return self.sample(tallies).mean() if self.metric.from_sums else self.function(tallies)
 
     def sample(self, tallies: Sequence[Tally], strata: Sequence[str] | None = None) -> Sample:
         """Return tallies as the statistics take them."""
         found = Sample.of(tallies, [tally.cluster for tally in tallies], strata, [tally.weight for tally in tallies])
         if self.metric.from_sums:
-            return found.summed([tally.statistics for tally in tallies], self.metric.from_sums)
+            return found.summed([tally.statistics for tally in tallies], self.metric.total)
         return found
 
     def error(self, tallies: Sequence[Tally], strata: Sequence[str] | None = None) -> float | str:

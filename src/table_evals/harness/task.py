@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,12 @@ from lm_eval.api.registry import register_filter
 from lm_eval.api.task import ConfigurableTask
 
 from table_evals.api import Metric, Question, Transcript, registry
-from table_evals.api.docs import from_doc, own_fields, to_doc
+from table_evals.api.docs import Damage, from_doc, to_doc
 from table_evals.api.grading import answer_texts, cautions, grade
-from table_evals.api.task import Task
+from table_evals.api.task import Task, check_ids
 from table_evals.api.transcripts import read_transcript
 from table_evals.data.files import JsonObject
-from table_evals.errors import InputError
+from table_evals.errors import DefinitionError, InputError
 from table_evals.harness import patches
 from table_evals.harness.aggregation import Aggregator, Tally
 from table_evals.harness.connection import share_lm_eval_log
@@ -58,7 +58,13 @@ class Answers(Filter):
     def _answers(doc: JsonObject, logged: str) -> list[str]:
         definition = registry.definition(doc["benchmark"])
         transcript = read_transcript(definition.method.outcome, json.loads(logged))
-        return answer_texts(definition, from_doc(definition.question, doc), transcript)
+        try:
+            return answer_texts(definition, from_doc(definition.question, doc), transcript)
+        except Damage as error:
+            raise DefinitionError(
+                f"The method of {definition.name} cannot read its own episode, as {error}. One that does not send "
+                "exactly one request for each turn needs its own `answers`."
+            ) from error
 
 
 def _with_whole_paths(given: JsonObject, task: Task) -> JsonObject:
@@ -97,12 +103,9 @@ class EpisodeTask(ConfigurableTask):
 
     def question(self, doc: JsonObject) -> Question:
         """Return a doc's question, with any change that `process_docs` in a user's YAML has made to it."""
-        question = self.loaded.by_id[doc["id"]]
         if not self.config.process_docs:
-            return question
-        changed = from_doc(self.loaded.definition.question, doc)
-        logged = ["cluster", "turns", "facets", *(own.name for own in own_fields(type(question)))]
-        return replace(question, **{name: getattr(changed, name) for name in logged})
+            return self.loaded.by_id[doc["id"]]
+        return self.loaded.restored(from_doc(self.loaded.definition.question, doc))
 
     def doc_to_text(self, doc: JsonObject, *args: Any) -> str:
         return str(doc["questions"][0])
@@ -144,6 +147,7 @@ class EpisodeTask(ConfigurableTask):
     ) -> None:
         self.loaded.method.configure(self.config.generation_kwargs, system_instruction)
         self.run_questions = [self.question(doc) for doc in self.chosen(limit, samples)]
+        check_ids(self.task_name, self.run_questions)
         self.loaded.method.find_files(self.run_questions)
         mine = list(self.doc_iterator(rank=rank, limit=limit, world_size=world_size, samples=samples))
         # A shard can be empty, but lm-eval needs an instance.
@@ -185,7 +189,9 @@ class EpisodeTask(ConfigurableTask):
         metrics = {metric.name: metric for metric in self.loaded.definition.metrics}
         for name, function in super().aggregation().items():
             if name not in self.aggregators:
-                self.aggregators[name] = Aggregator(function, metrics.get(name, Metric(name)))
+                is_headline = name == self.loaded.definition.headline[1]
+                warning = f"{self.task_name}: its scorer leaves %d of %d items out of {name}." if is_headline else ""
+                self.aggregators[name] = Aggregator(function, metrics.get(name, Metric(name)), warning)
         return self.aggregators
 
 

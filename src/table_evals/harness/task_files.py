@@ -23,6 +23,12 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(_Function, lambda dumper, name: dumper.represent_scalar("!function", str(name)))
+# A plug-in may give any kind of text or number that JSON takes, such as an enum's, and must not break the other tasks.
+_Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_str(str.__str__(text)))
+_Dumper.add_multi_representer(int, lambda dumper, number: dumper.represent_int(int(number)))
+_Dumper.add_multi_representer(float, lambda dumper, number: dumper.represent_float(float(number)))
+_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
+_Dumper.add_multi_representer(tuple, _Dumper.represent_list)
 
 
 def _template(definition: Definition) -> JsonObject:
@@ -30,7 +36,7 @@ def _template(definition: Definition) -> JsonObject:
         {
             "metric": metric.name,
             "aggregation": _Function(f"table_evals.harness.aggregation.{_AGGREGATIONS.get(metric.kind, 'mean')}"),
-            "higher_is_better": metric.higher_is_better,
+            "higher_is_better": bool(metric.higher_is_better),
         }
         for metric in definition.metrics
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from table_evals.api import Asked, Built, Datasets, Definition, Method, Question
 from table_evals.api.datasets import ONE_SPLIT, Columns, question_rows
 from table_evals.api.task import Task
 from table_evals.errors import InputError, choose
-from table_evals.options import own_options
+from table_evals.options import Choice, own_options
 from table_evals.runtime.episode import Messages
 from table_evals.tables.image import data_url
 
@@ -19,14 +20,24 @@ if TYPE_CHECKING:
 _TAKEN_COLUMNS = ("id", "question", "reference", "questions", "references", "table", "image", "messages", "cluster")
 
 
+def _splits(definition: Definition) -> Sequence[str]:
+    """Return the known values of a benchmark's own option `split`, or nothing if it has no such option."""
+    for option in own_options(definition.options):
+        if option.name == "split":
+            read = option.metadata["read"]
+            return read.valid if isinstance(read, Choice) else [str(option.default)]
+    return []
+
+
 def _ask(definition: Definition, config: str, split: str, **options: object) -> Asked:
     spec = registry.task(config).spec
     fixed = spec.params.get("format")
     if fixed and options.get("format", fixed) != fixed:
         raise InputError(f"{config} always shows its tables as {fixed}. Leave out `format`.")
-    if any(option.name == "split" for option in own_options(definition.options)):
+    splits = _splits(definition)
+    if splits:
         # `all` is what a user gets by not choosing, and the benchmark may have no split of that name.
-        return Asked(spec, options if split == "all" else {**options, "split": split})
+        return Asked(spec, options if split == "all" and split not in splits else {**options, "split": split})
     choose("split", split, ONE_SPLIT)
     return Asked(spec, options)
 
@@ -49,9 +60,16 @@ def _rows(method: Method[Any]) -> "Dataset":
 
 def _build(definition: Definition, configs: Sequence[str], format: str | None = None) -> Built:
     given = {"format": format} if format else {}
-    tasks = {config: Task(definition, *_ask(definition, config, "all", **given)) for config in configs}
-    revision = "; ".join(f"{config} {task.method.revision}" for config, task in tasks.items())
-    return Built({config: {"test": _rows(task.method)} for config, task in tasks.items()}, revision)
+    splits = [split for split in _splits(definition) if split != "all"] or _splits(definition) or ["test"]
+    built: dict[str, dict[str, Dataset]] = {}
+    revisions = []
+    for config, split in product(configs, splits):
+        task = Task(definition, *_ask(definition, config, split, **given))
+        if task.questions:
+            # `datasets` keeps the name `all` for itself.
+            built.setdefault(config, {})["whole" if split == "all" else split] = _rows(task.method)
+            revisions.append(f"{config} {split} {task.method.revision}")
+    return Built(built, "; ".join(revisions))
 
 
 def datasets_of(definition: Definition) -> Datasets:

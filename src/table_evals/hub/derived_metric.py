@@ -40,7 +40,7 @@ class DerivedMetric(TextMetric):
         items = []
         for index, (reply, reference) in enumerate(zip(predictions, references, strict=True)):
             gold = definition.reward.gold(reference, {name: values[index] for name, values in listed.items()})
-            score = checked_score(definition, rules, scorer.read(reply or ""), gold)
+            score = checked_score(definition, rules, scorer.read(reply or "", rules), gold)
             scores = {"answered": float(score.answer is not None), **score.values}
             items.append(Item(id="", cluster="", scores=scores, turns=[], reason="", statistics=score.statistics))
         reported = [*scorer.metrics, Metric("answered", "share")] if rules == "corrected" else scorer.metrics

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Generator, Sequence
+from difflib import get_close_matches
 
 from table_evals.api.method import Method, Run, Setup, Steps
 from table_evals.api.questions import AnyQuestion
 from table_evals.api.transcripts import Outcome
+from table_evals.errors import DefinitionError
 from table_evals.methods.rendering import RenderedTables
+from table_evals.options import Options
 from table_evals.runtime.episode import Message, Reply, Request
 
 
@@ -32,7 +35,11 @@ class Direct(Method[AnyQuestion]):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.format = self.spec.params.get("format") or self.options.format
+        fixed = self.spec.params.get("format")
+        self.format = Options.parse({"format": fixed}).format if fixed else self.options.format
+        misspelt = get_close_matches("system", self.prompts.names, 1, 0.8)
+        if misspelt and "system" not in self.prompts:
+            raise DefinitionError(f"{self.benchmark} has the template `{misspelt[0]}`. Did you mean `system`?")
         self._rendered = RenderedTables(self.format)
 
     def signature(self) -> dict[str, object]:
@@ -51,22 +58,25 @@ class Direct(Method[AnyQuestion]):
             self._rendered.pack(table)
 
     def tables(self, question: AnyQuestion) -> str:
-        return "" if self.format == "image" else self._rendered.text(question.tables)
+        tables = "" if self.format == "image" else self._rendered.text(question.tables)
+        return f"{tables}{question.context}\n\n" if question.context else tables
 
     def image(self, question: AnyQuestion) -> bytes | None:
         return self._rendered.picture(question.tables) if self.format == "image" else None
 
     def first_request(self, question: AnyQuestion) -> Request:
         tables = self.tables(question)
+        self.prompts.require("first", "tables", "question")
         system = self.prompts.render("system") if "system" in self.prompts else ""
         user = self.prompts.render("first", tables=tables, question=question.turns[0].text)
         image = self.image(question)
         if image:  # many vision models' templates have no system role
-            return self.request("", [Message("user", "\n\n".join(filter(None, (system, user))), image)])
+            return self.request("", [Message("user", "\n\n".join(filter(None, (system, user))), image)], tables)
         return self.request(system, [Message("user", user)], tables)
 
     def later_messages(self, question: AnyQuestion) -> list[str]:
         """Return the user's message for each turn after the first."""
+        self.prompts.require("next", "question")
         return [self.prompts.render("next", question=turn.text) for turn in question.turns[1:]]
 
     def remembered(self, question: AnyQuestion, turn: int, reply: Reply) -> Message:

@@ -23,6 +23,7 @@ from table_evals.runtime.transcript import FORMAT_VERSION, Recording
 log = logging.getLogger(__name__)
 
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+_JUDGED = ("judge", "judge_prompt")  # the fields of a signature that `table-evals judge` changes afterwards
 _OUR_DOC = re.compile(rb'\s*\{"doc_id": \d+, "doc": \{"benchmark": ')
 
 
@@ -162,7 +163,7 @@ def _latest(logs: Sequence[Log]) -> list[Log]:
             log.warning("%s has no readable results file, so the task's other log is read instead.", found.path)
             continue
         key = (*_run_key(found), found.task)
-        if key in latest and latest[key].identity != found.identity:
+        if key in latest and latest[key].identity.fields(_JUDGED) != found.identity.fields(_JUDGED):
             log.warning(
                 "%s was run again with other settings. Only the latest, %s, is read.", found.task, found.path.name
             )
@@ -204,7 +205,7 @@ def _fulfils(found: Log, plan: Plan) -> bool:
     """Say whether a log came from this very plan, and not from an earlier run with other settings."""
     if found.task not in plan.tasks or not _follows(found, plan):
         return False
-    learnt = ["judge", "judge_prompt", "system", "dropped"]
+    learnt = [*_JUDGED, "system", "dropped"]
     if "dropped" in found.identity.fields():
         learnt += ["generation", "sampling_seed"]
     return found.identity.fields(learnt) == plan.tasks[found.task].fields(learnt)

@@ -61,6 +61,9 @@ class Result:
         """What must be shown wherever its score is. Empty if nothing."""
         marks = [f"partial: {', '.join(self.gaps)}"] if self.gaps else []
         marks += losses(self.items)
+        left_out = sum(item.scores.get(self.headline[1]) is None for item in self.items)
+        if left_out:
+            marks.append(f"its scorer leaves {left_out:,} of its items out of {self.headline[1]}")
         if self.altered:
             marks.append(f"{self.altered:,} of its samples changed after the run")
         if self.unpredicted:

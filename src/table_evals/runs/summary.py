@@ -67,7 +67,7 @@ def samples(items: Sequence[Item], metrics: Sequence[Metric], stratum: str | Non
     for metric in metrics:
         sample = shape.scored([item.scores.get(metric.name) for item in items])
         if metric.from_sums:
-            sample = sample.summed([item.statistics.get(metric.name, ()) for item in items], metric.from_sums)
+            sample = sample.summed([item.statistics.get(metric.name, ()) for item in items], metric.total)
         found[metric.name] = sample
     return found
 

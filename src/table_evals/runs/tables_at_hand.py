@@ -27,12 +27,10 @@ def prompts_of(found: Log, wanted: str | None) -> Iterator[tuple[str, list[Messa
     task = None
     for sample in found.samples():
         identifier = sample.question.id
-        if wanted not in (None, identifier):
+        if wanted not in (None, identifier, *sample.question.item_ids()):
             continue
         if not found.spec:
             raise InputError(f"{found.path} has no results file beside it, so its tables cannot be found.")
         task = task or task_of(sample.definition, found.spec, found.options)
-        question = task.by_id.get(identifier)
-        if question is None:
-            raise InputError(f"The data at hand has no item {identifier!r}. Compare the run's signature.")
+        question = task.restored(sample.question)
         yield identifier, rebuild(sample.recording, task.method.tables(question), task.method.image(question))

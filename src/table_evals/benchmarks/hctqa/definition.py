@@ -97,7 +97,7 @@ DEFINITION = Definition(
     generation={"max_gen_toks": 128},
     scorers={
         "paper": Scorer(metrics=[*map(Metric, _PAPER), fault("skipped")], score=_paper),
-        "corrected": Scorer(metrics=list(map(Metric, _CORRECTED)), score=_corrected, version=3),
+        "corrected": Scorer(metrics=list(map(Metric, _CORRECTED)), score=_corrected, finds_answer=True, version=3),
     },
     write_gold=rules.answer_format,
     write_value=_with_bars,

@@ -74,7 +74,10 @@ DEFINITION = Definition(
     scorers={
         "paper": Scorer(metrics=[Metric("match"), Metric("coverage", "share")], score=_paper),
         "corrected": Scorer(
-            metrics=[Metric("match_corrected"), Metric("coverage_corrected", "share")], score=_corrected, version=3
+            metrics=[Metric("match_corrected"), Metric("coverage_corrected", "share")],
+            score=_corrected,
+            finds_answer=True,
+            version=3,
         ),
     },
     answered="coverage",

@@ -85,7 +85,7 @@ DEFINITION = Definition(
     templates=package_folder("prompts") / _NAME,
     scorers={
         "paper": Scorer(metrics=[Metric("f1")], score=_paper),
-        "corrected": Scorer(metrics=[Metric("f1_corrected")], score=_corrected, version=3),
+        "corrected": Scorer(metrics=[Metric("f1_corrected")], score=_corrected, finds_answer=True, version=3),
     },
     pooling=Pooling(stratum="length", part="turns"),
     write_gold=fenced,

@@ -27,13 +27,16 @@ def _score(reply: str, gold: Gold) -> Score:
     return Score(values, shown(answer), "the wrong order" if f1 == 1 and not exact else f"F1 {f1:.2f}")
 
 
+def _holds(columns: Columns, name: str) -> bool:
+    return not golds.is_missing(columns.get(name)) and bool(columns[name])
+
+
 def _rewarded_gold(value: Any, columns: Columns) -> Gold:
     given = columns.get("tolerance")
     tolerance = read_tolerance(given)
     if tolerance is None and not golds.is_missing(given):
         raise InputError(f"`tolerance` must be a share below 1, such as 0.01, but is {given!r}.")
-    respelt = columns.get("respelt")
-    marking = Marking(tolerance=tolerance, respelt=not golds.is_missing(respelt) and bool(respelt))
+    marking = Marking(ordered=_holds(columns, "ordered"), tolerance=tolerance, respelt=_holds(columns, "respelt"))
     return Gold(golds.decoded(value, golds.REWARDS_GOLD), marking)
 
 
@@ -56,9 +59,11 @@ DEFINITION = Definition(
     options=SetOptions,
     method=Direct,
     templates=package_folder("prompts") / "question_set",
-    scorers={"corrected": Scorer(metrics=[Metric("f1"), Metric("exact_match")], score=_score, version=3)},
+    scorers={
+        "corrected": Scorer(metrics=[Metric("f1"), Metric("exact_match")], score=_score, finds_answer=True, version=3)
+    },
     write_gold=fenced,
-    reward=Reward(name="question_set_f1", gold=_rewarded_gold, columns=["tolerance", "respelt"]),
+    reward=Reward(name="question_set_f1", gold=_rewarded_gold, columns=["ordered", "tolerance", "respelt"]),
     datasets=Datasets(
         configs=(),
         arguments=["format"],

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -68,6 +68,10 @@ def load(task: TaskSpec, options: SetOptions) -> Corpus[SetQuestion]:
     def table(view: View) -> FileTable:
         return FileTable(found.folder / "tables" / view.name, view.encoding, view.sheet, view.range)
 
+    def restore(logged: SetQuestion) -> SetQuestion:
+        views = logged.views or [View(name=name) for name in logged.files]
+        return replace(logged, tables=tuple(map(table, views)))
+
     questions = [
         SetQuestion(
             id=entry.id,
@@ -83,4 +87,5 @@ def load(task: TaskSpec, options: SetOptions) -> Corpus[SetQuestion]:
         for entry in found.rows
     ]
     generated = {"seed": options.seed, "tokens": options.tokens if kind == "long" else None}
-    return Corpus(questions=questions, revision=found.revision, signed={} if kind == "custom" else generated)
+    signed = {} if kind == "custom" else generated
+    return Corpus(questions=questions, revision=found.revision, signed=signed, restore=restore)

@@ -56,6 +56,7 @@ DEFINITION = Definition(
             metrics=[Metric("match_corrected"), Metric("match_symbolic")],
             extract=extract.corrected_answer,
             score=_corrected,
+            finds_answer=True,
             version=3,
         ),
     },
