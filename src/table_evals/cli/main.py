@@ -1,6 +1,7 @@
 """The entry point: parses the command line, and turns a user's mistake into one message."""
 
 import argparse
+import atexit
 import errno
 import gc
 import logging
@@ -13,6 +14,8 @@ from table_evals import __version__
 from table_evals.cli import data, generate, results, run, tasks
 from table_evals.errors import TableEvalsError
 from table_evals.tables.table import TableError
+
+_LOAD_A_MODEL = ("run", "judge")
 
 
 def parser(command: str | None = None) -> argparse.ArgumentParser:
@@ -58,13 +61,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments.rest = rest
     arguments.argv = words
     gc.set_threshold(100_000)  # by default, reading a large file spends a third of its time in the collector
+    if arguments.command not in _LOAD_A_MODEL:
+        atexit.register(gc.freeze)  # or Python searches every module for garbage before it ends
     try:
         arguments.handler(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print(
             "\nStopped."
-            + " Finished replies are kept: run the same command to go on." * (arguments.command in ("run", "judge")),
+            + " Finished replies are kept: run the same command to go on." * (arguments.command in _LOAD_A_MODEL),
             file=sys.stderr,
         )
         return 130

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tabulate import tabulate
-
 from table_evals.data.files import JsonObject
 from table_evals.runs import signature
 from table_evals.runs.comparability import Unlike, unlike
@@ -82,6 +80,8 @@ def show(figure: Estimate) -> str:
 
 
 def plain_table(rows: Sequence[Sequence[Any]], headers: Sequence[str]) -> str:
+    from tabulate import tabulate
+
     return str(tabulate([[printable(str(cell)) for cell in row] for row in rows], headers, disable_numparse=True))
 
 

@@ -14,8 +14,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from table_evals.data.files import JsonObject
 from table_evals.sandbox.janitor import swept_prefix
 
@@ -138,6 +136,8 @@ class Process:
                 self._errors = (self._errors + data)[-2000:]
 
     def _watch(self) -> None:
+        import psutil
+
         limits, memory = self._limits, 0
         with suppress(psutil.Error):
             family = psutil.Process(self._child.pid).children(recursive=True)
