@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from table_evals.tables.lossless import sql_name
-from table_evals.tables.table import MAX_CELLS, MAX_FILE_BYTES, Table, TableError, check_cells, counted, read_bytes
+from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells, counted, most_cells, read_bytes
 from table_evals.tables.values import CellWriter
 
 log = logging.getLogger(__name__)
@@ -126,13 +126,13 @@ class _Reader:
     def _select(self, entry: _Entry, width: int, place: str) -> list[list[str]]:
         # An index that holds every column would give the rows in its own order.
         source = sql_name(entry.name) + (" NOT INDEXED" if entry.kind == _TABLE else "")
-        most = MAX_CELLS // max(width, 1) + 1
+        most = most_cells() // max(width, 1) + 1
         (height,) = self.database.execute(f"SELECT count(*) FROM (SELECT 1 FROM {source} LIMIT {most})").fetchone()
         check_cells(height * width, place)
         self.cells += height * width
-        if self.cells > MAX_CELLS:
+        if self.cells > most_cells():
             raise TableError(
-                f"{self.writer.where}: its tables have more than the limit of {MAX_CELLS:,} cells. "
+                f"{self.writer.where}: its tables have more than the limit of {most_cells():,} cells. "
                 "Name one of them in the question's `sheet` field."
             )
         cursor = self.database.execute(f"SELECT * FROM {source}")

@@ -1,6 +1,8 @@
 """The table type, and the limits on what is read into one."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -40,9 +42,27 @@ class Table:
                     yield r, c, height, width
 
 
+_raised_limit: ContextVar[int | None] = ContextVar("raised_limit", default=None)
+
+
+@contextmanager
+def cell_limit(cells: int) -> Iterator[None]:
+    """Let the tables that are read inside this block have so many cells."""
+    token = _raised_limit.set(cells)
+    try:
+        yield
+    finally:
+        _raised_limit.reset(token)
+
+
+def most_cells() -> int:
+    """Return the limit that holds now."""
+    return _raised_limit.get() or MAX_CELLS
+
+
 def check_cells(count: int, where: object) -> None:
-    if count > MAX_CELLS:
-        raise TableError(f"{where}: more than the limit of {MAX_CELLS:,} cells. Split it into smaller tables.")
+    if count > most_cells():
+        raise TableError(f"{where}: more than the limit of {most_cells():,} cells. Split it into smaller tables.")
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
