@@ -13,9 +13,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from table_evals.data.files import JsonObject
 from table_evals.sandbox.janitor import swept_prefix
+
+if TYPE_CHECKING:
+    import psutil
 
 _WATCH_EVERY = 0.1  # seconds
 _MOST_FILES = 10_000
@@ -135,17 +139,24 @@ class Process:
             else:
                 self._errors = (self._errors + data)[-2000:]
 
+    def family(self) -> list["psutil.Process"]:
+        """Return the processes that it has started, and theirs."""
+        import psutil
+
+        with suppress(psutil.Error):
+            return list(psutil.Process(self._child.pid).children(recursive=True))
+        return []
+
     def _watch(self) -> None:
         import psutil
 
         limits, memory = self._limits, 0
-        with suppress(psutil.Error):
-            family = psutil.Process(self._child.pid).children(recursive=True)
-            if len(family) > limits.processes:
-                raise Stopped("limit", f"it started more than {limits.processes} processes")
-            for member in family:
-                with suppress(psutil.Error):
-                    memory += member.memory_info().rss
+        family = self.family()
+        if len(family) > limits.processes:
+            raise Stopped("limit", f"it started more than {limits.processes} processes")
+        for member in family:
+            with suppress(psutil.Error):
+                memory += member.memory_info().rss
         if memory > limits.mib * 2**20:
             raise Stopped("limit", f"it used more than {limits.mib} MiB of memory")
         if _overfull(self._scratch, limits.file_mib * 2**20):

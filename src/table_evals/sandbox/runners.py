@@ -1,0 +1,134 @@
+"""Runs a model's SQL and Python on tables. A confined process serves many programs, so that none pays for a start."""
+
+import math
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from table_evals.errors import SandboxError
+from table_evals.sandbox.confinement import Sandbox
+from table_evals.sandbox.process import Stopped, scratch_folder
+from table_evals.sandbox.program import clean
+from table_evals.tables.typed import Cell
+
+MOST_VALUES = 10_000  # of a result
+MOST_CHARACTERS = 1_000_000
+_LOAD_SECONDS = 600  # to start, and to load the tables, which is not the program's time
+_LONGEST_ERROR = 300  # characters
+_DIGITS = 15  # a float's others are noise: 0.1 + 0.2 is 0.3
+
+Script = Literal["queries", "frames"]  # in `inner/`
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ending:
+    """How a program ended."""
+
+    status: Literal["ok", "error", "time-out", "limit", "too large", "no output"]
+    error: str = ""
+    columns: Sequence[str] = ()  # none where a Python value had no names
+    rows: Sequence[Sequence[Cell | bool]] = ()
+    keyed: bool = False  # it was a dict, and each row starts with a key
+
+
+def _tidy(cell: Cell | bool) -> Cell | bool:
+    if not isinstance(cell, float):
+        return clean(cell) if isinstance(cell, str) else cell
+    if not math.isfinite(cell):
+        return str(cell)
+    cell = cell if cell.is_integer() else float(f"{cell:.{_DIGITS}g}")
+    return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
+
+
+def _read(message: object) -> Ending:
+    """A Python program can write any message in its fork's name, so nothing in one is trusted."""
+    try:
+        ending = msgspec.convert(message, Ending)
+    except (msgspec.ValidationError, UnicodeError):
+        return Ending(status="error", error="it ended with no result that can be read")
+    if ending.status == "too large" or sum(map(len, ending.rows)) > MOST_VALUES:
+        error = f"its result has more than {MOST_VALUES:,} values or {MOST_CHARACTERS:,} characters"
+        return Ending(status="too large", error=error)
+    return Ending(
+        status=ending.status,
+        error=clean(ending.error)[:_LONGEST_ERROR],
+        columns=[clean(name) for name in ending.columns],
+        rows=[[_tidy(cell) for cell in row] for row in ending.rows],
+        keyed=ending.keyed and all(ending.rows),
+    )
+
+
+class _Runner:
+    """One confined process, with its working folder."""
+
+    def __init__(self, sandbox: Sandbox, script: Script) -> None:
+        self._limits = sandbox.limits
+        self._runs_python = script == "frames"
+        with ExitStack() as stack:
+            self._scratch = stack.enter_context(scratch_folder())
+            self.process = stack.enter_context(closing(sandbox.start(script, self._scratch)))
+            self.close = stack.pop_all().close
+        # Under bwrap: its own second process, and the script. Otherwise the script, beside its supervisor.
+        self._own_processes = 2 if sandbox.kind == "bwrap" else 1
+        self.is_fresh = True  # nothing is left in it that could reach the next program
+
+    def run(self, code: str, file: Path, variables: Mapping[str, str]) -> Ending:
+        job = {"code": code, "file": str(file), "variables": dict(variables)}
+        self.is_fresh = False
+        self.process.send(job | {"most_values": MOST_VALUES, "most_characters": MOST_CHARACTERS})
+        try:
+            self.process.receive(time.monotonic() + _LOAD_SECONDS)
+        except Stopped as stop:
+            raise SandboxError(f"The sandbox could not load the tables: {stop}. Is `code_memory` too low?") from None
+        try:
+            ending = _read(self.process.receive(time.monotonic() + self._limits.seconds))
+        except Stopped as stop:
+            return _read({"status": stop.cause, "error": str(stop)})
+        self.is_fresh = ending.status != "limit" and not self._has_leftovers()
+        return ending
+
+    def _has_leftovers(self) -> bool:
+        if not self._runs_python:
+            return False
+        return any(self._scratch.iterdir()) or len(self.process.family()) != self._own_processes
+
+
+class Runners:
+    """Gives each thread a process of its own, since a confined process ends with the thread that started it."""
+
+    def __init__(self, sandbox: Sandbox, script: Script) -> None:
+        self._sandbox = sandbox
+        self._script = script
+        self._idle: dict[threading.Thread, _Runner] = {}
+        self._busy: set[_Runner] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(self, code: str, file: Path, variables: Mapping[str, str]) -> Ending:
+        """Run a program on a SQLite file. `variables` holds each data frame's table, by its name in Python."""
+        with self._lock:
+            runner = self._idle.pop(threading.current_thread(), None) or _Runner(self._sandbox, self._script)
+            self._busy.add(runner)
+        try:
+            return runner.run(code, file, variables)
+        finally:
+            with self._lock:
+                self._busy.remove(runner)
+                if runner.is_fresh and not self._closed:
+                    self._idle[threading.current_thread()] = runner
+                else:
+                    runner.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for runner in self._busy:
+                runner.process.kill()
+            while self._idle:
+                self._idle.popitem()[1].close()
