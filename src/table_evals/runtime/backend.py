@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from table_evals.data.files import JsonObject
+from table_evals.data.files import JsonObject, digest
 from table_evals.runtime.episode import Messages, Request, Settings
 from table_evals.runtime.tokens import Tokenizer
 
@@ -28,6 +28,8 @@ class Call:
     tokens: int
     table_tokens: int  # 0 where nothing needs it: for a stream, or a server that counts for itself
     ids: list[int] | None = None  # the whole prompt, if the backend has an encoder and there is no image
+    sample: int | None = None  # the job's
+    seed: int | None = None  # of a sample. It is also in `settings`, if the backend takes one there
 
 
 Loss = Literal["too_long", "system_role", "failed", "refused"]
@@ -143,6 +145,10 @@ class Backend(ABC):
         """Return the settings that this backend really uses when given these, as the signature records them."""
         return dict(settings)
 
+    def takes_seed(self, settings: Settings) -> bool:
+        """Say whether a call's settings may hold a seed of its own."""
+        return False
+
     def dropped(self, settings: Settings) -> list[str]:
         """Return the settings that were left out because the server refused them."""
         return []
@@ -185,3 +191,8 @@ class Backend(ABC):
     @abstractmethod
     def generate(self, calls: Sequence[Call], deliver: Deliver) -> None:
         """Deliver one completion per call, each as soon as it is known. A server gets one call, from a thread."""
+
+
+def seed_of(*parts: object) -> int:
+    """Return a seed that any engine or server takes, and that is the same on any machine."""
+    return int(digest(parts, 8), 16) % 2**31

@@ -37,6 +37,8 @@ class DryBackend(Backend):
         """Count the longest known prefix: the previous turn, all up to the tables' end, or all before them."""
         messages, tables = call.messages, call.request.tables
         known = [self._seen.get(prompt_hash(messages[:-2]), 0)]
+        if call.sample is not None:  # another sample may have sent this very prompt
+            known.append(self._seen.get(call.key[:32], 0))
         self._seen[call.key[:32]] = call.tokens
         if tables:
             head = plain_text(messages).partition(tables)[0]

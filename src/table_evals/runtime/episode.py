@@ -1,6 +1,6 @@
 """An episode is a generator. It yields a `Request` and receives a `Reply`, as often as it needs."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -27,6 +27,7 @@ class Request:
     settings: Settings
     tables: str = ""  # the long text inside one message: counted once, shared with other requests, never logged
     glue: str = "\n\n"  # between the system prompt and the user's text, where they must be one message
+    example_tables: Sequence[str] = ()  # the tables inside the messages of solved examples. No log holds them either
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,6 +61,7 @@ class Job:
     # next to each other in any order.
     lead: tuple[str, ...] | None = None
     steps: int = 1  # the most replies that it needs
+    sample: int | None = None  # under the option `repeats`: which one it is, from 0. Each gets replies of its own
     # Set for an agent, which holds a process and cannot be replayed: its whole transcript is stored under this key.
     checkpoint: str | None = None
     finished: Callable[[Any], None] | None = None  # gets the `Recording`, also a resumed one

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from table_evals.errors import InputError
 from table_evals.options import Options
-from table_evals.runtime.backend import Backend, Call, Completion
+from table_evals.runtime.backend import DEFAULT_SEED, Backend, Call, Completion, seed_of
 from table_evals.runtime.episode import Message, Messages, Reply, Request, Settings, Status
 from table_evals.runtime.meter import Meter
 from table_evals.runtime.settings import UNSET
@@ -136,7 +136,7 @@ class Model:
         most = sum(len(message.content.encode("utf-8", "replace")) + _MARGIN for message in messages) + _TEMPLATE
         return self.window is None or most + settings["max_gen_toks"] <= self.window
 
-    def prepare(self, request: Request, *, stops: bool = True) -> Call:
+    def prepare(self, request: Request, *, stops: bool = True, sample: int | None = None) -> Call:
         messages = self._messages(request)
         settings = self.settings(request.settings, stops=stops)
         ids = None
@@ -151,8 +151,16 @@ class Model:
             if self.window and abs(tokens + settings["max_gen_toks"] - self.window) <= _DOUBT:
                 tokens = self.backend.count(messages)
             table_tokens = self.meter.count(request.tables) if request.tables else 0
-        keyed = json.dumps(self.backend.variant(settings), sort_keys=True)
-        key = prompt_hash(messages) + prompt_hash((Message("settings", keyed),))[:16]
+        hashed = prompt_hash(messages)
+        keyed = self.backend.variant(settings)
+        seed = None
+        if sample is not None:  # with one seed for all prompts, a sample's items would be lucky or unlucky together
+            base = settings.get("seed", self.backend.seed)
+            seed = seed_of(DEFAULT_SEED if base is None else base, sample, hashed)
+            keyed = {**keyed, "sample": [sample, seed]}
+            if self.backend.takes_seed(settings):
+                settings = {**settings, "seed": seed}
+        key = hashed + prompt_hash((Message("settings", json.dumps(keyed, sort_keys=True)),))[:16]
         return Call(
             request=request,
             messages=messages,
@@ -161,6 +169,8 @@ class Model:
             tokens=tokens,
             table_tokens=table_tokens,
             ids=ids,
+            sample=sample,
+            seed=seed,
         )
 
     def refuse(self, call: Call) -> Completion | None:
@@ -177,9 +187,9 @@ class Model:
             if not self.folds:
                 log.warning("The server refuses a system message, so it is folded into the first user message.")
             self.folds = True
-            return self.prepare(call.request)
+            return self.prepare(call.request, sample=call.sample)
         if reply.status == "unfinished" and call.settings["until"] and not reply.cut:
-            return self.prepare(call.request, stops=False)
+            return self.prepare(call.request, stops=False, sample=call.sample)
         return None
 
     def read(self, call: Call, completion: Completion) -> Reply:

@@ -94,7 +94,7 @@ class Player:
                 self._store.put(live.job.checkpoint, transcript, sampled=True)
             self._finish(live.index, live.job, transcript, shown=len(transcript["steps"]))
         else:
-            live.step = self.model.prepare(step) if isinstance(step, Request) else step
+            live.step = self.model.prepare(step, sample=live.job.sample) if isinstance(step, Request) else step
 
     def _finish(self, index: int, job: Job, transcript: Recording, shown: int) -> None:
         self.transcripts[index] = transcript

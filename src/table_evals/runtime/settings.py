@@ -18,7 +18,7 @@ def _check(settings: Settings) -> None:
         if settings.get(name, 1) != 1:
             raise InputError(
                 f"{name}={settings[name]} would pay for several replies to a prompt, and only one is scored. Leave it "
-                "out of --gen_kwargs. For several samples, run again with another --seed."
+                "out of --gen_kwargs. For several samples, use the option `repeats`."
             )
     if settings.get("stream"):
         raise InputError("stream is not a generation setting of these tasks, which read whole replies. Leave it out.")
@@ -50,3 +50,9 @@ def normalise(given: Settings) -> Settings:
         "temperature": 0.0 if greedy else float(settings.get("temperature", 0)),
         "until": [str(stop) for stop in (until if isinstance(until, list) else [until]) if stop != ""],
     }
+
+
+def is_greedy(settings: Settings) -> bool:
+    """Say whether these settings leave a model no choice. A server that is sent no temperature samples."""
+    is_cold = settings.get("temperature") == 0 and "temperature" not in settings.get(UNSET, ())
+    return is_cold or settings.get("top_k") == 1 or settings.get("top_p") == 0

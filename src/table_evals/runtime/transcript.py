@@ -1,22 +1,24 @@
 """An episode's record, as JSON: every message once and without its tables, every reply, and the outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import Any, NotRequired, TypedDict
 
 from table_evals.data.files import JsonObject
 from table_evals.errors import DataError
 from table_evals.runtime.backend import Call
-from table_evals.runtime.episode import Message, Messages, Reply, Status
+from table_evals.runtime.episode import Message, Messages, Reply, Request, Status
 from table_evals.runtime.model import prompt_hash
 
-FORMAT_VERSION = 2  # version 1 had no checksum in sample logs, and no status `refused`
+# Version 1 had no checksum in sample logs, and no status `refused`. Version 2 had no `method`, `repeats` or `example`.
+FORMAT_VERSION = 3
 
 
 class Said(TypedDict):
     role: str
     parts: list[str]  # the tables stood between these
     image: NotRequired[bool]
+    example: NotRequired[int]  # the tables were those of this solved example
 
 
 class Step(TypedDict):
@@ -41,22 +43,34 @@ class Recording(TypedDict):
     messages: list[Said]
     steps: list[Step]
     outcome: JsonObject
+    method: NotRequired[str]  # the option's value, unless it is `direct`
+    repeats: NotRequired[list["Recording"]]  # the item's other samples
     checksum: NotRequired[str]  # in a sample log
 
 
 _DEFAULTS = {field.name: field.default for field in fields(Reply)}
 
 
+def _split(message: Message, request: Request) -> tuple[tuple[str, ...], int | None]:
+    """Return a message's parts around its tables, and the number of the example whose tables they are."""
+    if request.tables and request.tables in message.content:
+        return tuple(message.content.split(request.tables)), None
+    for number, tables in enumerate(request.example_tables):
+        if tables and tables in message.content:
+            return tuple(message.content.split(tables)), number
+    return (message.content,), None
+
+
 class Recorder:
     def __init__(self) -> None:
-        self._messages: dict[tuple[str, bool, tuple[str, ...]], int] = {}
+        self._messages: dict[tuple[str, bool, tuple[str, ...], int | None], int] = {}
         self.steps: list[Step] = []
 
     def add(self, call: Call, reply: Reply) -> None:
-        tables, prompt = call.request.tables, []
+        prompt = []
         for message in call.messages:
-            parts = tuple(message.content.split(tables)) if tables else (message.content,)
-            prompt.append(self._messages.setdefault((message.role, bool(message.image), parts), len(self._messages)))
+            said = (message.role, bool(message.image), *_split(message, call.request))
+            prompt.append(self._messages.setdefault(said, len(self._messages)))
         step: Any = {name: value for name, usual in _DEFAULTS.items() if (value := getattr(reply, name)) != usual}
         if reply.raw == reply.text:
             step.pop("raw", None)
@@ -64,12 +78,28 @@ class Recorder:
 
     def finish(self, outcome: JsonObject) -> Recording:
         messages = []
-        for role, has_image, parts in self._messages:
+        for role, has_image, parts, example in self._messages:
             said = Said(role=role, parts=list(parts))
             if has_image:
                 said["image"] = True
+            if example is not None:
+                said["example"] = example
             messages.append(said)
         return {"format": FORMAT_VERSION, "messages": messages, "steps": self.steps, "outcome": outcome}
+
+
+def joined(samples: Sequence[Recording], method: str) -> Recording:
+    """Return one recording for all samples of an item."""
+    first, *others = (sample.copy() for sample in samples)
+    for sample in (first, *others) if method != "direct" else ():
+        sample["method"] = method
+    if others:
+        first["repeats"] = others
+    return first
+
+
+def samples_in(transcript: Recording) -> list[Recording]:
+    return [transcript, *transcript.get("repeats", ())]
 
 
 def replies(transcript: Recording) -> list[Reply]:
@@ -80,21 +110,26 @@ def replies(transcript: Recording) -> list[Reply]:
     return found
 
 
-def prompts(transcript: Recording, tables: str, image: bytes | None = None) -> Iterator[Messages]:
-    """Yield each step's messages, with `tables` wherever the tables stood."""
-    messages = [
-        Message(entry["role"], tables.join(entry["parts"]), image if entry.get("image") else None)
-        for entry in transcript["messages"]
-    ]
+def prompts(
+    transcript: Recording, tables: str, image: bytes | None = None, example_tables: Sequence[str] = ()
+) -> Iterator[Messages]:
+    """Yield each step's messages, with `tables` wherever the tables stood, and likewise for each example's."""
+    examples = dict(enumerate(example_tables))
+    messages = []
+    for entry in transcript["messages"]:
+        between = examples.get(entry["example"], "[tables of an example]") if "example" in entry else tables
+        messages.append(Message(entry["role"], between.join(entry["parts"]), image if entry.get("image") else None))
     for step in transcript["steps"]:
         yield tuple(messages[index] for index in step["prompt"])
 
 
-def rebuild(transcript: Recording, tables: str, image: bytes | None = None) -> list[Messages]:
+def rebuild(
+    transcript: Recording, tables: str, image: bytes | None = None, example_tables: Sequence[str] = ()
+) -> list[Messages]:
     """Return each prompt exactly as it was sent, given the item's whole tables."""
     if kept := transcript["outcome"].get("truncated"):
         tables = tables[: kept[0]] + tables[len(tables) - kept[1] :]
-    rebuilt = list(prompts(transcript, tables, image))
+    rebuilt = list(prompts(transcript, tables, image, example_tables))
     if [prompt_hash(messages) for messages in rebuilt] != [step["hash"] for step in transcript["steps"]]:
         raise DataError("The tables at hand are not the ones that this run used. Compare the run's signature.")
     return rebuilt

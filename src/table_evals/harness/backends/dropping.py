@@ -20,15 +20,18 @@ def droppable(payload: JsonObject) -> list[str]:
 
 
 class Refusals:
-    """A refusal holds for one value, since a server may take another."""
+    """A refusal holds for one value, since a server may take another. A seed is refused whatever its value."""
 
     def __init__(self) -> None:
         self.pairs: list[list[Any]] = []  # each a name and a value, as JSON keeps them
         self._lock = threading.Lock()
 
+    def _holds(self, name: str, value: Any) -> bool:
+        return any(name == known and (name == "seed" or value == refused) for known, refused in self.pairs)
+
     def add(self, name: str, value: Any, cause: Failure | str) -> None:
         with self._lock:
-            if [name, value] in self.pairs:
+            if self._holds(name, value):
                 return
             is_new = all(name != known for known, _ in self.pairs)
             self.pairs = [*self.pairs, [name, value]]
@@ -40,7 +43,7 @@ class Refusals:
             )
 
     def names_in(self, payload: JsonObject) -> list[str]:
-        return [name for name in droppable(payload) if [name, payload[name]] in self.pairs]
+        return [name for name in droppable(payload) if self._holds(name, payload[name])]
 
     def without(self, payload: JsonObject) -> JsonObject:
         refused = self.names_in(payload)

@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,7 +12,7 @@ from lm_eval.models.utils import resolve_max_length
 from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine, Overrides
 from table_evals.options import Options
-from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Encoder, Stream
+from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Deliver, Encoder, Stream
 from table_evals.runtime.tokens import without_length_warning
 from table_evals.scoring.reasoning import THINK, is_part_of_a_mark
 
@@ -127,6 +129,24 @@ class Transformers(Engine):
         if self._end_id is not None or self._mark_ids:
             overrides["tok_decode"] = self._decode
         return overrides
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        """Samples reseed torch, and whatever runs next must find the run's own seed there."""
+        import torch
+
+        seed = torch.initial_seed()
+        try:
+            yield
+        finally:
+            if torch.initial_seed() != seed:
+                torch.manual_seed(seed)
+
+    def _generate_batch(self, calls: Sequence[Call], deliver: Deliver) -> None:
+        from table_evals.harness.backends.hf_stream import reseed
+
+        reseed(calls)
+        super()._generate_batch(calls, deliver)
 
     def _decode(self, tokens: Any, **options: Any) -> str:
         """lm-eval drops every special token, and with them the evidence of where the thinking ended."""

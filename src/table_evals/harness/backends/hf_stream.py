@@ -13,7 +13,7 @@ from lm_eval.models.utils import postprocess_generated_text
 from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.backends.hf_checks import unknown_setting
 from table_evals.harness.backends.hf_decoder import Cached, Decoder
-from table_evals.runtime.backend import Call, Completion, Deliver, Stream
+from table_evals.runtime.backend import Call, Completion, Deliver, Stream, seed_of
 from table_evals.runtime.episode import Settings
 from table_evals.runtime.splicing import common_start
 
@@ -50,6 +50,12 @@ def _sampling(call: Call) -> Settings:
     if not settings["do_sample"]:
         del settings["temperature"]  # transformers refuses 0
     return settings
+
+
+def reseed(calls: Sequence[Call], progress: Sequence[int] = ()) -> None:
+    """Seed a batch of samples. With one stream of random numbers, a resumed run would draw its first samples again."""
+    if any(call.seed is not None for call in calls):
+        torch.manual_seed(seed_of([call.seed for call in calls], progress))
 
 
 class TransformersStream(Stream):
@@ -134,6 +140,7 @@ class TransformersStream(Stream):
             return any(self._has_ended(row.call, row.written + tokens) for row, tokens in zip(rows, new, strict=True))
 
         most = min(_STRETCH, *(row.call.settings["max_gen_toks"] - len(row.written) for row in rows))
+        reseed([row.call for row in rows], [len(row.written) for row in rows])
         self._decoder.extend([row.sequence for row in rows], _sampling(rows[0].call), most=most, stop=any_ends)
         self._finish(deliver)
 
@@ -153,6 +160,7 @@ class TransformersStream(Stream):
         self._running.append(row)  # first, so that a lack of memory finds the call there
         row.sequence = self._best_start(call)
         self._drop_unneeded()
+        reseed([call])
         self._decoder.extend([row.sequence], _sampling(call), most=1)
 
     def _best_start(self, call: Call) -> Cached:

@@ -68,7 +68,8 @@ class Anthropic(ChatServer):
             if isinstance(parts := entry["content"][0]["text"], list):  # lm-eval took our parts for one text
                 entry["content"] = parts
         if tables.strip():
-            _cache_up_to(tables, entries[0]["content"])
+            holders = [entry for entry in entries if tables in entry["content"][-1].get("text", "")]
+            _cache_up_to(tables, (holders or entries)[0]["content"])  # solved examples may come first
         elif len(entries) > 1:  # an agent's next step starts with all of this
             entries[-1]["content"][-1] |= _CACHED
         return payload

@@ -148,6 +148,9 @@ class Server(Backend):
         names = [name for name in payload if name not in (*_NOT_SETTINGS, *_STOP_NAMES)]
         return {_PAYLOAD_NAMES.get(name, name): payload[name] for name in names} | {"until": settings["until"]}
 
+    def takes_seed(self, settings: Settings) -> bool:
+        return "seed" in self._payload(PING, settings)
+
     def dropped(self, settings: Settings) -> list[str]:
         names = set(self._refusals.names_in(self._payload(PING, settings))) - {"max_tokens"}
         names |= {name for name, _ in self._refusals.pairs if name in _STOP_NAMES}  # an agent adds stops of its own

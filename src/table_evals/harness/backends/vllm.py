@@ -10,6 +10,7 @@ from table_evals.harness.backends.engine import Engine, Overrides, gen_kwargs, r
 from table_evals.harness.backends.vllm_stream import EngineRequest, VllmStream
 from table_evals.options import Options
 from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Encoder, Stream
+from table_evals.runtime.episode import Settings
 from table_evals.runtime.room import Room
 from table_evals.runtime.tokens import without_length_warning
 
@@ -75,6 +76,9 @@ class Vllm(Engine):
         if self._setting("lora_config", "default_mm_loras"):
             return "only vLLM's own `generate` applies default_mm_loras"
         return None
+
+    def takes_seed(self, settings: Settings) -> bool:
+        return True
 
     def open_stream(self) -> Stream | None:
         if not (self.encoder and self.cache_tokens):
