@@ -9,12 +9,16 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, choose
 
 TABLE_FORMATS = ("md", "html", "json", "latex", "sql", "xml", "csv")
+METHODS = ("direct", "cot", "sql", "python")
+PROGRAM_METHODS = ("sql", "python")
+PERTURBS = ("none", "shuffle_rows", "shuffle_columns", "transpose", "empty_rows", "redraw")
+MOST_REPEATS = 1024
 JUDGE_KEYS = (
     "model",
     "model_args",
@@ -114,6 +118,28 @@ def _judge(name: str, value: Any) -> JsonObject:
     return dict(judge)
 
 
+class Price(NamedTuple):
+    """Dollars for a million tokens."""
+
+    read: float
+    written: float
+
+    def __str__(self) -> str:
+        return f"{self.read:g},{self.written:g}"
+
+
+def _price(name: str, value: Any) -> Price:
+    parts = value if isinstance(value, list | tuple) else str(value).replace("$", "").split(",")
+    try:
+        read, written = map(_number("", lambda number: number >= 0), (name, name), parts[:2])
+    except (InputError, ValueError):
+        parts = []
+    if len(parts) != 2:
+        raise _wrong(name, value, 'dollars per million tokens read and written, like "0.15,0.60"')
+    return Price(read, written)
+
+
+_repeats = _number(f"a whole number from 1 to {MOST_REPEATS}", lambda number: 1 <= number <= MOST_REPEATS, int)
 read_count = _number("a whole number above 0", lambda number: number > 0, int)
 read_whole = _number("a whole number, 0 or more", lambda number: number >= 0, int)
 read_positive = _number("a number above 0", lambda number: number > 0)
@@ -162,7 +188,13 @@ class Options:
     code_timeout: float | None = option(read_positive, "seconds that a program or an agent's step may take")
     code_memory: int | None = option(read_count, "MiB of memory that a program or an agent may take")
     format: str = option(one_of(*TABLE_FORMATS, "image", markdown="md"), "the rendering, where a task has none", "md")
-    seed: int = option(read_whole, "the seed of generated sets, and in `run` of sampling too", 0)
+    seed: int = option(read_whole, "of generated sets, examples and perturbations; in `run`, of sampling too", 0)
+    method: str = option(one_of(*METHODS), "how the model answers: direct, cot, sql or python", "direct")
+    attempts: int = option(read_count, "programs that a model may try under sql and python, seeing each error", 2)
+    shots: int = option(read_whole, "solved examples in the prompt", 0)
+    repeats: int = option(_repeats, "samples per item, which adds pass_at_k, majority and spread", 1)
+    perturb: str = option(one_of(*PERTURBS), f"a change to each table: {', '.join(PERTURBS[1:])}", "none")
+    price: Price | None = option(_price, "dollars per million tokens, as IN,OUT")
 
     @classmethod
     def parse(cls, given: object) -> Self:

@@ -50,6 +50,10 @@ class Question:
     facets: Mapping[str, Facet] = field(default_factory=dict)  # its group in each breakdown, such as {"topic": "sport"}
     stratum: str = ""  # the option `sample` takes the same share of the clusters of each stratum
 
+    def asked(self) -> str:
+        """Return the first turn as a prompt asks it. Override it to add a hint that is no part of the question."""
+        return self.turns[0].text
+
     def golds(self) -> Sequence[Any]:
         """Return what the scorers get as each turn's gold. Override it to decode the text, or to add a tolerance."""
         return [turn.gold for turn in self.turns]

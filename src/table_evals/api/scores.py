@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from table_evals.api.questions import Facet
 from table_evals.errors import DefinitionError
+from table_evals.scoring import marks
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.markup import unbold
 from table_evals.scoring.reasoning import after_thinking, split_thinking
@@ -61,6 +62,8 @@ class Answer(NamedTuple):
     extracted: Mapping[str, object] = MappingProxyType({})
     faults: Sequence[str] = ()  # the counts that it adds to, such as `failed`
     problem: str = ""  # why there is nothing to score. It stands in for the scorer's reason
+    said: str = ""  # what the model wrote, for display, where `reply` is something else, such as its program's result
+    has_steps: bool = False  # it was asked to reason first, so a scorer that cannot find an answer gets only that
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,6 +77,7 @@ class Scorer:
     extract: Callable[[str], str] | None = None
     # True if `extract` and `score` find the answer among any other text. Otherwise `corrected` gets no thinking.
     finds_answer: bool = False
+    right: str = ""  # the metric that is 1 for a right answer, for `pass_at_k` and `majority`. By default the headline
     version: int = 1  # raise it whenever a change can move a score. Old logs are then signed with the new
 
     @property
@@ -110,6 +114,7 @@ class Item:
     statistics: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for each metric that has `from_sums`
     span: tuple[float, float] | None = None  # an episode's start and end, on its first item
     tokens: tuple[int, int] = (0, 0)  # read and written
+    right: Sequence[bool | None] = ()  # each turn's answer, by the corrected rule. None where that leaves it out
     trace: str = ""  # more for a reader, such as a plan or an agent's steps
 
 
@@ -145,3 +150,12 @@ def final_answer(reply: str) -> str:
     It is what the last mark holds, such as `Answer:`, `\\boxed{}` or a fenced block, or else the whole reply.
     """
     return unbold(find_answer(split_thinking(reply).visible).text).strip()
+
+
+def without_steps(reply: str) -> str:
+    """Return the reply that would have given this answer with no reasoning. A fenced answer keeps its fence."""
+    visible = split_thinking(reply).visible.replace("\r\n", "\n")
+    found = find_answer(visible)
+    if found.mark and found.mark.kind is marks.Kind.FENCE and len(found.parts) == 1 and not found.hedged:
+        return visible[found.mark.start : found.mark.end]
+    return unbold(found.text).strip()

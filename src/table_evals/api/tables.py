@@ -9,6 +9,7 @@ from table_evals.data.files import digest
 from table_evals.errors import InputError, choose
 from table_evals.tables import lossless
 from table_evals.tables.image import render_png
+from table_evals.tables.perturb import perturbed
 from table_evals.tables.readers import read_tables
 from table_evals.tables.table import Table, read_bytes
 
@@ -41,7 +42,11 @@ class TableRef(ABC):
     def text(self, format: str = "md") -> str:
         """Return the table as a prompt shows it: its name, its cells in this format, and a blank line."""
         choose("format", format, lossless.FORMATS)
-        return "".join(lossless.render(grid, format) for grid in self.grids())
+        return "".join(self.render(grid, format) for grid in self.grids())
+
+    def render(self, grid: Table, format: str) -> str:
+        """Return cells in this table's style. They are its own, or its own after a perturbation."""
+        return lossless.render(grid, format)
 
     def image(self) -> bytes:
         """Return the table as a PNG or JPEG file."""
@@ -120,3 +125,22 @@ class TextTable(TableRef):
 
     def fingerprint(self) -> str:
         return self.key
+
+
+@dataclass(frozen=True)
+class PerturbedTable(TableRef):
+    """A table under the option `perturb`."""
+
+    plain: TableRef
+    perturbation: str
+    seed: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.plain.key}, {self.perturbation} {self.seed}"
+
+    def grids(self) -> list[Table]:
+        return [perturbed(grid, self.perturbation, self.seed) for grid in self.plain.grids()]
+
+    def render(self, grid: Table, format: str) -> str:
+        return self.plain.render(grid, format)

@@ -1,0 +1,61 @@
+"""What a benchmark tells the ways of answering that all tasks share: reasoning, programs and solved examples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from table_evals.api.faults import fault
+from table_evals.api.questions import Question
+from table_evals.api.scores import Metric
+from table_evals.api.specs import TaskSpec
+from table_evals.tables.table import Table
+
+Value = str | int | float | bool | None
+PROGRAM_METRICS = (fault("truncated"), Metric("attempts", "average", higher_is_better=False, unit="attempts an answer"))
+
+
+class ProgramResult(NamedTuple):
+    """What a query or a program returned, as rows. One value is one row of one cell."""
+
+    rows: Sequence[Sequence[Value]]
+    columns: Sequence[str] = ()  # none where a Python value had no names
+    keyed: bool = False  # it was a dict, and each row starts with a key
+
+    @property
+    def cells(self) -> list[Value]:
+        """All values, row after row."""
+        return [cell for row in self.rows for cell in row]
+
+    def as_list(self) -> list[Value] | list[list[Value]]:
+        """Return a list of values, or a list of rows where a row has several."""
+        is_wide = any(len(row) > 1 for row in self.rows)
+        return [list(row) for row in self.rows] if is_wide else self.cells
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Worked:
+    """A solved example, in the form of each method."""
+
+    table: Table
+    question: str
+    reasoning: str  # the steps, without the final answer
+    sql: str
+    python: str
+    answer: ProgramResult
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answering:
+    """Lets `cot`, `sql`, `python` and `shots` fit a benchmark. All of it may be left out."""
+
+    # What the model must know of the questions, with no word on the reply's form. It replaces the benchmark's own
+    # prompt. Left empty, that prompt is kept, and the method's instruction follows the question.
+    task: str = ""
+    form: str = ""  # how a final answer is written, for `cot`
+    # Writes a program's result as a reply that the scorers read. By default `Definition.write_value` gets its one
+    # value, or its list.
+    write_result: Callable[[ProgramResult, Question], str] | None = None
+    # Gets the task and its `options`, and returns its training split, for `shots`. Without one, the examples are the
+    # task's own questions about other tables.
+    training: Callable[[TaskSpec, Any], Sequence[Question]] | None = None
+    worked: Sequence[Worked] = ()  # in place of the built-in examples, which ask for values

@@ -1,0 +1,79 @@
+"""Changes to a table's layout that keep every cell."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from random import Random
+from typing import TypeVar
+
+from table_evals.tables.grid import filled
+from table_evals.tables.nesting import unmerged
+from table_evals.tables.table import Table
+
+T = TypeVar("T")
+
+_ROWS_PER_EMPTY_ROW = 5
+
+
+def _shuffled(things: Sequence[T], rng: Random) -> list[T]:
+    """Return another order, where there is one."""
+    order = list(range(len(things)))
+    while len(order) > 1 and order == sorted(order):
+        rng.shuffle(order)
+    return [things[place] for place in order]
+
+
+def _is_heading(row: Sequence[str]) -> bool:
+    return len(row) > 2 and filled(row) == 1 and bool(row[0].strip())
+
+
+def _shuffle_rows(table: Table, rng: Random) -> Table:
+    """A row stays under the heading of its section, since elsewhere it would say something else."""
+    rows = list(table.rows[: table.header_rows])
+    body = table.rows[table.header_rows :]
+    has_sections = table.header_rows > 1 or any(map(_is_heading, body[:2]))
+    section: list[Sequence[str]] = []
+    for row in body:
+        if has_sections and _is_heading(row):
+            rows += [*_shuffled(section, rng), row]
+            section = []
+        else:
+            section.append(row)
+    return replace(table, rows=rows + _shuffled(section, rng))
+
+
+def _shuffle_columns(table: Table, rng: Random) -> Table:
+    """Row labels stay at the left."""
+    places = range(len(table.rows[0]))
+    order = [*places[: table.header_columns], *_shuffled(places[table.header_columns :], rng)]
+    return replace(table, rows=[[row[c] for c in order] for row in table.rows])
+
+
+def _transpose(table: Table, rng: Random) -> Table:
+    rows = [list(column) for column in zip(*table.rows, strict=True)]
+    return replace(table, rows=rows, header_rows=max(table.header_columns, 1), header_columns=table.header_rows)
+
+
+def _empty_rows(table: Table, rng: Random) -> Table:
+    body = range(table.header_rows, len(table.rows))
+    places = set(rng.sample(body, min(len(body), max(len(body) // _ROWS_PER_EMPTY_ROW, 1))))
+    rows: list[Sequence[str]] = []
+    for place, row in enumerate(table.rows):
+        if place in places:
+            rows.append([""] * len(row))
+        rows.append(row)
+    return replace(table, rows=rows)
+
+
+PERTURBATIONS: dict[str, Callable[[Table, Random], Table]] = {
+    "shuffle_rows": _shuffle_rows,
+    "shuffle_columns": _shuffle_columns,
+    "transpose": _transpose,
+    "empty_rows": _empty_rows,
+    "redraw": lambda table, rng: table,  # only what all the others do too: it unmerges, and is rendered anew
+}
+
+
+def perturbed(table: Table, name: str, seed: int) -> Table:
+    """Return a table under one of the `PERTURBATIONS`. The same table and seed give the same one on any machine."""
+    rng = Random(f"{name}/{seed}/{table.name}/{len(table.rows)}")
+    return PERTURBATIONS[name](unmerged(table), rng)
