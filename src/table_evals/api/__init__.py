@@ -4,6 +4,7 @@ Start with `Definition`. It says which tasks there are, how their `Question`s ar
 reply into a `Score`. Tasks, datasets, rewards, metrics, options, `score` and the report all derive from it.
 """
 
+from table_evals.api.answering import Answering, ProgramResult, Worked
 from table_evals.api.datasets import Asked, Built, Datasets, Reward
 from table_evals.api.definition import Definition
 from table_evals.api.faults import answer_in
@@ -21,6 +22,7 @@ from table_evals.tables.table import Table
 
 __all__ = [
     "Answer",
+    "Answering",
     "Asked",
     "Breakdowns",
     "Built",
@@ -38,6 +40,7 @@ __all__ = [
     "Options",
     "Outcome",
     "Pooling",
+    "ProgramResult",
     "Question",
     "Reply",
     "Request",
@@ -53,6 +56,7 @@ __all__ = [
     "Transcript",
     "Turn",
     "Work",
+    "Worked",
     "answer_in",
     "final_answer",
     "one_of",

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
+from table_evals.api.answering import PROGRAM_METRICS, Answering, ProgramResult
 from table_evals.api.datasets import Datasets, Export, Reward, TrainingSet
 from table_evals.api.docs import own_fields
 from table_evals.api.faults import FAULTS
@@ -15,14 +16,17 @@ from table_evals.api.judging import Judging
 from table_evals.api.method import Method
 from table_evals.api.prompts import Templates
 from table_evals.api.questions import Corpus, Question
+from table_evals.api.repeats import REPEAT_METRICS
 from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
 from table_evals.api.scores import Kind, Metric, Scorer
 from table_evals.api.specs import Group, TaskSpec
+from table_evals.api.transcripts import Transcript, read_transcript
 from table_evals.api.upstream import Upstream, to_text
 from table_evals.errors import DefinitionError
-from table_evals.options import Options, check_own_options
+from table_evals.options import PROGRAM_METHODS, Options, check_own_options
 from table_evals.runtime.episode import Settings
 from table_evals.runtime.settings import normalise
+from table_evals.runtime.transcript import Recording
 from table_evals.scoring.rules import RULES
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
@@ -72,6 +76,7 @@ class Definition:
     # Writes a prediction that is not text, such as a list in a user's file, as a reply. By default as JSON.
     write_value: Callable[[Any], str | None] = to_text
     answered: str = "answered"  # the share of the items that had an answer, where a scorer reports its own
+    answering: Answering = field(default_factory=Answering)  # for the options `method` and `shots`
 
     reward: Reward = field(default_factory=Reward)
     datasets: Datasets | None = None
@@ -126,10 +131,12 @@ class Definition:
                 raise TypeError("a scorer's `metrics` must be a list of at least one Metric")
             if scorer.metrics[0].kind != "score":
                 raise ValueError("a scorer's first metric is its headline, and must be of the kind `score`")
+            if scorer.right and scorer.right not in (metric.name for metric in scorer.metrics):
+                raise ValueError("a scorer's `right` must name one of its metrics")
         for metric in self.metrics:
             if metric.kind not in get_args(Kind):
                 raise ValueError(f"the kind of {metric.name} must be one of {', '.join(get_args(Kind))}")
-        _refuse_repeats("metric", [metric.name for metric in self.metrics])
+        _refuse_repeats("metric", [metric.name for metric in self.all_metrics])
         if not isinstance(self.templates, Mapping) and not hasattr(self.templates, "is_dir"):
             raise TypeError("`templates` must be a Path, or a dict of texts")
         json.dumps(normalise(self.settings))
@@ -150,6 +157,35 @@ class Definition:
         if all(metric.name != self.answered for metric in found):
             found.append(Metric(self.answered, "share"))
         return sorted([*found, *self.method.metrics, *FAULTS], key=lambda metric: metric.kind != "score")
+
+    @cached_property
+    def optional_metrics(self) -> list[Metric]:
+        """Those that its tasks report only under some options."""
+        return [metric for metric in (*REPEAT_METRICS, *PROGRAM_METRICS) if metric not in self.method.metrics]
+
+    @cached_property
+    def all_metrics(self) -> list[Metric]:
+        return sorted([*self.metrics, *self.optional_metrics], key=lambda metric: metric.kind != "score")
+
+    def added_metrics(self, options: Options) -> list[Metric]:
+        """Return the optional metrics that these options bring."""
+        brought: list[Metric] = []
+        if options.repeats > 1:
+            brought += REPEAT_METRICS
+        if options.method in PROGRAM_METHODS:
+            brought += PROGRAM_METRICS
+        return [metric for metric in self.optional_metrics if metric in brought]
+
+    def read(self, recording: Recording) -> Transcript[Any]:
+        """Return one of its recordings as a transcript, or raise `Damage`."""
+        return read_transcript(self.method.variant(recording.get("method", "direct")).outcome, recording)
+
+    def write_result(self, result: ProgramResult, question: Question) -> str:
+        """Return a program's result as a reply that the scorers read."""
+        if self.answering.write_result:
+            return self.answering.write_result(result, question)
+        cells = result.cells
+        return self.write_value(cells[0] if len(cells) == 1 else result.as_list()) or ""
 
     @property
     def headline(self) -> tuple[str | None, str]:

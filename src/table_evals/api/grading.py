@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from table_evals.api import repeats
 from table_evals.api.definition import Definition
 from table_evals.api.faults import FAULTS, answer_in, faults_of
 from table_evals.api.judging import UNSCORED, Case
 from table_evals.api.questions import Question, Turn
-from table_evals.api.scores import Answer, Exchange, Item, Score, Scorer, sums
+from table_evals.api.scores import Answer, Exchange, Item, Score, Scorer, sums, without_steps
 from table_evals.api.transcripts import Transcript, Verdict
 from table_evals.errors import DefinitionError, InputError
 from table_evals.runtime.episode import Reply
@@ -22,11 +23,13 @@ _CAUTIONS = {
     "refused": "had a request that the model or its content filter refused. It counts as unanswered (`refused`).",
     "reply_cut": "had a reply that used its whole budget. See --gen_kwargs max_gen_toks=N (`reply_cut`).",
     "truncated": "had the middle of their tables cut out, to fit the context window (`truncated`).",
+    "first_rows": "were shown only the first rows of their tables. Programs ran on all of them (`truncated`).",
     "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
     UNSCORED: "got no readable verdict, and count as wrong. The judge's requests failed, or it is too weak "
     "(`judge_unscored`).",
     "blank": "had a blank reply, which counts as unanswered.",
 }
+_ALL_ALIKE = "Each item's samples are all the same. Check that the model samples, and that no cache answers for it."
 
 
 class _Marked(NamedTuple):
@@ -39,7 +42,14 @@ class _Marked(NamedTuple):
 
 
 def _given(rules: str, scorer: Scorer, answer: Answer) -> Any:
-    return answer.extracted[rules] if rules in answer.extracted else scorer.read(answer.reply, rules)
+    if rules in answer.extracted:
+        return answer.extracted[rules]
+    needs_the_bare_answer = answer.has_steps and not scorer.finds_answer
+    return scorer.read(without_steps(answer.reply) if needs_the_bare_answer else answer.reply, rules)
+
+
+def _answers(definition: Definition, question: Question, transcript: Transcript[Any]) -> list[Answer]:
+    return definition.method.variant(transcript.method).answers(question, transcript)
 
 
 def checked_score(definition: Definition, rules: str, answer: Any, gold: Any) -> Score:
@@ -72,9 +82,12 @@ def case_of(definition: Definition, turn: Turn, answer: Answer) -> Case:
 
 
 def cases_of(definition: Definition, question: Question, transcript: Transcript[Any]) -> list[Case]:
-    """Return each turn of an episode as a judge is asked about it."""
-    answers = definition.method.answers(question, transcript)
-    return [case_of(definition, turn, answer) for turn, answer in zip(question.turns, answers, strict=True)]
+    """Return each turn of each sample as a judge is asked about it."""
+    return [
+        case_of(definition, turn, answer)
+        for sample in transcript.samples
+        for turn, answer in zip(question.turns, _answers(definition, question, sample), strict=True)
+    ]
 
 
 def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, verdict: Verdict | None) -> _Marked:
@@ -98,7 +111,14 @@ def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, ve
     if verdict and definition.judge:
         values.update(definition.judge.scores(case_of(definition, turn, answer), verdict))
         reasons += (f"the judge: {said.strip() or '(nothing)'}" for said in verdict.replies)
-    return _Marked(values, statistics, Exchange(turn.text, turn.gold, answer.reply, read or ""), "; ".join(reasons))
+    exchange = Exchange(turn.text, turn.gold, answer.said or answer.reply, read or "")
+    return _Marked(values, statistics, exchange, "; ".join(reasons))
+
+
+def _is_right(definition: Definition, turn: _Marked) -> bool | None:
+    scorer = definition.scorers["corrected"]
+    value = turn.values[scorer.right or scorer.headline]
+    return None if value is None else value > 1 - 1e-9
 
 
 def _as_one(turns: Sequence[_Marked]) -> _Marked:
@@ -132,6 +152,7 @@ def mark(
             reason=whole.reason,
             facets=question.facets,
             statistics=whole.statistics,
+            right=[_is_right(definition, turn) for turn in mine],
         )
         items.append(item)
     return items
@@ -160,7 +181,7 @@ def _extracting(definition: Definition) -> list[str]:
 def answer_texts(definition: Definition, question: Question, transcript: Transcript[Any]) -> list[str]:
     """Return the texts that are scored: each turn's reply, or else its answer under each rule set that extracts one."""
     texts = []
-    for answer in definition.method.answers(question, transcript):
+    for answer in (one for sample in transcript.samples for one in _answers(definition, question, sample)):
         extracted = [_given(rules, definition.scorers[rules], answer) for rules in _extracting(definition)]
         texts += extracted or [answer.reply]
     return texts
@@ -168,10 +189,6 @@ def answer_texts(definition: Definition, question: Question, transcript: Transcr
 
 def _with_texts(definition: Definition, answers: Sequence[Answer], texts: Sequence[str]) -> list[Answer]:
     extracting = _extracting(definition)
-    if len(texts) != len(answers) * max(len(extracting), 1):
-        raise InputError(
-            f"A filter left {len(texts)} answers for {len(answers)} turns. Keep one for each that it gets."
-        )
     if not extracting:
         return [answer._replace(reply=text) for answer, text in zip(answers, texts, strict=True)]
     given = iter(texts)
@@ -180,18 +197,35 @@ def _with_texts(definition: Definition, answers: Sequence[Answer], texts: Sequen
     ]
 
 
-def grade(
-    definition: Definition, question: Question, transcript: Transcript[Any], texts: Sequence[str] | None = None
+def _grade_sample(
+    definition: Definition, question: Question, transcript: Transcript[Any], texts: Sequence[str] | None
 ) -> list[Item]:
-    """Score an episode. `texts` are its `answer_texts`, where they have been through lm-eval's filters."""
-    answers = definition.method.answers(question, transcript)
+    answers = _answers(definition, question, transcript)
     if texts is not None:
         answers = _with_texts(definition, answers, texts)
     items = mark(definition, question, answers, transcript.verdicts)
     _count_faults(items, question, _with_every_fault(answers, transcript))
     items[0].tokens = transcript.tokens
-    definition.method.annotate(items, question, transcript)
+    definition.method.variant(transcript.method).annotate(items, question, transcript)
     return items
+
+
+def grade(
+    definition: Definition, question: Question, transcript: Transcript[Any], texts: Sequence[str] | None = None
+) -> list[Item]:
+    """Score an episode and its repeats. `texts` are its `answer_texts`, where they went through lm-eval's filters."""
+    samples = transcript.samples
+    each = len(question.turns) * max(len(_extracting(definition)), 1)
+    if texts is not None and len(texts) != each * len(samples):
+        turns = len(question.turns) * len(samples)
+        raise InputError(f"A filter left {len(texts)} answers for {turns} turns. Keep one for each that it gets.")
+    graded = [
+        _grade_sample(definition, question, sample, texts and texts[number * each : (number + 1) * each])
+        for number, sample in enumerate(samples)
+    ]
+    if len(graded) == 1:
+        return graded[0]
+    return [repeats.as_one(alike, definition.metrics, definition.headline[1]) for alike in zip(*graded, strict=True)]
 
 
 def _predicted(definition: Definition, prediction: object) -> Answer:
@@ -223,6 +257,8 @@ def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
     found = set(faults_of(transcript.replies))
     if transcript.outcome.truncated:
         found.add("truncated")
+    if transcript.outcome.rows_shown is not None:
+        found.add("first_rows")
     if transcript.outcome.shortened:
         found.add("shortened")
     if definition.judge and any(map(definition.judge.is_unreadable, transcript.verdicts)):
@@ -232,13 +268,22 @@ def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
     return found
 
 
+def _repeats_itself(transcript: Transcript[Any]) -> bool:
+    said = {tuple(reply.raw for reply in sample.replies) for sample in transcript.samples}
+    return bool(transcript.repeats) and len(said) == 1
+
+
 def cautions(definition: Definition, transcripts: Sequence[Transcript[Any]]) -> list[str]:
     """Return a sentence for each thing that went wrong with some of the items."""
-    counts = Counter(name for transcript in transcripts for name in _troubles(definition, transcript))
-    errors = [reply.error for one in transcripts for reply in one.replies if reply.status == "failed" and reply.error]
+    counts: Counter[str] = Counter()
+    for transcript in transcripts:
+        counts.update({name for sample in transcript.samples for name in _troubles(definition, sample)})
+    replies = [reply for transcript in transcripts for sample in transcript.samples for reply in sample.replies]
+    errors = [reply.error for reply in replies if reply.status == "failed" and reply.error]
     causes = {"failed": f" The last cause: {errors[-1][:300]}"} if errors else {}
-    return [
+    found = [
         f"{counts[name]} of {len(transcripts)} items {text}{causes.get(name, '')}"
         for name, text in _CAUTIONS.items()
         if counts[name]
     ]
+    return [*found, _ALL_ALIKE] if transcripts and all(map(_repeats_itself, transcripts)) else found

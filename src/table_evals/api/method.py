@@ -1,15 +1,17 @@
 """A method is a way to ask a model a question. `table_evals.methods` has the ones that any benchmark can use."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Generic
 
+from table_evals.api.answering import Answering, ProgramResult
 from table_evals.api.docs import Damage
 from table_evals.api.faults import answer_in
 from table_evals.api.prompts import Prompts
-from table_evals.api.questions import AnyQuestion, Corpus
+from table_evals.api.questions import AnyQuestion, Corpus, Question
 from table_evals.api.scores import Answer, Item, Metric
 from table_evals.api.specs import TaskSpec
 from table_evals.api.transcripts import Outcome, Transcript, to_json
@@ -21,6 +23,7 @@ from table_evals.runtime.settings import normalise
 
 # Yields a `Request` and receives a `Reply`, or yields `Work` and receives its result, as often as it needs.
 Steps = Generator[Request | Work, Any, Outcome]
+WAYS = ("method=cot", "method=sql", "method=python", "shots", "perturb")  # the options that only some tasks can take
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Run:
     ranks: int = 1
     dry: bool = False  # only prompts are wanted: no program may run
     shared: dict[str, object] = field(default_factory=dict)  # by benchmark: whatever its tasks have in common
+    ending: ExitStack = field(default_factory=ExitStack)  # closes what they have opened, once all episodes are over
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,6 +48,10 @@ class Setup:
     corpus: Corpus[Any]
     prompts: Prompts
     generation: Settings
+    answering: Answering
+    method_prompts: Prompts  # the templates of `cot`, `sql` and `python`
+    write_gold: Callable[[str], str]  # these two write a reply in the benchmark's form
+    write_result: Callable[[ProgramResult, Question], str]
 
 
 class Method(ABC, Generic[AnyQuestion]):
@@ -57,12 +65,35 @@ class Method(ABC, Generic[AnyQuestion]):
     shows_tables: ClassVar[bool] = True  # false if the model must find its tables by itself
 
     def __init__(self, setup: Setup) -> None:
+        self.setup = setup
         self.benchmark = setup.benchmark
         self.spec = setup.spec
         self.options = setup.options
         self.corpus: Corpus[AnyQuestion] = setup.corpus
         self.prompts = setup.prompts
         self.configure(setup.generation, None)
+
+    @classmethod
+    def obstacles(cls, setup: Setup) -> Mapping[str, str]:
+        """Return why a task cannot take each of the `WAYS` that it cannot."""
+        return dict.fromkeys(WAYS, "it has a method of its own")
+
+    @classmethod
+    def takes_format(cls, spec: TaskSpec) -> bool:
+        """Say whether the option `format` changes a task's prompts."""
+        return False
+
+    @classmethod
+    def variant(cls, name: str) -> type["Method[Any]"]:
+        """Return the class that stands in for this one under the option `method`."""
+        if name != "direct":
+            raise Damage("method", f"{name!r} is none of this benchmark's")
+        return cls
+
+    @classmethod
+    def generation(cls, settings: Settings) -> Settings:
+        """Return a task's default generation settings, as this method needs them."""
+        return settings
 
     def configure(self, settings: Settings, system_instruction: str | None) -> None:
         """Take the generation settings and the system instruction, as lm-eval's flags have left them."""
@@ -97,6 +128,14 @@ class Method(ABC, Generic[AnyQuestion]):
     def tables(self, question: AnyQuestion) -> str:
         """Return the question's tables as its prompt shows them, before any cut."""
 
+    def tables_sent(self, question: AnyQuestion, outcome: Outcome) -> str:
+        """Return them as an episode with this outcome sent them, before any cut in their middle."""
+        return self.tables(question)
+
+    def example_tables(self, question: AnyQuestion) -> Sequence[str]:
+        """Return the tables of each solved example in the question's prompt."""
+        return ()
+
     def image(self, question: AnyQuestion) -> bytes | None:
         """Return the picture that the first prompt shows, if any."""
         return None
@@ -127,6 +166,12 @@ class Method(ABC, Generic[AnyQuestion]):
             lead=(*start, *keys[:1]),
             steps=len(question.turns),
         )
+
+    def sample_job(self, question: AnyQuestion, run: Run, sample: int) -> Job:
+        """Return the job of one sample, under the option `repeats`. Only the first one's reaches `finished`."""
+        job = self.job(question, run)
+        checkpoint = job.checkpoint and f"{job.checkpoint}-{sample}"
+        return replace(job, sample=sample, checkpoint=checkpoint, finished=None if sample else job.finished)
 
     def prompt_start(self, question: AnyQuestion) -> tuple[str, ...]:
         """Return a key that two questions share if their prompts are the same up to their tables."""

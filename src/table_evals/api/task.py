@@ -9,16 +9,19 @@ from table_evals.api import registry
 from table_evals.api.definition import Definition
 from table_evals.api.docs import Damage, from_doc, own_fields, to_doc
 from table_evals.api.judging import Judge
-from table_evals.api.method import Method, Setup
-from table_evals.api.prompts import Prompts, check_overrides
+from table_evals.api.method import WAYS, Method, Run, Setup
+from table_evals.api.prompts import Prompts, check_overrides, package_folder
 from table_evals.api.questions import Corpus, Question
 from table_evals.api.specs import TaskSpec
-from table_evals.api.tables import TableRef
+from table_evals.api.tables import PerturbedTable, TableRef
 from table_evals.data.files import digest
 from table_evals.errors import DataError, DefinitionError, InputError
 from table_evals.options import Options
+from table_evals.runtime.episode import Job, Settings
+from table_evals.runtime.settings import is_greedy
 
 _NAMED = 5  # ids in a message
+_METHODS = "methods"  # the folder of the templates that all benchmarks share
 
 
 def some(ids: Sequence[str]) -> str:
@@ -29,7 +32,8 @@ def some(ids: Sequence[str]) -> str:
 def prompts_for(definition: Definition, options: Options) -> Prompts:
     """Return a benchmark's templates, with the user's in place of any of them."""
     if options.prompts:
-        check_overrides(options.prompts, {found.name: found.templates for found in registry.definitions()})
+        templates = {found.name: found.templates for found in registry.definitions()}
+        check_overrides(options.prompts, templates | {_METHODS: package_folder("prompts") / _METHODS})
     return Prompts(definition.name, definition.templates, options.prompts)
 
 
@@ -88,6 +92,33 @@ def _load(definition: Definition, spec: TaskSpec, options: Options) -> Corpus[An
     return corpus if corpus.revision else replace(corpus, revision=_checksum(definition, corpus.questions))
 
 
+def _perturbed(corpus: Corpus[Any], options: Options) -> Corpus[Any]:
+    def changed(question: Question) -> Question:
+        tables = [PerturbedTable(table, options.perturb, options.seed) for table in question.tables]
+        return replace(question, tables=tables)
+
+    restore = corpus.restore
+    questions = [changed(question) for question in corpus.questions]
+    return replace(corpus, questions=questions, restore=restore and (lambda logged: changed(restore(logged))))
+
+
+def _refuse_other_ways(method: type[Method[Any]], setup: Setup) -> None:
+    options = setup.options
+    given = {
+        f"method={options.method}": options.method != "direct" and f"method={options.method}",
+        "shots": options.shots and f"shots={options.shots}",
+        "perturb": options.perturb != "none" and f"perturb={options.perturb}",
+    }
+    obstacles = method.obstacles(setup) if any(given.values()) else {}
+    for way, asked in given.items():
+        if asked and way in obstacles:
+            taken = ["method=direct", *(other for other in WAYS if other not in obstacles)]
+            raise InputError(
+                f"{setup.spec.name} cannot take {asked}, as {obstacles[way]}. It can take {', '.join(taken)} and "
+                "repeats."
+            )
+
+
 class Task:
     """`given` holds a user's options by name, those of other benchmarks too."""
 
@@ -98,8 +129,6 @@ class Task:
         prompts = prompts_for(definition, self.options)
         self.judge = judge_for(definition, self.options) if definition.judge else None
         corpus = _load(definition, spec, self.options)
-        self.questions: Sequence[Question] = corpus.questions
-        self.by_id = {question.id: question for question in self.questions}
         setup = Setup(
             benchmark=definition.name,
             spec=spec,
@@ -107,8 +136,32 @@ class Task:
             corpus=corpus,
             prompts=prompts,
             generation=definition.settings,
+            answering=definition.answering,
+            method_prompts=Prompts(_METHODS, package_folder("prompts") / _METHODS, self.options.prompts),
+            write_gold=definition.write_gold,
+            write_result=definition.write_result,
         )
-        self.method: Method[Any] = definition.method(setup)
+        _refuse_other_ways(definition.method, setup)
+        if self.options.perturb != "none":
+            corpus = _perturbed(corpus, self.options)
+        self.questions: Sequence[Question] = corpus.questions
+        self.by_id = {question.id: question for question in self.questions}
+        method = definition.method.variant(self.options.method)
+        self.method: Method[Any] = method(replace(setup, corpus=corpus, generation=method.generation(setup.generation)))
+
+    def check_sampling(self, settings: Settings) -> None:
+        """Refuse repeats under settings that would make them all the same."""
+        if self.options.repeats > 1 and is_greedy(settings):
+            raise InputError(
+                f"{self.spec.name}: with greedy decoding, repeats={self.options.repeats} would give one reply "
+                f"{self.options.repeats} times. Let the model sample, as with --gen_kwargs temperature=0.7."
+            )
+
+    def jobs(self, question: Question, run: Run) -> list[Job]:
+        """Return a job for each sample of a question."""
+        if self.options.repeats == 1:
+            return [self.method.job(question, run)]
+        return [self.method.sample_job(question, run, sample) for sample in range(self.options.repeats)]
 
     def restored(self, logged: Question) -> Question:
         """Return a question that was read from a doc, with its tables and all else that a doc leaves out."""

@@ -1,6 +1,6 @@
 """What happened in an episode, as scoring sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Generic, TypeVar
 
@@ -9,7 +9,7 @@ import msgspec
 from table_evals.api.docs import Damage, converted
 from table_evals.data.files import JsonObject
 from table_evals.runtime.episode import Reply
-from table_evals.runtime.transcript import Recording, replies
+from table_evals.runtime.transcript import Recording, replies, samples_in
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,6 +21,12 @@ class Outcome:
 
     truncated: tuple[int, int] | None = None  # if the tables were cut: the characters kept at their start and end
     shortened: int = 0  # requests from which the oldest messages were dropped
+    rows_shown: int | None = None  # if a program's tables did not fit: how many rows of each the prompt showed
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the prompt showed only a part of the tables."""
+        return self.truncated is not None or self.rows_shown is not None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +49,13 @@ class Transcript(Generic[AnyOutcome]):
     replies: Sequence[Reply]  # one for each request, in order
     outcome: AnyOutcome
     verdicts: Sequence[Verdict] = ()  # one for each turn, or none if it was not judged
+    method: str = "direct"  # the option's value in its run
+    repeats: Sequence["Transcript[AnyOutcome]"] = ()  # the item's other samples
+
+    @property
+    def samples(self) -> list["Transcript[AnyOutcome]"]:
+        """This episode, and then its repeats."""
+        return [self, *self.repeats]
 
     @property
     def tokens(self) -> tuple[int, int]:
@@ -58,19 +71,20 @@ def to_json(record: Outcome | Verdict) -> JsonObject:
     return {field.name: msgspec.to_builtins(value) for field, value in values if value != field.default}
 
 
-def add_verdicts(recording: Recording, verdicts: Sequence[Verdict]) -> None:
-    """Put a verdict for each turn into a recording, in place of any that it has."""
-    logged = [to_json(verdict) for verdict in verdicts]
-    if len(logged) == 1:
-        recording["outcome"]["verdict"] = logged[0]
-    else:
-        recording["outcome"]["verdicts"] = logged
+def add_verdicts(recording: Recording, verdicts: Iterator[Verdict], turns: int) -> None:
+    """Put the next verdicts into a recording, one for each turn of each sample, in place of any that it has."""
+    for sample in samples_in(recording):
+        logged = [to_json(next(verdicts)) for _ in range(turns)]
+        if turns == 1:
+            sample["outcome"]["verdict"] = logged[0]
+        else:
+            sample["outcome"]["verdicts"] = logged
 
 
 def check_recording(value: object) -> None:
     """Raise `Damage` unless a JSON value has the shape of a recording."""
     recording: Recording = converted(value, Recording, "transcript")
-    if not recording["steps"]:
+    if not all(sample["steps"] for sample in samples_in(recording)):
         raise Damage("steps", "there is none")
 
 
@@ -82,4 +96,6 @@ def read_transcript(kind: type[AnyOutcome], recording: Recording) -> Transcript[
         replies=replies(recording),
         outcome=converted(outcome, kind, "outcome"),
         verdicts=converted(logged, list[Verdict], "verdict") if logged else (),
+        method=recording.get("method", "direct"),
+        repeats=[read_transcript(kind, sample) for sample in recording.get("repeats", ())],
     )

@@ -8,11 +8,14 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from table_evals.api.repeats import SPREAD
 from table_evals.api.scores import Item, Metric, aggregate, covered_time, sums
 from table_evals.data.files import JsonObject
 from table_evals.scoring.statistics import Sample, estimate
 
 log = logging.getLogger(__name__)
+
+_FILTER = "answers"
 
 
 class Tally(float):
@@ -86,23 +89,33 @@ class Aggregator:
         return "N/A" if error is None else error
 
 
+def _optional_means(tasks: Sequence[Any]) -> list[str]:
+    """Return the metrics that the options of all these tasks bring. The mean of spreads is not the mean's spread."""
+    brought = [task.loaded.definition.added_metrics(task.options) for task in tasks if not task.predict_only]
+    shared = [metric for metric in brought[0] if all(metric in others for others in brought)] if brought else []
+    return [metric.name for metric in shared if metric != SPREAD]
+
+
 def mend_group(group: Any, results: JsonObject) -> None:
     """Give a group of our tasks our standard errors, and our figures where lm-eval's would be wrong."""
     tasks = group.get_all_tasks()
     if not all(hasattr(task, "aggregators") for task in tasks):
         return
-    for config in group.aggregate_metric_list or []:
-        having = {
-            task.task_name: task.aggregators[config.metric] for task in tasks if config.metric in task.aggregators
-        }
+    configs = group.aggregate_metric_list or []
+    by_size = {config.metric: config.weight_by_size for config in configs}
+    for name in _optional_means(tasks) if configs else ():  # which a group's file cannot list
+        by_size[name] = configs[0].weight_by_size
+        results |= {f"{name},{_FILTER}": None, f"{name}_stderr,{_FILTER}": None}
+    for metric, weight_by_size in by_size.items():
+        having = {task.task_name: task.aggregators[metric] for task in tasks if metric in task.aggregators}
         tallies = [tally for aggregator in having.values() for tally in aggregator.tallies]
         if not tallies:
             continue
-        strata = None if config.weight_by_size else [name for name, one in having.items() for _ in one.tallies]
+        strata = None if weight_by_size else [name for name, one in having.items() for _ in one.tallies]
         first = next(iter(having.values()))
         is_plain_mean = not first.metric.from_sums and all(tally.weight == 1 for tally in tallies)
         for key in results:
-            if key.startswith(f"{config.metric}_stderr,"):
+            if key.startswith(f"{metric}_stderr,"):
                 results[key] = first.error(tallies, strata)
-            elif key.startswith(f"{config.metric},") and first.function is mean and not is_plain_mean:
+            elif key.startswith(f"{metric},") and first.function is mean and not (is_plain_mean and results[key]):
                 results[key] = first.sample(tallies, strata).mean()

@@ -57,13 +57,12 @@ def dry_model(backend_name: str, arguments: Arguments, options: Options) -> Mode
 
 
 def count(tasks: Sequence[Any], model: Model, config: Any) -> Iterator[Counts]:
-    """Yield each task's counts. `config` is lm-eval's reading of the command line."""
+    """Yield each task's counts. `config` is lm-eval's reading of the command line, for which they are loaded."""
     from lm_eval.evaluator_utils import get_sample_size
 
     run, store, backend = Run(model, dry=True), Store(None), model.backend
     assert isinstance(backend, DryBackend)
     for task in tasks:
-        task.set_config(key="generation_kwargs", value=config.gen_kwargs or {}, update=True)
         chosen = (config.samples or {}).get(task.task_name)
         task.build_all_requests(
             limit=get_sample_size(task, config.limit), samples=chosen, system_instruction=config.system_instruction
@@ -71,13 +70,13 @@ def count(tasks: Sequence[Any], model: Model, config: Any) -> Iterator[Counts]:
         method = task.loaded.method
         method.prepare(task.my_questions, run)
         backend.totals = Totals()
-        jobs = [method.job(question, run) for question in task.my_questions]
+        jobs = [job for question in task.my_questions for job in task.loaded.jobs(question, run)]
         recordings = Scheduler(model, store, label=task.task_name, progress=len(jobs) > 200).run(jobs)
-        transcripts = [read_transcript(method.outcome, recording) for recording in recordings]
+        transcripts = [read_transcript(method.outcome, recording) for recording in recordings[:: task.options.repeats]]
         yield Counts(
             task=task.task_name,
-            items=len(jobs),
+            items=len(transcripts),
             **asdict(backend.totals),
-            truncated=sum(one.outcome.truncated is not None for one in transcripts),
+            truncated=sum(one.outcome.is_cut for one in transcripts),
             too_long=sum("too_long" in faults_of(one.replies) for one in transcripts),
         )

@@ -1,6 +1,7 @@
 """Answers our request type: runs the episodes of all our tasks in a run, then judges them."""
 
 import logging
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,10 +16,11 @@ from table_evals.runs.identity import Identity
 from table_evals.runs.plans import Plan
 from table_evals.runs.seals import sealed
 from table_evals.runs.signature import sign
+from table_evals.runs.usage import Usage, price_of
 from table_evals.runtime.backend import plain_text
 from table_evals.runtime.model import Model
 from table_evals.runtime.scheduler import Scheduler
-from table_evals.runtime.transcript import Recording, prompts
+from table_evals.runtime.transcript import Recording, joined, prompts
 
 log = logging.getLogger(__name__)
 
@@ -60,19 +62,28 @@ def _record(task: Any, identity: Identity, model: Model) -> None:
 
 
 def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
-    model = connect(lm, tasks[0].options, tasks[0].model_arguments)
+    options = tasks[0].options
+    model = connect(lm, options, tasks[0].model_arguments)
     run = Run(model, rank=lm.rank, ranks=lm.world_size)
-    for task in tasks:
-        task.loaded.method.prepare(task.my_questions, run)
-    if lm.rank == 0:
-        _write_plan(tasks, model)
     pairs = [(task, question) for task in tasks for question in task.my_questions]
-    scheduler = Scheduler(model, open_store(model, mirror), progress=lm.rank == 0)
-    recordings = scheduler.run([task.loaded.method.job(question, run) for task, question in pairs])
-    for (task, question), recording in zip(pairs, recordings, strict=True):
-        task.recordings[question.id] = recording
+    with run.ending:
+        for task in tasks:
+            if options.repeats > 1:
+                task.loaded.check_sampling(model.backend.sent(model.settings(task.loaded.method.settings)))
+            task.loaded.method.prepare(task.my_questions, run)
+        if lm.rank == 0:
+            _write_plan(tasks, model)
+        scheduler = Scheduler(model, open_store(model, mirror), progress=lm.rank == 0)
+        started = time.monotonic()
+        recordings = iter(scheduler.run([job for task, question in pairs for job in task.loaded.jobs(question, run)]))
+    seconds = round(time.monotonic() - started, 3)
+    price = price_of(type(lm).__name__, tasks[0].model_arguments, options)
+    usage = Usage(seconds=seconds, reused=scheduler.reused, price=price)
+    for task, question in pairs:
+        task.recordings[question.id] = joined([next(recordings) for _ in range(options.repeats)], options.method)
     for task in tasks:
         task.read_transcripts()
+        task.config.metadata = task.config.metadata | {"usage": usage.to_json()}
     log.info(
         "Sent %d requests, about %d tokens; reused %d replies.", scheduler.sent, scheduler.tokens, scheduler.reused
     )
@@ -115,7 +126,7 @@ def _judge(lm: Any, tasks: list[Any], mirror: Any) -> None:
         return
     for task in (task for alike in by_benchmark.values() for task in alike):
         for question in task.my_questions:
-            add_verdicts(task.recordings[question.id], [next(verdicts) for _ in question.turns])
+            add_verdicts(task.recordings[question.id], verdicts, len(question.turns))
         task.read_transcripts()
         task.judged_by = ask.name
 

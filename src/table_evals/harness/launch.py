@@ -19,6 +19,7 @@ from table_evals.errors import InputError
 from table_evals.harness import patches, saving
 from table_evals.harness.backends.fingerprints import SEEDED_BY_RUN
 from table_evals.harness.judges import model_class
+from table_evals.harness.preflight import load_tasks
 from table_evals.runtime.backend import DEFAULT_SEED
 
 
@@ -37,9 +38,7 @@ class Launch:
 
     def load(self, names: Sequence[str], *, to_run: bool) -> list[Any]:
         """Load our tasks, so that a wrong option or a missing file is found before the weights are loaded."""
-        tasks = list(
-            TaskManager(include_defaults=False, metadata=self.config.metadata).load(list(names))["tasks"].values()
-        )
+        tasks = load_tasks(names, self.config)
         unsafe = [task.task_name for task in tasks if task.config.unsafe_code]
         if to_run and unsafe and not self.config.confirm_run_unsafe_code:
             raise InputError(
@@ -61,7 +60,7 @@ class Launch:
     def execute(self) -> None:
         if self._only_ours:
             patches.hide_untrue_warnings()
-        with saving.failures() as unsaved:
+        with saving.failures() as unsaved, patches.tasks_checked():
             self._cli.execute(self._arguments)
         if unsaved:
             raise OSError(f"{unsaved[0]} Finished replies are kept: make room, and run the same command to go on.")

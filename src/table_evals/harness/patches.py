@@ -19,6 +19,7 @@ REQUEST_TYPE = "table_evals_episodes"
 _UNTRUE = ("chat template is not applied", "Concurrent requests are disabled", "Using max length")
 
 _names_only_ours = False  # true while lm-eval loads the tasks of such a command
+_are_checked = False  # true while lm-eval runs a command whose tasks `table-evals run` has loaded already
 
 
 def _wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
@@ -58,9 +59,30 @@ def _spare_the_index(original: Callable[..., Any], config: Any, *args: Any, **kw
     names = {name for entry in given for name in str(entry).split(",")}
     _names_only_ours = not config.include_path and names <= task_names()
     try:
-        return original(config, *args, **kwargs)
+        manager = original(config, *args, **kwargs)
     finally:
         _names_only_ours = False
+    _refuse_early(config)
+    return manager
+
+
+def _refuse_early(config: Any) -> None:
+    """lm-eval loads the weights first, and the tasks only then. A user's folder may hold other tasks of our names."""
+    from table_evals.harness import preflight
+
+    if not _are_checked and not config.include_path and preflight.asks_in_other_ways(config):
+        preflight.load_tasks([name for name in config.tasks if isinstance(name, str) and name in task_names()], config)
+
+
+@contextmanager
+def tasks_checked() -> Iterator[None]:
+    """Spare the tasks a second check."""
+    global _are_checked
+    _are_checked = True
+    try:
+        yield
+    finally:
+        _are_checked = False
 
 
 def add_our_tasks(task_manager: Any) -> None:
@@ -95,6 +117,27 @@ def overridden(owner: Any, **values: Any) -> Iterator[None]:
         for name in values:
             del vars(owner)[name]
         vars(owner).update(before)
+
+
+@contextmanager
+def one_load(backend: str) -> Iterator[None]:
+    """Give each of several commands the model that the first one loaded, if it names the same."""
+    from unittest.mock import patch
+
+    from lm_eval.api.registry import get_model
+
+    kind = get_model(backend)
+    create = kind.create_from_arg_obj
+    loaded: dict[str, object] = {}
+
+    def load(*arguments: Any) -> Any:
+        key = repr(arguments)
+        if key not in loaded:
+            loaded[key] = create(*arguments)
+        return loaded[key]
+
+    with patch.object(kind, "create_from_arg_obj", load):
+        yield
 
 
 def use_clustered_errors() -> None:

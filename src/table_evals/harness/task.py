@@ -16,14 +16,13 @@ from table_evals.api import Metric, Question, Transcript, registry
 from table_evals.api.docs import Damage, from_doc, to_doc
 from table_evals.api.grading import answer_texts, cautions, grade
 from table_evals.api.task import Task, check_ids
-from table_evals.api.transcripts import read_transcript
 from table_evals.data.files import JsonObject
 from table_evals.errors import DefinitionError, InputError
 from table_evals.harness import patches
-from table_evals.harness.aggregation import Aggregator, Tally
+from table_evals.harness.aggregation import Aggregator, Tally, mean
 from table_evals.harness.connection import share_lm_eval_log
 from table_evals.harness.episodes import run_episodes
-from table_evals.options import own_options
+from table_evals.options import given_options, own_options
 from table_evals.runs import selection
 from table_evals.runs.logs import read_spec
 from table_evals.runtime.transcript import Recording
@@ -57,7 +56,7 @@ class Answers(Filter):
     @staticmethod
     def _answers(doc: JsonObject, logged: str) -> list[str]:
         definition = registry.definition(doc["benchmark"])
-        transcript = read_transcript(definition.method.outcome, json.loads(logged))
+        transcript = definition.read(json.loads(logged))
         try:
             return answer_texts(definition, from_doc(definition.question, doc), transcript)
         except Damage as error:
@@ -74,6 +73,23 @@ def _with_whole_paths(given: JsonObject, task: Task) -> JsonObject:
     return given | {name: str(value.resolve()) for name, value in values.items() if isinstance(value, Path)}
 
 
+def _with_shots(task: str, given: object, shots: int) -> JsonObject:
+    options = dict(given_options(given))
+    if options.get("shots") is not None and registry.read_options(options).shots != shots:
+        raise InputError(f"{task} has both shots={options['shots']} and num_fewshot={shots}. Give one of them.")
+    return options | {"shots": shots}
+
+
+def _with_metrics(listed: Sequence[JsonObject], added: Sequence[Metric]) -> list[JsonObject]:
+    names = {entry["metric"] for entry in listed}
+    entries = [
+        {"metric": metric.name, "aggregation": mean, "higher_is_better": metric.higher_is_better}
+        for metric in added
+        if metric.name not in names
+    ]
+    return [*listed, *entries]
+
+
 class EpisodeTask(ConfigurableTask):
     """Emits one instance per episode. The evaluator hands them all to `run_episodes`."""
 
@@ -82,6 +98,9 @@ class EpisodeTask(ConfigurableTask):
         metadata = config["metadata"]
         given = metadata.get("table_evals")
         definition = registry.definition(config["dataset_kwargs"]["benchmark"])
+        own_shots = config.get("num_fewshot")  # in a user's YAML
+        if own_shots:
+            given = _with_shots(config["task"], given, own_shots)
         self.loaded = Task(definition, read_spec(config["task"], config["dataset_kwargs"]), given)
         self.options = registry.read_options(given)  # those of all tasks
         # lm-eval merges --model_args into every task's metadata.
@@ -92,8 +111,25 @@ class EpisodeTask(ConfigurableTask):
         self.aggregators: dict[str, Aggregator] = {}
         if given:
             config["metadata"] = metadata | {"table_evals": _with_whole_paths(dict(given), self.loaded)}
-        config = {name: value for name, value in config.items() if name != "class"}
+        config = {name: value for name, value in config.items() if name not in ("class", "num_fewshot")}
+        config["generation_kwargs"] = dict(self.loaded.method.generation(config.get("generation_kwargs") or {}))
+        config["metric_list"] = _with_metrics(config["metric_list"], definition.added_metrics(self.options))
         super().__init__(config=config | {"process_results": "process_results"})
+        self.config.num_fewshot = self.options.shots or own_shots
+
+    def set_config(self, key: str, value: Any, update: bool = False) -> None:
+        """lm-eval gives --num_fewshot only after it has made the task, which is then loaded again."""
+        if key == "num_fewshot" and value != self.options.shots:
+            given = _with_shots(self.task_name, self.config.metadata.get("table_evals"), value)
+            self.loaded = Task(self.loaded.definition, self.loaded.spec, given)
+            self.options = registry.read_options(given)
+            self.config.metadata = self.config.metadata | {"table_evals": given}
+        super().set_config(key, value, update)
+
+    def configure(self, system_instruction: str | None) -> None:
+        """Give the method the generation settings, as lm-eval's flags have left them."""
+        self.loaded.method.configure(self.config.generation_kwargs, system_instruction)
+        self.loaded.check_sampling(self.loaded.method.settings)
 
     def download(self, *args: Any, **kwargs: Any) -> None:
         questions = selection.sample(self.loaded.questions, self.options.sample)
@@ -145,7 +181,7 @@ class EpisodeTask(ConfigurableTask):
         system_instruction: str | None = None,
         **ignored: Any,  # templates are the adaptor's, and instances hold no prompt worth `--cache_requests`
     ) -> None:
-        self.loaded.method.configure(self.config.generation_kwargs, system_instruction)
+        self.configure(system_instruction)
         self.run_questions = [self.question(doc) for doc in self.chosen(limit, samples)]
         check_ids(self.task_name, self.run_questions)
         self.loaded.method.find_files(self.run_questions)
@@ -166,8 +202,7 @@ class EpisodeTask(ConfigurableTask):
 
     def read_transcripts(self) -> None:
         """Bring `transcripts` up to date with `recordings`."""
-        outcome = self.loaded.method.outcome
-        self.transcripts = {name: read_transcript(outcome, recording) for name, recording in self.recordings.items()}
+        self.transcripts = {name: self.loaded.definition.read(recording) for name, recording in self.recordings.items()}
 
     @property
     def predict_only(self) -> bool:
@@ -183,10 +218,11 @@ class EpisodeTask(ConfigurableTask):
             return {"bypass": 999}  # lm-eval's mark for "not scored"
         definition = self.loaded.definition
         items = grade(definition, self.question(doc), self.transcripts[doc["id"]], results[0])
-        return {metric.name: Tally.of(items, metric) for metric in definition.metrics if metric.name in items[0].scores}
+        scored = items[0].scores
+        return {metric.name: Tally.of(items, metric) for metric in definition.all_metrics if metric.name in scored}
 
     def aggregation(self) -> dict[str, Aggregator]:
-        metrics = {metric.name: metric for metric in self.loaded.definition.metrics}
+        metrics = {metric.name: metric for metric in self.loaded.definition.all_metrics}
         for name, function in super().aggregation().items():
             if name not in self.aggregators:
                 is_headline = name == self.loaded.definition.headline[1]

@@ -44,7 +44,6 @@ def _template(definition: Definition) -> JsonObject:
         "class": _Function("table_evals.harness.task.EpisodeTask"),
         "output_type": "generate_until",
         "test_split": "test",
-        "num_fewshot": 0,
         "generation_kwargs": dict(definition.settings),
         "filter_list": [{"name": "answers", "filter": [{"function": "table_evals_answers"}]}],
         "metric_list": metrics,

@@ -1,6 +1,6 @@
 """Says whether results that stand in one column or one ranking measure the same thing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from table_evals.runs import signature
@@ -23,11 +23,12 @@ class Unlike:
         return f"The models were run with different settings: {'; '.join(self.settings)}." if self.settings else ""
 
 
-def unlike(results: Sequence[Result]) -> Unlike:
+def unlike(results: Sequence[Result], but: Collection[str] = ()) -> Unlike:
+    """Return what differs among some results, other than the fields in `but`."""
     signed = [signature.read(result.signature) for result in results]
     if len({"made_by" in fields for fields in signed}) > 1:
         return Unlike(test=[_AUTHORS], settings=[])
-    found = differences(*signed)
+    found = {name: words for name, words in differences(*signed).items() if name not in but}
     if len({result.headline for result in results}) > 1:
         found.setdefault("judge", "judge (only some are judged)")
     return Unlike(

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -44,17 +43,17 @@ def _update_results(found: Log, definition: Definition, items: Sequence[Item], v
     write_json(found.results_path, document)
 
 
-def _add_to_line(sample: Sample, verdicts: Sequence[Verdict]) -> list[Item]:
+def _add_to_line(sample: Sample, verdicts: Iterator[Verdict]) -> list[Item]:
     """Put a sample's verdicts and their scores into its line. Returns its items."""
     assert sample.definition.judge
     line = sample.line
     is_intact = seals.is_intact(line["doc"], sample.recording)
-    add_verdicts(sample.recording, verdicts)
+    add_verdicts(sample.recording, verdicts, len(sample.question.turns))
     # A sample that was changed keeps its old checksum, so that it is still marked.
     logged = (
         seals.sealed(line["doc"], sample.recording) if is_intact else json.dumps(sample.recording, ensure_ascii=False)
     )
-    items = grade(sample.definition, sample.question, replace(sample.transcript, verdicts=verdicts))
+    items = grade(sample.definition, sample.question, sample.definition.read(sample.recording))
     judged = {metric.name: aggregate(items, metric) for metric in sample.definition.judge.metrics}
     line.update(judged, resps=[[logged]], metrics=list(dict.fromkeys([*line["metrics"], *judged])))
     return items
@@ -62,7 +61,7 @@ def _add_to_line(sample: Sample, verdicts: Sequence[Verdict]) -> list[Item]:
 
 def _save_log(found: Log, samples: Sequence[Sample], verdicts: Sequence[Verdict]) -> Path:
     given = iter(verdicts)
-    items = [item for one in samples for item in _add_to_line(one, [next(given) for _ in one.question.turns])]
+    items = [item for one in samples for item in _add_to_line(one, given)]
     write_text(found.path, "".join(json.dumps(sample.line, ensure_ascii=False) + "\n" for sample in samples))
     _update_results(found, samples[0].definition, items, verdicts[0])
     return found.path

@@ -10,7 +10,7 @@ from typing import Any
 
 from table_evals.api import Definition, Question, TaskSpec, Transcript, registry
 from table_evals.api.docs import Damage, from_doc
-from table_evals.api.transcripts import check_recording, read_transcript
+from table_evals.api.transcripts import check_recording
 from table_evals.data.files import JsonObject, check_version
 from table_evals.data.records import json_values, read_json, read_text
 from table_evals.errors import InputError
@@ -18,6 +18,7 @@ from table_evals.options import shard_name
 from table_evals.runs.identity import Identity
 from table_evals.runs.plans import FOLDER as PLANS
 from table_evals.runs.plans import Plan, find_plans
+from table_evals.runs.usage import Usage, read_usage
 from table_evals.runtime.transcript import FORMAT_VERSION, Recording
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ class Log:
     spec: TaskSpec | None  # None without a results file
     options: Mapping[str, object]  # as the user gave them
     identity: Identity
+    usage: Usage | None = None
     planned: tuple[str, ...] = ()  # all tasks of its run
     absent: tuple[str, ...] = ()  # those of them that have no log beside this one
 
@@ -94,10 +96,11 @@ def _sample(line: JsonObject, recording: Recording, where: str) -> Sample:
         raise InputError(f"{where}: {error} Install the plug-in that made this run.") from None
     question = from_doc(definition.question, doc)
     check_recording(recording)
-    transcript = read_transcript(definition.method.outcome, recording)
-    definition.method.answers(question, transcript)  # which says if the steps do not fit the turns
-    if transcript.verdicts and len(transcript.verdicts) != len(question.turns):
-        raise Damage("verdicts", "there must be one for each turn")
+    transcript = definition.read(recording)
+    for sample in transcript.samples:
+        definition.method.variant(sample.method).answers(question, sample)  # says if the steps do not fit the turns
+        if len(sample.verdicts) != (len(question.turns) if transcript.verdicts else 0):
+            raise Damage("verdicts", "there must be one for each turn")
     return Sample(definition=definition, question=question, transcript=transcript, line=line, recording=recording)
 
 
@@ -146,6 +149,7 @@ def _logs(paths: Sequence[Path]) -> Iterator[Log]:
             spec=read_spec(task, config["dataset_kwargs"]) if config else None,
             options=options,
             identity=Identity.from_metadata(metadata, results_path),
+            usage=read_usage(metadata.get("usage")),
             planned=tuple(configs or ()),
         )
 

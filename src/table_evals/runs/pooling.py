@@ -26,7 +26,7 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
     if not definition.pooling or not parts or len(parts) + len(absent) < 2:
         return None
     signed = [signature.read(part.signature) for part in parts]
-    names = set().union(*signed) - {"task", "data", "items"}
+    names = set().union(*signed) - {"task", "data", "items", "examples"}
     if "made_by" in signed[0] and definition.pooling.part:
         names.discard(definition.pooling.part)
     mixed = sorted(name for name in names if len({fields.get(name) for fields in signed}) > 1)
@@ -47,6 +47,10 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
         items=items,
         identity=replace(first.identity, signature=_pooled_signature(parts, signed)),
         stratum=definition.pooling.stratum,
+        usage=first.usage if len({part.usage for part in parts}) == 1 else None,
+        estimated_tokens=any(part.estimated_tokens for part in parts),
+        options=first.options if all(part.options == first.options for part in parts) else {},
+        is_pooled=True,
         gaps=gaps,
         altered=sum(part.altered for part in parts),
         mixed=mixed,

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from table_evals.api.upstream import Hints
 from table_evals.data.archives import is_archive
 from table_evals.data.files import digest
 from table_evals.errors import InputError
-from table_evals.runs import plans
+from table_evals.runs import plans, variants
 from table_evals.runs.logs import Log, find_logs, unfinished
 from table_evals.runs.rescoring import read_logs
 from table_evals.runs.responses import RECORD_FILES, read_hint, read_responses, readers
@@ -58,10 +59,11 @@ def _each(values: Sequence[str] | str | None, count: int, hint: str) -> list[str
 
 
 def tell_apart(results: list[Result]) -> list[Result]:
-    """Where two runs have one name, and other weights or one task, add the path, so that no table merges them."""
+    """Where two runs have one name, and other weights or one task, add what differs, so that no table merges them."""
     renamed: dict[Result, str] = {}
     for runs_of_a_name in by_run(results).values():
-        for suffix in (None, _source, _place, _weights):
+        variant = partial(_variant, names=variants.varied(runs_of_a_name))
+        for suffix in (None, _source, variant, _place, _weights):
             parts: dict[str, list[Result]] = {}
             for result in runs_of_a_name:
                 parts.setdefault(f"{result.model} ({suffix(result)})" if suffix else result.model, []).append(result)
@@ -84,6 +86,10 @@ def _is_one_run(results: Sequence[Result]) -> bool:
 
 def _source(result: Result) -> str:
     return result.source
+
+
+def _variant(result: Result, names: Sequence[str]) -> str:
+    return variants.variant_name(result, names) or _place(result)
 
 
 def _place(result: Result) -> str:

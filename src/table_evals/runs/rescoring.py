@@ -8,7 +8,7 @@ from typing import Any
 
 from table_evals.api import Definition, Item, Transcript
 from table_evals.api.grading import cautions, grade
-from table_evals.runs import seals, signature
+from table_evals.runs import seals, signature, usage
 from table_evals.runs.logs import Log
 from table_evals.runs.result import Result
 from table_evals.runs.shards import Found, Sweep, sweeps_of
@@ -93,6 +93,7 @@ def _result(sweep: Sweep) -> Result | None:
         spec=first.spec,
         options=first.options,
         estimated_tokens=any(reply.estimated for transcript in transcripts for reply in transcript.replies),
+        usage=usage.of_shards([found.usage for found in logs]),
         absent=list(dict.fromkeys(task for found in logs for task in found.absent)),
         altered=sum(not one.is_intact for one in graded.values()),
     )

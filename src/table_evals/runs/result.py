@@ -7,7 +7,9 @@ from functools import cached_property
 
 from table_evals.api import Definition, Item, Metric, TaskSpec
 from table_evals.api.judging import UNSCORED
+from table_evals.api.repeats import SPREAD
 from table_evals.runs.identity import Identity
+from table_evals.runs.usage import Usage
 from table_evals.runtime.episode import LOST
 from table_evals.scoring.rules import mean
 
@@ -41,6 +43,8 @@ class Result:
     spec: TaskSpec | None = None  # these two find the items' tables again
     options: Mapping[str, object] = field(default_factory=dict)
     estimated_tokens: bool = False
+    usage: Usage | None = None
+    is_pooled: bool = False  # it is made of several tasks
     stratum: str | None = None  # a facet whose groups weigh alike in every mean
     gaps: list[str] = field(default_factory=list)  # what it lacks of what was planned. With any, it has no headline
     absent: list[str] = field(default_factory=list)  # other tasks of its run, which left no result
@@ -79,7 +83,13 @@ class Result:
     @property
     def metrics(self) -> list[Metric]:
         reported = self.items[0].scores if self.items else {}
-        return [metric for metric in self.definition.metrics if metric.name in reported]
+        found = [metric for metric in self.definition.all_metrics if metric.name in reported]
+        if not self.is_pooled:
+            return found
+        # Its tasks may have had other options. And the mean of their spreads is not the spread of their mean.
+        optional = set(self.definition.optional_metrics).intersection(found)
+        lacking = {metric for metric in optional if any(metric.name not in item.scores for item in self.items)}
+        return [metric for metric in found if metric not in lacking and metric != SPREAD]
 
     @property
     def is_judged(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from table_evals.api import Definition, Question
 from table_evals.api.task import Task
 from table_evals.data.files import digest
-from table_evals.options import shard_name
+from table_evals.options import Options, shard_name
 from table_evals.runtime.backend import DEFAULT_SEED
 from table_evals.runtime.model import Model
 from table_evals.scoring.rules import RULES
@@ -40,6 +40,19 @@ def _judge(task: Task, judged_by: str | None) -> dict[str, str]:
     return {"judge": judged_by, "judge_prompt": task.judge.signature} if judged_by else {"judge": "none"}
 
 
+def _ways(options: Options) -> dict[str, object]:
+    """Each is left out where it has its default."""
+    is_perturbed = options.perturb != "none"
+    return {
+        "method": None if options.method == "direct" else options.method,
+        "shots": options.shots or None,
+        "repeats": options.repeats if options.repeats > 1 else None,
+        "perturb": options.perturb if is_perturbed else None,
+        "perturb_seed": options.seed if is_perturbed else None,
+        "price": options.price,
+    }
+
+
 def sign(task: Task, version: object, model: Model, questions: Sequence[Question], judged_by: str | None) -> str:
     """Return the signature of a task's run on these questions."""
     options = task.options
@@ -54,6 +67,7 @@ def sign(task: Task, version: object, model: Model, questions: Sequence[Question
         if value != []
     )
     shared = {
+        **_ways(options),
         **_judge(task, judged_by),
         **rule_sets(task.definition),
         "template": "plain" if backend.template == "plain" else "chat",
