@@ -1,21 +1,31 @@
 """The plain way to ask: the tables and the question in one prompt, and the answer in the reply."""
 
 import json
-from collections.abc import Generator, Sequence
-from difflib import get_close_matches
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
-from table_evals.api.method import Method, Run, Setup, Steps
+from table_evals.api.method import WAYS, Method, Setup
 from table_evals.api.questions import AnyQuestion
-from table_evals.api.transcripts import Outcome
-from table_evals.errors import DefinitionError
-from table_evals.methods.rendering import RenderedTables
-from table_evals.options import Options
-from table_evals.runtime.episode import Message, Reply, Request
+from table_evals.api.specs import TaskSpec
+from table_evals.api.tables import TextTable
+from table_evals.methods.conversation import Conversation
+from table_evals.methods.programs import Python, Sql
+from table_evals.methods.reasoning import Reasoning
+
+_VARIANTS: dict[str, type] = {"cot": Reasoning, "sql": Sql, "python": Python}
+_NEED_CELLS = ("method=sql", "method=python", "perturb")
+_NEED_TEXT = ("method=sql", "method=python", "shots")
 
 
 def fenced(reference: str) -> str:
     """Return a gold answer, given as JSON text, in a fenced block."""
     return f"```json\n{reference}\n```"
+
+
+def fenced_value(value: object) -> str:
+    """Return any value in such a block. No text in it can pass for a fence, or for a mark of thinking."""
+    return fenced(json.dumps(value, ensure_ascii=False).replace("`", "\\u0060").replace("<", "\\u003c"))
 
 
 def shown(answer: object) -> str:
@@ -26,72 +36,44 @@ def shown(answer: object) -> str:
         return "(too long to show)"
 
 
-class Direct(Method[AnyQuestion]):
+@cache
+def _combined(variant: type, plain: type) -> type[Method[Any]]:
+    return type(f"{variant.__name__}{plain.__name__}", (variant, plain), {})
+
+
+class Direct(Conversation[AnyQuestion]):
     """Shows the tables in the task's `format`, or else in the option's, and asks one turn after another.
 
     Its templates are `first`, which gets `tables` and `question`; `next`, which gets the `question` of a later turn;
     and `system`, which gets nothing and may be left out. A prompt that is too long is counted, and never cut.
+
+    With it, a task takes the options `method`, `shots` and `perturb`. A subclass keeps them if it changes its prompts
+    through `system_text`, `first_text` and `later_messages`.
     """
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        fixed = self.spec.params.get("format")
-        self.format = Options.parse({"format": fixed}).format if fixed else self.options.format
-        misspelt = get_close_matches("system", self.prompts.names, 1, 0.8)
-        if misspelt and "system" not in self.prompts:
-            raise DefinitionError(f"{self.benchmark} has the template `{misspelt[0]}`. Did you mean `system`?")
-        self._rendered = RenderedTables(self.format)
+    @classmethod
+    def variant(cls, name: str) -> type[Method[Any]]:
+        return _combined(_VARIANTS[name], cls) if name in _VARIANTS else super().variant(name)
 
-    def signature(self) -> dict[str, object]:
-        chosen = None if "format" in self.spec.params else self.format
-        return {"prompts": self.prompts.signature, "format": chosen} | super().signature()
+    @classmethod
+    def takes_format(cls, spec: TaskSpec) -> bool:
+        return "format" not in spec.params
 
-    def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
-        from tqdm import tqdm
+    @classmethod
+    def _overrides(cls, *names: str) -> list[str]:
+        own = [kind for kind in cls.__mro__ if kind not in Direct.__mro__]
+        return [name for name in names if any(name in vars(kind) for kind in own)]
 
-        if self.format == "image":
-            for question in {tuple(table.key for table in one.tables): one for one in questions}.values():
-                self.image(question)
-            return
-        tables = {table.key: table for question in questions for table in question.tables}
-        for table in tqdm(tables.values(), desc=f"{self.spec.name}: tables", unit="table", delay=2, leave=False):
-            self._rendered.pack(table)
-
-    def tables(self, question: AnyQuestion) -> str:
-        tables = "" if self.format == "image" else self._rendered.text(question.tables)
-        return f"{tables}{question.context}\n\n" if question.context else tables
-
-    def image(self, question: AnyQuestion) -> bytes | None:
-        return self._rendered.picture(question.tables) if self.format == "image" else None
-
-    def first_request(self, question: AnyQuestion) -> Request:
-        tables = self.tables(question)
-        self.prompts.require("first", "tables", "question")
-        system = self.prompts.render("system") if "system" in self.prompts else ""
-        user = self.prompts.render("first", tables=tables, question=question.turns[0].text)
-        image = self.image(question)
-        if image:  # many vision models' templates have no system role
-            return self.request("", [Message("user", "\n\n".join(filter(None, (system, user))), image)], tables)
-        return self.request(system, [Message("user", user)], tables)
-
-    def later_messages(self, question: AnyQuestion) -> list[str]:
-        """Return the user's message for each turn after the first."""
-        self.prompts.require("next", "question")
-        return [self.prompts.render("next", question=turn.text) for turn in question.turns[1:]]
-
-    def remembered(self, question: AnyQuestion, turn: int, reply: Reply) -> Message:
-        """Return what later turns see of a turn's reply."""
-        return Message("assistant", reply.text)
-
-    def converse(self, question: AnyQuestion, first: Request) -> Generator[Request, Reply, None]:
-        """Send `first`, and then each later turn, with the conversation so far."""
-        messages = first.messages
-        later = self.later_messages(question)
-        reply = yield first
-        for turn, text in enumerate(later):
-            messages += (self.remembered(question, turn, reply), Message("user", text))
-            reply = yield Request(messages, first.settings, first.tables)
-
-    def episode(self, question: AnyQuestion, run: Run) -> Steps:
-        yield from self.converse(question, self.first_request(question))
-        return Outcome()
+    @classmethod
+    def obstacles(cls, setup: Setup) -> Mapping[str, str]:
+        found: dict[str, str] = {}
+        if cls.table_format(setup) == "image":
+            found |= dict.fromkeys(_NEED_TEXT, "it shows its tables as images")
+        tables = [table for question in setup.corpus.questions for table in question.tables]
+        if not tables or any(isinstance(table, TextTable) for table in tables):
+            found |= dict.fromkeys(_NEED_CELLS, "its tables are text, with no grid of cells")
+        for name in cls._overrides("tables", "image"):
+            found |= dict.fromkeys((*_NEED_CELLS, "shots"), f"its method has its own `{name}`")
+        for name in cls._overrides("first_request", "converse", "episode", "answers"):
+            found |= dict.fromkeys(WAYS, f"its method has its own `{name}`")
+        return found

@@ -1,0 +1,247 @@
+"""`method=sql` and `method=python`: the model writes a program, and its result is the answer."""
+
+import json
+import logging
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from typing import Any, ClassVar
+
+from table_evals.api.answering import ProgramResult, Worked
+from table_evals.api.docs import Damage
+from table_evals.api.faults import answer_in
+from table_evals.api.method import Run, Setup, Steps, code_limits
+from table_evals.api.questions import AnyQuestion, Question
+from table_evals.api.scores import Answer, Item
+from table_evals.api.tables import TableRef
+from table_evals.api.transcripts import Outcome, Transcript
+from table_evals.methods import program_text, schemas
+from table_evals.methods.conversation import with_context
+from table_evals.methods.instructed import Instructed
+from table_evals.runtime.episode import Message, Reply, Request, Settings, Work
+from table_evals.runtime.model import Model
+from table_evals.sandbox.confinement import from_options
+from table_evals.sandbox.runners import Ending, Runners, Script
+from table_evals.scoring.rules import mean
+from table_evals.tables.databases import Databases, Sources, Stored
+
+log = logging.getLogger(__name__)
+
+PROGRAM_TOKENS = 1024  # the least reply budget
+PROGRAM_SECONDS = 30
+PROGRAM_MIB = 4096
+FIRST_ROWS = (20, 10, 5, 3)  # of tables that do not fit: the most of these that do
+LONGEST_WHOLE = 100_000  # characters of tables that are shown whole, where the context window is not known
+_USUAL_PROGRAM = 384  # tokens kept free for each earlier program of a conversation
+_USUAL_FEEDBACK = 128  # and for its result or its error
+_LONGEST_FEEDBACK = 300  # characters of a result that the next turn sees
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Solved:
+    """How one turn ended."""
+
+    attempts: int  # the requests that it took
+    program: str  # ok, empty, error, time-out, limit, too large, no output, no code or no reply
+    error: str = ""
+    result: str = ""  # written as a reply, in the benchmark's form
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ProgramOutcome(Outcome):
+    turns: Sequence[Solved] = ()
+
+
+class Programs(Instructed[AnyQuestion]):
+    """Shows each table's schema and rows. A program that fails is shown its error, and may be written again."""
+
+    outcome = ProgramOutcome
+    language: ClassVar[program_text.Language]
+    script: ClassVar[Script]
+    needs: ClassVar[str]  # a line that must run in the sandbox
+
+    def __init__(self, setup: Setup) -> None:
+        self._described = lru_cache(maxsize=8)(self._describe)
+        super().__init__(setup)
+
+    @classmethod
+    def generation(cls, settings: Settings) -> Settings:
+        return {**settings, "max_gen_toks": max(settings.get("max_gen_toks", 0), PROGRAM_TOKENS), "until": []}
+
+    def signature(self) -> dict[str, object]:
+        return {**super().signature(), "attempts": self.options.attempts, **code_limits(self.options, PROGRAM_SECONDS)}
+
+    def worked_reply(self, worked: Worked, question: Question) -> str:
+        return f"```{self.name}\n{worked.sql if self.name == 'sql' else worked.python}\n```"
+
+    # Tables
+
+    @cached_property
+    def _databases(self) -> Databases:
+        return schemas.shared_databases()
+
+    def _sources(self, tables: Sequence[TableRef]) -> Sources:
+        """A file can change between two runs in one process, and the revision then does."""
+        return {f"{self.benchmark} {self.revision} {table.key}": table.grids for table in tables}
+
+    def _stored(self, question: Question) -> list[Stored]:
+        return self._databases.tables(self._sources(question.tables))
+
+    def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
+        from tqdm import tqdm
+
+        tables = {table.key: table for question in questions for table in question.tables}
+        bar = tqdm(tables.values(), desc=f"{self.spec.name}: tables", unit="table", delay=2, leave=False)
+        stored = [one for table in bar for one in self._databases.tables(self._sources([table]))]
+        guessed = [table.name for table in stored if table.header_is_guessed]
+        if guessed:
+            log.warning(
+                "%s: %d of %d tables, such as %s, were taken to have a header of several rows, from its empty cells.",
+                *(self.spec.name, len(guessed), len(stored), guessed[0]),
+            )
+
+    def _describe(self, tables: tuple[Stored, ...], most_rows: int | None) -> str:
+        return schemas.described(self.setup.method_prompts, self.name, tables, self.format, most_rows)
+
+    def _shown(self, question: Question, most_rows: int | None) -> str:
+        return with_context(self._described(tuple(self._stored(question)), most_rows), question)
+
+    def _row_limits(self, question: Question, window: int | None) -> Iterator[int | None]:
+        """Yield how many rows might be shown, the most first. None is all. A cell takes at least a token."""
+        stored = self._stored(question)
+        cells = sum(table.size * len(table.columns) for table in stored)
+        fewer = [rows for rows in FIRST_ROWS if any(rows < table.size for table in stored)]
+        may_fit = cells < (window or LONGEST_WHOLE) and (window or len(self._shown(question, None)) <= LONGEST_WHOLE)
+        if may_fit or not fewer:
+            yield None
+        yield from fewer
+
+    def tables(self, question: Question) -> str:
+        return self._shown(question, next(self._row_limits(question, None)))
+
+    def tables_sent(self, question: AnyQuestion, outcome: Outcome) -> str:
+        return self._shown(question, outcome.rows_shown)
+
+    def fitted(self, question: AnyQuestion, model: Model) -> tuple[Request, Outcome]:
+        """Room is kept for the later turns and attempts. If nothing leaves that, each request stands on its own."""
+        later_steps = len(question.turns) - 1 + self.options.attempts - 1
+        reserve = later_steps * (min(self.settings["max_gen_toks"], _USUAL_PROGRAM) + _USUAL_FEEDBACK)
+        for most_rows in self._row_limits(question, model.window):
+            request = self.opening(question, self._shown(question, most_rows))
+            spare = model.spare(request)
+            if spare is None or spare >= reserve:
+                break
+        return request, Outcome(rows_shown=most_rows)
+
+    # Programs
+
+    def _runners(self, run: Run) -> Runners:
+        """All tasks of a run share the sandbox's processes."""
+        runners = run.shared.get(self.script)
+        if not isinstance(runners, Runners):
+            sandbox = from_options(self.options, seconds=PROGRAM_SECONDS, mib=PROGRAM_MIB)
+            sandbox = replace(sandbox, readable=[self._databases.folder])
+            sandbox.check(self.needs)
+            runners = run.shared[self.script] = run.ending.enter_context(closing(Runners(sandbox, self.script)))
+        return runners
+
+    def prepare(self, questions: Sequence[AnyQuestion], run: Run) -> None:
+        super().prepare(questions, run)
+        if not run.dry:
+            self._runners(run)
+
+    def _execute(self, code: str, question: Question, runners: Runners) -> Ending:
+        file = self._databases.file(self._sources(question.tables))
+        return runners.run(code, file, schemas.variables(self._stored(question)))
+
+    def _attempt(self, question: AnyQuestion, reply: Reply, number: int, run: Run) -> Generator[Work, Ending, "_Tried"]:
+        if reply.status != "ok" or run.dry:
+            return Solved(attempts=number, program="no reply"), None
+        code = program_text.find_program(reply.text, self.language, is_cut=reply.cut)
+        if not code:
+            error = "the reply was cut before a program ended" if reply.cut else "the reply holds no program"
+            return Solved(attempts=number, program="no code", error=error), None
+        ending = yield Work(partial(self._execute, code, question, self._runners(run)))
+        if ending.status != "ok":
+            return Solved(attempts=number, program=ending.status, error=ending.error), None
+        result = ProgramResult(ending.rows, ending.columns, ending.keyed)
+        status = "empty" if all(cell is None for cell in result.cells) else "ok"
+        return Solved(attempts=number, program=status, result=self.setup.write_result(result, question)), result
+
+    def _feedback(self, template: str, solved: Solved, result: ProgramResult | None) -> str:
+        shown = "" if result is None else json.dumps(result.as_list(), ensure_ascii=False)
+        if len(shown) > _LONGEST_FEEDBACK:
+            shown = shown[:_LONGEST_FEEDBACK] + "..."
+        error = solved.error.rstrip(".") or "there was no reply"
+        return self.setup.method_prompts.render(template, result=shown, error=error, language=self.name)
+
+    def _solve(
+        self, question: AnyQuestion, request: Request, run: Run
+    ) -> Generator[Request | Work, Any, tuple[Solved, Reply, str]]:
+        """Ask one turn. Returns how it ended, its last reply, and what the next turn is told of that."""
+        for number in range(1, self.options.attempts + 1):
+            reply = yield request
+            solved, result = yield from self._attempt(question, reply, number, run)
+            if not solved.error:
+                break
+            again = (Message("assistant", reply.text), Message("user", self._feedback("retry", solved, result)))
+            request = replace(request, messages=request.messages + again)
+        return solved, reply, self._feedback("result", solved, result)
+
+    def episode(self, question: AnyQuestion, run: Run) -> Steps:
+        """A later turn sees each earlier turn's last program and its result, and none of the failed attempts."""
+        request, fit = self.fitted(question, run.model)
+        solved, reply, feedback = yield from self._solve(question, request, run)
+        turns = [solved]
+        for text in self.later_messages(question):
+            added = (Message("assistant", reply.text), Message("user", f"{feedback}\n\n{text}"))
+            request = replace(request, messages=request.messages + added)
+            solved, reply, feedback = yield from self._solve(question, request, run)
+            turns.append(solved)
+        return ProgramOutcome(turns=turns, rows_shown=fit.rows_shown)
+
+    # Transcripts
+
+    @classmethod
+    def answers(cls, question: AnyQuestion, transcript: Transcript[ProgramOutcome]) -> list[Answer]:
+        turns = transcript.outcome.turns
+        counts = [solved.attempts for solved in turns]
+        if len(turns) != len(question.turns) or min(counts) < 1 or sum(counts) != len(transcript.replies):
+            raise Damage("steps", "they are not the attempts of its turns")
+        replies = iter(transcript.replies)
+        found = []
+        for solved in turns:
+            written = answer_in([next(replies) for _ in range(solved.attempts)])
+            problem = written.problem or (solved.error and f"{solved.program}: {solved.error}")
+            found.append(written._replace(reply=solved.result, said=written.reply, problem=problem))
+        return found
+
+    @classmethod
+    def annotate(cls, items: Sequence[Item], question: AnyQuestion, transcript: Transcript[ProgramOutcome]) -> None:
+        super().annotate(items, question, transcript)
+        outcome = transcript.outcome
+        for item, (_, turns) in zip(items, question.items(outcome.turns), strict=True):
+            first_trouble = next((solved.program for solved in turns if solved.program != "ok"), "ok")
+            item.facets = {**item.facets, "program": first_trouble}
+            item.scores["attempts"] = mean(solved.attempts for solved in turns)
+            item.scores["truncated"] = float(outcome.rows_shown is not None)
+            if outcome.rows_shown is not None:
+                item.reason += f"; the prompt showed the first {outcome.rows_shown} rows of each table"
+
+
+_Tried = tuple[Solved, ProgramResult | None]
+
+
+class Sql(Programs[AnyQuestion]):
+    name = "sql"
+    language = program_text.SQL
+    script = "queries"
+    needs = "import sqlite3"
+
+
+class Python(Programs[AnyQuestion]):
+    name = "python"
+    language = program_text.PYTHON
+    script = "frames"
+    needs = "import pandas, sqlite3"

@@ -1,0 +1,44 @@
+"""`method=cot`: the model writes out its steps, and then its answer."""
+
+from typing import Any
+
+from table_evals.api.answering import Worked
+from table_evals.api.questions import AnyQuestion, Question
+from table_evals.api.scores import Answer
+from table_evals.api.transcripts import Transcript
+from table_evals.methods.instructed import Instructed
+from table_evals.runtime.episode import Settings
+from table_evals.scoring.finder import find_answer
+from table_evals.scoring.reasoning import split_thinking
+
+STEP_TOKENS = 1024  # added to the reply budget
+
+
+def _has_marked_answer(reply: str) -> bool:
+    mark = find_answer(split_thinking(reply).visible).mark
+    return mark is not None and mark.is_sure
+
+
+class Reasoning(Instructed[AnyQuestion]):
+    name = "cot"
+
+    @classmethod
+    def generation(cls, settings: Settings) -> Settings:
+        """A stop string that ends a bare answer, such as a line break, would end the steps."""
+        return {**settings, "max_gen_toks": settings.get("max_gen_toks", 0) + STEP_TOKENS, "until": []}
+
+    def worked_reply(self, worked: Worked, question: Question) -> str:
+        answer = super().worked_reply(worked, question)
+        gap = "\n" if "\n" in answer else " "
+        return f"{worked.reasoning}\n\nAnswer:{gap}{answer}"
+
+    @classmethod
+    def answers(cls, question: AnyQuestion, transcript: Transcript[Any]) -> list[Answer]:
+        found = []
+        for answer in super().answers(question, transcript):
+            if "reply_cut" in answer.faults and answer.reply and not _has_marked_answer(answer.reply):
+                problem = "the reply was cut before its answer"  # a value in its steps is not one
+                found.append(answer._replace(reply="", said=answer.reply, problem=problem))
+            else:
+                found.append(answer._replace(has_steps=True))
+        return found

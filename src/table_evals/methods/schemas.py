@@ -1,0 +1,94 @@
+"""How a model that writes programs sees its tables: each one's columns and types, and its rows or the first few."""
+
+import builtins
+import keyword
+import re
+import unicodedata
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from table_evals.api.prompts import Prompts
+from table_evals.sandbox.process import scratch_folder
+from table_evals.tables import lossless
+from table_evals.tables.databases import SQL_TYPES, Databases, Stored
+from table_evals.tables.table import Table
+from table_evals.tables.typed import Cell, cell_text
+
+_PYTHON_TYPES = {"integer": "integers", "real": "floats", "mixed": "numbers and some text", "text": "text"}
+_TAKEN = {"pd", "np", "math", "re", "json", "tables", "df", "answer", "result", *keyword.kwlist, *dir(builtins)}
+
+_in_use: "weakref.WeakSet[Databases]" = weakref.WeakSet()
+
+
+def shared_databases() -> Databases:
+    """Return the files that all tasks share. They are removed when no task holds them."""
+    databases = next(iter(_in_use), None)
+    if databases is None:
+        ending = ExitStack()
+        databases = Databases(ending.enter_context(scratch_folder()))
+        weakref.finalize(databases, ending.close)
+        _in_use.add(databases)
+    return databases
+
+
+def _identifier(name: str) -> str:
+    letters = (letter if f"a{letter}".isidentifier() else " " for letter in unicodedata.normalize("NFKC", name))
+    joined = re.sub(" +", "_", "".join(letters).strip())
+    return joined if joined.isidentifier() and joined not in _TAKEN and joined[:2] != "__" else f"table_{joined}"
+
+
+def variables(tables: Sequence[Stored]) -> dict[str, str]:
+    """Return each table's name by its variable in Python. A lone table is also `df`."""
+    found: dict[str, str] = {}
+    for table in tables:
+        variable = _identifier(table.name)
+        while variable in found:
+            variable += "_"
+        found[variable] = table.name
+    return found | ({"df": tables[0].name} if len(tables) == 1 else {})
+
+
+def _literal(cell: Cell) -> str:
+    if cell is None:
+        return "NULL"
+    return lossless.sql_text(cell) if isinstance(cell, str) else cell_text(cell)
+
+
+def _body(table: Stored, rows: Sequence[Sequence[Cell]], table_format: str) -> str:
+    """The cells are shown as a program gets them. In the format `sql`, the schema is not said twice."""
+    if not rows:
+        return ""
+    if table_format == "sql":
+        values = ",\n".join(f"({', '.join(map(_literal, row))})" for row in rows)
+        return f"INSERT INTO {lossless.sql_name(table.name)} VALUES\n{values};"
+    header = [column.name for column in table.columns]
+    return lossless.BODIES[table_format](Table(table.name, [header, *([*map(cell_text, row)] for row in rows)]))
+
+
+def described(prompts: Prompts, method: str, tables: Sequence[Stored], table_format: str, most: int | None) -> str:
+    """Return the tables as the template of `sql` or `python` shows them, each with at most so many rows."""
+    is_sql = method == "sql"
+    texts = []
+    for table, variable in zip(tables, variables(tables), strict=False):
+        rows = table.rows(most)
+        columns = [
+            {
+                "name": lossless.sql_name(column.name) if is_sql else repr(column.name),
+                "type": (SQL_TYPES if is_sql else _PYTHON_TYPES)[column.kind],
+                "unit": column.unit,
+            }
+            for column in table.columns
+        ]
+        text = prompts.render(
+            f"{method}_table",
+            name=lossless.sql_name(table.name) if is_sql else variable,
+            is_alone=len(tables) == 1,
+            title=table.title,
+            columns=columns,
+            size=table.size,
+            shown=len(rows),
+            rows=_body(table, rows, table_format),
+        )
+        texts.append(text.rstrip("\n") + "\n\n")
+    return "".join(texts)
