@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from table_evals.api import Built, Corpus, Question, Turn, unlogged
@@ -34,6 +34,9 @@ class HctQuestion(Question):
     table: HctTable = unlogged()
     wording: files.Wording = unlogged()  # the authors' prompt, around its table
     shipped: str | None = unlogged()  # the table as that prompt has it, if the task shows it so
+
+    def asked(self) -> str:
+        return self.wording.question
 
     def shown(self, table_format: str | None) -> str:
         """Return the table's text. With no format, it is the authors' prompt's, or else CSV."""
@@ -166,7 +169,7 @@ def load(subset: str = "real", *, format: str | None = None, split: str = "all")
             id=record.id,
             cluster=record.table_id,
             turns=(Turn(record.question, record.reference),),
-            tables=(tables[record.table_id],),
+            tables=(replace(tables[record.table_id], shipped=text) if text else tables[record.table_id],),
             facets=facets(record),
             stratum=record.source if isinstance(record, RealRecord) else record.topic,
             record=record,

@@ -56,6 +56,9 @@ class Record:
 class LongQuestion(Question):
     record: Record = unlogged()
 
+    def asked(self) -> str:
+        return " ".join(filter(None, (self.record.evidence, self.turns[0].text)))
+
     def golds(self) -> list[object]:
         return [json.loads(turn.gold) for turn in self.turns]
 
@@ -76,8 +79,16 @@ class CsvTable(TableRef):
     def text(self, format: str = "md") -> str:
         if self.rendering == "lossless":
             return super().text(format)
-        frame = paper.read_frame(read_text(self.path, MAX_FILE_BYTES), self.path)
-        return paper.render(frame, self.name, choose("format", format, lossless.FORMATS))
+        return self._as_paper(read_text(self.path, MAX_FILE_BYTES), format)
+
+    def render(self, grid: Table, format: str) -> str:
+        if self.rendering == "lossless":
+            return super().render(grid, format)
+        return self._as_paper(lossless.BODIES["csv"](grid), format)
+
+    def _as_paper(self, csv: str, table_format: str) -> str:
+        frame = paper.read_frame(csv, self.path)
+        return paper.render(frame, self.name, choose("format", table_format, lossless.FORMATS))
 
 
 class Placed(NamedTuple):

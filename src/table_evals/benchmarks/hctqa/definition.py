@@ -1,9 +1,11 @@
 """HCT-QA's definition: the authors' prompts, and their scorer beside ours."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from table_evals.api import (
+    Answering,
     Asked,
     Breakdowns,
     Corpus,
@@ -12,6 +14,8 @@ from table_evals.api import (
     Group,
     Metric,
     Options,
+    ProgramResult,
+    Question,
     Reward,
     Score,
     Scorer,
@@ -28,6 +32,7 @@ from table_evals.data import golds
 from table_evals.dataset_builders import hctqa as builder
 from table_evals.dataset_builders.hctqa_tables import FORMATS
 from table_evals.scoring import hctqa as rules
+from table_evals.tables.typed import cell_text
 
 _PAPER = rules.SetScore._fields
 _CORRECTED = [f"{name}_corrected" for name in _PAPER]
@@ -70,6 +75,24 @@ def _with_bars(value: Any) -> str | None:
     return " || ".join(" | ".join(to_text(cell) or "" for cell in row) for row in rows)
 
 
+def _write_result(result: ProgramResult, question: Question) -> str:
+    texts = [("Yes" if cell else "No") if isinstance(cell, bool) else cell_text(cell) for cell in result.cells]
+    return " || ".join(" ".join(text.split()) for text in texts if text.strip())
+
+
+def _training(task: TaskSpec, options: HctOptions) -> Sequence[Question]:
+    return builder.load(task.params["subset"], format=task.params.get("format"), split="train").questions
+
+
+_ANSWERING = Answering(
+    task="Answer the user's question from the table shown. It was laid out for people, so it may have nested headers, "
+    "labels that cover several rows, and rows or columns of totals.",
+    form='If it has several values, separate them with " || ". If the table does not give the answer, write No Answer.',
+    write_result=_write_result,
+    training=_training,
+)
+
+
 def _asked(config: str, split: str, format: str | None = None) -> Asked:
     params = {"subset": config} if format is None else {"subset": config, "format": format}
     return Asked(TaskSpec(f"hctqa_{config}", params), {"split": split})
@@ -101,6 +124,7 @@ DEFINITION = Definition(
     },
     write_gold=rules.answer_format,
     write_value=_with_bars,
+    answering=_ANSWERING,
     reward=Reward(
         name="hct_f1",
         gold=lambda value, columns: golds.as_bars(value, golds.REWARDS_GOLD),

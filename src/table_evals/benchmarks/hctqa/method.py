@@ -1,38 +1,37 @@
 """How HCT-QA is asked."""
 
-from table_evals.api import Method, Outcome, Run
-from table_evals.api.method import Steps
+from table_evals.api import TaskSpec
+from table_evals.api.method import Setup
 from table_evals.dataset_builders.hctqa import HctQuestion
-from table_evals.runtime.episode import Message, Request
+from table_evals.methods import Direct
 
 
-class AuthorsPrompt(Method[HctQuestion]):
+class AuthorsPrompt(Direct[HctQuestion]):
     """One request, in the wording that the authors ship. An image gets a prompt of ours."""
 
-    @property
-    def format(self) -> str | None:
-        return self.spec.params.get("format")
+    glue = " "
+
+    @classmethod
+    def table_format(cls, setup: Setup) -> str:
+        return setup.spec.params.get("format", "csv")
+
+    @classmethod
+    def takes_format(cls, spec: TaskSpec) -> bool:
+        return False
 
     def signature(self) -> dict[str, object]:
-        is_theirs = not self.prompts.overridden and self.format != "image"
+        is_theirs = not self.prompts.overridden and self.format != "image" and self.options.method == "direct"
         return super().signature() | ({"prompts": "authors"} if is_theirs else {})
 
-    def tables(self, question: HctQuestion) -> str:
-        return question.shown(self.format)
+    def system_text(self, question: HctQuestion) -> str:
+        if self.format == "image":
+            return ""
+        return self.prompts.render("system", **question.wording._asdict(), table=self.tables(question))
 
-    def image(self, question: HctQuestion) -> bytes | None:
-        return question.table.image() if self.format == "image" else None
+    def first_text(self, question: HctQuestion, tables: str, asked: str) -> str:
+        if self.format == "image":
+            return self.prompts.render("image", question=question.turns[0].text)
+        return self.prompts.render("user", **question.wording._replace(question=asked)._asdict(), table=tables)
 
-    def first_request(self, question: HctQuestion) -> Request:
-        image = self.image(question)
-        if image:
-            text = self.prompts.render("image", question=question.turns[0].text)
-            return self.request("", [Message("user", text, image)])
-        table = self.tables(question)
-        system = self.prompts.render("system", **question.wording._asdict(), table=table)
-        user = self.prompts.render("user", **question.wording._asdict(), table=table)
-        return self.request(system, [Message("user", user)], table, glue=" ")
-
-    def episode(self, question: HctQuestion, run: Run) -> Steps:
-        yield self.first_request(question)
-        return Outcome()
+    def later_messages(self, question: HctQuestion) -> list[str]:
+        return []

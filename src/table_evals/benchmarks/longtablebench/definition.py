@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from table_evals.api import (
+    Answering,
     Asked,
     Breakdowns,
     Corpus,
@@ -12,6 +13,8 @@ from table_evals.api import (
     Group,
     Metric,
     Pooling,
+    ProgramResult,
+    Question,
     Reward,
     Score,
     Scorer,
@@ -25,10 +28,11 @@ from table_evals.benchmarks.longtablebench.upstream import UPSTREAM
 from table_evals.data import golds
 from table_evals.dataset_builders import longtablebench as builder
 from table_evals.errors import choose
-from table_evals.methods.direct import fenced, shown
+from table_evals.methods.direct import fenced, fenced_value, shown
 from table_evals.options import TABLE_FORMATS
 from table_evals.scoring import longtablebench as corrected
 from table_evals.scoring import longtablebench_paper as paper
+from table_evals.tables.typed import cell_text
 
 _NAME = "longtablebench"
 _LENGTHS = builder.CONFIGS
@@ -50,6 +54,26 @@ def _corrected(reply: str, gold: Any) -> Score:
     if answer is None:
         return Score({"f1_corrected": f1}, None, "no answer")
     return Score({"f1_corrected": f1}, shown(answer), f"F1 {f1:.2f}")
+
+
+def _write_result(result: ProgramResult, question: Question) -> str:
+    """Answers are lists of strings. A question of the type FR asks for one row, as a dictionary."""
+    rows = [[cell_text(cell) for cell in row] for row in result.rows]
+    if result.keyed:
+        return fenced_value({key: values[0] if len(values) == 1 else values for key, *values in rows})
+    if question.facets.get("question_type") == "FR" and len(rows) == 1 and len(result.columns) == len(rows[0]) > 1:
+        return fenced_value(dict(zip(result.columns, rows[0], strict=True)))
+    return fenced_value([cell for row in rows for cell in row])
+
+
+_ANSWERING = Answering(
+    task="Answer the user's questions from the tables shown. If an item occurs more than once, keep every copy. "
+    "Numbers in the tables may be written in Roman numerals, in English words or in scientific notation, and dates in "
+    "several ways. Answer in Arabic numerals, and write a date as year-month-day in digits, with any time.",
+    form="Write it as a list of strings between two fences of three backticks, one string for each item, such as "
+    '["first item", "second item"]. Use a dictionary only when the question asks for one.',
+    write_result=_write_result,
+)
 
 
 def _task(table_format: str, length: str) -> TaskSpec:
@@ -89,6 +113,7 @@ DEFINITION = Definition(
     },
     pooling=Pooling(stratum="length", part="turns"),
     write_gold=fenced,
+    answering=_ANSWERING,
     reward=Reward(name="structured_f1", gold=lambda value, columns: golds.decoded(value, golds.REWARDS_GOLD)),
     metric_classes={"structured_f1": "table_evals.metrics.structured_f1.structured_f1:StructuredF1"},
     datasets=Datasets(

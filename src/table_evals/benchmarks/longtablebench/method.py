@@ -1,15 +1,16 @@
 """How LongTableBench is asked. It is the one benchmark whose tables are cut to fit the context window."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from table_evals.api import Item, Options, Outcome, Run, Transcript, one_of, option
 from table_evals.api.faults import fault
-from table_evals.api.method import Steps
+from table_evals.api.method import Setup
 from table_evals.dataset_builders.longtablebench import LongQuestion
 from table_evals.errors import InputError
 from table_evals.methods.direct import Direct, fenced
 from table_evals.runtime.episode import Message, Reply, Request
+from table_evals.runtime.model import Model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,15 @@ class CutToFit(Direct[LongQuestion]):
     metrics = (fault("truncated"),)
     options: LongOptions
 
+    @classmethod
+    def obstacles(cls, setup: Setup) -> Mapping[str, str]:
+        options = setup.options
+        assert isinstance(options, LongOptions)
+        if (options.history, options.history_role) == ("own", "assistant"):
+            return super().obstacles(setup)
+        reason = "`history` or `history_role` is given, and a later program must see the model's own earlier ones"
+        return {**super().obstacles(setup), **dict.fromkeys(("method=sql", "method=python"), reason)}
+
     def prepare(self, questions: Sequence[LongQuestion], run: Run) -> None:
         has_dialogues = any(len(question.turns) > 1 for question in questions)
         if has_dialogues and self.options.history_role == "system" and not run.model.backend.takes_late_system:
@@ -35,25 +45,19 @@ class CutToFit(Direct[LongQuestion]):
             )
         super().prepare(questions, run)
 
-    def _opening(self, question: LongQuestion, tables: str) -> Request:
-        record = question.record
-        asked = " ".join(filter(None, (record.evidence, question.turns[0].text)))
-        user = Message("user", self.prompts.render("first", tables=tables, question=asked))
-        return self.request(self.prompts.render("system", single_turn=record.turns == "single"), [user], tables)
-
-    def first_request(self, question: LongQuestion) -> Request:
-        return self._opening(question, self.tables(question))
+    def system_text(self, question: LongQuestion) -> str:
+        return self.prompts.render("system", single_turn=question.record.turns == "single")
 
     def remembered(self, question: LongQuestion, turn: int, reply: Reply) -> Message:
         text = fenced(question.turns[turn].gold) if self.options.history == "gold" else reply.text
         return Message(self.options.history_role, text)
 
-    def episode(self, question: LongQuestion, run: Run) -> Steps:
+    def fitted(self, question: LongQuestion, model: Model) -> tuple[Request, Outcome]:
         later = self.later_messages(question)
 
         def last_turn(tables: str) -> Request:
             """The longest prompt of the dialogue, but for the model's own replies."""
-            opening = self._opening(question, tables)
+            opening = self.opening(question, tables)
             messages = list(opening.messages)
             for turn, text in enumerate(later):
                 messages += (self.remembered(question, turn, Reply()), Message("user", text))
@@ -61,9 +65,8 @@ class CutToFit(Direct[LongQuestion]):
 
         # One cut serves every turn, so the prefix cache holds and all turns see the same tables.
         reserve = 0 if self.options.history == "gold" else len(later) * self.settings["max_gen_toks"]
-        tables, kept = run.model.fit_tables(self.tables(question), last_turn, reserve)
-        yield from self.converse(question, self._opening(question, tables))
-        return Outcome(truncated=(kept[0], kept[1]) if kept else None)
+        tables, kept = model.fit_tables(self.tables(question), last_turn, reserve)
+        return self.opening(question, tables), Outcome(truncated=(kept[0], kept[1]) if kept else None)
 
     def prompt_start(self, question: LongQuestion) -> tuple[str, ...]:
         # The lengths share tables. Single questions and dialogues differ in their system prompt.

@@ -3,19 +3,26 @@
 from dataclasses import asdict
 from typing import Any
 
-from table_evals.api import Asked, Breakdowns, Datasets, Definition, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api import Answering, Asked, Breakdowns, Datasets, Definition, Metric, Reward, Score, Scorer, TaskSpec
 from table_evals.api.datasets import ONE_SPLIT, Columns, question_rows
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.question_set.questions import Gold, SetOptions, SetQuestion, load
 from table_evals.benchmarks.question_set.training import TRAINING
 from table_evals.data import golds
 from table_evals.errors import InputError, choose
-from table_evals.methods.direct import Direct, fenced, shown
+from table_evals.methods.direct import Direct, fenced, fenced_value, shown
 from table_evals.scoring.question_set import Marking, compare, read_tolerance
 from table_evals.scoring.structured import read_answer
 
 _CUSTOM = TaskSpec("table_evals_custom", {"kind": "custom"})
 _GENERATED_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
+_ANSWERING = Answering(
+    task="Answer the user's questions from the tables shown. Keep repeated values, and follow any order that the "
+    "question asks for.",
+    form="Write it as a JSON list of its values, even when there is only one, inside a fenced block. Write numbers in "
+    "plain digits, without units.",
+    write_result=lambda result, question: fenced_value(result.as_list()),
+)
 
 
 def _score(reply: str, gold: Gold) -> Score:
@@ -60,9 +67,16 @@ DEFINITION = Definition(
     method=Direct,
     templates=package_folder("prompts") / "question_set",
     scorers={
-        "corrected": Scorer(metrics=[Metric("f1"), Metric("exact_match")], score=_score, finds_answer=True, version=3)
+        "corrected": Scorer(
+            metrics=[Metric("f1"), Metric("exact_match")],
+            score=_score,
+            finds_answer=True,
+            right="exact_match",
+            version=3,
+        )
     },
     write_gold=fenced,
+    answering=_ANSWERING,
     reward=Reward(name="question_set_f1", gold=_rewarded_gold, columns=["ordered", "tolerance", "respelt"]),
     datasets=Datasets(
         configs=(),

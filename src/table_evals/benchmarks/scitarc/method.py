@@ -1,12 +1,12 @@
 """How SciTaRC is asked: with no plan, the model's own or an expert's, and answered in words or by a program."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from table_evals.api import Answer, Item, Method, Outcome, Run, Transcript
 from table_evals.api.faults import answer_in
-from table_evals.api.method import Steps, code_limits
+from table_evals.api.method import WAYS, Setup, Steps, code_limits
 from table_evals.dataset_builders.scitarc import PaperQuestion
 from table_evals.runtime.episode import LOST, Job, Message, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
@@ -48,6 +48,12 @@ class PlanAndAnswer(Method[PaperQuestion]):
     """One of the six modes, by the task's `plan` and `execution`."""
 
     outcome = PlanOutcome
+
+    @classmethod
+    def obstacles(cls, setup: Setup) -> Mapping[str, str]:
+        return dict.fromkeys(
+            WAYS, "its tables are LaTeX with no grid, and its plans and programs are tasks of their own"
+        )
 
     @property
     def _plans(self) -> bool:
