@@ -37,7 +37,7 @@ def public_names():
     functions = [getattr(table_evals, name) for name in table_evals.__all__[1:]]
     return {
         *(f"task {name}" for name in (*registry.tasks(), *registry.groups())),
-        *(f"result {one.name} {metric.name}" for one in registry.definitions() for metric in one.metrics),
+        *(f"result {one.name} {metric.name}" for one in registry.definitions() for metric in one.all_metrics),
         *(f"option {name}" for name in registry.option_meanings()),
         *(f"metric {name}" for name in metric_names()),
         *(f"api {name}" for name in api.__all__),

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -107,15 +108,15 @@ def _predictions(arguments: argparse.Namespace) -> list["Result"]:
 
 def _score(arguments: argparse.Namespace) -> None:
     from table_evals.data.files import write_text
-    from table_evals.report import scores
+    from table_evals.report import grid, scores
 
     figures = scores.Scores.of(_predictions(arguments) or _read(arguments, arguments.paths))
     writers = {"json": scores.to_json, "csv": scores.to_csv, "markdown": scores.to_markdown, "latex": scores.to_latex}
-    text = (
-        writers[arguments.format](figures)
-        if arguments.format in writers
-        else scores.to_text(figures, arguments.breakdowns)
-    )
+    if arguments.format in writers:
+        text = writers[arguments.format](figures)
+    else:
+        ways = grid.grid(figures)
+        text = scores.to_text(figures, arguments.breakdowns) + (f"\n{grid.to_text(ways)}\n" if ways else "")
     if arguments.out:
         write_text(arguments.out, text)
     else:
@@ -164,10 +165,13 @@ def _prompts(arguments: argparse.Namespace) -> None:
 
     shown = 0
     for found in find_logs(arguments.path):
+        samples: Counter[str] = Counter()
         for identifier, prompts in prompts_of(found, arguments.id):
+            samples[identifier] += 1
+            place = {"task": found.task, "id": identifier, "sample": samples[identifier]}
             for step, messages in enumerate(prompts, 1):
                 chat = [{"role": m.role, "content": m.content} | ({"image": True} if m.image else {}) for m in messages]
-                print(json.dumps({"task": found.task, "id": identifier, "step": step, "messages": chat}))
+                print(json.dumps(place | {"step": step, "messages": chat}))
                 shown += 1
     if not shown:
         raise InputError(

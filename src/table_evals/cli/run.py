@@ -8,11 +8,13 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import nullcontext
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from table_evals.cli.combinations import LISTS, Combination, check_formats, combinations
 from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError, require
 from table_evals.options import Options
@@ -60,7 +62,10 @@ def add_options(run: argparse.ArgumentParser) -> None:
     group = run.add_argument_group("options of the tasks")
     for name, meaning in registry.option_meanings().items():
         flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
-        group.add_argument(*flags, dest=_OPTION + name, metavar="VALUE", help=meaning.replace("%", "%%"))
+        shown = meaning.replace("%", "%%") + ("; several make a run each" if name in LISTS else "")
+        group.add_argument(
+            *flags, dest=_OPTION + name, metavar="VALUE", nargs="+" if name in LISTS else None, help=shown
+        )
 
 
 def _fill_from_config(arguments: argparse.Namespace) -> None:
@@ -93,8 +98,6 @@ def _metadata(arguments: argparse.Namespace) -> JsonObject:
     for name, value in vars(arguments).items():
         if name.startswith(_OPTION) and value is not None:
             given[name.removeprefix(_OPTION)] = value
-    if arguments.out:
-        given = {"resume": str(arguments.out), "output": str(arguments.out)} | given
     return {**metadata, "table_evals": given}
 
 
@@ -136,33 +139,6 @@ def _split_tasks(patterns: list[str], include_path: str | None) -> tuple[list[st
     return list(dict.fromkeys(name for names in found.values() for name in names)), all(found.values())
 
 
-def _dry_run(arguments: argparse.Namespace, launch: Any, tasks: list[Any], options: Options) -> None:
-    from table_evals.harness import dry_run
-    from table_evals.report.scores import plain_table
-
-    model = dry_run.dry_model(launch.config.model, launch.config.model_args, options)
-    lines = list(dry_run.count(tasks, model, launch.config))
-    if arguments.json:
-        print("\n".join(json.dumps(line._asdict()) for line in lines))
-        return
-    if len(lines) > 1:
-        lines.append(dry_run.Counts("total", *map(sum, zip(*(line[1:] for line in lines), strict=True))))
-    headers = [
-        "task",
-        "items",
-        "requests",
-        "prompt tokens",
-        "after prefix reuse",
-        "reply budget",
-        "truncated",
-        "too long",
-    ]
-    print(plain_table([[line.task, *(f"{number:,}" for number in line[1:])] for line in lines], headers))
-    print(f"\nContext window: {model.window or 'unknown (give --context-window)'}.", end=" ")
-    print("" if model.backend.tokenizer.exact else "Token counts are estimates (give --tokenizer).")
-    print("Not counted: replies inside later prompts, images, the judge, and all but an agent's first step.")
-
-
 def add_verdicts(paths: Sequence[Path], options: Options, out: Path | None = None) -> list[Path]:
     """Judge finished runs with the option `judge`, which is loaded once. Returns the files that now hold verdicts."""
     from table_evals.harness.judges import HarnessJudge
@@ -185,8 +161,9 @@ def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
 
 
 def _write_up(out: Path) -> None:
-    from table_evals.report import scores
+    from table_evals.report import grid, scores
     from table_evals.report.page import write_report
+    from table_evals.runs import variants
     from table_evals.runs.logs import find_logs
     from table_evals.runs.reading import tell_apart
     from table_evals.runs.rescoring import read_logs
@@ -198,7 +175,12 @@ def _write_up(out: Path) -> None:
         return
     if results:
         summaries = write_report(results, out / "report.html")
-        blocks = (scores.overview(summaries), f"Report: {out / 'report.html'}", scores.caveats(summaries))
+        place = f"Report: {out / 'report.html'}"
+        ways = grid.grid(summaries)
+        if ways and variants.varied(results):
+            blocks = [grid.to_text(ways), place]
+        else:
+            blocks = [scores.overview(summaries), grid.to_text(ways) if ways else "", place, scores.caveats(summaries)]
         print(*filter(None, blocks), sep="\n\n")
 
 
@@ -208,7 +190,6 @@ def _lm_eval_flags(arguments: argparse.Namespace, given: dict[str, object]) -> l
         "--limit": arguments.limit,
         "--config": arguments.config,
         "--include_path": arguments.include_path,
-        "--output_path": arguments.out,
     }
     argv = [word for flag, value in given.items() if value for word in (flag, str(value))]
     if arguments.confirm_run_unsafe_code:
@@ -229,28 +210,53 @@ def _is_our_bug(error: Exception) -> bool:
     return last.startswith("table_evals.") and not last.startswith("table_evals.harness.backends")
 
 
-def _evaluate(arguments: argparse.Namespace, launch: Any, ours: list[str], options: Options) -> None:
-    tasks = launch.load(ours, to_run=not arguments.dry_run)
+def _execute(launches: Sequence[Any], runs: Sequence[Combination]) -> None:
+    from table_evals.harness.patches import one_load
+
+    with one_load(launches[0].config.model) if len(runs) > 1 else nullcontext():
+        for number, (launch, run) in enumerate(zip(launches, runs, strict=True), 1):
+            if run.varied:
+                log.info("Run %d of %d: %s.", number, len(runs), ", ".join(run.varied.values()))
+            launch.seed_sampling()
+            launch.execute()
+
+
+def _evaluate(
+    arguments: argparse.Namespace, launches: Sequence[Any], runs: Sequence[Combination], ours: list[str]
+) -> None:
+    """Every run is checked before the first one starts."""
+    from table_evals.cli import dry_run
+
+    planned = []
+    is_judged = False
+    for launch, run in zip(launches, runs, strict=True):
+        tasks = launch.load(ours, to_run=not arguments.dry_run)
+        check_formats(run, tasks)
+        is_judged = any(task.loaded.judge for task in tasks)
+        planned.append(dry_run.Planned(run.varied, launch.config, tasks if arguments.dry_run else ()))
+        del tasks
+    options = _options(runs[0])
     if arguments.dry_run:
-        if not tasks:
-            raise InputError("--dry-run counts only the tasks that `table-evals tasks` lists.")
-        _dry_run(arguments, launch, tasks, options)
+        dry_run.show(planned, options, as_json=arguments.json)
         return
-    judge = options.judge["model"] if options.judge and any(task.loaded.judge for task in tasks) else None
-    for name in filter(None, (launch.config.model, judge)):
+    config = launches[0].config
+    judge = options.judge["model"] if options.judge and is_judged else None
+    for name in filter(None, (config.model, judge)):
         require_backend(name)
     arguments.out.mkdir(parents=True, exist_ok=True)
-    launch.seed_sampling()
-    del tasks
-    if judge and not (judge.endswith(("completions", "chat")) or arguments.defer_judge or launch.config.predict_only):
+    if judge and not (judge.endswith(("completions", "chat")) or arguments.defer_judge or config.predict_only):
         _judge_afterwards(arguments, options)
     else:
-        launch.execute()
+        _execute(launches, runs)
+
+
+def _options(run: Combination) -> Options:
+    from table_evals.api import registry
+
+    return registry.read_options(run.options)
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from table_evals.api import registry
-
     if arguments.config:
         _fill_from_config(arguments)
     if not arguments.tasks:
@@ -258,24 +264,29 @@ def _run(arguments: argparse.Namespace) -> None:
     if not (arguments.out or arguments.dry_run):
         raise InputError("Give --out, the folder for the run's results.")
     metadata = _metadata(arguments)
-    options = registry.read_options(metadata["table_evals"])
-    patterns = [name for given in arguments.tasks for name in given.split(",") if name]
-    ours, only_ours = _split_tasks(patterns, arguments.include_path)
-    backend, model_args = _model(arguments, metadata["table_evals"])
     if arguments.defer_judge:
         metadata["table_evals"].pop("judge")
-    flags: dict[str, object] = {
-        "--tasks": ",".join(ours if only_ours else patterns),
-        "--model": backend,
-        "--model_args": model_args,
-        "--metadata": json.dumps(metadata),
-        "--seed": options.seed % 2**32,  # NumPy takes no larger one
-    }
+    runs = combinations(metadata["table_evals"], arguments.out)
+    seed = _options(runs[0]).seed % 2**32  # NumPy takes no larger one
+    patterns = [name for given in arguments.tasks for name in given.split(",") if name]
+    ours, only_ours = _split_tasks(patterns, arguments.include_path)
+    backend, model_args = _model(arguments, dict(runs[0].options))
 
     from table_evals.harness.launch import Launch
 
+    def launch(run: Combination) -> Launch:
+        flags: dict[str, object] = {
+            "--tasks": ",".join(ours if only_ours else patterns),
+            "--model": backend,
+            "--model_args": model_args,
+            "--metadata": json.dumps(metadata | {"table_evals": run.options}),
+            "--seed": seed,
+            "--output_path": arguments.out and run.folder(arguments.out),
+        }
+        return Launch(_lm_eval_flags(arguments, flags), only_ours=only_ours)
+
     try:
-        _evaluate(arguments, Launch(_lm_eval_flags(arguments, flags), only_ours=only_ours), ours, options)
+        _evaluate(arguments, [launch(run) for run in runs], runs, ours)
     except (ValueError, KeyError, TypeError, AssertionError, ImportError) as error:
         if type(error).__module__.startswith("table_evals") or _is_our_bug(error):
             raise

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from table_evals import __version__
 from table_evals.data.files import write_text
 from table_evals.report import browser_data, sections
+from table_evals.report.grid import grid
 from table_evals.report.scores import Scores
 from table_evals.report.sections import ASSETS
 from table_evals.runs.result import Result
@@ -34,6 +35,7 @@ def write_report(results: Sequence[Result], path: Path) -> Scores:
     page = jinja.get_template("report.html.jinja").render(
         version=__version__,
         charts=charts,
+        grid=grid(scores),
         papers=papers,
         breakdowns=list(sections.breakdowns(scores)),
         accounts=list(sections.accounts(scores)),

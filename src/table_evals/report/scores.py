@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import Any
 
 from table_evals.data.files import JsonObject
-from table_evals.runs import signature
+from table_evals.runs import signature, variants
 from table_evals.runs.comparability import Unlike, unlike
 from table_evals.runs.pooling import pools
 from table_evals.runs.result import Result, by_run, losses
 from table_evals.runs.summary import Figures, Summary, paper_table, summarise
+from table_evals.runs.usage import dollars
 from table_evals.scoring.statistics import Estimate
 from table_evals.tables.lossless import latex_text
 from table_evals.tables.spreadsheet import as_text
@@ -51,6 +52,13 @@ class Scores:
                 columns.setdefault(summary.result.task, []).append(summary.result)
         return {task: unlike(results) for task, results in columns.items()}
 
+    @cached_property
+    def drops(self) -> dict[Result, Estimate]:
+        """What each perturbed result has lost, where its plain run is among the results."""
+        results = [summary.result for summary in (*self.tasks, *self.pooled.values())]
+        found = {result: variants.drop(result, results) for result in results}
+        return {result: drop for result, drop in found.items() if drop}
+
     def not_comparable(self, result: Result) -> list[str]:
         """Return what keeps a result from being compared with the others in its column."""
         found = self.differences.get(result.task)
@@ -85,6 +93,17 @@ def plain_table(rows: Sequence[Sequence[Any]], headers: Sequence[str]) -> str:
     return str(tabulate([[printable(str(cell)) for cell in row] for row in rows], headers, disable_numparse=True))
 
 
+def _drop_and_cost(scores: Scores, summary: Summary) -> JsonObject:
+    found: JsonObject = {}
+    drop = scores.drops.get(summary.result)
+    if drop:
+        found["drop"] = {"value": drop.value, "ci_low": drop.low, "ci_high": drop.high, "p_value": drop.p_value}
+    usage = summary.result.usage
+    if usage and usage.price:
+        found["dollars"] = dollars(usage.price, *summary.tokens)
+    return found
+
+
 def to_json(scores: Scores) -> str:
     lines = []
     for summary in scores.tasks:
@@ -112,6 +131,7 @@ def to_json(scores: Scores) -> str:
                 facet: {k: f.to_json() for k, f in parts.items()} for facet, parts in summary.breakdowns.items()
             }
         }
+        line |= _drop_and_cost(scores, summary)
         table = paper_table(headline)
         if table:
             line["paper_table"] = table

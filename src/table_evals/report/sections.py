@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
 
+from table_evals.api.repeats import SPREAD
 from table_evals.api.reporting import PaperTable, Ranking
 from table_evals.api.scores import aggregate
 from table_evals.data.files import JsonObject
@@ -191,7 +192,7 @@ def accounts(scores: Scores) -> Iterator[Section]:
     """Yield, for each result, what the rule sets dispute, what went unanswered, and what it cost."""
     for number, summary in enumerate(scores.tasks):
         result, figures = summary.result, summary.overall.metrics
-        counts = {m.name: figures[m.name].value for m in result.metrics if m.kind == "share"}
+        counts = {m.name: figures[m.name].value for m in result.metrics if m.kind == "share" and m != SPREAD}
         if "answered" in counts:
             counts = {"unanswered": 1 - counts.pop("answered")} | counts
         yield {

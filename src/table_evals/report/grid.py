@@ -1,0 +1,117 @@
+"""One table of the ways in which a model was asked: each one's score, tokens, seconds and money."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from table_evals.api.repeats import REPEAT_METRICS
+from table_evals.report.scores import MARKED, PARTIAL, Scores, plain_table, printable, show
+from table_evals.runs import variants
+from table_evals.runs.comparability import unlike
+from table_evals.runs.result import Result
+from table_evals.runs.summary import Summary
+from table_evals.runs.usage import dollars, show_dollars
+
+_NOTHING = "-"
+_RESUMED = "+"
+_NOTES = {
+    "drop": "drop: the plain run's score minus this one's, paired by item. A perturbed table is also unmerged and "
+    "drawn anew, and `--perturb redraw` measures that alone. A shuffle changes the truth of questions about order.",
+    "spread": "spread: the standard deviation of the samples' scores.",
+    "seconds": f"seconds: of all tasks of a run together, without loading. {_RESUMED} marks a run that reused stored "
+    "replies, which took no time.",
+    "dollars": "dollars: all its tokens at {prices} for a million read and written, with no discount for a cache.",
+}
+_NO_PLAIN_RUN = "To see the drop, add the plain run: give `--perturb none,{}`, or both folders to `table-evals score`."
+
+
+class Grid(NamedTuple):
+    headers: list[str]
+    rows: list[list[str]]
+    notes: list[str]
+
+
+def _score(summary: Summary) -> str:
+    result = summary.result
+    if result.gaps:
+        return f"{PARTIAL} {MARKED}"
+    metric = result.headline[1]
+    return f"{metric} {show(summary.overall.metrics[metric])}" + (f" {MARKED}" if result.mark else "")
+
+
+def _figure(name: str) -> Callable[[Summary], str]:
+    def cell(summary: Summary) -> str:
+        figure = None if summary.result.gaps else summary.overall.metrics.get(name)
+        return f"{figure.value:.4f}" if figure else _NOTHING
+
+    return cell
+
+
+def _seconds(summary: Summary) -> str:
+    usage = summary.result.usage
+    return f"{usage.seconds:,.1f}{_RESUMED if usage.reused else ''}" if usage else _NOTHING
+
+
+def _tokens(side: int) -> Callable[[Summary], str]:
+    return lambda summary: f"{'~' if summary.result.estimated_tokens else ''}{summary.tokens[side]:,}"
+
+
+def _dollars(summary: Summary) -> str:
+    usage = summary.result.usage
+    return show_dollars(dollars(usage.price, *summary.tokens)) if usage and usage.price else _NOTHING
+
+
+def _way(name: str) -> Callable[[Summary], str]:
+    return lambda summary: str(variants.ways(summary.result)[name])
+
+
+def _other_differences(results: list[Result]) -> list[str]:
+    """A method brings prompts and settings of its own, so those must agree only among the runs of one method."""
+    by_method: dict[object, list[Result]] = {}
+    for result in results:
+        by_method.setdefault(variants.ways(result)["method"], []).append(result)
+    found = [unlike(results, but=(*variants.SIGNED, *variants.OF_THE_METHOD))]
+    found += (unlike(alike, but=variants.SIGNED) for alike in by_method.values())
+    return list(dict.fromkeys(filter(None, (differing.note() for differing in found))))
+
+
+def _notes(scores: Scores, summaries: list[Summary], headers: list[str]) -> list[str]:
+    results = [summary.result for summary in summaries]
+    prices = {result.usage.price for result in results if result.usage and result.usage.price}
+    listed = " or ".join(f"${price.read:g} and ${price.written:g}" for price in sorted(prices))
+    notes = [note.format(prices=listed) for header, note in _NOTES.items() if header in headers]
+    lone = {variants.ways(result)["perturb"] for result in results if result not in scores.drops} - {"none"}
+    if lone:
+        notes.append(_NO_PLAIN_RUN.format(",".join(sorted(map(str, lone)))))
+    for task in dict.fromkeys(result.task for result in results):
+        notes += (f"{task}: {note}" for note in _other_differences([one for one in results if one.task == task]))
+    return notes + [f"{MARKED} {result.name}, {result.task}: {result.mark}." for result in results if result.mark]
+
+
+def grid(scores: Scores) -> Grid | None:
+    """Return the grid, or None where it would add nothing to the table of headlines."""
+    summaries = [summary for summary in scores.headlines if summary.result.options]
+    summaries.sort(key=lambda summary: (summary.result.task, variants.in_order(summary.result)))
+    results = [summary.result for summary in summaries]
+    varied = variants.varied(results)
+    is_special = any(variants.ways(one)["repeats"] != 1 or variants.ways(one)["perturb"] != "none" for one in results)
+    if not (varied or is_special or any(result.usage and result.usage.price for result in results)):
+        return None
+    columns: dict[str, Callable[[Summary], str]] = {}
+    if len({(str(result.identity.weights), result.step) for result in results}) > 1:
+        columns["model"] = lambda summary: summary.result.name
+    columns["task"] = lambda summary: summary.result.task
+    columns |= {name: _way(name) for name in varied}
+    columns["n"] = lambda summary: f"{summary.overall.n:,}"
+    columns["score"] = _score
+    columns["drop"] = lambda one: show(scores.drops[one.result]) if one.result in scores.drops else _NOTHING
+    columns |= {metric.name: _figure(metric.name) for metric in REPEAT_METRICS}
+    columns |= {"tokens read": _tokens(0), "written": _tokens(1), "seconds": _seconds, "dollars": _dollars}
+    cells = {header: [cell(summary) for summary in summaries] for header, cell in columns.items()}
+    headers = [header for header, column in cells.items() if set(column) != {_NOTHING}]
+    rows = [list(row) for row in zip(*(cells[header] for header in headers), strict=True)]
+    return Grid(headers, rows, _notes(scores, summaries, headers))
+
+
+def to_text(found: Grid) -> str:
+    """Return a grid for a terminal, with its notes."""
+    return "\n\n".join([plain_table(found.rows, found.headers), printable("\n".join(found.notes))]).rstrip()
