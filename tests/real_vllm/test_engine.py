@@ -10,12 +10,13 @@ from functools import partial
 
 import psutil
 import pytest
-from support import EXAMPLE, SMALL_MODEL, write_lines, write_set
+from support import EXAMPLE, ROOT, SMALL_MODEL, write_lines, write_set
 from support.models import evaluate, metrics, transcripts
 from support.real_vllm import FED, SHORT, SMALL, TINY_SETS, check_tiny_set, replies, shut_down, steps
 
 from table_evals.errors import InputError, ModelError
 from table_evals.harness import judges
+from table_evals.harness.backends import vllm_stream
 from table_evals.runtime.store import Store
 
 CUSTOM = "table_evals_custom"
@@ -54,6 +55,45 @@ def test_a_stop_string_ends_a_reply_and_is_not_a_cut(lm):
     assert stopped["text"] == whole["text"].partition(stop)[0]
     assert whole["cut"]
     assert "cut" not in stopped
+
+
+@pytest.mark.parametrize("method", ["cot", "sql", "python"])
+def test_each_method_is_answered_in_the_form_of_its_examples(lm, method):
+    harness = {"limit": 2, "gen_kwargs": "max_gen_toks=64"}
+    results = evaluate(CUSTOM, lm, data=ROOT / "examples" / "lookups", method=method, shots=2, harness=harness)
+    assert metrics(results)["answered"] > 0
+    assert any(("Answer:" if method == "cot" else f"```{method}") in step["text"] for step in steps(results))
+
+
+def test_samples_differ_are_seeded_resume_and_share_a_prefill(lm, tmp_path, monkeypatch):
+    """Three tables overflow one step of the engine, where this build would die of a seed."""
+    tables = {f"t{n}.csv": "name,n\n" + "".join(f"row {n} {r},{r}\n" for r in range(110)) for n in range(3)}
+    folder = write_set(
+        tmp_path / "set", [{"tables": t, "question": "Tell a story.", "answer": 1} for t in tables], tables
+    )
+    prefilled = []
+    read = vllm_stream._completion
+
+    def counting(output):
+        prefilled.append(len(output.prompt_token_ids) - output.num_cached_tokens)
+        return read(output)
+
+    monkeypatch.setattr(vllm_stream, "_completion", counting)
+
+    def samples(repeats, store):
+        harness = {"gen_kwargs": "max_gen_toks=8,temperature=1.5"}
+        results = evaluate(CUSTOM, lm, data=folder, repeats=repeats, resume=tmp_path / store, harness=harness)
+        return [sample["filtered_resps"][0] for sample in results["samples"][CUSTOM]]
+
+    two = samples(2, "first")
+    whole, shared = sorted(prefilled)[3:], sorted(prefilled)[:3]
+    assert sum(whole) > 4096
+    assert max(shared) <= lm.model.llm_engine.vllm_config.cache_config.block_size
+    four = samples(4, "first")
+    assert len(prefilled) == 12
+    assert [replies[:2] for replies in four] == two
+    assert [len(set(replies)) for replies in four] == [4, 4, 4]
+    assert samples(4, "second") == four
 
 
 def test_a_judge_is_fed_too(lm, monkeypatch, caplog):

@@ -113,7 +113,9 @@ class EpisodeTask(ConfigurableTask):
             config["metadata"] = metadata | {"table_evals": _with_whole_paths(dict(given), self.loaded)}
         config = {name: value for name, value in config.items() if name not in ("class", "num_fewshot")}
         config["generation_kwargs"] = dict(self.loaded.method.generation(config.get("generation_kwargs") or {}))
-        config["metric_list"] = _with_metrics(config["metric_list"], definition.added_metrics(self.options))
+        added = definition.added_metrics(self.options)
+        if added:
+            config["metric_list"] = _with_metrics(config.get("metric_list") or [], added)
         super().__init__(config=config | {"process_results": "process_results"})
         self.config.num_fewshot = self.options.shots or own_shots
 

@@ -79,11 +79,11 @@ def typed(cells: Sequence[str]) -> Typed:
     trimmed = {cell: cell.strip() for cell in set(cells)}
     texts = {text for text in trimmed.values() if text and text.lower() not in _MISSING}
     candidates = [text for text in texts if len(text) <= _LONGEST and not text[0].isalpha()]
-    numbers = _numbers(candidates) if 2 * len(candidates) >= len(texts) else {}
+    may_be_numbers = 2 * len(candidates) >= len(texts) and not any(map(_CODE.fullmatch, candidates))
+    numbers = _numbers(candidates) if may_be_numbers else {}
     words = texts - numbers.keys()
     units = {number.unit for number in numbers.values()} - {""}
-    has_codes = any(map(_CODE.fullmatch, candidates)) or any(map(_sqlite_would_convert, words))
-    if not numbers or len(words) > len(numbers) or len(units) > 1 or has_codes:
+    if not numbers or len(words) > len(numbers) or len(units) > 1 or any(map(_sqlite_would_convert, words)):
         return Typed("text", [cell if trimmed[cell] else None for cell in cells])
     kind: Kind = "integer" if all(isinstance(number.value, int) for number in numbers.values()) else "real"
     values: dict[str, Cell] = {text: number.value for text, number in numbers.items()}

@@ -77,15 +77,36 @@ class Vllm(Engine):
             return "only vLLM's own `generate` applies default_mm_loras"
         return None
 
+    @property
+    def _step_tokens(self) -> int:
+        return int(self._setting("scheduler_config", "max_num_batched_tokens") or _ASSUMED_STEP)
+
+    @cached_property
+    def _must_prefill_whole(self) -> bool:
+        """vLLM's CPU build dies if a request with a seed is prefilled in parts: it cannot rewind a CPU generator."""
+        if self.reloads or self._setting("device_config", "device_type") != "cpu":
+            return False
+        return bool(self._setting("scheduler_config", "enable_chunked_prefill"))
+
+    @cached_property
+    def _takes_seeds(self) -> bool:
+        if not self._must_prefill_whole or (self.encoder and self.window and self.window <= self._step_tokens):
+            return True
+        log.warning(
+            "On a CPU, vLLM cannot seed each sample while it prefills in parts, so a resumed run may draw a sample "
+            "again. Give the model argument enable_chunked_prefill=False."
+        )
+        return False
+
     def takes_seed(self, settings: Settings) -> bool:
-        return True
+        return self._takes_seeds
 
     def open_stream(self) -> Stream | None:
         if not (self.encoder and self.cache_tokens):
             return None
-        step_tokens = self._setting("scheduler_config", "max_num_batched_tokens") or _ASSUMED_STEP
-        room = Room(cache=self.cache_tokens, step_tokens=step_tokens)
-        return VllmStream(self.lm.model.llm_engine, self._request, room)
+        room = Room(cache=self.cache_tokens, step_tokens=self._step_tokens)
+        whole = self._step_tokens if self._must_prefill_whole else None
+        return VllmStream(self.lm.model.llm_engine, self._request, room, whole)
 
     def _request(self, call: Call) -> EngineRequest:
         """Return what lm-eval would send for this call."""

@@ -1,6 +1,7 @@
 """Feeds vLLM's engine request by request."""
 
 import uuid
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,7 +31,12 @@ class EngineRequest:
 class VllmStream(Stream):
     """By default the engine has a process of its own, and works on whether or not we are waiting in `step`."""
 
-    def __init__(self, engine: Any, build: Callable[[Call], EngineRequest], room: Room) -> None:
+    def __init__(
+        self, engine: Any, build: Callable[[Call], EngineRequest], room: Room, whole_within: int | None = None
+    ) -> None:
+        """With `whole_within`, a call that has a seed waits until its prompt fits in one step of so many tokens."""
+        self._whole_within = whole_within
+        self._held: deque[Call] = deque()
         self._engine = engine
         self._build = build
         self._room = room
@@ -41,15 +47,30 @@ class VllmStream(Stream):
 
     @property
     def busy(self) -> bool:
-        return bool(self._room.flights or self._refused)
+        return bool(self._room.flights or self._refused or self._held)
 
     def expect(self, calls: Sequence[Call]) -> None:
         self._room.expect(calls)
 
     def has_room(self) -> bool:
-        return not self._refused and self._room.fits_expected()
+        return not (self._refused or self._held) and self._room.fits_expected()
 
     def add(self, call: Call) -> None:
+        if self._whole_within and "seed" in call.settings and call.settings["temperature"] > 0:
+            self._held.append(call)
+            self._release()
+        else:
+            self._send(call)
+
+    def _release(self) -> None:
+        flights = self._room.flights.values()
+        while self._held and self._whole_within:
+            next_step = sum(1 if flight.written else flight.call.tokens for flight in flights)
+            if flights and next_step + self._held[0].tokens > self._whole_within:
+                return
+            self._send(self._held.popleft())
+
+    def _send(self, call: Call) -> None:
         name = next(self._names)
         self._room.enter(name, call)  # first, so that `close` finds a request which Ctrl-C interrupts on its way in
         try:
@@ -67,6 +88,7 @@ class VllmStream(Stream):
             self._refused.append((call, Completion(refusal="too_long", error=reason)))
 
     def step(self, deliver: Deliver) -> None:
+        self._release()
         if self._refused:
             deliver(*self._refused.pop(0))
             return
