@@ -90,6 +90,19 @@ def test_a_version_2_run_opens_whole_and_its_store_resumes(cli, serve, tmp_path)
     assert "|dropped:seed|" in json_lines(cli("score", folder, "--json"))[0]["signature"]
 
 
+def test_a_version_3_run_of_programs_with_examples_and_repeats_opens_whole_and_its_store_resumes(cli, serve, tmp_path):
+    (line,) = json_lines(cli("score", STORED / "v3" / "run", "--json"))
+    figures = {name: line["metrics"][name] for name in ("f1", "pass_at_k", "attempts")}
+    assert figures == pytest.approx(json.loads((STORED / "v3" / "scores.json").read_text(encoding="utf-8")))
+    assert line["mark"] == ""
+    assert line["dollars"] > 0
+    folder = shutil.copytree(STORED / "v3" / "run", tmp_path / "run")
+    server = serve(lambda request: pytest.fail("a stored reply was asked for again"))
+    flags = ["--data", STORED / "v1" / "set", "--model-id", "stored", "--out", folder, "--gen_kwargs", "temperature=1"]
+    flags += ["--method", "sql", "--shots", 1, "--repeats", 2]
+    assert f"f1 {figures['f1']:.4f}" in cli("run", "--tasks", "table_evals_custom", *server.flags(), *flags)
+
+
 @pytest.mark.parametrize("path", sorted((STORED / "published").glob("*.py")), ids=lambda path: path.stem)
 @pytest.mark.parametrize("rules", ["paper", "corrected"])
 def test_a_metric_that_an_earlier_release_published_gives_what_ours_does(path, rules):
