@@ -63,9 +63,9 @@ def _bare_queries(sales: list[tuple[int, int]], questions: int) -> float:
 def programs(scratch: Path) -> Iterator[Figure]:
     _sales(scratch / "warm", 10, 2)
     _run_programs(scratch / "warm", "sql")  # imports are not a cost of each answer
-    bare = 1000 * _bare_queries(_sales(scratch / "small", 10_000, _QUESTIONS), _QUESTIONS) / _QUESTIONS
     for method, goal in (("sql", 20), ("python", 50)):
-        elapsed, reads = _run_programs(scratch / "small", method)
+        bare = 1000 * _bare_queries(_sales(scratch / method, 10_000, _QUESTIONS), _QUESTIONS) / _QUESTIONS
+        elapsed, reads = _run_programs(scratch / method, method)
         each = 1000 * elapsed / _QUESTIONS
         yield Figure(
             f"A whole run of {_QUESTIONS:,} answers by `{method}` on a table of 10,000 rows",
