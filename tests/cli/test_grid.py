@@ -53,7 +53,9 @@ def test_each_combination_is_a_run_on_one_load_with_one_grid(cli, serve, data, t
     assert {(row["tokens read"], row["written"], row["dollars"]) for row in found} == {("400", "28", "$0.0320")}
     assert all(float(row["seconds"]) >= 0 for row in found)
     assert "Not comparable" not in printed
-    assert "Ways of asking" in (out / "report.html").read_text(encoding="utf-8")
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "Ways of asking" in page
+    assert "Not comparable" not in page
 
     lines = {line["model"]: line for line in json_lines(cli("score", out, "--json"))}
     assert lines["served (csv, direct, shuffle_rows)"]["drop"]["value"] == 1
@@ -70,6 +72,21 @@ def test_each_combination_is_a_run_on_one_load_with_one_grid(cli, serve, data, t
 def test_a_list_of_perturbations_gets_the_plain_run(stored_run, data):
     out = stored_run("run", "[7]", "--perturb", "transpose,empty_rows", data=data)
     assert {path.parent.parent.name for path in out.rglob("results_*")} == {"none", "transpose", "empty_rows"}
+
+
+def test_a_grid_says_if_its_runs_differ_in_more_than_the_ways(cli, serve, data, tmp_path):
+    command = [
+        "run",
+        "--tasks",
+        "table_evals_custom",
+        "--data",
+        data,
+        *serve(first_number).flags(),
+        "--out",
+        tmp_path / "o",
+    ]
+    cli(*command, "--method", "cot,python", "--limit", 2)
+    assert "Not comparable, as the runs differ in: items" in cli(*command, "--method", "direct,sql")
 
 
 def test_a_drop_needs_a_plain_run_with_the_same_model_and_settings(cli, serve, data, tmp_path):

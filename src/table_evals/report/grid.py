@@ -6,8 +6,7 @@ from typing import NamedTuple
 from table_evals.api.repeats import REPEAT_METRICS
 from table_evals.report.scores import MARKED, PARTIAL, Scores, plain_table, printable, show
 from table_evals.runs import variants
-from table_evals.runs.comparability import unlike
-from table_evals.runs.result import Result
+from table_evals.runs.comparability import unlike_beyond_ways
 from table_evals.runs.summary import Summary
 from table_evals.runs.usage import dollars, show_dollars
 
@@ -64,16 +63,6 @@ def _way(name: str) -> Callable[[Summary], str]:
     return lambda summary: str(variants.ways(summary.result)[name])
 
 
-def _other_differences(results: list[Result]) -> list[str]:
-    """A method brings prompts and settings of its own, so those must agree only among the runs of one method."""
-    by_method: dict[object, list[Result]] = {}
-    for result in results:
-        by_method.setdefault(variants.ways(result)["method"], []).append(result)
-    found = [unlike(results, but=(*variants.SIGNED, *variants.OF_THE_METHOD))]
-    found += (unlike(alike, but=variants.SIGNED) for alike in by_method.values())
-    return list(dict.fromkeys(filter(None, (differing.note() for differing in found))))
-
-
 def _notes(scores: Scores, summaries: list[Summary], headers: list[str]) -> list[str]:
     results = [summary.result for summary in summaries]
     prices = {result.usage.price for result in results if result.usage and result.usage.price}
@@ -83,7 +72,9 @@ def _notes(scores: Scores, summaries: list[Summary], headers: list[str]) -> list
     if lone:
         notes.append(_NO_PLAIN_RUN.format(",".join(sorted(map(str, lone)))))
     for task in dict.fromkeys(result.task for result in results):
-        notes += (f"{task}: {note}" for note in _other_differences([one for one in results if one.task == task]))
+        differing = unlike_beyond_ways([result for result in results if result.task == task]).note()
+        if differing:
+            notes.append(f"{task}: {differing}")
     return notes + [f"{MARKED} {result.name}, {result.task}: {result.mark}." for result in results if result.mark]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from table_evals.data.files import JsonObject
 from table_evals.runs import signature, variants
-from table_evals.runs.comparability import Unlike, unlike
+from table_evals.runs.comparability import Unlike, unlike_in_a_column
 from table_evals.runs.pooling import pools
 from table_evals.runs.result import Result, by_run, losses
 from table_evals.runs.summary import Figures, Summary, paper_table, summarise
@@ -50,7 +50,7 @@ class Scores:
         for summary in self.headlines:
             if not summary.result.gaps:
                 columns.setdefault(summary.result.task, []).append(summary.result)
-        return {task: unlike(results) for task, results in columns.items()}
+        return {task: unlike_in_a_column(results) for task, results in columns.items()}
 
     @cached_property
     def drops(self) -> dict[Result, Estimate]:

@@ -105,7 +105,8 @@ def breakdowns(scores: Scores) -> Iterator[Section]:
         facets = dict.fromkeys(facet for s in summaries for facet in s.breakdowns)
         shown = summaries[0].result.definition.breakdowns
         for facet in sorted(facets, key=lambda name: name not in shown.long[:1]):  # a tall card packs best first
-            parts = [s.breakdowns.get(facet, {}) for s in summaries]
+            having = [s for s in summaries if facet in s.breakdowns]
+            parts = [s.breakdowns[facet] for s in having]
             labels = sorted({label for part in parts for label in part}, key=group_order(summaries[0].result))
             if len(labels) < 2 and facet not in shown.always:
                 continue
@@ -117,12 +118,12 @@ def breakdowns(scores: Scores) -> Iterator[Section]:
                         "n": max(part[label].n for part in parts if label in part),
                         "cells": [
                             _cell(part[label], _metric(s, rules)) if label in part else None
-                            for s, part in zip(summaries, parts, strict=True)
+                            for s, part in zip(having, parts, strict=True)
                         ],
                     }
                     for label in labels
                 ]
-                columns = [_shown_name(s.result) for s in summaries]
+                columns = [_shown_name(s.result) for s in having]
                 grids[rules] = _shade({"columns": columns, "rows": rows, "ranks": ranks})
             section = {"task": task, "facet": facet.replace("_", " "), "grids": grids, "open": len(labels) <= 25}
             yield section | {"comparable": ranks}

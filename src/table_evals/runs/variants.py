@@ -8,9 +8,6 @@ from table_evals.runs.summary import samples
 from table_evals.scoring.statistics import Estimate, difference
 
 WAYS = ("format", "method", "perturb", "shots", "repeats")
-# The fields of a signature that go with them.
-SIGNED = (*WAYS, "perturb_seed", "examples")
-OF_THE_METHOD = ("prompts", "method_prompts", "generation", "attempts", "code_timeout", "code_memory")
 _VALUES = {"format": (*TABLE_FORMATS, "image"), "method": METHODS, "perturb": PERTURBS}
 _OF_THE_PERTURBATION = ("perturb", "perturb_seed")
 
