@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from table_evals.api import Built, Corpus, Question, Turn, unlogged
@@ -33,16 +33,13 @@ class HctQuestion(Question):
     record: Record = unlogged()
     table: HctTable = unlogged()
     wording: files.Wording = unlogged()  # the authors' prompt, around its table
-    shipped: str | None = unlogged()  # the table as that prompt has it, if the task shows it so
 
     def asked(self) -> str:
         return self.wording.question
 
     def shown(self, table_format: str | None) -> str:
         """Return the table's text. With no format, it is the authors' prompt's, or else CSV."""
-        if table_format == "image":
-            return ""
-        return self.table.text(table_format or "csv") if self.shipped is None else self.shipped
+        return "" if table_format == "image" else self.table.text(table_format or "csv")
 
 
 def facets(record: Record) -> dict[str, Facet]:
@@ -160,22 +157,21 @@ def load(subset: str = "real", *, format: str | None = None, split: str = "all")
         )
     _note_part(source, subset, kept)
     kept, split_name = _in_split(source, kept, split)
-    tables = {name: HctTable(name, archives) for name in table_ids}
     template = next(iter(shipped.values()))[0]
     questions = []
     for record in kept:
         wording, text = shipped[record.id] if as_shipped else (template._replace(question=record.question), None)
+        table = HctTable(record.table_id, archives, text)
         question = HctQuestion(
             id=record.id,
             cluster=record.table_id,
             turns=(Turn(record.question, record.reference),),
-            tables=(replace(tables[record.table_id], shipped=text) if text else tables[record.table_id],),
+            tables=(table,),
             facets=facets(record),
             stratum=record.source if isinstance(record, RealRecord) else record.topic,
             record=record,
-            table=tables[record.table_id],
+            table=table,
             wording=wording,
-            shipped=text,
         )
         questions.append(question)
     return Corpus(questions=questions, revision=source.revision, pinned=True, signed={"split": split_name})

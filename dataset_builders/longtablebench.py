@@ -79,16 +79,13 @@ class CsvTable(TableRef):
     def text(self, format: str = "md") -> str:
         if self.rendering == "lossless":
             return super().text(format)
-        return self._as_paper(read_text(self.path, MAX_FILE_BYTES), format)
+        frame = paper.read_frame(read_text(self.path, MAX_FILE_BYTES), self.path)
+        return paper.render(frame, self.name, choose("format", format, lossless.FORMATS))
 
     def render(self, grid: Table, format: str) -> str:
         if self.rendering == "lossless":
             return super().render(grid, format)
-        return self._as_paper(lossless.BODIES["csv"](grid), format)
-
-    def _as_paper(self, csv: str, table_format: str) -> str:
-        frame = paper.read_frame(csv, self.path)
-        return paper.render(frame, self.name, choose("format", table_format, lossless.FORMATS))
+        return paper.render_cells(grid, choose("format", format, lossless.FORMATS))
 
 
 class Placed(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from table_evals.tables.lossless import sql_name, unique_names
 from table_evals.tables.nesting import column_names, unmerged
 from table_evals.tables.table import Table, TableError, cell_limit
-from table_evals.tables.typed import Cell, Kind, typed
+from table_evals.tables.typed import Cell, Kind, typed, uses_decimal_comma
 
 MAX_PROGRAM_CELLS = 25_000_000  # of a table that a program reads, and no prompt holds
 _MOST_COLUMNS = 2000  # SQLite's
@@ -25,6 +25,7 @@ class Column(NamedTuple):
     name: str
     kind: Kind
     unit: str
+    word: str  # one of its cells that is not a number, if it is mixed
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +38,7 @@ class Stored:
     size: int  # in rows
     path: Path
     name_in_file: str
-    header_is_guessed: bool  # it was taken to have several rows, from its gaps alone
+    header_is_guessed: bool
 
     def rows(self, most: int | None = None) -> list[Sequence[Cell]]:
         """Read the first rows, or all of them."""
@@ -60,8 +61,9 @@ def _write(database: sqlite3.Connection, path: Path, name: str, given: Table) ->
             "method=direct or method=cot."
         )
     body = table.rows[table.header_rows :]
-    values = [typed([row[c] for row in body]) for c in range(len(names))]
-    columns = [Column(one, column.kind, column.unit) for one, column in zip(names, values, strict=True)]
+    decimal_comma = uses_decimal_comma(body)
+    values = [typed([row[c] for row in body], decimal_comma=decimal_comma) for c in range(len(names))]
+    columns = [Column(one, column.kind, column.unit, column.word) for one, column in zip(names, values, strict=True)]
     _create(database, name, columns)
     rows = zip(*(column.cells for column in values), strict=True)
     database.executemany(f"INSERT INTO {sql_name(name)} VALUES ({', '.join('?' * len(names))})", rows)
@@ -72,7 +74,7 @@ def _write(database: sqlite3.Connection, path: Path, name: str, given: Table) ->
         size=len(body),
         path=path,
         name_in_file=name,
-        header_is_guessed=table.header_rows > given.header_rows and not given.spans,
+        header_is_guessed=table.header_is_guessed,
     )
 
 
@@ -104,7 +106,7 @@ class Databases:
             tables = read()
         path, database = self._new_file()
         with closing(database), database:
-            names = _table_names([table.name for table in tables])
+            names = _table_names([table.name_in_database or table.name for table in tables])
             return [_write(database, path, name, table) for name, table in zip(names, tables, strict=True)]
 
     def tables(self, sources: Sources) -> list[Stored]:

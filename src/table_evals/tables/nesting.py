@@ -1,5 +1,6 @@
 """Nested headers and row labels, written out so that each row and each column can stand alone."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,8 @@ from table_evals.tables.lossless import unique_names
 from table_evals.tables.table import Table
 
 _DEEPEST = 6  # rows of a header
+_FIGURE = re.compile(r"[-+−($€£¥ ]*\.?[0-9][0-9., ]*(?:±[0-9. ]+)?[%)*]*")
+_YEAR = re.compile(r"(?:1[89]|20)[0-9]{2}")
 _BETWEEN_LEVELS = " / "
 
 Row = Sequence[str]
@@ -26,31 +29,51 @@ def _repeats_under_each(above: Row, row: Row) -> bool:
     return len(wide) > 1 and len(set(wide)) == 1 and all(wide[0]) and len(set(wide[0])) == len(wide[0])
 
 
-def _goes_on(rows: Sequence[Row], r: int) -> bool:
-    """Say whether a row is one more level of the header above it."""
-    above = rows[r - 1]
-    row = rows[r]
+def _covered(table: Table, r: int) -> set[int]:
+    """Return the columns that a wide label of this row covers, other than one over the row labels."""
+    if table.spans:
+        wide = [(c, width) for (top, c), (height, width) in table.spans.items() if top + height - 1 == r and c > 0]
+        return {c + over for c, width in wide if width > 1 for over in range(width)}
+    row = table.rows[r]
+    repeats = [c for c in range(1, len(row)) if row[c].strip() and row[c] == row[c - 1]]
+    return {c - back for c in (*_gaps(row), *repeats) for back in (0, 1)}
+
+
+def _has_figures(row: Row) -> bool:
+    """A year is no figure, since headers are full of them."""
+    return any(_FIGURE.fullmatch(cell.strip()) and not _YEAR.fullmatch(cell.strip()) for cell in row)
+
+
+def _may_be_a_level(table: Table, r: int) -> bool:
+    """Say whether the row above leaves room for one more level of the header."""
+    row = table.rows[r]
+    fills_a_wide_label = any(row[c].strip() for c in _covered(table, r - 1))
+    if table.spans or table.header_rows > 1:
+        return fills_a_wide_label
     if row[0].strip() or not any(cell.strip() for cell in row):
-        return _repeats_under_each(above, row)
-    return not rows[0][0].strip() or any(row[c].strip() for c in _gaps(above))
+        return _repeats_under_each(table.rows[r - 1], row)
+    return fills_a_wide_label or not table.rows[0][0].strip()
+
+
+def _is_unlike_data(table: Table, r: int) -> bool:
+    """A level of the header has no row label and no figure under a named column, or has no figure at all."""
+    above = table.rows[r - 1]
+    row = table.rows[r]
+    covered = _covered(table, r - 1)
+    under_names = [cell for c, cell in enumerate(row) if cell.strip() and above[c].strip() and c not in covered]
+    if not row[0].strip() and (not under_names or (covered and not _has_figures(under_names))):
+        return True
+    return not _has_figures(row) and any(map(_has_figures, table.rows[r + 1 : r + _DEEPEST]))
 
 
 def header_depth(table: Table) -> int:
-    """Return how many rows the header has. Where no cell is merged, as in CSV, its gaps tell."""
-    if table.spans or table.header_rows > 1:
-        depth = table.header_rows
-        while depth < min(_DEEPEST, len(table.rows) - 1) and _has_wide_labels(table, depth - 1):
-            depth += 1
-        return depth
-    depth = 1
-    while depth < min(_DEEPEST, len(table.rows) - 1) and _goes_on(table.rows, depth):
+    """Return how many rows the header has. In doubt a row stays data, where a program can still reach it."""
+    depth = table.header_rows
+    while (
+        depth < min(_DEEPEST, len(table.rows) - 1) and _may_be_a_level(table, depth) and _is_unlike_data(table, depth)
+    ):
         depth += 1
     return depth
-
-
-def _has_wide_labels(table: Table, r: int) -> bool:
-    """Say whether a label of this row, other than one over the row labels, covers several columns."""
-    return any(row + height - 1 == r and c > 0 and width > 1 for (row, c), (height, width) in table.spans.items())
 
 
 def _label_columns(table: Table, depth: int) -> int:
@@ -96,6 +119,8 @@ def unmerged(table: Table) -> Table:
     >>> unmerged(Table("t", [["", "Sales", ""], ["", "Q1", "Q2"], ["Oslo", "1", "2"]])).rows[0]
     ['', 'Sales', 'Sales']
     """
+    if table.is_unmerged:  # its rows may have moved since, and a gap would then be filled from a stranger
+        return table
     depth = header_depth(table)
     labels = _label_columns(table, depth)
     rows = list(table.rows)
@@ -104,7 +129,8 @@ def unmerged(table: Table) -> Table:
     else:
         _fill_header(rows, depth, labels)
         _fill_labels(rows, depth, labels)
-    return replace(table, rows=rows, spans={}, header_rows=depth, header_columns=labels)
+    flat = replace(table, rows=rows, spans={}, header_rows=depth, header_columns=labels)
+    return replace(flat, is_unmerged=True, header_is_guessed=depth > table.header_rows)
 
 
 def column_names(table: Table) -> list[str]:

@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from table_evals.tables.lossless import latex_frame, sql_insert
+from table_evals.tables.lossless import BODIES, latex_frame, sql_insert
 from table_evals.tables.pipe_table import pipe_table
-from table_evals.tables.table import TableError
+from table_evals.tables.table import Table, TableError
 
+_MARKDOWN_HEAD = 3  # lines: the table's name, its header, and the rule
 _RESPELT = dict(zip("²³¹ºʲʷ\u00b5", "231ojw\u03bc", strict=True))
 _ESCAPED_TWICE = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 _XML_TEXT = str.maketrans({mark: f"&amp;{name};" for mark, name in _ESCAPED_TWICE.items()} | _RESPELT)
@@ -116,3 +117,21 @@ def read_frame(text: str, where: object) -> Any:
 
 def render(frame: Any, name: str, table_format: str) -> str:
     return f"{name}:\n{re.sub(' {2,}', ' ', _BODIES[table_format](frame, name))}\n\n"
+
+
+def render_cells(table: Table, table_format: str) -> str:
+    """Render a table that is not a file. Its empty rows are put in last, or each whole number would become a float."""
+    header, *body = table.rows
+    places = [place for place, row in enumerate(body) if any(row)]
+    filled = Table(table.name, [header, *(body[place] for place in places)])
+    frame = read_frame(BODIES["csv"](filled), table.name)
+    if len(places) == len(body) or len(frame) != len(places):
+        return render(frame, table.name, table_format)
+    if table_format == "md":  # where one empty text would change how a whole column is written
+        lines = render(frame, table.name, table_format).removesuffix("\n\n").split("\n")
+        if len(lines) == _MARKDOWN_HEAD + len(places):  # no cell has several lines
+            rows = dict(zip(places, lines[_MARKDOWN_HEAD:], strict=True))
+            spaced = [rows.get(place, "| " * len(header) + "|") for place in range(len(body))]
+            return "\n".join([*lines[:_MARKDOWN_HEAD], *spaced]) + "\n\n"
+    frame = frame.astype(object).set_axis(places).reindex(range(len(body)), fill_value="")
+    return render(frame, table.name, table_format)

@@ -6,7 +6,7 @@ from random import Random
 from typing import TypeVar
 
 from table_evals.tables.grid import filled
-from table_evals.tables.nesting import unmerged
+from table_evals.tables.nesting import Row, unmerged
 from table_evals.tables.table import Table
 
 T = TypeVar("T")
@@ -26,19 +26,33 @@ def _is_heading(row: Sequence[str]) -> bool:
     return len(row) > 2 and filled(row) == 1 and bool(row[0].strip())
 
 
+def _shuffled_groups(rows: Sequence[Row], rng: Random) -> list[Row]:
+    """A row with no label moves with the one above. It may belong to it, as a town to a region that is named once."""
+    groups: list[list[Row]] = []
+    for row in rows:
+        if groups and not row[0].strip():
+            groups[-1].append(row)
+        else:
+            groups.append([row])
+    unlabelled = groups.pop(0) if groups and not groups[0][0][0].strip() else []
+    moved = [[first, *_shuffled(others, rng)] for first, *others in _shuffled(groups, rng)]
+    return [*_shuffled(unlabelled, rng), *(row for group in moved for row in group)]
+
+
 def _shuffle_rows(table: Table, rng: Random) -> Table:
     """A row stays under the heading of its section, since elsewhere it would say something else."""
     rows = list(table.rows[: table.header_rows])
     body = table.rows[table.header_rows :]
-    has_sections = table.header_rows > 1 or any(map(_is_heading, body[:2]))
+    may_have_sections = table.header_rows > 1 or any(map(_is_heading, body[:2]))
+    has_sections = may_have_sections and 2 * sum(map(_is_heading, body)) < len(body)
     section: list[Sequence[str]] = []
     for row in body:
         if has_sections and _is_heading(row):
-            rows += [*_shuffled(section, rng), row]
+            rows += [*_shuffled_groups(section, rng), row]
             section = []
         else:
             section.append(row)
-    return replace(table, rows=rows + _shuffled(section, rng))
+    return replace(table, rows=rows + _shuffled_groups(section, rng))
 
 
 def _shuffle_columns(table: Table, rng: Random) -> Table:

@@ -170,9 +170,11 @@ def read_database(data: bytes, path: Path, sheet: str | None = None) -> list[Tab
         with _private_copy(data, path) as database:
             entries = _entries(database)
             reader = _Reader(database, writer, MAX_COMPUTING_SECONDS)
-            for entry in _chosen(entries, sheet, path):
+            chosen = _chosen(entries, sheet, path)
+            for entry in chosen:
                 place = f"{path}, {entry.kind} {entry.name!r}"
-                tables.append(Table(f"{path.stem} ({entry.name})", reader.rows(entry, place)))
+                own = entry.name if sheet or len(chosen) > 1 else ""
+                tables.append(Table(f"{path.stem} ({entry.name})", reader.rows(entry, place), name_in_database=own))
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise _refusal(error, place) from None
     except OSError as error:

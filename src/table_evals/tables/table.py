@@ -26,6 +26,10 @@ class Table:
     spans: Spans = field(default_factory=dict)  # (row, column) of a merged cell: (height, width)
     header_rows: int = 1
     header_columns: int = 0
+    name_in_database: str = field(default="", repr=False, compare=False)  # where the file's name does not tell it
+    # `nesting.unmerged` sets these two.
+    is_unmerged: bool = field(default=False, repr=False)
+    header_is_guessed: bool = field(default=False, repr=False)  # it was taken to have more rows than its file says
 
     def renamed(self, name: str) -> "Table":
         return replace(self, name=name)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
@@ -9,23 +10,30 @@ Cell = str | int | float | None
 Kind = Literal["integer", "real", "mixed", "text"]  # mixed: mostly numbers, and the other cells stay text
 
 _MISSING = {"-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a"}
+_MISSING |= {f"{sign}{gap}-" for sign in "$€£" for gap in ("", " ")}  # an accountant's nothing
 _SPACES = "[ \u00a0\u202f\u2009'’]"
-_AMOUNT = re.compile(r"(?P<sign>[-+−]?)(?P<before>[$€£¥]?) ?(?P<inner>[-−]?)(?P<digits>.+?)\s?(?P<after>[%€]?)")
+_AMOUNT = re.compile(r"(?P<sign>[-+−]?)(?P<before>[$€£¥₹]?) ?(?P<inner>[-−]?)(?P<digits>.+?)\s?(?P<after>[%€]?)")
 _POINT = re.compile(
     rf"(?:0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:(?:,[0-9]{{3}})+|(?:{_SPACES}[0-9]{{3}})+)|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
-    r"(?:\.[0-9]+)?|\.[0-9]+|[0-9](?:\.[0-9]+[eE][-+]?|[eE][-+])[0-9]{1,3}"
+    r"(?:\.[0-9]+)?|\.[0-9]+|[0-9]{1,3}(?:\.[0-9]+[eE][-+]?|[eE][-+])[0-9]{1,3}"
 )
 _COMMA = re.compile(rf"(?:0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:(?:\.|{_SPACES})[0-9]{{3}})+)(?:,[0-9]+)?")
+_IN_BRACKETS = re.compile(r"(?P<sign>[$€£¥₹]?) ?\((?P<amount>[^()]+)\)")
+_MONEY = re.compile(r"[$€£¥₹]|[0-9],[0-9]{3}")
+_EUROS = re.compile(r"[-+−]?[1-9][0-9]{0,2}\.[0-9]{3}\s?€")  # thousands to most who write it so
+_SAMPLE = 1000  # rows that show a table's decimal mark
 _PLAIN_INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 # A leading zero, a telephone number, or more digits than SQLite's integers hold.
 _CODE = re.compile(r"0[0-9]+(?:\.[0-9]+)?|\+[0-9]{8,}|[0-9]{19,}")
 _LONGEST = 40  # characters of a number
+_PER_STRAY = 4  # numbers that read with a decimal point, for each that needs a comma, if those are to be typing errors
 
 
 class Typed(NamedTuple):
     kind: Kind
     cells: Sequence[Cell]
     unit: str = ""  # the sign that its numbers had, such as % or $
+    word: str = ""  # one of the cells of a mixed column that are not numbers
 
 
 class _Number(NamedTuple):
@@ -52,43 +60,82 @@ def _number(text: str, *, decimal_comma: bool) -> _Number | None:
     return _Number(-value if is_negative else value, found["before"] + found["after"])
 
 
-def _numbers(texts: Collection[str]) -> dict[str, _Number]:
-    """Read with a decimal point, unless only a decimal comma makes sense of every number."""
+def uses_decimal_comma(rows: Sequence[Sequence[str]]) -> bool:
+    """Say whether a table's cells show that `1.084` and `1,659` are written with a decimal comma.
+
+    >>> uses_decimal_comma([["1.084", "1.234,50"]]), uses_decimal_comma([["76,129", "7,56"]])
+    (True, False)
+    """
+    marked = {cell.strip() for row in rows[:_SAMPLE] for cell in row if "," in cell or "." in cell}
+    by_point = {text for text in marked if _number(text, decimal_comma=False)}
+    by_comma = {text for text in marked if _number(text, decimal_comma=True)}
+    for_it = sum(2 if "." in text else 1 for text in by_comma - by_point if "," in text)
+    against = sum(2 if text not in by_comma else "," in text for text in by_point)
+    return for_it >= max(against, 2)
+
+
+def _with_debits(texts: Collection[str]) -> dict[str, str]:
+    """Return each text as it is read. Brackets mean a minus only around money: `(0.05)` may be a standard error."""
+    bracketed = {text: found for text in texts if text[-1] == ")" and (found := _IN_BRACKETS.fullmatch(text))}
+    debits = {text: f"-{found['sign']}{found['amount']}" for text, found in bracketed.items()}
+    is_money = any(map(_MONEY.search, debits))
+    return {text: debits.get(text, text) if is_money else text for text in texts}
+
+
+def _numbers(texts: Collection[str], *, decimal_comma: bool) -> dict[str, _Number]:
+    """Read with a decimal point or a decimal comma. Where the column does not settle which, nothing is a number."""
     with_point = {text: number for text in texts if (number := _number(text, decimal_comma=False))}
+    if decimal_comma or any(map(_EUROS.fullmatch, texts)):
+        with_comma = {text: number for text in texts if (number := _number(text, decimal_comma=True))}
+        if with_point.keys() <= with_comma.keys() and not any("." in text for text in set(texts) - set(with_comma)):
+            return with_comma
     others = [text for text in texts if text not in with_point and "," in text]
-    if not any(_number(text, decimal_comma=True) for text in others):
+    need_comma = sum(_number(text, decimal_comma=True) is not None for text in others)
+    marked = sum("," in text or "." in text for text in with_point)
+    if need_comma * _PER_STRAY <= marked:  # one mistyped `7,56` must not turn 76,129 into 76.129
         return with_point
     with_comma = {text: number for text in texts if (number := _number(text, decimal_comma=True))}
-    # A list such as `1,2,3` shows that the commas part values.
-    has_lists = any(re.fullmatch(r"[0-9]+(?:,[0-9]+){2,}", text) for text in others)
-    return with_comma if with_point.keys() <= with_comma.keys() and not has_lists else {}
+    could_be_thousands = sum("," in text for text in with_point)
+    has_lists = any(re.fullmatch(r"[0-9]+(?:,[0-9]+){2,}", text) for text in others)  # such as `1,2,3`
+    is_settled = with_point.keys() <= with_comma.keys() and need_comma > could_be_thousands and not has_lists
+    return with_comma if is_settled else {}
 
 
 def _sqlite_would_convert(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?", text))
 
 
-def typed(cells: Sequence[str]) -> Typed:
+def typed(cells: Sequence[str], *, decimal_comma: bool = False) -> Typed:
     """Return a column's values. An empty cell is None, and so is a mark such as `n/a` among numbers.
 
+    `decimal_comma` is what the whole table shows. Without it, the column's own cells decide.
+
     >>> typed(["1,200", "n/a", "$7"])
-    Typed(kind='integer', cells=[1200, None, 7], unit='$')
+    Typed(kind='integer', cells=[1200, None, 7], unit='$', word='')
     >>> typed(["007", "12"]).cells
     ['007', '12']
     """
     trimmed = {cell: cell.strip() for cell in set(cells)}
-    texts = {text for text in trimmed.values() if text and text.lower() not in _MISSING}
+    texts = Counter(text for text in map(trimmed.__getitem__, cells) if text and text.lower() not in _MISSING)
     candidates = [text for text in texts if len(text) <= _LONGEST and not text[0].isalpha()]
-    may_be_numbers = 2 * len(candidates) >= len(texts) and not any(map(_CODE.fullmatch, candidates))
-    numbers = _numbers(candidates) if may_be_numbers else {}
-    words = texts - numbers.keys()
+
+    def are_most(some: Collection[str]) -> bool:
+        return 2 * sum(texts[text] for text in some) >= texts.total() > 0
+
+    numbers = {}
+    if are_most(candidates) and not any(map(_CODE.fullmatch, candidates)):
+        signed = _with_debits(candidates)
+        read = _numbers(signed.values(), decimal_comma=decimal_comma)
+        numbers = {text: read[signed[text]] for text in candidates if signed[text] in read}
+    words = [text for text in texts if text not in numbers]
     units = {number.unit for number in numbers.values()} - {""}
-    if not numbers or len(words) > len(numbers) or len(units) > 1 or any(map(_sqlite_would_convert, words)):
+    if not are_most(numbers) or len(units) > 1 or any(map(_sqlite_would_convert, words)):
         return Typed("text", [cell if trimmed[cell] else None for cell in cells])
     kind: Kind = "integer" if all(isinstance(number.value, int) for number in numbers.values()) else "real"
     values: dict[str, Cell] = {text: number.value for text, number in numbers.items()}
     values |= {text: text for text in words}
-    return Typed("mixed" if words else kind, [values.get(trimmed[cell]) for cell in cells], "".join(units))
+    found = [values.get(trimmed[cell]) for cell in cells]
+    return Typed("mixed", found, "".join(units), words[0]) if words else Typed(kind, found, "".join(units))
 
 
 def cell_text(cell: Cell) -> str:
