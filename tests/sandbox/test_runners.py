@@ -78,6 +78,12 @@ def test_a_bad_query_leaves_the_next_one_as_it_would_be(sql, query, status):
         ("answer = {'Oslo': np.float32(1.5)}", [["Oslo", 1.5]]),
         ("answer = (df.people > 500).any()", [[True]]),
         ("answer = pd.Timestamp('2024-01-05')", [["2024-01-05"]]),
+        ("result = df.people * 2\nprint(df.town[result.idxmax()])", [["Oslo"]]),
+        ("result = 7\nprint(f'It is {result}.')", [[7]]),
+        ("print('Towns:')\nfor town in df.town[:2]:\n    print(town)", [["Oslo"], ["Bern"]]),
+        ("def answer(frame): return len(frame)\nprint(answer(df))", [[3]]),
+        ("answer = pd.Timestamp('2024-03-11') - pd.Timestamp('2024-01-01')", [[70]]),
+        ("answer = [0.1 + 0.2 - 0.3, 3e-12]", [[0], [3e-12]]),
         ("answer = {'b', 'a'}", [["a"], ["b"]]),
     ],
 )

@@ -22,6 +22,7 @@ MOST_CHARACTERS = 1_000_000
 _LOAD_SECONDS = 600  # to start, and to load the tables, which is not the program's time
 _LONGEST_ERROR = 300  # characters
 _DIGITS = 15  # a float's others are noise: 0.1 + 0.2 is 0.3
+_TINY = 1e-7
 
 Script = Literal["queries", "frames"]  # in `inner/`
 
@@ -42,6 +43,8 @@ def _tidy(cell: Cell | bool) -> Cell | bool:
         return clean(cell) if isinstance(cell, str) else cell
     if not math.isfinite(cell):
         return str(cell)
+    if abs(cell) < _TINY and abs(cell.as_integer_ratio()[0]) < 2**20:
+        return 0  # the last bits of a sum that cancels, as 0.1 + 0.2 - 0.3 does. A true small number has all its bits
     cell = cell if cell.is_integer() else float(f"{cell:.{_DIGITS}g}")
     return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
 

@@ -7,12 +7,14 @@ import math
 import os
 import re
 import sqlite3
+import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, suppress
 from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
+from types import FunctionType
 from typing import Any
 from urllib.parse import quote
 
@@ -65,7 +67,10 @@ def _cell(value: Any) -> object:
         return None
     if isinstance(value, np.datetime64 | datetime.datetime):
         return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
-    if isinstance(value, np.generic) and not isinstance(value, np.timedelta64):
+    if isinstance(value, np.timedelta64 | datetime.timedelta):
+        span = pd.Timedelta(value)
+        return span.days if span == pd.Timedelta(days=span.days) else str(span)
+    if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float | Decimal | Fraction):
         return None if math.isnan(value) else float(value)
@@ -131,7 +136,7 @@ def _result(value: Any, job: Any) -> Message:
 
 
 def _execute(code: str, names: dict[str, object]) -> object:
-    """Return the variable `answer`, or else the last line's value, or else the variable `result`."""
+    """Return the variable `answer`, or else the last line's value."""
     program = ast.parse(code, "program.py")
     last = program.body.pop() if program.body and isinstance(program.body[-1], ast.Expr) else None
     value = None
@@ -142,25 +147,47 @@ def _execute(code: str, names: dict[str, object]) -> object:
     except SystemExit as stop:
         if stop.code not in (0, None):
             raise
-    if "answer" in names:
+    if "answer" in names and not isinstance(names["answer"], FunctionType):
         return names["answer"]
-    return names.get("result", _NOTHING) if value is None else value
+    return _NOTHING if value is None else value
+
+
+class _Printer:
+    """Stands in for `print`. It keeps what the latest line to call it has printed, as a loop prints several values."""
+
+    def __init__(self) -> None:
+        self.values: list[object] = []
+        self._line = 0
+
+    def __call__(self, *values: object, **options: Any) -> None:
+        if not values:
+            return
+        line = sys._getframe(1).f_lineno
+        if line != self._line:
+            self.values = []
+        self._line = line
+        self.values.append(values[0] if len(values) == 1 else " ".join(map(str, values)))
+
+    def answer(self, result: object) -> object:
+        """Return what was printed, or the variable `result` if that was only put into words."""
+        if not self.values:
+            return result
+        printed = self.values[0] if len(self.values) == 1 else self.values
+        return result if isinstance(printed, str) and result is not _NOTHING and str(result) in printed else printed
 
 
 def _run(job: Any, frames: Frames) -> Message:
-    printed: list[object] = []
-
-    def remember(*values: object, **options: Any) -> None:
-        printed[:] = [values[0] if len(values) == 1 else " ".join(map(str, values))] if values else printed
-
+    printer = _Printer()
     names: dict[str, object] = {"__name__": "__main__", "pd": pd, "np": np, "math": math, "re": re, "json": json}
     names |= {variable: frames[table] for variable, table in job["variables"].items()}
-    names |= {"tables": frames, "print": remember}
+    names |= {"tables": frames, "print": printer}
     try:
         value = _execute(job["code"], names)
-        if value is _NOTHING and not printed:
+        if value is _NOTHING:
+            value = printer.answer(names.get("result", _NOTHING))
+        if value is _NOTHING:
             return {"status": "no output", "error": "it did not set `answer`"}
-        return _result(printed[0] if value is _NOTHING else value, job)
+        return _result(value, job)
     except _TooLarge:
         return {"status": "too large"}
     except MemoryError:
