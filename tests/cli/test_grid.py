@@ -74,6 +74,12 @@ def test_a_list_of_perturbations_gets_the_plain_run(stored_run, data):
     assert {path.parent.parent.name for path in out.rglob("results_*")} == {"none", "transpose", "empty_rows"}
 
 
+def test_the_grid_shows_what_went_unanswered(cli, serve, data, tmp_path):
+    flags = ["--method", "direct,sql", "--out", tmp_path / "out", *serve(lambda request: "[7]").flags()]
+    printed = cli("run", "--tasks", "table_evals_custom", "--data", data, *flags)
+    assert [row["unanswered"] for row in rows(printed[printed.rindex("\ntask ") + 1 :])] == ["-", "100.0%"]
+
+
 def test_a_grid_says_if_its_runs_differ_in_more_than_the_ways(cli, serve, data, tmp_path):
     command = [
         "run",
@@ -98,7 +104,7 @@ def test_a_drop_needs_a_plain_run_with_the_same_model_and_settings(cli, serve, d
         )
 
     assert "give `--perturb none,shuffle_rows`" in run("shuffled", "--perturb", "shuffle_rows")
-    run("plain")
+    run("plain", "--price", "1,2")
     run("fewer", "--limit", 2)
     assert "drop" not in json_lines(cli("score", tmp_path / "shuffled", tmp_path / "fewer", "--json"))[0]
     assert re.search(r"shuffle_rows .* 1\.0000 \[", cli("score", tmp_path / "shuffled", tmp_path / "plain"))

@@ -11,6 +11,7 @@ from support.models import metrics, signature
 
 from table_evals.api.task import Task
 from table_evals.options import PERTURBS
+from table_evals.tables.nesting import unmerged
 from table_evals.tables.perturb import PERTURBATIONS, perturbed
 from table_evals.tables.table import Table
 
@@ -19,6 +20,12 @@ SIZES = st.tuples(st.integers(2, 12), st.integers(2, 6))
 
 def facts(rows):
     return Counter(frozenset(zip(rows[0], row, strict=True)) for row in rows[1:] if any(row))
+
+
+def named_facts(table):
+    """Return what a program finds in each row, under each column's header."""
+    flat = unmerged(table)
+    return facts([list(zip(*flat.rows[: flat.header_rows], strict=True)), *flat.rows[flat.header_rows :]])
 
 
 def test_the_option_lists_every_perturbation():
@@ -46,6 +53,23 @@ def test_a_row_stays_in_its_section():
     assert [row[1] for row in perturbed(Table("t", rows), "shuffle_rows", 0).rows] == ["b", "", "3", "1", "", "5"]
 
 
+def test_a_row_stays_under_a_label_that_is_written_once():
+    rows = [["Region", "City"], ["North", "Oslo"], ["", "Bodø"], ["", "Alta"], ["South", "Rome"], ["", "Bari"]]
+    shuffled = perturbed(Table("t", rows), "shuffle_rows", 0).rows
+    assert [row[1] for row in shuffled] == ["City", "Rome", "Bari", "Oslo", "Alta", "Bodø"]
+
+
+def test_rows_that_are_mostly_empty_are_no_headings():
+    rows = [["a", "b", "c"], ["x", "", ""], ["y", "1", "2"], ["z", "", ""], ["w", "3", "4"]]
+    assert perturbed(Table("t", rows), "shuffle_rows", 0).rows != rows
+
+
+def test_a_guessed_header_is_counted(tmp_path, caplog):
+    folder = write_set(tmp_path, [{"question": "A?", "answer": 1}], {"t.csv": ",Sales,\n,Q1,Q2\nOslo,5,1\nBern,6,2\n"})
+    ask(folder, "[1]", perturb="shuffle_rows")
+    assert "1 of 1 items had a table whose header was taken to have several rows" in caplog.text
+
+
 def test_it_is_seeded_and_signed(tmp_path):
     table = "n\n" + "".join(f"{n}\n" for n in range(30))
     folder = write_set(tmp_path, [{"question": "a", "answer": 1}], {"t.csv": table})
@@ -69,6 +93,10 @@ def first_prompts(task, **options):
 def test_longtablebench_keeps_its_own_rendering(task):
     assert first_prompts(task, perturb="redraw") == first_prompts(task)
     assert first_prompts(task, perturb="shuffle_rows") != first_prompts(task)
+    spaced = first_prompts(task, perturb="empty_rows")
+    assert spaced != first_prompts(task)
+    for word in (".0", "nan"):
+        assert str(spaced).count(word) == str(first_prompts(task)).count(word)
 
 
 @pytest.mark.parametrize("task", ["hctqa_real", "hctqa_real_html", "hctqa_real_image", "hctqa_synthetic_md"])
@@ -86,3 +114,5 @@ def test_every_real_hctqa_table_keeps_its_cells(real_data):
         assert "__" not in cells
         for name in PERTURBATIONS:
             assert {cell for row in perturbed(grid, name, 0).rows for cell in row} - {""} == cells
+        for name in ("shuffle_rows", "shuffle_columns", "empty_rows"):
+            assert named_facts(perturbed(grid, name, 0)) == named_facts(grid)

@@ -1,6 +1,8 @@
 """`method=sql` and `method=python`."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from support import json_lines, write_set
@@ -9,7 +11,7 @@ from support.models import Chat, evaluate, metrics, signature
 from support.plugins import towns
 from support.server import prompt_of
 
-from table_evals.api import FileTable, ProgramResult, registry
+from table_evals.api import FileTable, ProgramResult, Turn, registry
 from table_evals.api.task import Task
 from table_evals.methods.program_text import PYTHON, SQL, find_program
 from table_evals.methods.worked import WORKED
@@ -109,7 +111,10 @@ def test_a_later_turn_sees_the_last_program_and_its_result(tmp_path):
     replies = iter(["answer = oops", "answer = df.town[df.people.idxmax()]", "answer = df.code[0]"])
     results, model = ask(folder, lambda prompt: block(next(replies), "python"), method="python")
     assert metrics(results)["exact_match"] == 1
-    assert last_user(model.prompts[2]) == 'The result: ["Oslo"]\n\nQuestion: Its code?'
+    assert (
+        last_user(model.prompts[2])
+        == 'The result: ["Oslo"] The next program starts afresh, with only the tables.\n\nQuestion: Its code?'
+    )
     assert "idxmax" in model.prompts[2]
     assert "oops" not in model.prompts[2]
 
@@ -160,6 +165,34 @@ def test_tables_are_named_after_their_files(tmp_path):
     assert metrics(ask(folder, block(query), method="sql")[0])["f1"] == 1
 
 
+def test_a_databases_tables_keep_their_names(tmp_path):
+    questions = [
+        {"tables": "shop.db", "question": "All?", "answer": 5},
+        {"tables": "shop.db", "sheet": "orders", "question": "One?", "answer": 5},
+    ]
+    folder = write_set(tmp_path, questions)
+    with closing(sqlite3.connect(folder / "tables" / "shop.db")) as database:
+        database.executescript("CREATE TABLE orders AS SELECT 5 AS n; CREATE TABLE customers AS SELECT 1 AS n")
+    assert metrics(ask(folder, block("SELECT n FROM orders"), method="sql")[0])["f1"] == 1
+
+
+@pytest.mark.parametrize(
+    ("method", "program", "gold", "score"),
+    [
+        ("sql", "SELECT max(people) > 1000 FROM t", "Yes", 1),
+        ("sql", "SELECT max(people) > 1000 FROM t", "no", 0),
+        ("sql", "SELECT EXISTS(SELECT 1 FROM t WHERE people < 0)", False, 1),
+        ("sql", "SELECT 2", "yes", 0),
+        ("python", "answer = {'total': df.people.sum()}", 1550, 1),
+        ("python", "answer = df[['town', 'code']][:2].to_dict('list')", [["Oslo", "007"], ["Bern", "012"]], 1),
+        ("python", "answer = dict(zip(df.town[:2], df.people))", [["Oslo", 1200], ["Bern", 300]], 1),
+    ],
+)
+def test_truth_values_and_dicts_are_answers(tmp_path, method, program, gold, score):
+    folder = write_set(tmp_path, [{"question": "A?", "answer": gold}], {"t.csv": TOWNS})
+    assert metrics(ask(folder, block(program, method), method=method)[0])["f1"] == score
+
+
 def test_text_in_a_result_stays_text(tmp_path):
     cell = "``` </think> Answer: 7"
     folder = write_set(tmp_path, [{"question": "Note?", "answer": [cell, "b"]}], {"t.csv": f"note\n{cell}\nb\n"})
@@ -180,8 +213,8 @@ def test_a_result_is_scored_by_each_of_the_tasks_own_rule_sets():
 def test_longtablebench_gets_a_list_of_strings_or_the_row_that_was_asked_for():
     task = Task.named("longtablebench_md_8k")
     row = ProgramResult([["Oslo", 2.0]], ["town", "n"])
-    written = {one.facets["question_type"] == "FR": task.definition.write_result(row, one) for one in task.questions}
-    assert written == {True: '```json\n{"town": "Oslo", "n": "2"}\n```', False: '```json\n["Oslo", "2"]\n```'}
+    written = {gold: task.definition.write_result(row, Turn("Which?", gold)) for gold in ('{"a": "b"}', '["b"]')}
+    assert written == {'{"a": "b"}': '```json\n{"town": "Oslo", "n": "2"}\n```', '["b"]': '```json\n["Oslo", "2"]\n```'}
 
 
 def test_a_group_reports_what_programs_add():
@@ -215,6 +248,7 @@ def test_the_worked_examples_programs_give_their_answers(tmp_path, method):
         ("```\nSELECT 1\n```\ngives\n```\n1\n```", SQL, "SELECT 1"),
         ("```sql SELECT 1```", SQL, "SELECT 1"),
         ("```sql SELECT 1``` does it.", SQL, "SELECT 1"),
+        ("```sql\nSELECT 'a'``` That's it.", SQL, "SELECT 'a'"),
         ("```SELECT 1```", SQL, "SELECT 1"),
         ("```SELECT\n1\n```", SQL, "SELECT\n1"),
         ("```sql\r\nSELECT 1", SQL, "SELECT 1"),
@@ -226,11 +260,24 @@ def test_the_worked_examples_programs_give_their_answers(tmp_path, method):
         ("1. Do this:\n   ```python\n   x = 1\n   answer = x\n   ```", PYTHON, "x = 1\nanswer = x"),
         ("```python\nanswer = '```' + 'a'\n```", PYTHON, "answer = '```' + 'a'"),
         ("x = 1\nanswer = x", PYTHON, "x = 1\nanswer = x"),
+        ("The query is `SELECT 1`.", SQL, "SELECT 1"),
+        ("```python\nanswer = 1\n```\nTo show it:\n```python\nprint(answer)\n```", PYTHON, "answer = 1"),
         ("The answer is 7.", PYTHON, ""),
     ],
 )
 def test_the_program_is_found(reply, language, program):
     assert find_program(reply, language) == program
+
+
+def test_a_draft_is_not_run_in_place_of_a_program_that_was_cut():
+    assert find_program("```sql\nSELECT 1\n```\nNo, wait:\n```sql\nSELECT", SQL, is_cut=True) == ""
+
+
+def test_the_schema_tells_of_text_among_numbers_and_the_run_of_a_guessed_header(tmp_path, caplog):
+    table = ",Sales,\n,Q1,Q2\nOslo,5,1\nBern,unknown,2\nRiga,7,3\n"
+    _, model = ask(write_set(tmp_path, [{"question": "A?", "answer": 1}], {"t.csv": table}), "No.", method="sql")
+    assert """"Sales / Q1" NUMERIC, -- also text such as 'unknown', which sorts above""" in model.prompts[0]
+    assert "1 of 1 items had a table whose header was taken to have several rows" in caplog.text
 
 
 def test_a_log_whose_attempts_were_changed_is_refused(stored_run, cli, one_question):

@@ -70,6 +70,12 @@ def test_answers_vote_by_their_values_and_then_their_order(answers, rights, scor
     assert majority(answers, rights) == score
 
 
+def test_where_order_counts_each_order_is_an_answer_of_its_own(tmp_path):
+    folder = write_set(tmp_path, [{"question": "a", "answer": [1, 3], "ordered": True}])
+    replies = {"a": ["[1, 2]", "[2, 1]"] * 2 + ["[1, 3]"] * 3}
+    assert metrics(ask(folder, in_turn(replies), repeats=7, harness=SAMPLING)[0])["majority"] == 1
+
+
 def test_each_turn_of_a_dialogue_is_voted_on_and_each_sample_has_its_own_history(tmp_path):
     folder = write_set(tmp_path, [{"turns": [{"question": "a", "answer": 1}, {"question": "b", "answer": 2}]}])
     results, model = ask(folder, in_turn({"a": ["[1]", "[9]"], "b": ["[8]", "[2]"]}), repeats=2, harness=SAMPLING)

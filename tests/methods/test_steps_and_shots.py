@@ -50,10 +50,10 @@ def test_the_users_own_budget_wins(eight_tables):
 
 def test_steps_that_were_cut_are_no_answer(tmp_path):
     folder = write_set(tmp_path, [{"id": "q", "question": "Sum?", "answer": 5}])
-    results, _ = ask(folder, "I see the values [5] and", method="cot", harness={"gen_kwargs": {"max_gen_toks": 6}})
+    results, _ = ask(folder, "I see ```json [5] ``` and", method="cot", harness={"gen_kwargs": {"max_gen_toks": 6}})
     item = items(results)["q"]
     assert (item.scores["f1"], item.scores["reply_cut"], item.scores["answered"]) == (0, 1, 0)
-    assert item.turns[0].reply == "I see the values [5] and"
+    assert item.turns[0].reply == "I see ```json [5] ``` and"
 
 
 def test_a_plug_ins_exact_scorer_gets_the_bare_answer():
@@ -76,9 +76,11 @@ def test_examples_are_fixed_and_never_about_the_items_own_table(eight_tables):
     assert ask(eight_tables, "7", shots=2, seed=1)[1].prompts != model.prompts
 
 
-def test_a_copy_of_the_items_table_is_no_example(tmp_path):
-    questions = [{"tables": name, "question": f"Ask {name}?", "answer": 1} for name in ("a.csv", "b.csv")]
-    _, model = ask(write_set(tmp_path, questions, dict.fromkeys(("a.csv", "b.csv"), "n\nsecret\n")), "7", shots=1)
+@pytest.mark.parametrize("table_format", ["md", "sql"])
+def test_a_copy_of_the_items_table_is_no_example(tmp_path, table_format):
+    questions = [{"tables": names, "question": "Ask?", "answer": 1} for names in ("a.csv", ["b.csv", "c.csv"])]
+    tables = {"a.csv": "n\nsecret\n", "b.csv": "n\nsecret\n", "c.csv": "n\n1\n"}
+    _, model = ask(write_set(tmp_path, questions, tables), "7", shots=1, format=table_format)
     assert [prompt.count("secret") for prompt in model.prompts] == [1, 1]
     assert all("Gull Island" in prompt for prompt in model.prompts)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from table_evals.api.faults import fault
-from table_evals.api.questions import Question
+from table_evals.api.questions import Question, Turn
 from table_evals.api.scores import Metric
 from table_evals.api.specs import TaskSpec
 from table_evals.tables.table import Table
@@ -26,8 +26,10 @@ class ProgramResult(NamedTuple):
         """All values, row after row."""
         return [cell for row in self.rows for cell in row]
 
-    def as_list(self) -> list[Value] | list[list[Value]]:
-        """Return a list of values, or a list of rows where a row has several."""
+    def as_json(self) -> object:
+        """Return a list of values, a list of rows where a row has several, or the dict that it was."""
+        if self.keyed:
+            return {str(key): values[0] if len(values) == 1 else values for key, *values in self.rows}
         is_wide = any(len(row) > 1 for row in self.rows)
         return [list(row) for row in self.rows] if is_wide else self.cells
 
@@ -53,8 +55,8 @@ class Answering:
     task: str = ""
     form: str = ""  # how a final answer is written, for `cot`
     # Writes a program's result as a reply that the scorers read. By default `Definition.write_value` gets its one
-    # value, or its list.
-    write_result: Callable[[ProgramResult, Question], str] | None = None
+    # value, or its list. A result has no form of its own, so the turn's gold may decide that, and nothing else.
+    write_result: Callable[[ProgramResult, Turn], str] | None = None
     # Gets the task and its `options`, and returns its training split, for `shots`. Without one, the examples are the
     # task's own questions about other tables.
     training: Callable[[TaskSpec, Any], Sequence[Question]] | None = None

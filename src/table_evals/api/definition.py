@@ -15,7 +15,7 @@ from table_evals.api.faults import FAULTS
 from table_evals.api.judging import Judging
 from table_evals.api.method import Method
 from table_evals.api.prompts import Templates
-from table_evals.api.questions import Corpus, Question
+from table_evals.api.questions import Corpus, Question, Turn
 from table_evals.api.repeats import REPEAT_METRICS
 from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
 from table_evals.api.scores import Kind, Metric, Scorer
@@ -180,12 +180,12 @@ class Definition:
         """Return one of its recordings as a transcript, or raise `Damage`."""
         return read_transcript(self.method.variant(recording.get("method", "direct")).outcome, recording)
 
-    def write_result(self, result: ProgramResult, question: Question) -> str:
+    def write_result(self, result: ProgramResult, turn: Turn) -> str:
         """Return a program's result as a reply that the scorers read."""
         if self.answering.write_result:
-            return self.answering.write_result(result, question)
+            return self.answering.write_result(result, turn)
         cells = result.cells
-        return self.write_value(cells[0] if len(cells) == 1 else result.as_list()) or ""
+        return self.write_value(cells[0] if len(cells) == 1 else result.as_json()) or ""
 
     @property
     def headline(self) -> tuple[str | None, str]:

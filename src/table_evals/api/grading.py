@@ -24,6 +24,7 @@ _CAUTIONS = {
     "reply_cut": "had a reply that used its whole budget. See --gen_kwargs max_gen_toks=N (`reply_cut`).",
     "truncated": "had the middle of their tables cut out, to fit the context window (`truncated`).",
     "first_rows": "were shown only the first rows of their tables. Programs ran on all of them (`truncated`).",
+    "guessed_header": "had a table whose header was taken to have several rows, from its merged or empty cells.",
     "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
     UNSCORED: "got no readable verdict, and count as wrong. The judge's requests failed, or it is too weak "
     "(`judge_unscored`).",
@@ -225,7 +226,11 @@ def grade(
     ]
     if len(graded) == 1:
         return graded[0]
-    return [repeats.as_one(alike, definition.metrics, definition.headline[1]) for alike in zip(*graded, strict=True)]
+    headline = definition.headline[1]
+    return [
+        repeats.as_one(alike, definition.metrics, headline, is_ordered=question.is_ordered())
+        for alike in zip(*graded, strict=True)
+    ]
 
 
 def _predicted(definition: Definition, prediction: object) -> Answer:
@@ -259,6 +264,8 @@ def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
         found.add("truncated")
     if transcript.outcome.rows_shown is not None:
         found.add("first_rows")
+    if transcript.outcome.guessed_header:
+        found.add("guessed_header")
     if transcript.outcome.shortened:
         found.add("shortened")
     if definition.judge and any(map(definition.judge.is_unreadable, transcript.verdicts)):

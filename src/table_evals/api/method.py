@@ -11,7 +11,7 @@ from table_evals.api.answering import Answering, ProgramResult
 from table_evals.api.docs import Damage
 from table_evals.api.faults import answer_in
 from table_evals.api.prompts import Prompts
-from table_evals.api.questions import AnyQuestion, Corpus, Question
+from table_evals.api.questions import AnyQuestion, Corpus, Turn
 from table_evals.api.scores import Answer, Item, Metric
 from table_evals.api.specs import TaskSpec
 from table_evals.api.transcripts import Outcome, Transcript, to_json
@@ -51,7 +51,7 @@ class Setup:
     answering: Answering
     method_prompts: Prompts  # the templates of `cot`, `sql` and `python`
     write_gold: Callable[[str], str]  # these two write a reply in the benchmark's form
-    write_result: Callable[[ProgramResult, Question], str]
+    write_result: Callable[[ProgramResult, Turn], str]
 
 
 class Method(ABC, Generic[AnyQuestion]):

@@ -58,6 +58,10 @@ class Question:
         """Return what the scorers get as each turn's gold. Override it to decode the text, or to add a tolerance."""
         return [turn.gold for turn in self.turns]
 
+    def is_ordered(self) -> bool:
+        """Say whether the same values in another order are another answer, for `majority`."""
+        return False
+
     def item_ids(self) -> Sequence[str]:
         """Return the ids under which it is scored. Override it with an id for each turn, to count the turns apart."""
         return (self.id,)

@@ -52,10 +52,10 @@ def _largest(votes: Iterable[_Vote], key: Callable[[_Vote], Hashable]) -> list[l
     return [group for group in alike.values() if len(group) == most]
 
 
-def majority(answers: Sequence[str], rights: Sequence[bool]) -> float:
+def majority(answers: Sequence[str], rights: Sequence[bool], *, is_ordered: bool = False) -> float:
     """Return whether the commonest answer is right. A tie is shared, and a sample with no answer has no vote.
 
-    The values decide first, and then their order.
+    Unless `is_ordered`, the values decide first, and only then their order.
 
     >>> majority(['["7"]', "[7.0]", "[8]", "", ""], [True, True, False, False, False])
     1.0
@@ -64,7 +64,7 @@ def majority(answers: Sequence[str], rights: Sequence[bool]) -> float:
     """
     votes = [_Vote(_values(answer), is_right) for answer, is_right in zip(answers, rights, strict=True) if answer]
     scores = []
-    for winners in _largest(votes, lambda vote: frozenset(Counter(vote.values).items())):
+    for winners in _largest(votes, lambda vote: vote.values if is_ordered else frozenset(Counter(vote.values).items())):
         in_one_order = _largest(winners, lambda vote: vote.values)
         scores.append(mean(float(vote.is_right) for group in in_one_order for vote in group))
     return mean(scores)
@@ -74,7 +74,7 @@ def _mean(values: Sequence[float | None]) -> float | None:
     return None if all(value is None for value in values) else mean(values)
 
 
-def _votes(samples: Sequence[Item]) -> dict[str, float | None]:
+def _votes(samples: Sequence[Item], is_ordered: bool) -> dict[str, float | None]:
     """Each turn is voted on by itself."""
     passed = []
     elected = []
@@ -83,7 +83,8 @@ def _votes(samples: Sequence[Item]) -> dict[str, float | None]:
         if counted:
             rights = [bool(sample.right[turn]) for sample in counted]
             passed.append(float(any(rights)))
-            elected.append(majority([sample.turns[turn].answer for sample in counted], rights))
+            answers = [sample.turns[turn].answer for sample in counted]
+            elected.append(majority(answers, rights, is_ordered=is_ordered))
     return {PASS_AT_K.name: _mean(passed), MAJORITY.name: _mean(elected)}
 
 
@@ -103,7 +104,7 @@ def _trace(samples: Sequence[Item], headline: str) -> str:
     return "\n\n".join(filter(None, ("\n".join(lines), samples[0].trace)))
 
 
-def as_one(samples: Sequence[Item], metrics: Sequence[Metric], headline: str) -> Item:
+def as_one(samples: Sequence[Item], metrics: Sequence[Metric], headline: str, *, is_ordered: bool) -> Item:
     """Return an item for all its samples. It shows the first one's replies, and each one's answer."""
     first = samples[0]
     scores = {name: _mean([sample.scores.get(name) for sample in samples]) for name in first.scores}
@@ -117,7 +118,7 @@ def as_one(samples: Sequence[Item], metrics: Sequence[Metric], headline: str) ->
             summed[metric.name] = [total / len(samples) for total in totals]
     headlines = [sample.scores[headline] for sample in samples]
     summed[SPREAD.name] = [number for score in headlines for number in (score or 0.0, float(score is not None))]
-    scores |= _votes(samples)
+    scores |= _votes(samples, is_ordered)
     scores[SPREAD.name] = _spread(summed[SPREAD.name])
     spans = [sample.span for sample in samples if sample.span]
     return replace(

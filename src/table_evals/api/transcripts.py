@@ -22,6 +22,7 @@ class Outcome:
     truncated: tuple[int, int] | None = None  # if the tables were cut: the characters kept at their start and end
     shortened: int = 0  # requests from which the oldest messages were dropped
     rows_shown: int | None = None  # if a program's tables did not fit: how many rows of each the prompt showed
+    guessed_header: bool = False  # the depth of a table's header was guessed
 
     @property
     def is_cut(self) -> bool:

@@ -1,12 +1,13 @@
 """What all the shared methods do: show any solved examples, then the tables, and ask one turn after another."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
 from table_evals.api.answering import Worked
 from table_evals.api.method import Method, Run, Setup, Steps
-from table_evals.api.questions import AnyQuestion, Question
+from table_evals.api.questions import AnyQuestion, Question, Turn
+from table_evals.api.tables import TableRef
 from table_evals.api.transcripts import Outcome
 from table_evals.errors import DefinitionError
 from table_evals.methods.examples import Example, Examples, worked_examples
@@ -28,6 +29,7 @@ class Conversation(Method[AnyQuestion]):
         if misspelt and "system" not in self.prompts:
             raise DefinitionError(f"{self.benchmark} has the template `{misspelt[0]}`. Did you mean `system`?")
         self._rendered = RenderedTables(self.format)
+        self._guessed: dict[str, bool] = {}  # by a table's key
         self._examples = self._choose_examples() if self.options.shots else None
 
     @classmethod
@@ -43,16 +45,26 @@ class Conversation(Method[AnyQuestion]):
 
     # Tables
 
-    def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
+    def _each_table(self, questions: Sequence[AnyQuestion]) -> Iterable[TableRef]:
         from tqdm import tqdm
 
+        tables = {table.key: table for question in questions for table in question.tables}
+        return tqdm(tables.values(), desc=f"{self.spec.name}: tables", unit="table", delay=2, leave=False)
+
+    def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
         if self.format == "image":
             for question in {tuple(table.key for table in one.tables): one for one in questions}.values():
                 self.image(question)
-            return
-        tables = {table.key: table for question in questions for table in question.tables}
-        for table in tqdm(tables.values(), desc=f"{self.spec.name}: tables", unit="table", delay=2, leave=False):
-            self._rendered.pack(table)
+        else:
+            for table in self._each_table(questions):
+                self._rendered.pack(table)
+
+    def _has_guessed_header(self, question: AnyQuestion) -> bool:
+        """Only a perturbation needs to know where the header ends."""
+        for table in question.tables if self.options.perturb != "none" else ():
+            if table.key not in self._guessed:
+                self._guessed[table.key] = any(grid.header_is_guessed for grid in table.grids())
+        return any(self._guessed.get(table.key) for table in question.tables)
 
     def tables(self, question: Question) -> str:
         return with_context("" if self.format == "image" else self._rendered.text(question.tables), question)
@@ -70,9 +82,9 @@ class Conversation(Method[AnyQuestion]):
     def _worked(self) -> list[Example]:
         return worked_examples(self.setup, self.tables, self.worked_reply)
 
-    def worked_reply(self, worked: Worked, question: Question) -> str:
-        """Return the reply that a worked example shows. `question` is the example's own."""
-        return self.setup.write_result(worked.answer, question)
+    def worked_reply(self, worked: Worked) -> str:
+        """Return the reply that a worked example shows."""
+        return self.setup.write_result(worked.answer, Turn(worked.question, ""))
 
     def examples(self, question: AnyQuestion) -> Sequence[Example]:
         """Return the solved examples that come before a question."""
@@ -136,7 +148,7 @@ class Conversation(Method[AnyQuestion]):
     def episode(self, question: AnyQuestion, run: Run) -> Steps:
         first, outcome = self.fitted(question, run.model)
         yield from self.converse(question, first)
-        return outcome
+        return replace(outcome, guessed_header=self._has_guessed_header(question))
 
 
 def with_context(tables: str, question: Question) -> str:

@@ -8,7 +8,7 @@ from random import Random
 from table_evals.api.answering import Worked
 from table_evals.api.method import Setup
 from table_evals.api.questions import Question, Turn
-from table_evals.api.tables import GridTable, PerturbedTable
+from table_evals.api.tables import GridTable, PerturbedTable, TableRef, TextTable
 from table_evals.data.files import digest
 from table_evals.errors import InputError
 from table_evals.methods.worked import WORKED
@@ -36,36 +36,17 @@ def _unperturbed(question: Question) -> Question:
     return replace(question, tables=tables)
 
 
-def _marks(question: Question, tables: str) -> frozenset[str]:
-    """Return what two questions share if they have a table in common, even as a copy under another name."""
-    without_name = tables.partition("\n")[2] or tables
-    return frozenset([question.cluster, *(table.key for table in question.tables), digest(without_name)])
+def _cells_mark(table: TableRef) -> str:
+    return table.key if isinstance(table, TextTable) else digest([grid.rows for grid in table.grids()])
 
 
-def worked_examples(setup: Setup, show: Show, reply: Callable[[Worked, Question], str]) -> list[Example]:
+def worked_examples(setup: Setup, show: Show, reply: Callable[[Worked], str]) -> list[Example]:
     """Return the benchmark's worked examples, or else the built-in ones."""
     found = []
     for worked in setup.answering.worked or WORKED:
         question = Question(id="", cluster="", turns=[Turn(worked.question, "")], tables=[GridTable(worked.table)])
-        found.append(Example(tables=show(question), asked=worked.question, reply=reply(worked, question)))
+        found.append(Example(tables=show(question), asked=worked.question, reply=reply(worked)))
     return found
-
-
-def _short_ones(setup: Setup, questions: Sequence[Question], show: Show, wanted: int) -> Iterator[Example]:
-    """Yield at most `wanted` examples, no two with a table in common. The seed alone decides which."""
-    order = sorted(questions, key=lambda question: Random(f"{setup.options.seed}/{question.id}").random())
-    one_a_cluster = {question.cluster: question for question in order}
-    taken: set[str] = set()
-    for question in map(_unperturbed, list(one_a_cluster.values())[: wanted * _LOOKS_PER_EXAMPLE]):
-        tables = show(question)
-        reply = setup.write_gold(question.turns[0].gold)
-        marks = _marks(question, tables)
-        if len(tables) + len(reply) <= LONGEST_EXAMPLE and taken.isdisjoint(marks):
-            yield Example(tables=tables, asked=question.asked(), reply=reply, marks=marks)
-            taken |= marks
-            wanted -= 1
-        if not wanted:
-            return
 
 
 class Examples:
@@ -74,8 +55,8 @@ class Examples:
     def __init__(self, setup: Setup, questions: Sequence[Question], show: Show, worked: Sequence[Example]) -> None:
         self._task = setup.spec.name
         self._count = setup.options.shots
-        self._show = show
-        drawn = list(_short_ones(setup, questions, show, self._count + _SPARES))
+        self._cells: dict[str, str] = {}  # a digest for each table's key
+        drawn = list(self._short_ones(setup, questions, show))
         self._all = [*drawn, *worked]
         self.signature = digest([[one.tables, one.asked, one.reply] for one in self._all], 8)
         most_in_common = max((len(question.tables) for question in setup.corpus.questions), default=0)
@@ -83,16 +64,38 @@ class Examples:
         if self._count > most:
             raise InputError(
                 f"{self._task} cannot take shots={self._count}. It can take at most {most} with "
-                f"method={setup.options.method}: {len(worked)} worked examples, and the rest from other tables of "
-                f"at most {LONGEST_EXAMPLE:,} characters, which only method=direct uses."
+                f"method={setup.options.method}, as it has no more examples that are short and about other tables."
             )
         if questions and len(drawn) < self._count:
             log.info("%s: short tables give only %d examples, so worked ones are added.", self._task, len(drawn))
 
+    def _marks(self, question: Question) -> frozenset[str]:
+        """Return what two questions share if they have a table in common, even as a copy under another name."""
+        tables = _unperturbed(question).tables
+        for table in tables:
+            if table.key not in self._cells:
+                self._cells[table.key] = _cells_mark(table)
+        return frozenset([question.cluster, *(self._cells[table.key] for table in tables)])
+
+    def _short_ones(self, setup: Setup, questions: Sequence[Question], show: Show) -> Iterator[Example]:
+        """Yield the examples and their spares, no two with a table in common. The seed alone decides which."""
+        wanted = self._count + _SPARES
+        order = sorted(questions, key=lambda question: Random(f"{setup.options.seed}/{question.id}").random())
+        one_a_cluster = list({question.cluster: question for question in order}.values())
+        taken: set[str] = set()
+        for question in one_a_cluster[: wanted * _LOOKS_PER_EXAMPLE]:
+            tables = show(_unperturbed(question))
+            reply = setup.write_gold(question.turns[0].gold)
+            if len(tables) + len(reply) <= LONGEST_EXAMPLE and taken.isdisjoint(self._marks(question)):
+                yield Example(tables=tables, asked=question.asked(), reply=reply, marks=self._marks(question))
+                taken |= self._marks(question)
+                wanted -= 1
+            if not wanted:
+                return
+
     def before(self, question: Question) -> list[Example]:
         """Return the first examples that are not about any of this question's tables."""
-        plain = _unperturbed(question)
-        own = _marks(plain, self._show(plain)) if self._all[0].marks else frozenset()
+        own = self._marks(question) if self._all[0].marks else frozenset()
         found = [example for example in self._all if own.isdisjoint(example.marks)][: self._count]
         if len(found) < self._count:
             raise InputError(f"{self._task} has only {len(found)} examples for {question.id}. Lower `shots`.")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from table_evals.scoring.reasoning import after_thinking
 
 _OPENING = r"```[^\S\n]*(?:(?!select\b|with\b)(?P<label>[\w+-]*)[^\S\n]*\n|(?P<inline>sqlite|sql|python)[^\S\n]+)?"
-# Backticks inside a string do not end a block: a quote follows them on their line.
-_CLOSING = r"""(?P<end>^[^\S\n]*```|```(?![^\n]*['"])|\Z)"""
+# Backticks inside a string do not end a block: a quote follows them.
+_CLOSING = r"""(?P<end>^[^\S\n]*```|```(?!['"])|\Z)"""
 _FENCE = re.compile(rf"{_OPENING}(?P<code>.*?){_CLOSING}", re.DOTALL | re.MULTILINE | re.IGNORECASE)
 _QUERY = r"(?:SELECT\b|WITH\s+(?:RECURSIVE\b|\S+\s*(?:\(|AS\s*\()))"
 
@@ -17,17 +17,21 @@ _QUERY = r"(?:SELECT\b|WITH\s+(?:RECURSIVE\b|\S+\s*(?:\(|AS\s*\()))"
 class Language(NamedTuple):
     labels: Collection[str]  # of its fences
     bare: re.Pattern[str]  # finds a program that has no fence
+    gives_answer: re.Pattern[str]  # a later block without this only shows how to use an earlier one
 
 
 SQL = Language(
     labels=("sql", "sqlite", "sqlite3", "mysql", "postgresql", "postgres"),
     bare=re.compile(
-        rf"(?:\A\s*(?i:{_QUERY})|^{_QUERY}).*?(?:;[^\S\n]*$|\n\n(?=[A-Z][a-z])|\Z)", re.DOTALL | re.MULTILINE
+        rf"(?:\A\s*(?i:{_QUERY})|^{_QUERY}).*?(?:;[^\S\n]*$|\n\n(?=[A-Z][a-z])|\Z)|(?<=`){_QUERY}[^`]*(?=`)",
+        re.DOTALL | re.MULTILINE,
     ),
+    gives_answer=re.compile("(?i)select"),
 )
 PYTHON = Language(
     labels=("python", "py", "python3", "pandas"),
     bare=re.compile(r"\A(?=.*^answer *=).*", re.DOTALL | re.MULTILINE),
+    gives_answer=re.compile(r"\banswer *=|\bdf\b|\["),
 )
 
 
@@ -44,11 +48,14 @@ def find_program(reply: str, language: Language, *, is_cut: bool = False) -> str
     """
     text = (after_thinking(reply) or "").replace("\r\n", "\n")
     fences = list(_FENCE.finditer(text))
-    whole = [fence for fence in fences if fence["code"].strip() and (fence["end"] or not is_cut)]
+    if is_cut and fences and not fences[-1]["end"]:  # any earlier block is a draft
+        return ""
+    whole = [fence for fence in fences if fence["code"].strip()]
     labels = [(fence["label"] or fence["inline"] or "").lower() for fence in whole]
     labelled = [fence for fence, label in zip(whole, labels, strict=True) if label in language.labels]
     unlabelled = [fence for fence, label in zip(whole, labels, strict=True) if not label]
-    for fence in (*labelled[-1:], *unlabelled[:1]):
+    answering = [fence for fence in labelled if language.gives_answer.search(fence["code"])]
+    for fence in (*answering[-1:], *labelled[-1:], *unlabelled[:1]):
         return dedent(fence["code"]).strip()
     bare = None if is_cut else language.bare.search(text[: fences[0].start()] if fences else text)
     return bare[0].strip() if bare else ""

@@ -1,7 +1,6 @@
 """`method=sql` and `method=python`: the model writes a program, and its result is the answer."""
 
 import json
-import logging
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from table_evals.api.answering import ProgramResult, Worked
 from table_evals.api.docs import Damage
 from table_evals.api.faults import answer_in
 from table_evals.api.method import Run, Setup, Steps, code_limits
-from table_evals.api.questions import AnyQuestion, Question
+from table_evals.api.questions import AnyQuestion, Question, Turn
 from table_evals.api.scores import Answer, Item
 from table_evals.api.tables import TableRef
 from table_evals.api.transcripts import Outcome, Transcript
@@ -23,10 +22,9 @@ from table_evals.runtime.episode import Message, Reply, Request, Settings, Work
 from table_evals.runtime.model import Model
 from table_evals.sandbox.confinement import from_options
 from table_evals.sandbox.runners import Ending, Runners, Script
+from table_evals.sandbox.table_files import shared_databases
 from table_evals.scoring.rules import mean
 from table_evals.tables.databases import Databases, Sources, Stored
-
-log = logging.getLogger(__name__)
 
 PROGRAM_TOKENS = 1024  # the least reply budget
 PROGRAM_SECONDS = 30
@@ -53,6 +51,16 @@ class ProgramOutcome(Outcome):
     turns: Sequence[Solved] = ()
 
 
+def _in_words(result: ProgramResult, turn: Turn) -> ProgramResult:
+    """SQL has no truth values. To a question of yes or no, a lone 1 or 0 is the word for it."""
+    gold = turn.gold.strip('[]{}" ')
+    words = next((pair for pair in (("no", "yes"), ("false", "true")) if gold.lower() in pair), None)
+    if words is None or result.cells not in ([0], [1]):
+        return result
+    word = words[result.cells == [1]]
+    return ProgramResult([[word if gold.islower() else word.capitalize()]])
+
+
 class Programs(Instructed[AnyQuestion]):
     """Shows each table's schema and rows. A program that fails is shown its error, and may be written again."""
 
@@ -72,14 +80,14 @@ class Programs(Instructed[AnyQuestion]):
     def signature(self) -> dict[str, object]:
         return {**super().signature(), "attempts": self.options.attempts, **code_limits(self.options, PROGRAM_SECONDS)}
 
-    def worked_reply(self, worked: Worked, question: Question) -> str:
+    def worked_reply(self, worked: Worked) -> str:
         return f"```{self.name}\n{worked.sql if self.name == 'sql' else worked.python}\n```"
 
     # Tables
 
     @cached_property
     def _databases(self) -> Databases:
-        return schemas.shared_databases()
+        return shared_databases()
 
     def _sources(self, tables: Sequence[TableRef]) -> Sources:
         """A file can change between two runs in one process, and the revision then does."""
@@ -89,17 +97,8 @@ class Programs(Instructed[AnyQuestion]):
         return self._databases.tables(self._sources(question.tables))
 
     def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
-        from tqdm import tqdm
-
-        tables = {table.key: table for question in questions for table in question.tables}
-        bar = tqdm(tables.values(), desc=f"{self.spec.name}: tables", unit="table", delay=2, leave=False)
-        stored = [one for table in bar for one in self._databases.tables(self._sources([table]))]
-        guessed = [table.name for table in stored if table.header_is_guessed]
-        if guessed:
-            log.warning(
-                "%s: %d of %d tables, such as %s, were taken to have a header of several rows, from its empty cells.",
-                *(self.spec.name, len(guessed), len(stored), guessed[0]),
-            )
+        for table in self._each_table(questions):
+            self._databases.tables(self._sources([table]))
 
     def _describe(self, tables: tuple[Stored, ...], most_rows: int | None) -> str:
         return schemas.described(self.setup.method_prompts, self.name, tables, self.format, most_rows)
@@ -155,7 +154,9 @@ class Programs(Instructed[AnyQuestion]):
         file = self._databases.file(self._sources(question.tables))
         return runners.run(code, file, schemas.variables(self._stored(question)))
 
-    def _attempt(self, question: AnyQuestion, reply: Reply, number: int, run: Run) -> Generator[Work, Ending, "_Tried"]:
+    def _attempt(
+        self, question: AnyQuestion, turn: Turn, reply: Reply, number: int, run: Run
+    ) -> Generator[Work, Ending, "_Tried"]:
         if reply.status != "ok" or run.dry:
             return Solved(attempts=number, program="no reply"), None
         code = program_text.find_program(reply.text, self.language, is_cut=reply.cut)
@@ -167,22 +168,23 @@ class Programs(Instructed[AnyQuestion]):
             return Solved(attempts=number, program=ending.status, error=ending.error), None
         result = ProgramResult(ending.rows, ending.columns, ending.keyed)
         status = "empty" if all(cell is None for cell in result.cells) else "ok"
-        return Solved(attempts=number, program=status, result=self.setup.write_result(result, question)), result
+        written = self.setup.write_result(_in_words(result, turn), turn)
+        return Solved(attempts=number, program=status, result=written), result
 
     def _feedback(self, template: str, solved: Solved, result: ProgramResult | None) -> str:
-        shown = "" if result is None else json.dumps(result.as_list(), ensure_ascii=False)
+        shown = "" if result is None else json.dumps(result.as_json(), ensure_ascii=False)
         if len(shown) > _LONGEST_FEEDBACK:
             shown = shown[:_LONGEST_FEEDBACK] + "..."
         error = solved.error.rstrip(".") or "there was no reply"
         return self.setup.method_prompts.render(template, result=shown, error=error, language=self.name)
 
     def _solve(
-        self, question: AnyQuestion, request: Request, run: Run
+        self, question: AnyQuestion, turn: Turn, request: Request, run: Run
     ) -> Generator[Request | Work, Any, tuple[Solved, Reply, str]]:
         """Ask one turn. Returns how it ended, its last reply, and what the next turn is told of that."""
         for number in range(1, self.options.attempts + 1):
             reply = yield request
-            solved, result = yield from self._attempt(question, reply, number, run)
+            solved, result = yield from self._attempt(question, turn, reply, number, run)
             if not solved.error:
                 break
             again = (Message("assistant", reply.text), Message("user", self._feedback("retry", solved, result)))
@@ -192,14 +194,15 @@ class Programs(Instructed[AnyQuestion]):
     def episode(self, question: AnyQuestion, run: Run) -> Steps:
         """A later turn sees each earlier turn's last program and its result, and none of the failed attempts."""
         request, fit = self.fitted(question, run.model)
-        solved, reply, feedback = yield from self._solve(question, request, run)
+        solved, reply, feedback = yield from self._solve(question, question.turns[0], request, run)
         turns = [solved]
-        for text in self.later_messages(question):
+        for turn, text in zip(question.turns[1:], self.later_messages(question), strict=True):
             added = (Message("assistant", reply.text), Message("user", f"{feedback}\n\n{text}"))
             request = replace(request, messages=request.messages + added)
-            solved, reply, feedback = yield from self._solve(question, request, run)
+            solved, reply, feedback = yield from self._solve(question, turn, request, run)
             turns.append(solved)
-        return ProgramOutcome(turns=turns, rows_shown=fit.rows_shown)
+        is_guessed = any(table.header_is_guessed for table in self._stored(question))
+        return ProgramOutcome(turns=turns, rows_shown=fit.rows_shown, guessed_header=is_guessed)
 
     # Transcripts
 

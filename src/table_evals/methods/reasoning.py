@@ -3,20 +3,21 @@
 from typing import Any
 
 from table_evals.api.answering import Worked
-from table_evals.api.questions import AnyQuestion, Question
+from table_evals.api.questions import AnyQuestion
 from table_evals.api.scores import Answer
 from table_evals.api.transcripts import Transcript
 from table_evals.methods.instructed import Instructed
 from table_evals.runtime.episode import Settings
-from table_evals.scoring.finder import find_answer
+from table_evals.scoring.marks import Kind, find_marks
 from table_evals.scoring.reasoning import split_thinking
 
 STEP_TOKENS = 1024  # added to the reply budget
 
 
 def _has_marked_answer(reply: str) -> bool:
-    mark = find_answer(split_thinking(reply).visible).mark
-    return mark is not None and mark.is_sure
+    """A fence alone is not enough: it may hold the candidates of a step."""
+    visible = split_thinking(reply).visible
+    return any(mark.is_sure and mark.kind is not Kind.FENCE for mark in find_marks(visible))
 
 
 class Reasoning(Instructed[AnyQuestion]):
@@ -27,8 +28,8 @@ class Reasoning(Instructed[AnyQuestion]):
         """A stop string that ends a bare answer, such as a line break, would end the steps."""
         return {**settings, "max_gen_toks": settings.get("max_gen_toks", 0) + STEP_TOKENS, "until": []}
 
-    def worked_reply(self, worked: Worked, question: Question) -> str:
-        answer = super().worked_reply(worked, question)
+    def worked_reply(self, worked: Worked) -> str:
+        answer = super().worked_reply(worked)
         gap = "\n" if "\n" in answer else " "
         return f"{worked.reasoning}\n\nAnswer:{gap}{answer}"
 

@@ -4,32 +4,18 @@ import builtins
 import keyword
 import re
 import unicodedata
-import weakref
 from collections.abc import Sequence
-from contextlib import ExitStack
 
 from table_evals.api.prompts import Prompts
-from table_evals.sandbox.process import scratch_folder
 from table_evals.tables import lossless
-from table_evals.tables.databases import SQL_TYPES, Databases, Stored
+from table_evals.tables.databases import SQL_TYPES, Stored
 from table_evals.tables.table import Table
 from table_evals.tables.typed import Cell, cell_text
 
-_PYTHON_TYPES = {"integer": "integers", "real": "floats", "mixed": "numbers and some text", "text": "text"}
+_PYTHON_TYPES = {"integer": "integers", "real": "floats", "mixed": "numbers", "text": "text"}
 _TAKEN = {"pd", "np", "math", "re", "json", "tables", "df", "answer", "result", *keyword.kwlist, *dir(builtins)}
 
-_in_use: "weakref.WeakSet[Databases]" = weakref.WeakSet()
-
-
-def shared_databases() -> Databases:
-    """Return the files that all tasks share. They are removed when no task holds them."""
-    databases = next(iter(_in_use), None)
-    if databases is None:
-        ending = ExitStack()
-        databases = Databases(ending.enter_context(scratch_folder()))
-        weakref.finalize(databases, ending.close)
-        _in_use.add(databases)
-    return databases
+_LONGEST_WORD = 30  # characters
 
 
 def _identifier(name: str) -> str:
@@ -77,6 +63,7 @@ def described(prompts: Prompts, method: str, tables: Sequence[Stored], table_for
                 "name": lossless.sql_name(column.name) if is_sql else repr(column.name),
                 "type": (SQL_TYPES if is_sql else _PYTHON_TYPES)[column.kind],
                 "unit": column.unit,
+                "word": repr(column.word[:_LONGEST_WORD]) if column.word else "",
             }
             for column in table.columns
         ]

@@ -45,6 +45,18 @@ def _figure(name: str) -> Callable[[Summary], str]:
     return cell
 
 
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share > 1e-12 else _NOTHING
+
+
+def _share(name: str) -> Callable[[Summary], str]:
+    return lambda summary: _percent(summary.overall.metrics[name].value if name in summary.overall.metrics else 0)
+
+
+def _unanswered(summary: Summary) -> str:
+    return _percent(1 - summary.overall.metrics[summary.result.definition.answered].value)
+
+
 def _seconds(summary: Summary) -> str:
     usage = summary.result.usage
     return f"{usage.seconds:,.1f}{_RESUMED if usage.reused else ''}" if usage else _NOTHING
@@ -88,7 +100,8 @@ def grid(scores: Scores) -> Grid | None:
     if not (varied or is_special or any(result.usage and result.usage.price for result in results)):
         return None
     columns: dict[str, Callable[[Summary], str]] = {}
-    if len({(str(result.identity.weights), result.step) for result in results}) > 1:
+    has_twins = len({(result.task, *variants.ways(result).values()) for result in results}) < len(results)
+    if has_twins or len({(str(result.identity.weights), result.step) for result in results}) > 1:
         columns["model"] = lambda summary: summary.result.name
     columns["task"] = lambda summary: summary.result.task
     columns |= {name: _way(name) for name in varied}
@@ -96,6 +109,7 @@ def grid(scores: Scores) -> Grid | None:
     columns["score"] = _score
     columns["drop"] = lambda one: show(scores.drops[one.result]) if one.result in scores.drops else _NOTHING
     columns |= {metric.name: _figure(metric.name) for metric in REPEAT_METRICS}
+    columns |= {"unanswered": _unanswered, "reply_cut": _share("reply_cut"), "truncated": _share("truncated")}
     columns |= {"tokens read": _tokens(0), "written": _tokens(1), "seconds": _seconds, "dollars": _dollars}
     cells = {header: [cell(summary) for summary in summaries] for header, cell in columns.items()}
     headers = [header for header, column in cells.items() if set(column) != {_NOTHING}]

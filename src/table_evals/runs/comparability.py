@@ -9,7 +9,7 @@ from table_evals.runs.result import Result
 
 _AUTHORS = "one comes from the authors' scripts or a file of predictions, whose settings are not known"
 # Fields of a signature.
-_OF_THE_WAYS = (*variants.WAYS, "perturb_seed", "examples")
+_OF_THE_WAYS = (*variants.COMPARED, "perturb_seed", "examples")
 _OF_THE_METHOD = ("prompts", "method_prompts", "generation", "attempts", "code_timeout", "code_memory")
 
 

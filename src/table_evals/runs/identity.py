@@ -40,9 +40,9 @@ class Identity:
         return cls(weights={name: str(value) for name, value in names.items() if value}, signature=signed)
 
     def fields(self, without: Collection[str] = ()) -> dict[str, str]:
-        """Return all of it, by name."""
+        """Return all of it, by name. The price is left out: it changes no reply and no score."""
         everything = {**self.arguments, **self.weights, **signature.read(self.signature)}
-        return {name: value for name, value in everything.items() if name not in without}
+        return {name: value for name, value in everything.items() if name not in (*without, "price")}
 
     def may_share_weights(self, other: "Identity") -> bool:
         return self.weights == other.weights or not (self.recorded and other.recorded)

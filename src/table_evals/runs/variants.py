@@ -7,21 +7,21 @@ from table_evals.runs.result import Result
 from table_evals.runs.summary import samples
 from table_evals.scoring.statistics import Estimate, difference
 
-WAYS = ("format", "method", "perturb", "shots", "repeats")
+COMPARED = ("format", "method", "perturb", "shots", "repeats")
 _VALUES = {"format": (*TABLE_FORMATS, "image"), "method": METHODS, "perturb": PERTURBS}
 _OF_THE_PERTURBATION = ("perturb", "perturb_seed")
 
 
 def ways(result: Result) -> dict[str, str | int]:
-    """Return a run's value of each of the options in `WAYS`."""
-    options = Options.parse({name: result.options[name] for name in WAYS if name in result.options})
-    return {name: getattr(options, name) for name in WAYS}
+    """Return a run's value of each of the options in `COMPARED`."""
+    options = Options.parse({name: result.options[name] for name in COMPARED if name in result.options})
+    return {name: getattr(options, name) for name in COMPARED}
 
 
 def varied(results: Sequence[Result]) -> list[str]:
-    """Return the options in `WAYS` that differ among some runs."""
+    """Return the options in `COMPARED` that differ among some runs."""
     given = [ways(result) for result in results if result.options]
-    return [name for name in WAYS if len({one[name] for one in given}) > 1]
+    return [name for name in COMPARED if len({one[name] for one in given}) > 1]
 
 
 def variant_name(result: Result, names: Sequence[str]) -> str:

@@ -20,6 +20,7 @@ from table_evals.api import (
     Score,
     Scorer,
     TaskSpec,
+    Turn,
     one_of,
     option,
 )
@@ -75,7 +76,7 @@ def _with_bars(value: Any) -> str | None:
     return " || ".join(" | ".join(to_text(cell) or "" for cell in row) for row in rows)
 
 
-def _write_result(result: ProgramResult, question: Question) -> str:
+def _write_result(result: ProgramResult, turn: Turn) -> str:
     texts = [("Yes" if cell else "No") if isinstance(cell, bool) else cell_text(cell) for cell in result.cells]
     return " || ".join(" ".join(text.split()) for text in texts if text.strip())
 

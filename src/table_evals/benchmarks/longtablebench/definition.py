@@ -14,11 +14,11 @@ from table_evals.api import (
     Metric,
     Pooling,
     ProgramResult,
-    Question,
     Reward,
     Score,
     Scorer,
     TaskSpec,
+    Turn,
 )
 from table_evals.api.datasets import ONE_SPLIT
 from table_evals.api.prompts import package_folder
@@ -56,12 +56,12 @@ def _corrected(reply: str, gold: Any) -> Score:
     return Score({"f1_corrected": f1}, shown(answer), f"F1 {f1:.2f}")
 
 
-def _write_result(result: ProgramResult, question: Question) -> str:
-    """Answers are lists of strings. A question of the type FR asks for one row, as a dictionary."""
+def _write_result(result: ProgramResult, turn: Turn) -> str:
+    """Answers are lists of strings. Some questions ask for one row, as a dictionary."""
     rows = [[cell_text(cell) for cell in row] for row in result.rows]
     if result.keyed:
-        return fenced_value({key: values[0] if len(values) == 1 else values for key, *values in rows})
-    if question.facets.get("question_type") == "FR" and len(rows) == 1 and len(result.columns) == len(rows[0]) > 1:
+        return fenced_value(result._replace(rows=rows).as_json())
+    if turn.gold.startswith("{") and len(rows) == 1 and len(result.columns) == len(rows[0]):
         return fenced_value(dict(zip(result.columns, rows[0], strict=True)))
     return fenced_value([cell for row in rows for cell in row])
 

@@ -21,7 +21,7 @@ _ANSWERING = Answering(
     "question asks for.",
     form="Write it as a JSON list of its values, even when there is only one, inside a fenced block. Write numbers in "
     "plain digits, without units.",
-    write_result=lambda result, question: fenced_value(result.as_list()),
+    write_result=lambda result, turn: fenced_value(result.as_json()),
 )
 
 

@@ -42,6 +42,9 @@ class SetQuestion(Question):
         tolerance = self.tolerances[turn] if self.tolerances else None
         return Marking(ordered=self.ordered, tolerance=tolerance, respelt=self.facets.get("question_type") == "INI")
 
+    def is_ordered(self) -> bool:
+        return self.ordered
+
     def golds(self) -> list[Gold]:
         return [Gold(json.loads(turn.gold), self.marking(index)) for index, turn in enumerate(self.turns)]
 
