@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from table_evals.tables.lossless import BODIES, latex_frame, sql_insert
@@ -11,6 +12,7 @@ from table_evals.tables.pipe_table import pipe_table
 from table_evals.tables.table import Table, TableError
 
 _MARKDOWN_HEAD = 3  # lines: the table's name, its header, and the rule
+_RULE = re.compile(r"[|:-]+")
 _RESPELT = dict(zip("²³¹ºʲʷ\u00b5", "231ojw\u03bc", strict=True))
 _ESCAPED_TWICE = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 _XML_TEXT = str.maketrans({mark: f"&amp;{name};" for mark, name in _ESCAPED_TWICE.items()} | _RESPELT)
@@ -129,9 +131,11 @@ def render_cells(table: Table, table_format: str) -> str:
         return render(frame, table.name, table_format)
     if table_format == "md":  # where one empty text would change how a whole column is written
         lines = render(frame, table.name, table_format).removesuffix("\n\n").split("\n")
-        if len(lines) == _MARKDOWN_HEAD + len(places):  # no cell has several lines
-            rows = dict(zip(places, lines[_MARKDOWN_HEAD:], strict=True))
-            spaced = [rows.get(place, "| " * len(header) + "|") for place in range(len(body))]
-            return "\n".join([*lines[:_MARKDOWN_HEAD], *spaced]) + "\n\n"
+        heights = [max(len(cell.strip().splitlines()) or 1 for cell in row) if any(row) else 0 for row in body]
+        head = len(lines) - sum(heights)
+        if head >= _MARKDOWN_HEAD and _RULE.fullmatch(lines[head - 1]):
+            rest = iter(lines[head:])
+            rows = ("\n".join(islice(rest, height)) or "| " * len(header) + "|" for height in heights)
+            return "\n".join([*lines[:head], *rows]) + "\n\n"
     frame = frame.astype(object).set_axis(places).reindex(range(len(body)), fill_value="")
     return render(frame, table.name, table_format)
