@@ -11,6 +11,7 @@ from support.plugins import loading, question, towns
 
 from table_evals.api import TaskSpec, TextTable
 from table_evals.api.task import Task
+from table_evals.benchmarks.longtablebench.paper_table import PAPER_TABLE, RELEASE_SIZE
 from table_evals.errors import InputError
 from table_evals.harness import patches
 from table_evals.methods import Direct
@@ -71,6 +72,11 @@ class OwnTables(Direct):
 def test_an_option_that_a_plug_in_would_ignore_is_refused(changes, options, words):
     with pytest.raises(InputError, match=words):
         Task(towns(**changes), TaskSpec("towns"), options)
+
+
+@pytest.mark.parametrize("fields", [{}, {"method": "sql"}, {"shots": "2"}, {"perturb": "transpose"}])
+def test_only_a_plain_run_is_ranked_among_published_ones(fields):
+    assert (PAPER_TABLE.ranking.obstacle(RELEASE_SIZE, [fields]) is None) == (not fields)
 
 
 def test_the_defaults_change_neither_a_prompt_nor_the_signature():

@@ -55,7 +55,8 @@ def find_program(reply: str, language: Language, *, is_cut: bool = False) -> str
     labelled = [fence for fence, label in zip(whole, labels, strict=True) if label in language.labels]
     unlabelled = [fence for fence, label in zip(whole, labels, strict=True) if not label]
     answering = [fence for fence in labelled if language.gives_answer.search(fence["code"])]
-    for fence in (*answering[-1:], *labelled[-1:], *unlabelled[:1]):
-        return dedent(fence["code"]).strip()
+    chosen = answering[-1:] or labelled[-1:] or unlabelled[:1]
+    if chosen:
+        return dedent(chosen[0]["code"]).strip()
     bare = None if is_cut else language.bare.search(text[: fences[0].start()] if fences else text)
     return bare[0].strip() if bare else ""

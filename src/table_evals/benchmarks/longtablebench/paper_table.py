@@ -32,6 +32,8 @@ def _obstacle(items: int, signatures: Sequence[Mapping[str, str]]) -> str | None
         return f"it has {items:,} of the {RELEASE_SIZE:,} records of all 21 tasks"
     if any(one.get("rendering", "paper") != "paper" or one.get("history", "own") != "own" for one in signatures):
         return "it does not use the paper's rendering and history"
+    if any(not {"method", "shots", "perturb"}.isdisjoint(fields) for fields in signatures):
+        return "it has a method, examples or a perturbation that the published runs did not"
     return None
 
 
