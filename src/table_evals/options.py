@@ -130,12 +130,12 @@ class Price(NamedTuple):
 
 def _price(name: str, value: Any) -> Price:
     parts = value if isinstance(value, list | tuple) else str(value).replace("$", "").split(",")
+    wanted = 'dollars per million tokens read and written, like "0.15,0.60"'
+    read_dollars = _number(wanted, lambda number: number >= 0)
     try:
-        read, written = map(_number("", lambda number: number >= 0), (name, name), parts[:2])
+        read, written = (read_dollars(name, part) for part in parts)
     except (InputError, ValueError):
-        parts = []
-    if len(parts) != 2:
-        raise _wrong(name, value, 'dollars per million tokens read and written, like "0.15,0.60"')
+        raise _wrong(name, value, wanted) from None
     return Price(read, written)
 
 

@@ -27,8 +27,13 @@ def first_number(request):
     return block(f"SELECT n FROM {table[1]} WHERE name = 'first'") if table else f"[{re.search('[78]', prompt)[0]}]"
 
 
+def on(data):
+    return ["run", "--tasks", "table_evals_custom", "--data", data]
+
+
 def rows(printed):
-    header, _, *lines = printed.partition("\n\n")[0].splitlines()
+    """Return the rows of the grid that a run prints last."""
+    header, _, *lines = printed[printed.rindex("\ntask ") + 1 :].partition("\n\n")[0].splitlines()
     return [dict(zip(re.split("  +", header.strip()), re.split("  +", line.strip()), strict=True)) for line in lines]
 
 
@@ -39,9 +44,9 @@ def test_each_combination_is_a_run_on_one_load_with_one_grid(cli, serve, data, t
     server = serve(first_number)
     out = tmp_path / "out"
     lists = ["--format", "md", "csv", "--method", "direct,sql", "--perturb", "none,shuffle_rows", "--price", "10,1000"]
-    command = ["run", "--tasks", "table_evals_custom", "--data", data, *server.flags(), "--out", out, *lists]
+    command = [*on(data), *server.flags(), "--out", out, *lists]
     printed = cli(*command)
-    found = rows(printed[printed.rindex("\ntask ") + 1 :])
+    found = rows(printed)
     assert len(loads) == 1
     assert len(found) == len(list(out.glob("*/*/results_*"))) == 8
     assert [(row["method"], row["perturb"], row["score"][:9], row["drop"][:6]) for row in found[:4]] == [
@@ -66,7 +71,7 @@ def test_each_combination_is_a_run_on_one_load_with_one_grid(cli, serve, data, t
     sent = len(server.requests)
     again = cli(*command)
     assert len(server.requests) == sent
-    assert all(row["seconds"].endswith("+") for row in rows(again[again.rindex("\ntask ") + 1 :]))
+    assert all(row["seconds"].endswith("+") for row in rows(again))
 
 
 def test_a_list_of_perturbations_gets_the_plain_run(stored_run, data):
@@ -76,21 +81,12 @@ def test_a_list_of_perturbations_gets_the_plain_run(stored_run, data):
 
 def test_the_grid_shows_what_went_unanswered(cli, serve, data, tmp_path):
     flags = ["--method", "direct,sql", "--out", tmp_path / "out", *serve(lambda request: "[7]").flags()]
-    printed = cli("run", "--tasks", "table_evals_custom", "--data", data, *flags)
-    assert [row["unanswered"] for row in rows(printed[printed.rindex("\ntask ") + 1 :])] == ["-", "100.0%"]
+    printed = cli(*on(data), *flags)
+    assert [row["unanswered"] for row in rows(printed)] == ["-", "100.0%"]
 
 
 def test_a_grid_says_if_its_runs_differ_in_more_than_the_ways(cli, serve, data, tmp_path):
-    command = [
-        "run",
-        "--tasks",
-        "table_evals_custom",
-        "--data",
-        data,
-        *serve(first_number).flags(),
-        "--out",
-        tmp_path / "o",
-    ]
+    command = [*on(data), *serve(first_number).flags(), "--out", tmp_path / "o"]
     cli(*command, "--method", "cot,python", "--limit", 2)
     assert "Not comparable, as the runs differ in: items" in cli(*command, "--method", "direct,sql")
 
@@ -99,9 +95,7 @@ def test_a_drop_needs_a_plain_run_with_the_same_model_and_settings(cli, serve, d
     server = serve(first_number)
 
     def run(name, *flags):
-        return cli(
-            "run", "--tasks", "table_evals_custom", "--data", data, *server.flags(), "--out", tmp_path / name, *flags
-        )
+        return cli(*on(data), *server.flags(), "--out", tmp_path / name, *flags)
 
     assert "give `--perturb none,shuffle_rows`" in run("shuffled", "--perturb", "shuffle_rows")
     run("plain", "--price", "1,2")
@@ -111,16 +105,7 @@ def test_a_drop_needs_a_plain_run_with_the_same_model_and_settings(cli, serve, d
 
 
 def test_a_dry_run_counts_each_combination_and_its_money(cli, data):
-    command = [
-        "run",
-        "--tasks",
-        "table_evals_custom",
-        "--data",
-        data,
-        "--dry-run",
-        "--model",
-        "openai-chat-completions",
-    ]
+    command = [*on(data), "--dry-run", "--model", "openai-chat-completions"]
     command += ["--model-args", "model=gpt-4o-mini", "--method", "direct,cot,python"]
     lines = json_lines(cli(*command, "--json"))
     assert [(line["method"], line["requests"], line["reply_budget"]) for line in lines] == [

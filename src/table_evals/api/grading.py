@@ -14,7 +14,7 @@ from table_evals.api.transcripts import Transcript, Verdict
 from table_evals.errors import DefinitionError, InputError
 from table_evals.runtime.episode import Reply
 from table_evals.scoring.reasoning import after_thinking
-from table_evals.scoring.rules import mean
+from table_evals.scoring.rules import mean_if_any
 
 _CAUTIONS = {
     "too_long": "had a prompt too long for the context window. It was not cut or answered (`too_long`).",
@@ -124,10 +124,7 @@ def _is_right(definition: Definition, turn: _Marked) -> bool | None:
 
 def _as_one(turns: Sequence[_Marked]) -> _Marked:
     """Return a dialogue's scores: the mean of its turns'."""
-    values: dict[str, float | None] = {}
-    for name in turns[0].values:
-        given = [turn.values[name] for turn in turns]
-        values[name] = None if all(value is None for value in given) else mean(given)
+    values = {name: mean_if_any([turn.values[name] for turn in turns]) for name in turns[0].values}
     names = dict.fromkeys(name for turn in turns for name in turn.statistics)
     statistics: dict[str, Sequence[float]] = {
         name: sums(turn.statistics[name] for turn in turns if turn.values[name] is not None) for name in names

@@ -49,7 +49,6 @@ class Setup:
     prompts: Prompts
     generation: Settings
     answering: Answering
-    method_prompts: Prompts  # the templates of `cot`, `sql` and `python`
     write_gold: Callable[[str], str]  # these two write a reply in the benchmark's form
     write_result: Callable[[ProgramResult, Turn], str]
 

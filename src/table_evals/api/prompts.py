@@ -11,6 +11,7 @@ from table_evals.errors import DefinitionError, InputError
 
 Templates = Path | Mapping[str, str]  # a folder of NAME.jinja files, or each template's text by its name
 
+METHOD_TEMPLATES = "methods"  # the folder of those that all benchmarks share
 _SUFFIX = ".jinja"
 
 

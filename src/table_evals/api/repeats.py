@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from table_evals.api.questions import Facet
 from table_evals.api.scores import Item, Metric, sums
-from table_evals.scoring.rules import mean
+from table_evals.scoring.rules import mean, mean_if_any
 from table_evals.scoring.structured import flatten
 from table_evals.scoring.values import Spellings, read_value
 
@@ -70,10 +70,6 @@ def majority(answers: Sequence[str], rights: Sequence[bool], *, is_ordered: bool
     return mean(scores)
 
 
-def _mean(values: Sequence[float | None]) -> float | None:
-    return None if all(value is None for value in values) else mean(values)
-
-
 def _votes(samples: Sequence[Item], is_ordered: bool) -> dict[str, float | None]:
     """Each turn is voted on by itself."""
     passed = []
@@ -85,7 +81,7 @@ def _votes(samples: Sequence[Item], is_ordered: bool) -> dict[str, float | None]
             passed.append(float(any(rights)))
             answers = [sample.turns[turn].answer for sample in counted]
             elected.append(majority(answers, rights, is_ordered=is_ordered))
-    return {PASS_AT_K.name: _mean(passed), MAJORITY.name: _mean(elected)}
+    return {PASS_AT_K.name: mean_if_any(passed), MAJORITY.name: mean_if_any(elected)}
 
 
 def _facets(samples: Sequence[Item]) -> dict[str, Facet]:
@@ -107,7 +103,7 @@ def _trace(samples: Sequence[Item], headline: str) -> str:
 def as_one(samples: Sequence[Item], metrics: Sequence[Metric], headline: str, *, is_ordered: bool) -> Item:
     """Return an item for all its samples. It shows the first one's replies, and each one's answer."""
     first = samples[0]
-    scores = {name: _mean([sample.scores.get(name) for sample in samples]) for name in first.scores}
+    scores = {name: mean_if_any([sample.scores.get(name) for sample in samples]) for name in first.scores}
     summed: dict[str, Sequence[float]] = {}
     for metric in metrics:
         counted = [sample for sample in samples if sample.scores.get(metric.name) is not None]

@@ -10,7 +10,7 @@ from table_evals.api.definition import Definition
 from table_evals.api.docs import Damage, from_doc, own_fields, to_doc
 from table_evals.api.judging import Judge
 from table_evals.api.method import WAYS, Method, Run, Setup
-from table_evals.api.prompts import Prompts, check_overrides, package_folder
+from table_evals.api.prompts import METHOD_TEMPLATES, Prompts, check_overrides, package_folder
 from table_evals.api.questions import Corpus, Question
 from table_evals.api.specs import TaskSpec
 from table_evals.api.tables import PerturbedTable, TableRef
@@ -21,7 +21,6 @@ from table_evals.runtime.episode import Job, Settings
 from table_evals.runtime.settings import is_greedy
 
 _NAMED = 5  # ids in a message
-_METHODS = "methods"  # the folder of the templates that all benchmarks share
 
 
 def some(ids: Sequence[str]) -> str:
@@ -33,7 +32,7 @@ def prompts_for(definition: Definition, options: Options) -> Prompts:
     """Return a benchmark's templates, with the user's in place of any of them."""
     if options.prompts:
         templates = {found.name: found.templates for found in registry.definitions()}
-        check_overrides(options.prompts, templates | {_METHODS: package_folder("prompts") / _METHODS})
+        check_overrides(options.prompts, templates | {METHOD_TEMPLATES: package_folder("prompts") / METHOD_TEMPLATES})
     return Prompts(definition.name, definition.templates, options.prompts)
 
 
@@ -104,14 +103,16 @@ def _perturbed(corpus: Corpus[Any], options: Options) -> Corpus[Any]:
 
 def _refuse_other_ways(method: type[Method[Any]], setup: Setup) -> None:
     options = setup.options
-    given = {
-        f"method={options.method}": options.method != "direct" and f"method={options.method}",
-        "shots": options.shots and f"shots={options.shots}",
-        "perturb": options.perturb != "none" and f"perturb={options.perturb}",
-    }
-    obstacles = method.obstacles(setup) if any(given.values()) else {}
+    given = {}  # each of the `WAYS` that is asked for, as the user wrote it
+    if options.method != "direct":
+        given[f"method={options.method}"] = f"method={options.method}"
+    if options.shots:
+        given["shots"] = f"shots={options.shots}"
+    if options.perturb != "none":
+        given["perturb"] = f"perturb={options.perturb}"
+    obstacles = method.obstacles(setup) if given else {}
     for way, asked in given.items():
-        if asked and way in obstacles:
+        if way in obstacles:
             taken = ["method=direct", *(other for other in WAYS if other not in obstacles)]
             raise InputError(
                 f"{setup.spec.name} cannot take {asked}, as {obstacles[way]}. It can take {', '.join(taken)} and "
@@ -137,7 +138,6 @@ class Task:
             prompts=prompts,
             generation=definition.settings,
             answering=definition.answering,
-            method_prompts=Prompts(_METHODS, package_folder("prompts") / _METHODS, self.options.prompts),
             write_gold=definition.write_gold,
             write_result=definition.write_result,
         )

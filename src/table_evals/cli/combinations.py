@@ -11,13 +11,17 @@ from table_evals.options import Options
 LISTS = ("format", "method", "perturb")
 
 
+def _folder(parent: Path, varied: Mapping[str, str]) -> Path:
+    return parent / "-".join(varied.values())
+
+
 class Combination(NamedTuple):
     varied: Mapping[str, str]  # its value of each option that has several
     options: Mapping[str, object]  # all that its run is given
 
     def folder(self, out: Path) -> Path:
         """Return its run's folder, such as `out/csv-sql`. A run that is alone has `out` itself."""
-        return out / "-".join(self.varied.values())
+        return _folder(out, self.varied)
 
 
 def _values(name: str, given: object) -> list[str]:
@@ -35,14 +39,13 @@ def combinations(given: Mapping[str, object], out: Path | None) -> list[Combinat
     found = []
     for values in product(*lists.values()):
         chosen = dict(zip(lists, values, strict=True))
-        combination = Combination({name: chosen[name] for name in lists if len(lists[name]) > 1}, {**given, **chosen})
+        varied = {name: chosen[name] for name in lists if len(lists[name]) > 1}
+        options = {**given, **chosen}
         if out:
-            folders = {"resume": str(out), "output": str(combination.folder(out))}
-            combination = combination._replace(options={**folders, **combination.options})
-        if combination.varied and given.get("output"):
-            own = combination.folder(Path(str(given["output"])))
-            combination = combination._replace(options={**combination.options, "output": str(own)})
-        found.append(combination)
+            options = {"resume": str(out), "output": str(_folder(out, varied))} | options
+        if varied and given.get("output"):
+            options["output"] = str(_folder(Path(str(given["output"])), varied))
+        found.append(Combination(varied, options))
     return found
 
 

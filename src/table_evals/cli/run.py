@@ -221,24 +221,26 @@ def _execute(launches: Sequence[Any], runs: Sequence[Combination]) -> None:
             launch.execute()
 
 
+def _load(launch: Any, run: Combination, ours: list[str], *, to_run: bool) -> list[Any]:
+    tasks: list[Any] = launch.load(ours, to_run=to_run)
+    check_formats(run, tasks)
+    return tasks
+
+
 def _evaluate(
     arguments: argparse.Namespace, launches: Sequence[Any], runs: Sequence[Combination], ours: list[str]
 ) -> None:
     """Every run is checked before the first one starts."""
-    from table_evals.cli import dry_run
-
-    planned = []
-    is_judged = False
-    for launch, run in zip(launches, runs, strict=True):
-        tasks = launch.load(ours, to_run=not arguments.dry_run)
-        check_formats(run, tasks)
-        is_judged = any(task.loaded.judge for task in tasks)
-        planned.append(dry_run.Planned(run.varied, launch.config, tasks if arguments.dry_run else ()))
-        del tasks
     options = _options(runs[0])
+    pairs = list(zip(launches, runs, strict=True))
     if arguments.dry_run:
-        dry_run.show(planned, options, as_json=arguments.json)
+        from table_evals.cli.dry_run import Planned, show
+
+        planned = [Planned(run.varied, launch.config, _load(launch, run, ours, to_run=False)) for launch, run in pairs]
+        show(planned, options, as_json=arguments.json)
         return
+    for launch, run in pairs:
+        is_judged = any(task.loaded.judge for task in _load(launch, run, ours, to_run=True))
     config = launches[0].config
     judge = options.judge["model"] if options.judge and is_judged else None
     for name in filter(None, (config.model, judge)):

@@ -11,11 +11,10 @@ from typing import Any
 from table_evals.api.repeats import SPREAD
 from table_evals.api.scores import Item, Metric, aggregate, covered_time, sums
 from table_evals.data.files import JsonObject
+from table_evals.runs.logs import FILTER
 from table_evals.scoring.statistics import Sample, estimate
 
 log = logging.getLogger(__name__)
-
-_FILTER = "answers"
 
 
 class Tally(float):
@@ -99,13 +98,12 @@ def _optional_means(tasks: Sequence[Any]) -> list[str]:
 def mend_group(group: Any, results: JsonObject) -> None:
     """Give a group of our tasks our standard errors, and our figures where lm-eval's would be wrong."""
     tasks = group.get_all_tasks()
-    if not all(hasattr(task, "aggregators") for task in tasks):
+    configs = group.aggregate_metric_list
+    if not configs or not all(hasattr(task, "aggregators") for task in tasks):
         return
-    configs = group.aggregate_metric_list or []
     by_size = {config.metric: config.weight_by_size for config in configs}
-    for name in _optional_means(tasks) if configs else ():  # which a group's file cannot list
-        by_size[name] = configs[0].weight_by_size
-        results |= {f"{name},{_FILTER}": None, f"{name}_stderr,{_FILTER}": None}
+    unlisted = _optional_means(tasks)  # which a group's file cannot list
+    by_size |= dict.fromkeys(unlisted, configs[0].weight_by_size)
     for metric, weight_by_size in by_size.items():
         having = {task.task_name: task.aggregators[metric] for task in tasks if metric in task.aggregators}
         tallies = [tally for aggregator in having.values() for tally in aggregator.tallies]
@@ -113,9 +111,13 @@ def mend_group(group: Any, results: JsonObject) -> None:
             continue
         strata = None if weight_by_size else [name for name, one in having.items() for _ in one.tallies]
         first = next(iter(having.values()))
+        if metric in unlisted:
+            results[f"{metric},{FILTER}"] = first.sample(tallies, strata).mean()
+            results[f"{metric}_stderr,{FILTER}"] = first.error(tallies, strata)
+            continue
         is_plain_mean = not first.metric.from_sums and all(tally.weight == 1 for tally in tallies)
         for key in results:
             if key.startswith(f"{metric}_stderr,"):
                 results[key] = first.error(tallies, strata)
-            elif key.startswith(f"{metric},") and first.function is mean and not (is_plain_mean and results[key]):
+            elif key.startswith(f"{metric},") and first.function is mean and not is_plain_mean:
                 results[key] = first.sample(tallies, strata).mean()

@@ -14,12 +14,12 @@ from lm_eval.tasks import TaskManager
 from table_evals.api import Question, Run
 from table_evals.api.method import Steps
 from table_evals.harness.discovery import tasks_folder
+from table_evals.runs.logs import FILTER
 from table_evals.runtime.episode import Request
 
 Script = Callable[[Question], Sequence[str]]  # a reply to each request of a question's episode
 
 _REPLY = "scripted_reply"  # a generation setting, by which a request brings its own reply
-_FILTER = ",answers"
 
 
 class _Echo(LM):
@@ -65,4 +65,4 @@ def run_scripted(name: str, options: Mapping[str, object], script: Script, limit
     tracker.save_results_samples(name, samples[name])
     figures = results["results"][name]
     names = [metric.name for metric in loaded["tasks"][name].loaded.definition.metrics]
-    return {metric: figures[metric + _FILTER] for metric in names if metric + _FILTER in figures}
+    return {metric: figures[f"{metric},{FILTER}"] for metric in names if f"{metric},{FILTER}" in figures}

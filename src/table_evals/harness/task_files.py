@@ -8,6 +8,7 @@ import yaml
 from table_evals.api import Definition, Group, TaskSpec
 from table_evals.api.registry import merged_groups
 from table_evals.data.files import JsonObject
+from table_evals.runs.logs import FILTER
 
 _NOTICE = "# Written by generate.py. Change that, not this.\n"
 _TEMPLATE = "_template_yaml"
@@ -45,7 +46,7 @@ def _template(definition: Definition) -> JsonObject:
         "output_type": "generate_until",
         "test_split": "test",
         "generation_kwargs": dict(definition.settings),
-        "filter_list": [{"name": "answers", "filter": [{"function": "table_evals_answers"}]}],
+        "filter_list": [{"name": FILTER, "filter": [{"function": "table_evals_answers"}]}],
         "metric_list": metrics,
         "metadata": {"version": definition.version},
     }

@@ -116,12 +116,13 @@ class Conversation(Method[AnyQuestion]):
         image = self.image(question)
         if image:  # many vision models' templates have no system role
             return self.request("", [Message("user", "\n\n".join(filter(None, (system, user))), image)], tables)
+        examples = self.examples(question)
         messages = []
-        for example in self.examples(question):
+        for example in examples:
             messages.append(Message("user", self.first_text(question, example.tables, example.asked)))
             messages.append(Message("assistant", example.reply))
         request = self.request(system, [*messages, Message("user", user)], tables, self.glue)
-        return replace(request, example_tables=self.example_tables(question)) if messages else request
+        return replace(request, example_tables=[one.tables for one in examples]) if examples else request
 
     def first_request(self, question: AnyQuestion) -> Request:
         return self.opening(question, self.tables(question))

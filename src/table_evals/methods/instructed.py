@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from table_evals.api.method import Setup
+from table_evals.api.prompts import METHOD_TEMPLATES, Prompts, package_folder
 from table_evals.api.questions import AnyQuestion
 from table_evals.data.files import digest
 from table_evals.methods.conversation import Conversation
@@ -16,15 +18,20 @@ class Instructed(Conversation[AnyQuestion]):
 
     name: ClassVar[str]  # the value of the option `method`, and the name of its instruction's template
 
+    def __init__(self, setup: Setup) -> None:
+        folder = package_folder("prompts") / METHOD_TEMPLATES
+        self.method_prompts = Prompts(METHOD_TEMPLATES, folder, setup.options.prompts)  # first: examples need them
+        super().__init__(setup)
+
     @property
     def _keeps_own_prompts(self) -> bool:
         return self.prompts.overridden or not self.setup.answering.task
 
     def _instruction(self, task: str, form: str) -> str:
-        return self.setup.method_prompts.render(self.name, task=task, form=form)
+        return self.method_prompts.render(self.name, task=task, form=form)
 
     def signature(self) -> dict[str, object]:
-        ours = self.setup.method_prompts.signature
+        ours = self.method_prompts.signature
         answering = self.setup.answering
         kind = ours.partition("-")[0]
         return super().signature() | {"method_prompts": f"{kind}-{digest([ours, answering.task, answering.form], 8)}"}
@@ -41,9 +48,9 @@ class Instructed(Conversation[AnyQuestion]):
     def first_text(self, question: AnyQuestion, tables: str, asked: str) -> str:
         if self._keeps_own_prompts:
             return f"{super().first_text(question, tables, asked)}\n\n{self._instruction('', '')}"
-        return self.setup.method_prompts.render("first", tables=tables, question=asked)
+        return self.method_prompts.render("first", tables=tables, question=asked)
 
     def later_messages(self, question: AnyQuestion) -> list[str]:
         if self._keeps_own_prompts:
             return [f"{text}\n\n{self._instruction('', '')}" for text in super().later_messages(question)]
-        return [self.setup.method_prompts.render("next", question=turn.text) for turn in question.turns[1:]]
+        return [self.method_prompts.render("next", question=turn.text) for turn in question.turns[1:]]

@@ -21,14 +21,13 @@ from table_evals.methods.instructed import Instructed
 from table_evals.runtime.episode import Message, Reply, Request, Settings, Work
 from table_evals.runtime.model import Model
 from table_evals.sandbox.confinement import from_options
+from table_evals.sandbox.process import PROGRAM_MIB, PROGRAM_SECONDS
 from table_evals.sandbox.runners import Ending, Runners, Script
 from table_evals.sandbox.table_files import shared_databases
 from table_evals.scoring.rules import mean
 from table_evals.tables.databases import Databases, Sources, Stored
 
 PROGRAM_TOKENS = 1024  # the least reply budget
-PROGRAM_SECONDS = 30
-PROGRAM_MIB = 4096
 FIRST_ROWS = (20, 10, 5, 3)  # of tables that do not fit: the most of these that do
 LONGEST_WHOLE = 100_000  # characters of tables that are shown whole, where the context window is not known
 _USUAL_PROGRAM = 384  # tokens kept free for each earlier program of a conversation
@@ -101,7 +100,7 @@ class Programs(Instructed[AnyQuestion]):
             self._databases.tables(self._sources([table]))
 
     def _describe(self, tables: tuple[Stored, ...], most_rows: int | None) -> str:
-        return schemas.described(self.setup.method_prompts, self.name, tables, self.format, most_rows)
+        return schemas.described(self.method_prompts, self.name, tables, self.format, most_rows)
 
     def _shown(self, question: Question, most_rows: int | None) -> str:
         return with_context(self._described(tuple(self._stored(question)), most_rows), question)
@@ -156,7 +155,7 @@ class Programs(Instructed[AnyQuestion]):
 
     def _attempt(
         self, question: AnyQuestion, turn: Turn, reply: Reply, number: int, run: Run
-    ) -> Generator[Work, Ending, "_Tried"]:
+    ) -> Generator[Work, Ending, tuple[Solved, ProgramResult | None]]:
         if reply.status != "ok" or run.dry:
             return Solved(attempts=number, program="no reply"), None
         code = program_text.find_program(reply.text, self.language, is_cut=reply.cut)
@@ -176,12 +175,12 @@ class Programs(Instructed[AnyQuestion]):
         if len(shown) > _LONGEST_FEEDBACK:
             shown = shown[:_LONGEST_FEEDBACK] + "..."
         error = solved.error.rstrip(".") or "there was no reply"
-        return self.setup.method_prompts.render(template, result=shown, error=error, language=self.name)
+        return self.method_prompts.render(template, result=shown, error=error, language=self.name)
 
     def _solve(
         self, question: AnyQuestion, turn: Turn, request: Request, run: Run
-    ) -> Generator[Request | Work, Any, tuple[Solved, Reply, str]]:
-        """Ask one turn. Returns how it ended, its last reply, and what the next turn is told of that."""
+    ) -> Generator[Request | Work, Any, tuple[Solved, Reply, ProgramResult | None]]:
+        """Ask one turn. Returns how it ended, its last reply, and any result."""
         for number in range(1, self.options.attempts + 1):
             reply = yield request
             solved, result = yield from self._attempt(question, turn, reply, number, run)
@@ -189,17 +188,18 @@ class Programs(Instructed[AnyQuestion]):
                 break
             again = (Message("assistant", reply.text), Message("user", self._feedback("retry", solved, result)))
             request = replace(request, messages=request.messages + again)
-        return solved, reply, self._feedback("result", solved, result)
+        return solved, reply, result
 
     def episode(self, question: AnyQuestion, run: Run) -> Steps:
         """A later turn sees each earlier turn's last program and its result, and none of the failed attempts."""
         request, fit = self.fitted(question, run.model)
-        solved, reply, feedback = yield from self._solve(question, question.turns[0], request, run)
+        solved, reply, result = yield from self._solve(question, question.turns[0], request, run)
         turns = [solved]
         for turn, text in zip(question.turns[1:], self.later_messages(question), strict=True):
+            feedback = self._feedback("result", solved, result)
             added = (Message("assistant", reply.text), Message("user", f"{feedback}\n\n{text}"))
             request = replace(request, messages=request.messages + added)
-            solved, reply, feedback = yield from self._solve(question, turn, request, run)
+            solved, reply, result = yield from self._solve(question, turn, request, run)
             turns.append(solved)
         is_guessed = any(table.header_is_guessed for table in self._stored(question))
         return ProgramOutcome(turns=turns, rows_shown=fit.rows_shown, guessed_header=is_guessed)
@@ -231,9 +231,6 @@ class Programs(Instructed[AnyQuestion]):
             item.scores["truncated"] = float(outcome.rows_shown is not None)
             if outcome.rows_shown is not None:
                 item.reason += f"; the prompt showed the first {outcome.rows_shown} rows of each table"
-
-
-_Tried = tuple[Solved, ProgramResult | None]
 
 
 class Sql(Programs[AnyQuestion]):

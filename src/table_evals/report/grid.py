@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from table_evals.api.repeats import REPEAT_METRICS
-from table_evals.report.scores import MARKED, PARTIAL, Scores, plain_table, printable, show
+from table_evals.report.scores import MARKED, PARTIAL, Scores, marks_explained, plain_table, printable, show
 from table_evals.runs import variants
 from table_evals.runs.comparability import unlike_beyond_ways
 from table_evals.runs.summary import Summary
-from table_evals.runs.usage import dollars, show_dollars
+from table_evals.runs.usage import show_dollars
 
 _NOTHING = "-"
 _RESUMED = "+"
@@ -67,8 +67,7 @@ def _tokens(side: int) -> Callable[[Summary], str]:
 
 
 def _dollars(summary: Summary) -> str:
-    usage = summary.result.usage
-    return show_dollars(dollars(usage.price, *summary.tokens)) if usage and usage.price else _NOTHING
+    return _NOTHING if summary.dollars is None else show_dollars(summary.dollars)
 
 
 def _way(name: str) -> Callable[[Summary], str]:
@@ -87,7 +86,7 @@ def _notes(scores: Scores, summaries: list[Summary], headers: list[str]) -> list
         differing = unlike_beyond_ways([result for result in results if result.task == task]).note()
         if differing:
             notes.append(f"{task}: {differing}")
-    return notes + [f"{MARKED} {result.name}, {result.task}: {result.mark}." for result in results if result.mark]
+    return notes + marks_explained(results)
 
 
 def grid(scores: Scores) -> Grid | None:

@@ -15,7 +15,6 @@ from table_evals.runs.comparability import Unlike, unlike_in_a_column
 from table_evals.runs.pooling import pools
 from table_evals.runs.result import Result, by_run, losses
 from table_evals.runs.summary import Figures, Summary, paper_table, summarise
-from table_evals.runs.usage import dollars
 from table_evals.scoring.statistics import Estimate
 from table_evals.tables.lossless import latex_text
 from table_evals.tables.spreadsheet import as_text
@@ -98,9 +97,8 @@ def _drop_and_cost(scores: Scores, summary: Summary) -> JsonObject:
     drop = scores.drops.get(summary.result)
     if drop:
         found["drop"] = {"value": drop.value, "ci_low": drop.low, "ci_high": drop.high, "p_value": drop.p_value}
-    usage = summary.result.usage
-    if usage and usage.price:
-        found["dollars"] = dollars(usage.price, *summary.tokens)
+    if summary.dollars is not None:
+        found["dollars"] = summary.dollars
     return found
 
 
@@ -158,9 +156,13 @@ def _headline(scores: Scores, summary: Summary, metric: str, write: Callable[[Es
     return " ".join(words)
 
 
+def marks_explained(results: Sequence[Result]) -> list[str]:
+    """Return a footnote for each result that has a mark."""
+    return [f"{MARKED} {result.name}, {result.task}: {result.mark}." for result in results if result.mark]
+
+
 def _signs_explained(scores: Scores) -> list[str]:
-    results = [summary.result for summary in scores.headlines]
-    lines = [f"{MARKED} {result.name}, {result.task}: {result.mark}." for result in results if result.mark]
+    lines = marks_explained([summary.result for summary in scores.headlines])
     return lines + [f"{UNLIKE} {task}: {found.note()}" for task, found in scores.differences.items() if found.test]
 
 

@@ -16,7 +16,7 @@ from table_evals.data.files import write_json, write_text
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
 from table_evals.runs import seals, signature
-from table_evals.runs.logs import Log, Sample, find_logs
+from table_evals.runs.logs import FILTER, Log, Sample, find_logs
 from table_evals.runs.responses import readers
 from table_evals.runs.summary import samples as samples_of
 from table_evals.scoring.statistics import estimate
@@ -32,7 +32,7 @@ def _update_results(found: Log, definition: Definition, items: Sequence[Item], v
     for name, sample in samples_of(items, definition.judge.metrics, None).items():
         figure = estimate(sample)
         error = "N/A" if figure.error is None else figure.error
-        document["results"][found.task] |= {f"{name},answers": figure.value, f"{name}_stderr,answers": error}
+        document["results"][found.task] |= {f"{name},{FILTER}": figure.value, f"{name}_stderr,{FILTER}": error}
     fields: dict[str, str] = {}
     for name, value in signature.read(found.signature).items():
         if name == "judge":

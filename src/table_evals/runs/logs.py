@@ -23,6 +23,8 @@ from table_evals.runtime.transcript import FORMAT_VERSION, Recording
 
 log = logging.getLogger(__name__)
 
+FILTER = "answers"  # our tasks' one filter. lm-eval's results name each figure `<metric>,<filter>`
+
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _JUDGED = ("judge", "judge_prompt")  # the fields of a signature that `table-evals judge` changes afterwards
 _OUR_DOC = re.compile(rb'\s*\{"doc_id": \d+, "doc": \{"benchmark": ')

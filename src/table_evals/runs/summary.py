@@ -13,6 +13,7 @@ from table_evals.api.scores import Item, Metric, aggregate
 from table_evals.data.files import JsonObject
 from table_evals.options import TABLE_FORMATS
 from table_evals.runs.result import LOSSES, Result
+from table_evals.runs.usage import dollars
 from table_evals.scoring.statistics import Estimate, Sample, estimate
 
 MOST_GROUPS = 100  # a field with more values than this is not a breakdown
@@ -47,6 +48,12 @@ class Summary:
     def tokens(self) -> tuple[int, int]:
         items = self.result.items
         return sum(item.tokens[0] for item in items), sum(item.tokens[1] for item in items)
+
+    @property
+    def dollars(self) -> float | None:
+        """What its tokens cost, if the run had a price."""
+        usage = self.result.usage
+        return dollars(usage.price, *self.tokens) if usage and usage.price else None
 
 
 def natural(label: str, first: Sequence[str] = ()) -> tuple[Any, ...]:

@@ -91,8 +91,9 @@ class Recorder:
 def joined(samples: Sequence[Recording], method: str) -> Recording:
     """Return one recording for all samples of an item."""
     first, *others = (sample.copy() for sample in samples)
-    for sample in (first, *others) if method != "direct" else ():
-        sample["method"] = method
+    if method != "direct":
+        for sample in (first, *others):
+            sample["method"] = method
     if others:
         first["repeats"] = others
     return first

@@ -21,14 +21,16 @@ from table_evals.sandbox.janitor import swept_prefix
 if TYPE_CHECKING:
     import psutil
 
+PROGRAM_SECONDS = 30
+PROGRAM_MIB = 4096
 _WATCH_EVERY = 0.1  # seconds
 _MOST_FILES = 10_000
 
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    seconds: float = 30
-    mib: int = 4096  # of memory
+    seconds: float = PROGRAM_SECONDS
+    mib: int = PROGRAM_MIB  # of memory
     processes: int = 32
     file_mib: int = 1024  # of each file, and of the scratch folder
     output_mib: int = 16

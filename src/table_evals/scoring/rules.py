@@ -3,7 +3,7 @@
 import ast
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 # An object that was decoded from JSON, such as a gold row. The scorers import nothing from outside this folder.
@@ -24,6 +24,11 @@ def mean(values: Iterable[float | None]) -> float:
     """Return the mean of the values that are not None, or 0 when there are none."""
     kept = [value for value in values if value is not None]
     return sum(kept) / len(kept) if kept else 0.0
+
+
+def mean_if_any(values: Sequence[float | None]) -> float | None:
+    """Return the mean of the values that are not None, or None when there are none."""
+    return None if all(value is None for value in values) else mean(values)
 
 
 def bag_f1(predicted: Iterable[Hashable], gold: Iterable[Hashable]) -> float:

@@ -60,6 +60,11 @@ def _number(text: str, *, decimal_comma: bool) -> _Number | None:
     return _Number(-value if is_negative else value, found["before"] + found["after"])
 
 
+def _read_all(texts: Collection[str], *, decimal_comma: bool) -> dict[str, _Number]:
+    """Return those of the texts that are numbers with this decimal mark."""
+    return {text: number for text in texts if (number := _number(text, decimal_comma=decimal_comma))}
+
+
 def uses_decimal_comma(rows: Sequence[Sequence[str]]) -> bool:
     """Say whether a table's cells show that `1.084` and `1,659` are written with a decimal comma.
 
@@ -67,8 +72,8 @@ def uses_decimal_comma(rows: Sequence[Sequence[str]]) -> bool:
     (True, False)
     """
     marked = {cell.strip() for row in rows[:_SAMPLE] for cell in row if "," in cell or "." in cell}
-    by_point = {text for text in marked if _number(text, decimal_comma=False)}
-    by_comma = {text for text in marked if _number(text, decimal_comma=True)}
+    by_point = set(_read_all(marked, decimal_comma=False))
+    by_comma = set(_read_all(marked, decimal_comma=True))
     for_it = sum(2 if "." in text else 1 for text in by_comma - by_point if "," in text)
     against = sum(2 if text not in by_comma else "," in text for text in by_point)
     return for_it >= max(against, 2)
@@ -84,17 +89,17 @@ def _with_debits(texts: Collection[str]) -> dict[str, str]:
 
 def _numbers(texts: Collection[str], *, decimal_comma: bool) -> dict[str, _Number]:
     """Read with a decimal point or a decimal comma. Where the column does not settle which, nothing is a number."""
-    with_point = {text: number for text in texts if (number := _number(text, decimal_comma=False))}
+    with_point = _read_all(texts, decimal_comma=False)
     if decimal_comma or any(map(_EUROS.fullmatch, texts)):
-        with_comma = {text: number for text in texts if (number := _number(text, decimal_comma=True))}
+        with_comma = _read_all(texts, decimal_comma=True)
         if with_point.keys() <= with_comma.keys() and not any("." in text for text in set(texts) - set(with_comma)):
             return with_comma
     others = [text for text in texts if text not in with_point and "," in text]
-    need_comma = sum(_number(text, decimal_comma=True) is not None for text in others)
+    need_comma = sum(1 for text in others if _number(text, decimal_comma=True))
     marked = sum("," in text or "." in text for text in with_point)
     if need_comma * _PER_STRAY <= marked:  # one mistyped `7,56` must not turn 76,129 into 76.129
         return with_point
-    with_comma = {text: number for text in texts if (number := _number(text, decimal_comma=True))}
+    with_comma = _read_all(texts, decimal_comma=True)
     could_be_thousands = sum("," in text for text in with_point)
     has_lists = any(re.fullmatch(r"[0-9]+(?:,[0-9]+){2,}", text) for text in others)  # such as `1,2,3`
     is_settled = with_point.keys() <= with_comma.keys() and need_comma > could_be_thousands and not has_lists

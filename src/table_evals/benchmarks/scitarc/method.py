@@ -10,11 +10,9 @@ from table_evals.api.method import WAYS, Setup, Steps, code_limits
 from table_evals.dataset_builders.scitarc import PaperQuestion
 from table_evals.runtime.episode import LOST, Job, Message, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
+from table_evals.sandbox.process import PROGRAM_MIB, PROGRAM_SECONDS
 from table_evals.sandbox.program import run_program
 from table_evals.scoring import scitarc_extract as extract
-
-CODE_SECONDS = 30
-CODE_MIB = 4096
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,7 +63,7 @@ class PlanAndAnswer(Method[PaperQuestion]):
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        return from_options(self.options, seconds=CODE_SECONDS, mib=CODE_MIB)
+        return from_options(self.options, seconds=PROGRAM_SECONDS, mib=PROGRAM_MIB)
 
     def prepare(self, questions: Sequence[PaperQuestion], run: Run) -> None:
         super().prepare(questions, run)
@@ -73,7 +71,7 @@ class PlanAndAnswer(Method[PaperQuestion]):
             self.sandbox.check("import pandas")
 
     def signature(self) -> dict[str, object]:
-        limits = code_limits(self.options, CODE_SECONDS) if self._runs_code else {}
+        limits = code_limits(self.options, PROGRAM_SECONDS) if self._runs_code else {}
         return {**super().signature(), **limits}
 
     def tables(self, question: PaperQuestion) -> str:
