@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from table_evals.scoring.dates import in_iso_form
 from table_evals.scoring.numbers import LONGEST, read_date, read_english, read_roman, without_noise
+from table_evals.scoring.unicode_forms import normalised
 
 _LOOK_ALIKES = {
     **dict.fromkeys("‐‑‒–—―−⁃", "-"),
@@ -95,7 +96,7 @@ def plain_characters(text: str) -> str:
     if text.isascii():
         return text
     pieces = _SMALL_AFTER_DIGIT.split(text)
-    pieces[::2] = [unicodedata.normalize("NFKC", piece).translate(_TO_PLAIN) for piece in pieces[::2]]
+    pieces[::2] = [normalised("NFKC", piece).translate(_TO_PLAIN) for piece in pieces[::2]]
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), "".join(pieces))
 
 
