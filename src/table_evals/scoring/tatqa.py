@@ -1,0 +1,154 @@
+"""TAT-QA: an answer is some spans or a number, with a scale. It is compared word by word."""
+
+import json
+import re
+import string
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from table_evals.scoring.tatqa_numbers import factor, is_numeric, value_of
+
+Item = str | float
+ANSWER_TYPES = ("span", "multi-span", "arithmetic", "count")
+_ALL_OR_NOTHING = ("arithmetic", "count")
+_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_BARE_POINT = re.compile(r"(?<!\d)\.(?=\d)")
+_DEBIT = re.compile(r"\([\d\s.,$%]++\)")
+
+
+class Gold(NamedTuple):
+    answer: Item | Sequence[Item]
+    answer_type: str
+    scale: str
+
+    def to_json(self) -> str:
+        """Return it as a dataset's `reference`."""
+        return json.dumps(self._asdict(), ensure_ascii=False)
+
+
+class Match(NamedTuple):
+    """The better of two is the greater."""
+
+    exact_match: float = 0.0
+    f1: float = 0.0
+    scale: float = 0.0  # 1 if it is the gold's, letter for letter
+
+
+def listed(answer: Item | Sequence[Item] | None) -> list[Item]:
+    """Return an answer's items."""
+    if answer is None:
+        return []
+    return [answer] if isinstance(answer, str | int | float) else list(answer)
+
+
+def read_gold(text: str) -> Gold:
+    """Read a `reference`."""
+    given = json.loads(text)
+    if not isinstance(given, dict) or not given.keys() >= set(Gold._fields):
+        raise ValueError("it needs `answer`, `answer_type` and `scale`")
+    gold = Gold(given["answer"], given["answer_type"], given["scale"] or "")
+    items = gold.answer if isinstance(gold.answer, list) else [gold.answer]
+    if not items or not all(isinstance(item, str | int | float) for item in items):
+        raise ValueError("`answer` must be a text, a number or a list of them")
+    if gold.answer_type not in ANSWER_TYPES or not isinstance(gold.scale, str):
+        raise ValueError(f"`answer_type` must be one of {', '.join(ANSWER_TYPES)}, and `scale` a text")
+    return gold
+
+
+def _written(item: str, scale: str) -> str:
+    value = value_of(item) if is_numeric(item) else None
+    if value is None:
+        return f"{item} {scale}" if scale else item
+    return f"{value if '%' in item else round(value, 2) * factor(scale):.4f}"
+
+
+def _unrounded(items: Sequence[str], scale: str) -> list[str]:
+    """Return the second candidate, if there is one. By it, 0.1234 with no scale is 12.34 percent."""
+    if len(items) != 1 or scale or "%" in items[0] or not is_numeric(items[0]):
+        return []
+    value = value_of(items[0])
+    return [] if value is None else [f"{value:.4f}"]
+
+
+def _words(text: str) -> list[str]:
+    words = []
+    for piece in text.lower().split(" "):
+        bare = piece if is_numeric(piece) else piece.translate(_PUNCTUATION)
+        words += _ARTICLE.sub(" ", str(value_of(bare)) if is_numeric(bare) else bare).split()
+    return words
+
+
+def _compare(ours: Sequence[str], wanted: Sequence[str], answer_type: str) -> Match:
+    exact = float(ours == wanted)
+    if exact or answer_type in _ALL_OR_NOTHING:
+        return Match(exact, exact)
+    shared = len(set(ours) & set(wanted))
+    if not shared:
+        return Match()
+    # In this order of operations, a half is rounded as the authors' floats round it.
+    precision = shared / len(set(ours))
+    recall = shared / len(set(wanted))
+    return Match(0.0, round(2 * precision * recall / (precision + recall) * 100) / 100)
+
+
+def _best(candidates: Iterable[Sequence[str]], wanted: Sequence[str], scale: str, gold: Gold) -> Match:
+    best = max(_compare(words, wanted, gold.answer_type) for words in candidates)
+    return best._replace(scale=float(scale == gold.scale))
+
+
+def _in_order(answer: Item | Sequence[Item]) -> list[str]:
+    """Numbers sort by their values. A mix of texts and numbers, at which the authors' scorer stops, sorts as text."""
+    items = listed(answer)
+    has_text = any(isinstance(item, str) for item in items)
+    return [str(item) for item in sorted(items, key=str if has_text else float)]
+
+
+def paper(answer: Item | Sequence[Item] | None, scale: str, gold: Gold) -> Match:
+    """Score as the authors do.
+
+    >>> paper(["48,600"], "thousand", Gold(48.6, "arithmetic", "million"))
+    Match(exact_match=1.0, f1=1.0, scale=0.0)
+    """
+    if not answer:
+        return Match()
+    items = _in_order(answer)
+    candidates = [" ".join(_written(item, scale) for item in items), *_unrounded(items, scale)]
+    wanted = " ".join(_written(item, gold.scale) for item in _in_order(gold.answer))
+    return _best(map(_words, candidates), _words(wanted), scale, gold)
+
+
+def _mended(item: str) -> str:
+    item = item.replace("−", "-")
+    if not is_numeric(item):
+        return item
+    item = _BARE_POINT.sub("0.", item)
+    if _DEBIT.search(item):
+        item = "-" + re.sub("[()$]", "", item).strip().lstrip("-")
+    return item
+
+
+def _mended_items(answer: Item | Sequence[Item] | None) -> list[str]:
+    return [_mended(str(item)) for item in listed(answer) if str(item).strip()]
+
+
+def _scaled_once(item: str, scale: str) -> str:
+    value = value_of(item) if is_numeric(item) and factor(item) != 1 else None
+    return _written(item, scale) if value is None else f"{value:.4f}"
+
+
+def _sorted_words(items: Sequence[str], scale: str) -> list[str]:
+    return [word for words in sorted(_words(_scaled_once(item, scale)) for item in items) for word in words]
+
+
+def corrected(answer: Item | Sequence[Item] | None, scale: str, gold: Gold) -> Match:
+    """Score with zero as an answer, signs as reports write them, and no scale applied twice.
+
+    >>> corrected(["($48.6)"], "million", Gold(-48.6, "arithmetic", "million")).exact_match
+    1.0
+    """
+    items = _mended_items(answer)
+    if not items:
+        return Match()
+    candidates = [_sorted_words(items, scale), *map(_words, _unrounded(items, scale))]
+    return _best(candidates, _sorted_words(_mended_items(gold.answer), gold.scale), scale, gold)

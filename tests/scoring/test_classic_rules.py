@@ -1,0 +1,128 @@
+"""The rules of WikiTQ, TabFact, TAT-QA and FeTaQA, on their cases and against plain but slow references."""
+
+import re
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import case_id, cases
+
+from table_evals.api.scores import sums
+from table_evals.scoring import fetaqa, tabfact, tatqa, tatqa_reply, wikitq, wikitq_text
+from table_evals.scoring.answer_line import answer_line
+from table_evals.scoring.rules import mean, mean_if_any
+from table_evals.scoring.unicode_forms import normalised
+
+
+@pytest.mark.parametrize("case", cases("wikitq/scoring.jsonl"), ids=case_id)
+def test_wikitq(case):
+    gold = wikitq.Gold(case["reference"], case["canonical"])
+    assert wikitq.paper(case["prediction"], gold) == case["paper"]["accuracy"]
+    assert wikitq.corrected(case["prediction"], gold) == case["corrected"]["accuracy"]
+
+
+def by_backtracking(text):
+    """Step 2 of the normalisation, by patterns. It takes exponential time, so only short texts can be tried."""
+    while True:
+        before = text
+        text = re.sub(r"(?:[*#]|(?<=.)\[[^\]]*\]|\[[0-9]+\])*\Z", "", text.strip())
+        text = re.sub(r"(?: \([^)]*\))*\Z", "", text.strip()).strip()
+        text = text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
+        if text == before:
+            return " ".join(text.removesuffix(".").split())
+
+
+@given(st.lists(st.sampled_from([*'[]()" a1*#.', " (", "[1]", " (a)"]), max_size=12).map("".join))
+def test_wikitqs_walk_finds_what_backtracking_finds(text):
+    assert wikitq_text.normalise(text) == by_backtracking(text)
+
+
+def test_wikitq_pairs_items_one_to_one_in_any_order():
+    gold = wikitq.Gold(["Lund", "Lund (away)"], ["", ""])
+    assert wikitq.corrected(["Lund (away)", "Lund (home)"], gold) == 1
+    twins = wikitq.Gold(["6 years", "6 years."], ["6.0", "7.0"])
+    assert (wikitq.paper(["6 years", "Bodo"], twins), wikitq.corrected(["6 years", "Bodo"], twins)) == (1, 0)
+
+
+@pytest.mark.parametrize("case", cases("tabfact/scoring.jsonl"), ids=case_id)
+def test_tabfact(case):
+    assert tabfact.verdict(case["prediction"]) == ("" if case["verdict"] is None else str(case["verdict"]))
+
+
+@pytest.mark.parametrize("case", cases("tatqa/scoring.jsonl"), ids=case_id)
+def test_tatqa(case):
+    given = (case["prediction"], case["prediction_scale"], tatqa.Gold(**case["reference"]))
+    if case["paper"]:
+        assert tatqa.paper(*given) == tuple(case["paper"][name] for name in ("em", "f1", "scale"))
+    assert tatqa.corrected(*given)[:2] == (case["corrected"]["em"], case["corrected"]["f1"])
+
+
+@pytest.mark.parametrize("case", cases("fetaqa/scoring.jsonl"), ids=case_id)
+def test_fetaqa(case):
+    pairs = list(zip(case["predictions"], case["references"], strict=True))
+    paper = case["paper"]
+    summed = sums(fetaqa.counts(*pair) for pair in pairs)
+    assert summed == [paper["reply_length"], paper["gold_length"], *paper["matches"], *paper["totals"]]
+    assert fetaqa.bleu(summed) == pytest.approx(paper["bleu"], abs=1e-9)
+    rouge = [mean(column) for column in zip(*(fetaqa.rouge(*pair) for pair in pairs), strict=True)]
+    assert rouge == pytest.approx([case["rouge"][name] for name in ("rougeL", "rouge1", "rouge2")], abs=1e-9)
+    folded = sums(fetaqa.counts(*map(fetaqa.fold, pair)) for pair in pairs)
+    golds = map(fetaqa.Gold, case["references"], case["questions"])
+    numbers = mean_if_any(list(map(fetaqa.number_f1, case["predictions"], golds)))
+    assert {"bleu": fetaqa.corrected_bleu(folded), "number_f1": numbers} == pytest.approx(case["corrected"], abs=1e-9)
+
+
+def test_only_the_paper_rule_smooths_a_corpus_with_no_match():
+    summed = fetaqa.counts("a b c d", "e f g h")
+    assert fetaqa.bleu(summed) == pytest.approx((1 / 8 * 1 / 12 * 1 / 16 * 1 / 16) ** 0.25)
+    assert fetaqa.corrected_bleu(summed) == 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "line"),
+    [
+        ("Answer: a | b", "a | b"),
+        ("Answer: 1\r\nNo.\r\nFinal answer: 2\r\nDone.", "2"),
+        ("**Answer:** 7", "7"),
+        ("**Answer**: 7", "7"),
+        ("**Final Answer: 7**", "7"),
+        ("Answer: **7**", "**7**"),
+        ("Answer:\n\n7\nas row 2 shows", "7"),
+        ("Steps.\n```\n7\n```\n", "7"),
+        ("<think>Answer: 1</think><answer>\n7\n</answer>", "7"),
+        ("Steps.\n<answer>7</answer>", "7"),
+        (r"Answer: $\boxed{\text{Lund}}$", "Lund"),
+        ("So it is\n\\[\n\\boxed{7}\n\\]", "7"),
+        ("<think>Answer: 1", ""),
+        ("7\nAnswer:", ""),
+        (None, ""),
+    ],
+)
+def test_the_answers_line(reply, line):
+    assert answer_line(reply) == line
+
+
+@pytest.mark.parametrize(
+    ("reply", "items", "scale"),
+    [
+        ("Answer: 5 | 6\nScale: none", ["5", "6"], ""),
+        ("Answer: **5**\n**Scale: Thousands.**", ["5"], "thousand"),
+        ("Answer: 5 | Scale: %", ["5"], "percent"),
+        ("Answer: 5 (Scale: million)", ["5"], "million"),
+        ("Scale: million\nAnswer: 5", ["5"], "million"),
+        ("Scale: the table is in millions.\nAnswer: 5", ["5"], ""),
+        ("Answer: 4\nScale: million\nNo.\nAnswer: 5", ["5"], ""),
+        ("I add them.\n5\nScale: million", ["5"], "million"),
+        ("Answer:\nScale: million", [], "million"),
+        ("Answer: 5\nScale: years", ["5"], "years"),
+    ],
+)
+def test_tatqas_two_lines(reply, items, scale):
+    assert tatqa_reply.read(reply) == (items, scale)
+
+
+@given(st.text("aeﬁ²한\u0301\u0327 ", max_size=30))
+def test_normalising_in_pieces_changes_nothing(text):
+    long = f"{text} " * 60
+    assert normalised("NFKC", long) == unicodedata.normalize("NFKC", long)
