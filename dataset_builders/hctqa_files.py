@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from table_evals.data.archive_source import read_blobs
 from table_evals.data.archives import gunzip, members
 from table_evals.data.files import blob_id, cache_folder, once, write_bytes
 from table_evals.data.source import Source
@@ -14,10 +15,7 @@ from table_evals.data.source import Source
 QUESTIONS = "datasets/realWorld_datasets/qaps/realWorld_HCT_qaps.json.gz"
 PROMPTS = "datasets/realWorld_datasets/prompts/realWorld_HCT-all_prompts.jsonl.gz"
 HELD_OUT = "results/model_responses_for_experiments_in_paper/finetuned_models.tar.gz"
-BLOBS = {
-    name: blob
-    for blob, name in map(str.split, Path(__file__).with_name("hctqa_blobs.txt").read_text("utf-8").splitlines())
-}
+BLOBS = read_blobs(Path(__file__).with_name("hctqa_blobs.txt"))
 TOPIC_ARCHIVES = [name for name in BLOBS if name.endswith(".zip")]
 IMAGE_ARCHIVES = [name for name in BLOBS if "/images_pt" in name]
 

@@ -1,5 +1,6 @@
 """A benchmark's upstream files: the user's copy in `TABLE_EVALS_DATA`, or else pinned downloads."""
 
+import csv
 import logging
 import os
 from collections.abc import Iterator, Mapping
@@ -96,11 +97,19 @@ class Source:
 
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
-        """Yield a file, and report any fault in reading it as damage to that file."""
-        path = self.get(name)
+        """Find a file and yield it, as `blaming` does."""
+        self.get(name)
+        with self.blaming(name) as path:
+            yield path
+
+    @contextmanager
+    def blaming(self, name: str) -> Iterator[Path]:
+        """Yield a file that has been found, and report any fault in reading it as damage to that file."""
+        path = self.root / name
         try:
             yield path
         except (DataError, InputError, TableError) as error:
-            raise DataError(f"{error} {self.advice(name)}") from None
-        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+            named = str(error) if path.name in str(error) else f"{path} is damaged: {error}"
+            raise DataError(f"{named} {self.advice(name)}") from None
+        except (KeyError, TypeError, ValueError, IndexError, AttributeError, csv.Error) as error:
             raise DataError(f"{path} is damaged: {error!r}. {self.advice(name)}") from None
