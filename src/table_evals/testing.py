@@ -64,6 +64,17 @@ def _golds_score_one(task: Task) -> Iterator[str]:
         yield f"the golds' total in {headline} is {aggregate(right, metric)}, and not 1. Check `from_sums`"
 
 
+def _reward_differs(definition: Definition, row: Columns, gold: object, reply: str) -> str | None:
+    """Return how the reward differs from the task's score on one reply, if it does."""
+    scorer = definition.scorers["corrected"]
+    scored = checked_score(definition, "corrected", scorer.read(reply), gold).values[definition.reward_metric] or 0
+    columns = {name: [row[name]] for name in definition.reward.columns}
+    (rewarded,) = reward(definition.reward_name)(completions=[reply], reference=[row["reference"]], **columns)
+    if _close(rewarded, scored):
+        return None
+    return f"the reward is {rewarded} and the task's score {scored} for {row['id']} and the reply {reply!r}"
+
+
 def _metric_differs(definition: Definition, row: Columns, gold: object, reply: str) -> str | None:
     """Return how the derived metric differs from the task's scorers on one reply, if it does."""
     columns = {name: row[name] for name in definition.reward.columns}
@@ -90,18 +101,14 @@ def _dataset_agrees(task: Task, limit: int) -> Iterator[str]:
         for question in task.questions
         for item_id, places in question.items(range(len(question.turns)))
     }
-    scorer = definition.scorers["corrected"]
-    rewarding = reward(definition.reward_name)
     other = _WRONG
     for row in rows:
         question, gold, text = first_turns[row["id"]]
         own = definition.write_gold(text)
-        columns = {name: [row[name]] for name in definition.reward.columns}
         for reply in (own, other, "", f"{own} {_WRONG}"):
-            scored = checked_score(definition, "corrected", scorer.read(reply), gold).values[scorer.headline] or 0
-            (rewarded,) = rewarding(completions=[reply], reference=[row["reference"]], **columns)
-            if not _close(rewarded, scored):
-                yield f"the reward is {rewarded} and the task's score {scored} for {row['id']} and the reply {reply!r}"
+            difference = None if definition.reward.obstacle else _reward_differs(definition, row, gold, reply)
+            if difference:
+                yield difference
                 return
             difference = None if definition.metric_classes else _metric_differs(definition, row, gold, reply)
             if difference:

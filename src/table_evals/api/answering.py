@@ -26,6 +26,14 @@ class ProgramResult(NamedTuple):
         """All values, row after row."""
         return [cell for row in self.rows for cell in row]
 
+    def in_words(self, gold: str) -> "ProgramResult":
+        """SQL has no truth values. Where the gold is yes or no, return the word for a lone 1 or 0."""
+        words = next((pair for pair in (("no", "yes"), ("false", "true")) if gold.lower() in pair), None)
+        if words is None or self.cells not in ([0], [1]):
+            return self
+        word = words[self.cells == [1]]
+        return ProgramResult([[word if gold.islower() else word.capitalize()]])
+
     def as_json(self) -> object:
         """Return a list of values, a list of rows where a row has several, or the dict that it was."""
         if self.keyed:
@@ -54,6 +62,7 @@ class Answering:
     # prompt. Left empty, that prompt is kept, and the method's instruction follows the question.
     task: str = ""
     form: str = ""  # how a final answer is written, for `cot`
+    result: str = ""  # what a program's result must hold, for `sql` and `python`. It follows `task`
     # Writes a program's result as a reply that the scorers read. By default `Definition.write_value` gets its one
     # value, or its list. A result has no form of its own, so the turn's gold may decide that, and nothing else.
     write_result: Callable[[ProgramResult, Turn], str] | None = None

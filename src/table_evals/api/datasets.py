@@ -51,7 +51,7 @@ def _as_text(value: object, columns: Columns) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reward:
-    """How `table_evals.reward` gives a completion its `corrected` headline score."""
+    """How `table_evals.reward` gives a completion its `corrected` score."""
 
     name: str = ""  # by default the benchmark's
     # Turns a user's gold, of any ordinary type, into what `Question.golds` would give. It also gets `columns`.
@@ -59,6 +59,8 @@ class Reward:
     columns: Sequence[str] = ()  # of the dataset, which a trainer passes on
     # A quicker way to that score, where the scorer does much else. It gets the same answer and gold.
     score: Callable[[str, Any], float] | None = None
+    metric: str = ""  # the `corrected` metric that it gives. By default the headline
+    obstacle: str = ""  # why there is no reward, as where only a whole corpus has a score
 
 
 class Example(NamedTuple):

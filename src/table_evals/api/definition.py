@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from table_evals.api.answering import PROGRAM_METRICS, Answering, ProgramResult
@@ -80,6 +81,7 @@ class Definition:
 
     reward: Reward = field(default_factory=Reward)
     datasets: Datasets | None = None
+    card: Path | None = None  # of the dataset that it gets without `datasets`: Markdown with a YAML header
     # Its own `evaluate` metrics, as "module:Class" by name. With none, one is derived and named like the reward.
     metric_classes: Mapping[str, str] = field(default_factory=dict)
     training: Training | None = None
@@ -133,6 +135,8 @@ class Definition:
                 raise ValueError("a scorer's first metric is its headline, and must be of the kind `score`")
             if scorer.right and scorer.right not in (metric.name for metric in scorer.metrics):
                 raise ValueError("a scorer's `right` must name one of its metrics")
+        if self.reward_metric not in (metric.name for metric in self.scorers["corrected"].metrics):
+            raise ValueError("a reward's `metric` must name a metric of the `corrected` scorer")
         for metric in self.metrics:
             if metric.kind not in get_args(Kind):
                 raise ValueError(f"the kind of {metric.name} must be one of {', '.join(get_args(Kind))}")
@@ -192,6 +196,10 @@ class Definition:
         """The main metric under each rule set, where there is no judge."""
         paper = self.scorers.get("paper")
         return paper.headline if paper else None, self.scorers["corrected"].headline
+
+    @property
+    def reward_metric(self) -> str:
+        return self.reward.metric or self.headline[1]
 
     @property
     def reward_name(self) -> str:

@@ -91,6 +91,11 @@ def cases_of(definition: Definition, question: Question, transcript: Transcript[
     ]
 
 
+def _as_wrong(scorer: Scorer, score: Score) -> dict[str, float]:
+    counted = [metric for metric in scorer.metrics if not (metric.by_gold and score.values[metric.name] is None)]
+    return {metric.name: 0.0 for metric in counted if metric.kind == "score"}
+
+
 def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, verdict: Verdict | None) -> _Marked:
     values: dict[str, float | None] = {}
     statistics: dict[str, Sequence[float]] = {}
@@ -103,7 +108,7 @@ def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, ve
         if rules == "corrected":
             read = score.answer
             if answer.problem and not answer.reply:  # a scorer may take silence for an answer, such as "false"
-                values.update({metric.name: 0.0 for metric in scorer.metrics if metric.kind == "score"})
+                values.update(_as_wrong(scorer, score))
         if score.reason:
             reasons.append(score.reason)
     values.setdefault(definition.answered, float(read is not None))

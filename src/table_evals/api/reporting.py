@@ -7,6 +7,20 @@ from pathlib import Path
 Means = Mapping[str, Mapping[str, float]]  # one metric's figure by facet, and then by group
 
 
+def band(count: int, limits: Sequence[int]) -> str:
+    """Return the group of a count, for a facet. Each limit ends a group.
+
+    >>> band(7, (10, 20)), band(11, (10, 20)), band(21, (10, 20))
+    ('0-10', '11-20', '21+')
+    """
+    lowest = 0
+    for limit in limits:
+        if count <= limit:
+            return f"{lowest}-{limit}"
+        lowest = limit + 1
+    return f"{lowest}+"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Breakdowns:
     """How the groups of the questions' facets are shown."""

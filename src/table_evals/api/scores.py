@@ -31,6 +31,8 @@ class Metric(NamedTuple):
     # under this metric's name, and this function turns their sums into the score, from 0 to 1.
     from_sums: Callable[[Sequence[float]], float] | None = None
     unit: str = ""  # of a cost that the report shows, such as "steps a block"
+    # True if the gold alone decides which items have this score. A lost reply then adds no item to its mean.
+    by_gold: bool = False
 
     def admits(self, value: float) -> bool:
         """Say whether a value is on this metric's scale, but for rounding."""

@@ -2,21 +2,21 @@
 
 import datetime as dt
 import json
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from decimal import Decimal
 from enum import Enum
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 from table_evals.errors import InputError
 from table_evals.scoring.figures import gold_numbers
 from table_evals.scoring.literals import DEEPEST, read_stretch
 from table_evals.scoring.rules import UNREADABLE
 from table_evals.scoring.structured import flatten
+from table_evals.scoring.writing import texts_of, written
 
 REWARDS_GOLD = "A reward's gold"  # what a refusal calls it
-_MOST_DIGITS = 15  # of a float. More are noise, as in 0.30000000000000004
-_YES_OR_NO = {True: "Yes", False: "No"}
+T = TypeVar("T")
 _TYPES = "Give text, a number, a date, or a list, tuple, set, dict, array, Series or DataFrame of them."
 
 
@@ -94,14 +94,6 @@ def plain(value: Any, what: str, depth: int = 0) -> Any:
     raise InputError(f"{what} holds a value of the type {type(value).__name__}, which cannot be scored. {_TYPES}")
 
 
-def _written(value: Any) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    is_noisy = len(repr(value)) > _MOST_DIGITS
-    number = f"{value:.{_MOST_DIGITS}g}" if is_noisy else repr(value)
-    return f"{Decimal(number):f}"
-
-
 def _values(value: Any, what: str) -> list[Any]:
     return [item for item in flatten(plain(value, what)) if item is not None]
 
@@ -112,13 +104,12 @@ def as_bars(value: Any, what: str) -> str:
     >>> as_bars([("Oslo", 12), ("Turku", 7.5)], "The gold")
     'Oslo || 12 || Turku || 7.5'
     """
-    values = _values(value, what)
-    return " || ".join(_YES_OR_NO[item] if isinstance(item, bool) else _written(item) for item in values)
+    return " || ".join(texts_of(plain(value, what)))
 
 
 def as_commas(value: Any, what: str) -> str:
     """Write values with commas between them."""
-    return ", ".join(map(_written, _values(value, what)))
+    return ", ".join(map(written, _values(value, what)))
 
 
 def as_json(value: Any, what: str) -> str:
@@ -152,6 +143,15 @@ def decoded(gold: Any, what: str) -> Any:
     if value is None:
         raise InputError(f"{what} is not a value or a list: {gold[:60]!r}. Give the list itself, or use json.dumps.")
     return value
+
+
+def read_with(read: Callable[[str], T], gold: Any, what: str) -> T:
+    """Return what a scorer's own reader makes of a gold. It gets JSON text, and raises a `ValueError` with its need."""
+    text = as_json(gold, what)
+    try:
+        return read(text)
+    except UNREADABLE as error:
+        raise InputError(f"{what} is {text[:60]!r}, which is no gold of this benchmark: {error}.") from None
 
 
 def is_batch(value: object) -> bool:

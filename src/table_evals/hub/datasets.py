@@ -79,7 +79,9 @@ def datasets_of(definition: Definition) -> Datasets:
         arguments=["format", *(option.name for option in own_options(definition.options) if option.name != "split")],
         ask=partial(_ask, definition),
         rows=_rows,
+        synonyms={task.name.removeprefix(f"{definition.name}_"): task.name for task in definition.tasks},
         build=partial(_build, definition),
+        card=definition.card,
     )
 
 
@@ -120,7 +122,8 @@ def _config(name: str, described: Datasets, given: object) -> object:
     if not described.configs:
         return given
     config = str(given or described.configs[0]).lower().replace("-", "_")
-    return choose(f"configuration of {name}", described.synonyms.get(config, config), described.configs)
+    meant = config if config in described.configs else described.synonyms.get(config, config)
+    return choose(f"configuration of {name}", meant, described.configs)
 
 
 def load_dataset(

@@ -7,10 +7,10 @@ from table_evals.api.grading import checked_score
 from table_evals.api.scores import aggregate
 from table_evals.data import golds
 from table_evals.errors import InputError, choose
-from table_evals.hub.metric import TextMetric
+from table_evals.hub.metric import JsonMetric
 
 
-class DerivedMetric(TextMetric):
+class DerivedMetric(JsonMetric):
     """A benchmark's scores for one reply to each question."""
 
     def __init__(self, definition: Definition, **settings: Any) -> None:
@@ -18,10 +18,8 @@ class DerivedMetric(TextMetric):
         self.citation_key = definition.title or definition.name  # type: ignore[misc]
         super().__init__(config_name=definition.reward_name, **settings)
 
-    def as_text(self, value: Any, what: str) -> str:
-        if isinstance(value, str) or not what.startswith(("predictions", "The prediction")):
-            return golds.as_json(value, what)
-        return self._definition.write_value(golds.plain(value, what)) or ""
+    def write(self, answer: object) -> str:
+        return self._definition.write_value(answer) or ""
 
     def _compute(
         self, predictions: list[str | None], references: list[str], rules: str | None = None, **columns: Any

@@ -1,14 +1,16 @@
 """What the `evaluate` metrics share."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
 
 import datasets
 import evaluate
 
 from table_evals.data import golds
 from table_evals.errors import InputError
+
+T = TypeVar("T")
 
 
 class TextMetric(evaluate.Metric):
@@ -30,9 +32,13 @@ class TextMetric(evaluate.Metric):
         """Write a prediction or a gold that is not text as this metric's scorer reads it. `what` names it."""
         return golds.as_commas(value, what)
 
+    def as_reply(self, value: Any, what: str) -> str:
+        """Write a prediction, where that differs from how a gold is written."""
+        return self.as_text(value, what)
+
     def _stored(self, name: str, value: Any, what: str) -> str | None:
-        if name == "predictions" and golds.is_missing(value):
-            return None
+        if name == "predictions":
+            return None if golds.is_missing(value) else self.as_reply(value, what)
         return self.as_text(golds.required(value, what), what)
 
     def add_batch(self, **batch: Any) -> None:
@@ -56,6 +62,26 @@ class TextMetric(evaluate.Metric):
     def _enforce_nested_string_type(self, schema: Any, value: Any) -> None:
         if value is not None:  # a missing reply is scored, not refused
             super()._enforce_nested_string_type(schema, value)
+
+
+class JsonMetric(TextMetric):
+    """A metric whose golds are JSON text, and whose predictions are replies or the answers themselves."""
+
+    def write(self, answer: object) -> str:
+        """Return an answer that is a JSON value, and not text, as a reply."""
+        raise NotImplementedError
+
+    def as_text(self, value: Any, what: str) -> str:
+        return golds.as_json(value, what)
+
+    def as_reply(self, value: Any, what: str) -> str:
+        answer = golds.plain(value, what)
+        return answer if isinstance(answer, str) else self.write(answer)
+
+
+def read_references(read: Callable[[str], T], references: Sequence[str]) -> list[T]:
+    """Return each gold as a scorer takes it."""
+    return [golds.read_with(read, reference, f"references[{index}]") for index, reference in enumerate(references)]
 
 
 def decode_references(references: Sequence[str]) -> list[Any]:

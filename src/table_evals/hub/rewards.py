@@ -57,6 +57,8 @@ class Reward:
 
     def __init__(self, name: str) -> None:
         self.__name__ = registry.known("reward", name, _rewarded())  # TRL logs a reward under this name
+        if self._definition.reward.obstacle:
+            raise InputError(f"There is no reward {name}: {self._definition.reward.obstacle}.")
 
     @cached_property
     def _definition(self) -> Definition:
@@ -98,7 +100,7 @@ class Reward:
         wanted = definition.reward.gold(golds.required(gold, golds.REWARDS_GOLD), columns)
         if definition.reward.score:
             return definition.reward.score(answer, wanted)
-        return float(checked_score(definition, "corrected", answer, wanted).values[scorer.headline] or 0)
+        return float(checked_score(definition, "corrected", answer, wanted).values[definition.reward_metric] or 0)
 
 
 def reward(name: str) -> Reward:

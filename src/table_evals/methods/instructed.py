@@ -27,6 +27,11 @@ class Instructed(Conversation[AnyQuestion]):
     def _keeps_own_prompts(self) -> bool:
         return self.prompts.overridden or not self.setup.answering.task
 
+    @property
+    def task(self) -> str:
+        """What the system prompt says before the instruction."""
+        return self.setup.answering.task
+
     def _instruction(self, task: str, form: str) -> str:
         return self.method_prompts.render(self.name, task=task, form=form)
 
@@ -34,7 +39,7 @@ class Instructed(Conversation[AnyQuestion]):
         ours = self.method_prompts.signature
         answering = self.setup.answering
         kind = ours.partition("-")[0]
-        return super().signature() | {"method_prompts": f"{kind}-{digest([ours, answering.task, answering.form], 8)}"}
+        return super().signature() | {"method_prompts": f"{kind}-{digest([ours, self.task, answering.form], 8)}"}
 
     def _choose_examples(self) -> Examples:
         """No dataset has steps or programs to show, so these are all worked examples."""
@@ -43,7 +48,7 @@ class Instructed(Conversation[AnyQuestion]):
     def system_text(self, question: AnyQuestion) -> str:
         if self._keeps_own_prompts:
             return super().system_text(question)
-        return self._instruction(self.setup.answering.task, self.setup.answering.form)
+        return self._instruction(self.task, self.setup.answering.form)
 
     def first_text(self, question: AnyQuestion, tables: str, asked: str) -> str:
         if self._keeps_own_prompts:

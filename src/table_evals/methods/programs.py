@@ -50,16 +50,6 @@ class ProgramOutcome(Outcome):
     turns: Sequence[Solved] = ()
 
 
-def _in_words(result: ProgramResult, turn: Turn) -> ProgramResult:
-    """SQL has no truth values. To a question of yes or no, a lone 1 or 0 is the word for it."""
-    gold = turn.gold.strip('[]{}" ')
-    words = next((pair for pair in (("no", "yes"), ("false", "true")) if gold.lower() in pair), None)
-    if words is None or result.cells not in ([0], [1]):
-        return result
-    word = words[result.cells == [1]]
-    return ProgramResult([[word if gold.islower() else word.capitalize()]])
-
-
 class Programs(Instructed[AnyQuestion]):
     """Shows each table's schema and rows. A program that fails is shown its error, and may be written again."""
 
@@ -75,6 +65,10 @@ class Programs(Instructed[AnyQuestion]):
     @classmethod
     def generation(cls, settings: Settings) -> Settings:
         return {**settings, "max_gen_toks": max(settings.get("max_gen_toks", 0), PROGRAM_TOKENS), "until": []}
+
+    @property
+    def task(self) -> str:
+        return " ".join(filter(None, (super().task, self.setup.answering.result)))
 
     def signature(self) -> dict[str, object]:
         return {**super().signature(), "attempts": self.options.attempts, **code_limits(self.options, PROGRAM_SECONDS)}
@@ -167,7 +161,7 @@ class Programs(Instructed[AnyQuestion]):
             return Solved(attempts=number, program=ending.status, error=ending.error), None
         result = ProgramResult(ending.rows, ending.columns, ending.keyed)
         status = "empty" if all(cell is None for cell in result.cells) else "ok"
-        written = self.setup.write_result(_in_words(result, turn), turn)
+        written = self.setup.write_result(result.in_words(turn.gold.strip('[]{}" ')), turn)
         return Solved(attempts=number, program=status, result=written), result
 
     def _feedback(self, template: str, solved: Solved, result: ProgramResult | None) -> str:

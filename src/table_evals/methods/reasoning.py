@@ -30,6 +30,8 @@ class Reasoning(Instructed[AnyQuestion]):
 
     def worked_reply(self, worked: Worked) -> str:
         answer = super().worked_reply(worked)
+        if answer.startswith("Answer:"):
+            return f"{worked.reasoning}\n\n{answer}"
         gap = "\n" if "\n" in answer else " "
         return f"{worked.reasoning}\n\nAnswer:{gap}{answer}"
 

@@ -5,6 +5,7 @@ import re
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.marks import Kind
 from table_evals.scoring.reasoning import after_thinking
+from table_evals.scoring.writing import texts_of
 
 # Such a line only opens or closes a block.
 _FRAME = re.compile(r"\s*+(?:`{3,}+[a-z]*+|</?answer>|\\[\[\]]|\$\$)?\s*+", re.IGNORECASE)
@@ -86,6 +87,6 @@ def items_of(line: str) -> list[str]:
     return [item.strip() for item in line.split("|")] if line.strip() else []
 
 
-def write_line(items: list[str]) -> str:
-    """Return the line that gives these items as the answer."""
-    return "Answer: " + " | ".join(" ".join(item.split()) for item in items)
+def write_line(value: object) -> str:
+    """Return the line that gives a value, or a list of them, as the answer."""
+    return "Answer: " + " | ".join(" ".join(text.split()) for text in texts_of(value))

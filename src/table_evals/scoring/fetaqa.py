@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from table_evals.scoring.answer_line import split_at_answer, visible
 from table_evals.scoring.rules import bag_f1
 from table_evals.scoring.unicode_forms import normalised
+from table_evals.scoring.writing import texts_of
 
 _ORDERS = 4
 _FOLDS = str.maketrans(dict.fromkeys("‘’", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑‒–—―−", "-") | {"*": ""})
@@ -36,6 +37,11 @@ def sentence(reply: str | None) -> str:
     text = visible(reply)
     parts = split_at_answer(text)
     return (parts[1] if parts else text).strip()
+
+
+def write_line(value: object) -> str:
+    """Return the line that gives a sentence, or some values, as the answer."""
+    return "Answer: " + ", ".join(texts_of(value)).strip()
 
 
 @cache

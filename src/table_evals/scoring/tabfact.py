@@ -3,6 +3,7 @@
 import re
 
 from table_evals.scoring.answer_line import visible
+from table_evals.scoring.writing import texts_of
 
 ENTAILED = "1"
 REFUTED = "0"
@@ -55,3 +56,10 @@ def read_gold(text: str) -> str:
     if not label(text):
         raise ValueError("it must be 1 for entailed, or 0 for refuted")
     return label(text)
+
+
+def write_line(value: object) -> str:
+    """Return the line that gives a label, or a program's one value, as the answer."""
+    texts = texts_of(value)
+    found = label(texts[0]) if len(texts) == 1 else ""
+    return f"Answer: {found == ENTAILED}" if found else "Answer: (neither label)"

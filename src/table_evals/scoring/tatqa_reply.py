@@ -1,6 +1,6 @@
 """Reads and writes TAT-QA's two last lines, `Answer:` and `Scale:`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from table_evals.scoring.answer_line import (
@@ -13,6 +13,7 @@ from table_evals.scoring.answer_line import (
     visible,
     write_line,
 )
+from table_evals.scoring.writing import texts_of
 
 _SCALE = label("scale")
 _SCALES = {
@@ -20,6 +21,7 @@ _SCALES = {
     **{name + ending: name for name in ("thousand", "million", "billion") for ending in ("", "s")},
     **dict.fromkeys(("percent", "percentage", "%"), "percent"),
 }
+_MAY_BE_CELLS = ("-", "n/a", "%")
 _DRESSING = " \t*`"
 
 
@@ -63,15 +65,26 @@ def read(reply: str | None) -> Prediction:
     return Prediction([item.strip(_DRESSING) for item in items_of(answer_line(answer))], scale)
 
 
-def from_values(texts: Sequence[str]) -> Prediction:
-    """Take the scale from among some values, such as a program's. It may be repeated, as a column of a result is.
+def _scale_named(value: object) -> str | None:
+    word = value.strip().lower() if isinstance(value, str) else None
+    return None if word is None or word in _MAY_BE_CELLS else _SCALES.get(word)
 
-    >>> from_values(["48.6", "million", "12", "million"])
+
+def from_value(value: object) -> Prediction:
+    """Read an answer that is data. Its scale is its `scale`, or the last of its values, or of each of its rows.
+
+    >>> from_value([[48.6, "million"], [12, "million"]])
     Prediction(items=['48.6', '12'], scale='million')
     """
-    named: Mapping[str, str] = {text: _SCALES[text.lower()] for text in texts if text.lower() in _SCALES}
-    scales = set(filter(None, named.values()))
-    items = [text for text in texts if text not in named]
-    if not items or len(scales) > 1:  # the scales are the answer, or contradict each other
-        return Prediction([text for text in texts if text], "")
-    return Prediction(items, scales.pop() if scales else "")
+    if isinstance(value, dict) and "answer" in value:
+        return Prediction(texts_of(value["answer"]), _named_scale(str(value.get("scale") or "")))
+    values = list(value.values()) if isinstance(value, dict) else value
+    if not isinstance(values, list):
+        return Prediction(texts_of(values), "")
+    rows = values if all(isinstance(row, list) for row in values) else [values]
+    scales = {_scale_named(row[-1]) if len(row) > 1 else None for row in rows}
+    if len(scales) == 1 and None not in scales:
+        return Prediction(texts_of([row[:-1] for row in rows]), scales.pop() or "")
+    texts = texts_of(values)  # a query may give the scale a row of its own
+    scale = _scale_named(texts[-1]) if len(texts) > 1 else None
+    return Prediction(texts, "") if scale is None else Prediction(texts[:-1], scale)

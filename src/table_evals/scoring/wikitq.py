@@ -113,16 +113,21 @@ def _written_for_people(text: str) -> float | _Date | None:
     return None
 
 
-def undressed(item: str) -> str:
+def _undressed(item: str) -> str:
     """Strip white space, stars and backticks from an item's ends."""
     for _ in ("start", "end"):
         item = _DRESSING.sub("", item, count=1)[::-1]
     return item
 
 
+def is_answered(items: Sequence[str]) -> bool:
+    """Say whether any item holds something."""
+    return any(map(_undressed, items))
+
+
 def _corrected_item(text: str, canonical: str = "") -> _Item:
-    text = undressed(text)
-    item = _paper_item(text, undressed(canonical), round)
+    text = _undressed(text)
+    item = _paper_item(text, _undressed(canonical), round)
     parentheses = _FINAL_PARENTHESES.search(folded(plain(text)))
     value = _written_for_people(item.text) if item.value is None else item.value
     return replace(item, value=value, detail=parentheses[1] if parentheses else None)
@@ -176,7 +181,7 @@ def corrected(items: Sequence[str], gold: Gold) -> float:
     (1.0, 0.0)
     """
     wanted = _distinct(map(_corrected_item, gold.values, gold.canonical))
-    ours = _distinct((_corrected_item(item) for item in items if undressed(item)), len(wanted))
+    ours = _distinct((_corrected_item(item) for item in items if _undressed(item)), len(wanted))
     if len(ours) != len(wanted):
         return 0.0
     return float(all(map(_matches, ours, wanted)) or (len(wanted) > 1 and _pair_off(ours, wanted)))
