@@ -1,0 +1,92 @@
+"""Reads the test split of WikiTableQuestions."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from table_evals.api import Corpus, GridTable, Question, Table, Turn
+from table_evals.api.reporting import band
+from table_evals.data.archive_source import ArchiveSource, read_blobs
+from table_evals.data.files import inside
+from table_evals.data.records import read_text
+from table_evals.scoring.wikitq import Gold, read_gold
+
+REPOSITORY = "ppasupat/WikiTableQuestions"
+COMMIT = "7d455a5a707b96341ef72aff9428749d443d8aa9"
+QUESTIONS = "tagged/data/pristine-unseen-tables.tagged"
+TITLES = "misc/table-metadata.tsv"
+BLOBS = Path(__file__).with_name("wikitq_blobs.txt")
+
+_ESCAPE = re.compile(r"\\[np\\]")
+_ESCAPED = {"\\n": "\n", "\\p": "|", "\\\\": "\\"}
+
+Record = Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ShortQuestion(Question):
+    """A question that is answered by one value, or a few."""
+
+    def golds(self) -> list[Gold]:
+        return [read_gold(turn.gold) for turn in self.turns]
+
+
+def _records(path: Path) -> list[Record]:
+    """Fields have no quoting, so a CSV reader would damage those that hold a quotation mark."""
+    header, *lines = (line.split("\t") for line in read_text(path).replace("\r\n", "\n").split("\n") if line.strip())
+    for fields in lines:
+        if len(fields) != len(header):
+            raise ValueError(f"the line of {fields[0]} has {len(fields)} fields, and the header has {len(header)}")
+    return [dict(zip(header, fields, strict=True)) for fields in lines]
+
+
+def _unescaped(field: str) -> str:
+    return _ESCAPE.sub(lambda found: _ESCAPED[found[0]], field)
+
+
+def _table(path: Path, title: str) -> GridTable:
+    """A backslash escapes a quotation mark, which is not doubled."""
+    text = io.StringIO(read_text(path).replace("\r\n", "\n"))
+    rows = [row for row in csv.reader(text, escapechar="\\", doublequote=False, strict=True) if row]
+    return GridTable(Table("wiki_table", rows, title))
+
+
+def _question(record: Record, table: GridTable) -> ShortQuestion:
+    values = list(map(_unescaped, record["targetValue"].split("|")))
+    canonical = list(map(_unescaped, record["targetCanon"].split("|")))
+    if len(values) != len(canonical):
+        raise ValueError(f"{record['id']} has {len(values)} values and {len(canonical)} canonical forms")
+    return ShortQuestion(
+        id=record["id"],
+        cluster=record["context"],
+        turns=[Turn(_unescaped(record["utterance"]), Gold(values, canonical).to_json())],
+        tables=[table],
+        facets={
+            "answer_type": record["targetCanonType"],
+            "answer_items": "one" if len(values) == 1 else "several",
+            "table_rows": band(len(table.table.rows) - 1, (10, 20, 50)),
+        },
+    )
+
+
+def load() -> Corpus[ShortQuestion]:
+    """Return the questions whose tables are at hand, in the file's order."""
+    source = ArchiveSource("wikitq", REPOSITORY, COMMIT, read_blobs(BLOBS))
+    with source.reading(QUESTIONS) as path:
+        records = _records(path)
+        names = [record["context"] for record in records]
+        for name in set(names) - source.blobs.keys():
+            inside(source.root, name, path)
+    with source.reading(TITLES) as path:
+        every_title = {record["contextId"]: _unescaped(record["title"]) for record in _records(path)}
+        titles = {name: every_title[name] for name in names}
+    tables = {}
+    for name in source.tables_at_hand(names):
+        with source.blaming(name) as path:
+            tables[name] = _table(path, titles[name])
+    with source.blaming(QUESTIONS):
+        questions = [_question(record, tables[record["context"]]) for record in records if record["context"] in tables]
+    return Corpus(questions=questions, revision=source.revision, pinned=True)

@@ -1,0 +1,1 @@
+"""The `wikitq_accuracy` metric."""

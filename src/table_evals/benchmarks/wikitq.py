@@ -1,0 +1,69 @@
+"""WikiTableQuestions' definition: short answers on Wikipedia's tables."""
+
+from table_evals.api import (
+    Answering,
+    Definition,
+    Group,
+    Metric,
+    ProgramResult,
+    Reward,
+    Score,
+    Scorer,
+    TaskSpec,
+    Turn,
+)
+from table_evals.api.prompts import package_folder
+from table_evals.data import golds
+from table_evals.dataset_builders import wikitq as builder
+from table_evals.methods import Direct
+from table_evals.scoring import wikitq as rules
+from table_evals.scoring.answer_line import answer_line, items_of, write_line
+
+
+def _paper(line: str, gold: rules.Gold) -> Score:
+    return Score({"accuracy": rules.paper(items_of(line), gold)})
+
+
+def _corrected(line: str, gold: rules.Gold) -> Score:
+    items = items_of(line)
+    accuracy = rules.corrected(items, gold)
+    if not rules.is_answered(items):
+        return Score({"accuracy_corrected": accuracy}, None, "no answer")
+    return Score({"accuracy_corrected": accuracy}, line, "matches the gold" if accuracy else "differs from the gold")
+
+
+def _write_result(result: ProgramResult, turn: Turn) -> str:
+    gold = " | ".join(rules.read_gold(turn.gold).values) if turn.gold else ""  # a worked example has none
+    return write_line(result.in_words(gold).cells)
+
+
+DEFINITION = Definition(
+    name="wikitq",
+    title="WikiTQ",
+    version=1,
+    tasks=[TaskSpec("wikitq")],
+    groups=[Group("table_evals_classic", ["wikitq"])],
+    load=lambda task, options: builder.load(),
+    question=builder.ShortQuestion,
+    method=Direct,
+    templates=package_folder("prompts") / "wikitq",
+    scorers={
+        "paper": Scorer(metrics=[Metric("accuracy")], extract=answer_line, score=_paper, finds_answer=True),
+        "corrected": Scorer(
+            metrics=[Metric("accuracy_corrected")], extract=answer_line, score=_corrected, finds_answer=True
+        ),
+    },
+    write_gold=lambda gold: write_line(rules.read_gold(gold).values),
+    write_value=write_line,
+    answering=Answering(
+        task="Answer the user's question from the table shown, which is from Wikipedia.",
+        form="Keep it to one line: only a name, a number, a date, yes or no, spelt as in the table. If it has several "
+        'items, separate them with " | ".',
+        write_result=_write_result,
+    ),
+    reward=Reward(
+        name="wikitq_accuracy", gold=lambda value, columns: golds.read_with(rules.read_gold, value, golds.REWARDS_GOLD)
+    ),
+    metric_classes={"wikitq_accuracy": "table_evals.metrics.wikitq_accuracy.wikitq_accuracy:WikitqAccuracy"},
+    card=package_folder("dataset_builders") / "cards" / "wikitq.md",
+)
