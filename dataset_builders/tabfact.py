@@ -1,0 +1,78 @@
+"""Reads the test split of TabFact."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from table_evals.api import Corpus, GridTable, Question, Table, Turn
+from table_evals.api.docs import converted
+from table_evals.data.archive_source import ArchiveSource, read_blobs
+from table_evals.data.files import inside
+from table_evals.data.records import read_json, read_text
+from table_evals.scoring.tabfact import ENTAILED, read_gold
+
+REPOSITORY = "wenhuchen/Table-Fact-Checking"
+COMMIT = "2ab782ba42b5808076ac91fec846473aa5315a79"
+STATEMENTS = "tokenized_data/test_examples.json"
+TABLES = "data/all_csv/"
+SUBSETS = {name: f"data/{name}_test_id.json" for name in ("simple", "complex", "small")}
+BLOBS = Path(__file__).with_name("tabfact_blobs.txt")
+
+
+def as_question(statement: str) -> str:
+    """Return a statement as a prompt asks about it."""
+    return f"Is this statement true or false? {statement}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Statement(Question):
+    """Its id holds its place among its table's statements. That all but gives the label, so no prompt shows it."""
+
+    def asked(self) -> str:
+        return as_question(self.turns[0].text)
+
+
+class _Entry(NamedTuple):
+    """One table's part of the file of statements."""
+
+    statements: list[str]
+    labels: list[int]
+    caption: str
+
+
+def _table(path: Path, caption: str) -> GridTable:
+    lines = read_text(path).replace("\r\n", "\n").split("\n")
+    return GridTable(Table("wiki_table", [line.split("#") for line in lines if line], caption))
+
+
+def _statements(name: str, entry: _Entry, table: GridTable, subsets: list[str]) -> list[Statement]:
+    found = []
+    for place, (statement, label) in enumerate(zip(entry.statements, entry.labels, strict=True)):
+        gold = read_gold(str(label))
+        facets = {"subset": subsets, "label": "entailed" if gold == ENTAILED else "refuted"}
+        turns = [Turn(statement, gold)]
+        found.append(Statement(id=f"{name}:{place}", cluster=name, turns=turns, tables=[table], facets=facets))
+    return found
+
+
+def load(split: str) -> Corpus[Statement]:
+    """Return the statements of the split `test`, or of its part `small`, whose tables are at hand."""
+    source = ArchiveSource("tabfact", REPOSITORY, COMMIT, read_blobs(BLOBS))
+    members = {}
+    for subset, file in SUBSETS.items():
+        with source.reading(file) as path:
+            members[subset] = set(converted(read_json(path), list[str], "list of tables"))
+    with source.reading(STATEMENTS) as path:
+        entries: dict[str, _Entry] = converted(read_json(path), dict[str, _Entry], "statements")
+        files = {TABLES + name: name for name in entries if split == "test" or name in members[split]}
+        for file in files.keys() - source.blobs.keys():
+            inside(source.root, file, path)
+    statements = []
+    for file in source.tables_at_hand(files):
+        name = files[file]
+        with source.blaming(file) as path:
+            table = _table(path, entries[name].caption)
+        with source.blaming(STATEMENTS):
+            subsets = [subset for subset in SUBSETS if name in members[subset]]
+            statements += _statements(name, entries[name], table, subsets)
+    return Corpus(questions=statements, revision=source.revision, pinned=True, signed={"split": split})

@@ -1,0 +1,1 @@
+"""The `tabfact_accuracy` metric."""

@@ -1,0 +1,1 @@
+"""TabFact: statements that a table entails or refutes."""

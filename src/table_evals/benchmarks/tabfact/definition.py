@@ -1,0 +1,50 @@
+"""TabFact's definition: the test split, and its small part."""
+
+from functools import partial
+
+from table_evals.api import Answering, Breakdowns, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api.prompts import package_folder
+from table_evals.benchmarks.tabfact.worked import WORKED
+from table_evals.data import golds
+from table_evals.dataset_builders import tabfact as builder
+from table_evals.methods import Direct
+from table_evals.scoring import tabfact as rules
+
+
+def _score(metric: str, verdict: str, gold: str) -> Score:
+    values = {metric: float(verdict == gold)}
+    return Score(values, str(verdict == rules.ENTAILED)) if verdict else Score(values)
+
+
+def _scorer(metric: str) -> Scorer:
+    """Accuracy has no fault, so the two rule sets differ only in their metric's name."""
+    return Scorer(metrics=[Metric(metric)], extract=rules.verdict, score=partial(_score, metric), finds_answer=True)
+
+
+DEFINITION = Definition(
+    name="tabfact",
+    title="TabFact",
+    version=1,
+    tasks=[TaskSpec("tabfact", {"split": "test"}), TaskSpec("tabfact_small", {"split": "small"})],
+    groups=[Group("table_evals_classic", ["tabfact"])],
+    load=lambda task, options: builder.load(task.params["split"]),
+    question=builder.Statement,
+    method=Direct,
+    templates=package_folder("prompts") / "tabfact",
+    scorers={"paper": _scorer("accuracy"), "corrected": _scorer("accuracy_corrected")},
+    write_gold=rules.write_line,
+    write_value=rules.write_line,
+    answering=Answering(
+        task="Decide whether the user's statement is true of the table shown, which is from Wikipedia. Its words may "
+        "have lost their tense and their plural.",
+        form="The final answer is True or False.",
+        result="The result must be one truth value: whether the whole statement holds.",
+        worked=WORKED,
+    ),
+    reward=Reward(
+        name="tabfact_accuracy", gold=lambda value, columns: golds.read_with(rules.read_gold, value, golds.REWARDS_GOLD)
+    ),
+    metric_classes={"tabfact_accuracy": "table_evals.metrics.tabfact_accuracy.tabfact_accuracy:TabfactAccuracy"},
+    card=package_folder("dataset_builders") / "cards" / "tabfact.md",
+    breakdowns=Breakdowns(order=list(builder.SUBSETS)),
+)
