@@ -1,0 +1,1 @@
+"""The `tatqa_f1` metric."""

@@ -1,0 +1,1 @@
+"""TAT-QA: questions on a financial report's table and paragraphs."""

@@ -1,0 +1,66 @@
+"""TAT-QA's definition: an answer and its scale."""
+
+from table_evals.api import Answering, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api.prompts import package_folder
+from table_evals.benchmarks.tatqa.worked import WORKED
+from table_evals.data import golds
+from table_evals.dataset_builders import tatqa as builder
+from table_evals.methods import Direct
+from table_evals.scoring import tatqa as rules
+from table_evals.scoring import tatqa_reply
+
+
+def _paper(reply: str, gold: rules.Gold) -> Score:
+    return Score(rules.paper(*tatqa_reply.read(reply), gold)._asdict())
+
+
+def _corrected(reply: str, gold: rules.Gold) -> Score:
+    read = tatqa_reply.read(reply)
+    found = rules.corrected(read.items, read.scale, gold)
+    values = {"exact_match_corrected": found.exact_match, "f1_corrected": found.f1}
+    if not any(read.items):
+        return Score(values, None, "no answer")
+    scale = "" if found.exact_match or found.scale else f", and the gold's scale is {gold.scale or 'none'}"
+    return Score(values, " | ".join(filter(None, [*read.items, read.scale])), f"F1 {found.f1:.2f}{scale}")
+
+
+def _write_gold(reference: str) -> str:
+    gold = rules.read_gold(reference)
+    return tatqa_reply.Prediction(list(map(str, rules.listed(gold.answer))), gold.scale).to_reply()
+
+
+DEFINITION = Definition(
+    name="tatqa",
+    title="TAT-QA",
+    version=1,
+    tasks=[TaskSpec("tatqa")],
+    groups=[Group("table_evals_classic", ["tatqa"])],
+    load=lambda task, options: builder.load(),
+    question=builder.ReportQuestion,
+    method=Direct,
+    templates=package_folder("prompts") / "tatqa",
+    scorers={
+        "paper": Scorer(metrics=list(map(Metric, rules.Match._fields)), score=_paper, finds_answer=True),
+        "corrected": Scorer(
+            metrics=[Metric("exact_match_corrected"), Metric("f1_corrected")], score=_corrected, finds_answer=True
+        ),
+    },
+    write_gold=_write_gold,
+    write_value=lambda value: tatqa_reply.from_value(value).to_reply(),
+    answering=Answering(
+        task="Answer the user's question from the table and the paragraphs shown, which are from a financial report. "
+        "The answer is a number, rounded to two decimals, or one or more phrases copied from the report.",
+        form='The final answer takes two lines. The first has the number or the phrases, with " | " between several. '
+        'The second is "Scale:" and one of thousand, million, billion, percent and none.',
+        result="If the answer has a scale, add it as the last value: 'thousand', 'million', 'billion' or 'percent'. "
+        "Write any figure or phrase that you need from the paragraphs into the program.",
+        worked=WORKED,
+    ),
+    reward=Reward(
+        name="tatqa_f1",
+        gold=lambda value, columns: golds.read_with(rules.read_gold, value, golds.REWARDS_GOLD),
+        metric="f1_corrected",
+    ),
+    metric_classes={"tatqa_f1": "table_evals.metrics.tatqa_f1.tatqa_f1:TatqaF1"},
+    card=package_folder("dataset_builders") / "cards" / "tatqa.md",
+)
