@@ -1,0 +1,1 @@
+"""The `fetaqa_bleu` metric."""

@@ -1,0 +1,1 @@
+"""FeTaQA: questions that are answered by a sentence."""

@@ -1,0 +1,61 @@
+"""FeTaQA's definition: BLEU over the whole corpus, with ROUGE and the numbers of each answer."""
+
+from table_evals.api import Answering, Breakdowns, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api.prompts import package_folder
+from table_evals.benchmarks.fetaqa.worked import WORKED
+from table_evals.dataset_builders import fetaqa as builder
+from table_evals.methods import Direct
+from table_evals.scoring import fetaqa as rules
+
+
+def _paper(answer: str, gold: rules.Gold) -> Score:
+    counts = rules.counts(answer, gold.text)
+    values = {"bleu": rules.bleu(counts, rules.orders_in(counts)), **rules.rouge(answer, gold.text)._asdict()}
+    return Score(values, statistics={"bleu": counts})
+
+
+def _corrected(answer: str, gold: rules.Gold) -> Score:
+    counts = rules.counts(rules.fold(answer), rules.fold(gold.text))
+    bleu = rules.corrected_bleu(counts, rules.orders_in(counts))
+    values = {"bleu_corrected": bleu, "number_f1": rules.number_f1(answer, gold)}
+    reason = f"BLEU {bleu:.2f} by itself" if answer else "no answer"
+    return Score(values, answer or None, reason, {"bleu_corrected": counts})
+
+
+DEFINITION = Definition(
+    name="fetaqa",
+    title="FeTaQA",
+    version=1,
+    tasks=[TaskSpec("fetaqa")],
+    groups=[Group("table_evals_classic", ["fetaqa"])],
+    load=lambda task, options: builder.load(),
+    question=builder.OpenQuestion,
+    method=Direct,
+    templates=package_folder("prompts") / "fetaqa",
+    scorers={
+        "paper": Scorer(
+            metrics=[Metric("bleu", from_sums=rules.bleu), *map(Metric, rules.Rouge._fields)],
+            extract=rules.sentence,
+            score=_paper,
+            finds_answer=True,
+        ),
+        "corrected": Scorer(
+            metrics=[Metric("bleu_corrected", from_sums=rules.corrected_bleu), Metric("number_f1", by_gold=True)],
+            extract=rules.sentence,
+            score=_corrected,
+            finds_answer=True,
+        ),
+    },
+    write_gold=rules.write_line,
+    write_value=rules.write_line,
+    answering=Answering(
+        task="Answer the user's question from the table shown, which is from Wikipedia.",
+        form="The final answer is one full sentence, as Wikipedia would put it.",
+        result="The result must be one text: a full sentence that answers the question, built from the cells.",
+        worked=WORKED,
+    ),
+    reward=Reward(name="fetaqa_bleu", obstacle="BLEU is a score of a whole corpus, and one completion has none"),
+    metric_classes={"fetaqa_bleu": "table_evals.metrics.fetaqa_bleu.fetaqa_bleu:FetaqaBleu"},
+    card=package_folder("dataset_builders") / "cards" / "fetaqa.md",
+    breakdowns=Breakdowns(columns=["number_f1"]),
+)
