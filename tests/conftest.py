@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import CASES, EXAMPLE, hctqa_fixture
+from support import CASES, EXAMPLE, classic_fixture, hctqa_fixture
 from support.server import Server, prompt_of
 
 settings.register_profile(
@@ -23,6 +23,7 @@ def tiny_data(tmp_path_factory):
     for name in ("longtablebench", "scitarc"):
         shutil.copytree(CASES / name / "mini", folder / name)
     hctqa_fixture.write(folder / "hctqa")
+    classic_fixture.write(folder)
     survey = folder / "longda" / "STC"
     for name, text in {
         "data/taxes.csv": "state,tax\nAlder,10.5\nBirch,4\n",
@@ -58,7 +59,8 @@ def isolated(tiny_data, tmp_path, monkeypatch):
 
 @pytest.fixture
 def real_data(monkeypatch):
-    if not REAL_DATA or not all((Path(REAL_DATA) / name).is_dir() for name in ("hctqa", "longda", "scitarc")):
+    names = ("hctqa", "longda", "scitarc", *classic_fixture.FILES)
+    if not REAL_DATA or not all((Path(REAL_DATA) / name).is_dir() for name in names):
         pytest.skip("needs the benchmarks' real files: set TABLE_EVALS_DATA")
     monkeypatch.setenv("TABLE_EVALS_DATA", REAL_DATA)
     return Path(REAL_DATA)

@@ -230,13 +230,16 @@ def test_a_plug_in_gets_programs_with_no_work_and_keeps_its_prompt():
 
 
 @pytest.mark.parametrize("method", ["sql", "python"])
-def test_the_worked_examples_programs_give_their_answers(tmp_path, method):
-    tables = {f"{one.table.name}.csv": "".join(";".join(row) + "\n" for row in one.table.rows) for one in WORKED}
-    questions = [
-        {"tables": name, "question": one.question, "answer": one.answer.cells, "ordered": True}
-        for name, one in zip(tables, WORKED, strict=True)
-    ]
-    programs = {one.question: block(getattr(one, method), method) for one in WORKED}
+@pytest.mark.parametrize("owner", ["", *(one.name for one in registry.ours() if one.answering.worked)])
+def test_the_worked_examples_programs_give_their_answers(tmp_path, method, owner):
+    worked = registry.definition(owner).answering.worked if owner else WORKED
+    tables = {f"{one.table.name}.csv": "".join(";".join(row) + "\n" for row in one.table.rows) for one in worked}
+    questions = []
+    for one in worked:
+        answer = [("yes" if cell else "no") if isinstance(cell, bool) else cell for cell in one.answer.cells]
+        asked = {"question": one.question, "answer": answer, "ordered": True}
+        questions.append({"tables": f"{one.table.name}.csv", **asked})
+    programs = {one.question: block(getattr(one, method), method) for one in worked}
     results, _ = ask(write_set(tmp_path, questions, tables), lambda p: programs[last_question(p)], method=method)
     assert metrics(results)["exact_match"] == 1
 

@@ -73,10 +73,7 @@ def test_a_metrics_card_is_right_and_its_folder_loads_with_evaluate(name):
     folder = ROOT / "metrics" / name
     outcome = doctest.testfile(str(folder / "README.md"), module_relative=False, encoding="utf-8")
     assert outcome.attempted >= 4 and outcome.failed == 0
-    more = {"questions": ["q"], "judge": lambda prompts: ['{"score": 1}']} if name == "judge_score" else {}
-    assert (
-        1
-        in evaluate.load(str(folder), keep_in_memory=True)
-        .compute(predictions=["[7]"], references=["[7]"], **more)
-        .values()
-    )
+    metric = evaluate.load(str(folder), keep_in_memory=True)
+    given = {"predictions": [metric.example[0]], "references": [metric.example[1]], "questions": ["q"]}
+    more = {"judge": lambda prompts: ['{"score": 1}']} if name == "judge_score" else {}
+    assert 1 in metric.compute(**{key: given[key] for key in metric.inputs}, **more, rules="corrected").values()
