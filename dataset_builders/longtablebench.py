@@ -1,9 +1,11 @@
 """LongTableBench: three lengths of questions and dialogues, whose tables are stored once."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +23,8 @@ from table_evals.tables.table import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
     from datasets import Dataset
+
+log = logging.getLogger(__name__)
 
 CONFIGS = ("8k", "32k", "128k")
 QUESTION_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
@@ -80,12 +84,19 @@ class CsvTable(TableRef):
         if self.rendering == "lossless":
             return super().text(format)
         frame = paper.read_frame(read_text(self.path, MAX_FILE_BYTES), self.path)
-        return paper.render(frame, self.name, choose("format", format, lossless.FORMATS))
+        try:
+            return paper.render(frame, self.name, choose("format", format, lossless.FORMATS))
+        except paper.NoTag:  # `load` has warned, and marked the signature
+            return "".join(lossless.render(grid, format) for grid in self.grids())
 
     def render(self, grid: Table, format: str) -> str:
         if self.rendering == "lossless":
             return super().render(grid, format)
-        return paper.render_cells(grid, choose("format", format, lossless.FORMATS))
+        try:
+            return paper.render_cells(grid, choose("format", format, lossless.FORMATS))
+        except paper.NoTag as error:  # a transposed table has cells for its header
+            log.warning("%s It is shown in the `lossless` rendering.", error)
+            return super().render(grid, format)
 
 
 class Placed(NamedTuple):
@@ -228,6 +239,16 @@ def _all_records(found: Source, length: str) -> list[Record]:
     return kept
 
 
+def _mark_tables_without_tags(found: Source, tables: Iterable[CsvTable]) -> None:
+    """One header must not stop a sweep. All of a task's tables are looked at, so that its shards sign alike."""
+    for table in tables:
+        try:
+            first_row = paper.read_frame(read_text(table.path, MAX_FILE_BYTES), table.path, most_rows=1)
+            paper.render(first_row, table.name, "xml")
+        except paper.NoTag as error:
+            found.mark("lossless-xml", f"{table.path}: {error} It is shown in the `lossless` rendering.")
+
+
 def _columns(record: Record) -> dict[str, object]:
     return {name: getattr(record, name) for name in Record.__dataclass_fields__}
 
@@ -248,6 +269,9 @@ def load(length: str = "8k", *, format: str = "md", rendering: str = "paper") ->
         return CsvTable(root / table_id, name, rendering)
 
     questions = [to_question(one, table_format, tuple(map(table, one.table_ids, one.table_names))) for one in kept]
+    if (table_format, rendering) == ("xml", "paper"):
+        shown = (pair for one in kept for pair in zip(one.table_ids, one.table_names, strict=True))
+        _mark_tables_without_tags(found, starmap(table, dict.fromkeys(shown)))
     return Corpus(questions=questions, revision=f"{found.revision}+{content}", pinned=True)
 
 

@@ -2,17 +2,20 @@ import json
 
 import pytest
 from support import CASES, json_lines, write_lines
-from support.models import Chat, Scripted, evaluate, metrics, oracle, transcripts
+from support.models import Chat, Scripted, evaluate, metrics, oracle, signature, transcripts
 from support.server import prompt_of
 from table_evals.dataset_builders import longtablebench as builder
 
 import table_evals
+from table_evals.api import registry
 from table_evals.errors import TableEvalsError
 from table_evals.methods.direct import fenced
 from table_evals.report.scores import Scores
 from table_evals.report.sections import papers
 from table_evals.runs.reading import read
+from table_evals.scoring import longtablebench_paper as paper_rule
 from table_evals.tables import paper
+from table_evals.tables import paper as paper_rendering
 from table_evals.tables.table import TableError
 
 ALL, QUESTIONS = "longtablebench", CASES / "longtablebench" / "mini" / "datasets" / "questions"
@@ -46,7 +49,7 @@ def test_a_prompt_has_its_tables_its_evidence_and_its_history():
 
 def test_history_can_be_gold_and_sent_as_system():
     evaluate("longtablebench_md_8k", model := Chat("mine"), history="gold", history_role="system")
-    assert '<system> ```json\n["Alder Quay", "Cinder Dock", "Eel\'s Landing"]\n```\n<user> ' in "".join(model.prompts)
+    assert "<system> ```\n['Alder Quay', 'Cinder Dock', \"Eel's Landing\"]\n```\n<user> " in "".join(model.prompts)
     assert "mine" not in "".join(model.prompts)
 
 
@@ -161,3 +164,33 @@ def test_the_dataset_has_each_length_and_format():
         410,
         265,
     ]
+
+
+def test_examples_and_gold_history_are_python_which_the_paper_rule_reads():
+    definition = registry.definition("longtablebench")
+    gold = {"name": "Ada's", "age": 17, "note": None}
+    assert paper_rule.score(definition.write_gold(json.dumps(gold)), gold) == 1
+    assert paper_rule.score(f"```json\n{json.dumps(gold)}\n```", gold) == 0
+    system = table_evals.load_dataset("longtablebench", messages=True)[0]["messages"][0]["content"]
+    assert (
+        "`list[str]`" in system and "`dict`" in system and "': first_value" in system and "json" not in system.lower()
+    )
+
+
+def test_burmese_sequences_leave_an_xml_tag():
+    frame = paper_rendering.read_frame("aအင သ b,ရ သ ခ င c(%)\n1,2\n", "t")
+    lines = paper_rendering.render(frame, "t", "xml").split("\n")
+    assert [line.strip().partition(">")[0] for line in lines[4:6]] == [
+        "<ab",
+        "<c_lleft_brace__pppersent__rright_brace_",
+    ]
+
+
+def test_a_header_that_gives_no_xml_tag_is_shown_lossless_and_signed(own_data, caplog):
+    path = own_data / "longtablebench/datasets/tables/ports_8k/harbour/vessels.csv"
+    path.write_text('"a,b",$\n1,2\n', encoding="utf-8")
+    model = Chat("no")
+    results = evaluate("longtablebench_xml_8k", model)
+    assert "+lossless-xml" in signature(results) and "vessels.csv: Table vessels, column 'a,b'" in caplog.text
+    assert any('<cell name="a,b">1</cell>' in prompt and "<root>" in prompt for prompt in model.prompts)
+    assert "lossless-xml" not in signature(evaluate("longtablebench_md_8k", model))

@@ -29,7 +29,7 @@ def test_paper_markdown_keeps_thousands_as_text():
 
 
 def test_paper_xml_names_the_column_that_cannot_be_a_tag():
-    with pytest.raises(TableError, match=r"Table t, column 'a,b'.*lossless"):
+    with pytest.raises(TableError, match=r"Table t, column 'a,b'.*make a tag"):
         paper.render(paper.read_frame('"a,b"\n1\n', "t"), "t", "xml")
 
 

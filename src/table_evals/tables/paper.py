@@ -16,13 +16,17 @@ _RULE = re.compile(r"[|:-]+")
 _RESPELT = dict(zip("²³¹ºʲʷ\u00b5", "231ojw\u03bc", strict=True))
 _ESCAPED_TWICE = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 _XML_TEXT = str.maketrans({mark: f"&amp;{name};" for mark, name in _ESCAPED_TWICE.items()} | _RESPELT)
-_XML_TAG = str.maketrans(
-    dict.fromkeys("&<>\"' ", "_")
-    | _RESPELT
-    | {"%": "_pppersent_", "(": "_lleft_brace_", ")": "_rright_brace_", "+": "_aadd_", "/": "_ddiv_"}
+_XML_TAG = str.maketrans(dict.fromkeys("&<>\"' ", "_") | _RESPELT)
+_XML_TAG_DELETED = ("အင_သ_", "ရ_သ_", "ရ_သ_ခ_င_", "ခ_", "င_")  # Burmese, in this order
+_XML_TAG_SIGNS = str.maketrans(
+    {"%": "_pppersent_", "(": "_lleft_brace_", ")": "_rright_brace_", "+": "_aadd_", "/": "_ddiv_"}
     | {"?": "_question_", "#": "_hhashtag_", ":": "_ccolon_"}
 )
 _XML_DROPPED = re.compile("[^\t\n\r\x20-\u10ff\ue000-\ufffd]")
+
+
+class NoTag(TableError):
+    """A column's name gives no legal XML tag. The authors' code stops there."""
 
 
 def _plain_rows(frame: Any) -> list[list[str]]:
@@ -71,14 +75,16 @@ def _xml_clean(text: str) -> str:
 def _xml_tag(column: str, name: str) -> str:
     from xml.etree.ElementTree import ParseError, fromstring
 
-    tag = _xml_clean(column.translate(_XML_TAG))
+    tag = column.translate(_XML_TAG)
+    for sequence in _XML_TAG_DELETED:
+        tag = tag.replace(sequence, "")
+    tag = _xml_clean(tag.translate(_XML_TAG_SIGNS))
     tag = "_" + tag if tag[:1].isdigit() else tag
     try:
         return fromstring(f"<{tag}/>").tag
     except ParseError:
-        raise TableError(
-            f"Table {name}, column {column!r}: the `paper` XML rendering cannot make a tag of this name. "
-            "Use the option rendering=lossless."
+        raise NoTag(
+            f"Table {name}, column {column!r}: the `paper` XML rendering cannot make a tag of this name."
         ) from None
 
 
@@ -107,12 +113,12 @@ _BODIES: dict[str, Callable[[Any, str], str]] = {
 }
 
 
-def read_frame(text: str, where: object) -> Any:
+def read_frame(text: str, where: object, most_rows: int | None = None) -> Any:
     """Read CSV with pandas' type guessing, as the authors do: `00501` becomes 501, and `NA` a gap."""
     import pandas as pd
 
     try:
-        return pd.read_csv(io.StringIO(text), low_memory=False)
+        return pd.read_csv(io.StringIO(text), low_memory=False, nrows=most_rows)
     except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise TableError(f"{where} is not readable CSV: {str(error).strip()}") from None
 

@@ -22,13 +22,13 @@ from table_evals.api import (
 )
 from table_evals.api.datasets import ONE_SPLIT
 from table_evals.api.prompts import package_folder
-from table_evals.benchmarks.longtablebench.method import CutToFit, LongOptions
+from table_evals.benchmarks.longtablebench.method import CutToFit, LongOptions, as_python
 from table_evals.benchmarks.longtablebench.paper_table import PAPER_TABLE
 from table_evals.benchmarks.longtablebench.upstream import UPSTREAM
 from table_evals.data import golds
 from table_evals.dataset_builders import longtablebench as builder
 from table_evals.errors import choose
-from table_evals.methods.direct import fenced, fenced_value, shown
+from table_evals.methods.direct import fenced_value, shown
 from table_evals.options import TABLE_FORMATS
 from table_evals.scoring import longtablebench as corrected
 from table_evals.scoring import longtablebench_paper as paper
@@ -70,8 +70,8 @@ _ANSWERING = Answering(
     task="Answer the user's questions from the tables shown. If an item occurs more than once, keep every copy. "
     "Numbers in the tables may be written in Roman numerals, in English words or in scientific notation, and dates in "
     "several ways. Answer in Arabic numerals, and write a date as year-month-day in digits, with any time.",
-    form="Write it as a list of strings between two fences of three backticks, one string for each item, such as "
-    '["first item", "second item"]. Use a dictionary only when the question asks for one.',
+    form="Write it as a Python list of strings between two fences of three backticks, one string for each item, such "
+    "as ['first item', 'second item']. Use a Python dict only when the question asks for one.",
     write_result=_write_result,
 )
 
@@ -99,7 +99,7 @@ def _asked(config: str, split: str, format: str = "md", rendering: str = "paper"
 DEFINITION = Definition(
     name=_NAME,
     title="LongTableBench",
-    version=4,
+    version=5,
     tasks=[_task(name, length) for name in TABLE_FORMATS for length in _LENGTHS],
     groups=_groups(),
     load=_load,
@@ -112,7 +112,7 @@ DEFINITION = Definition(
         "corrected": Scorer(metrics=[Metric("f1_corrected")], score=_corrected, finds_answer=True, version=3),
     },
     pooling=Pooling(stratum="length", part="turns"),
-    write_gold=fenced,
+    write_gold=as_python,
     answering=_ANSWERING,
     reward=Reward(name="structured_f1", gold=lambda value, columns: golds.decoded(value, golds.REWARDS_GOLD)),
     metric_classes={"structured_f1": "table_evals.metrics.structured_f1.structured_f1:StructuredF1"},

@@ -1,5 +1,6 @@
 """How LongTableBench is asked. It is the one benchmark whose tables are cut to fit the context window."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ from table_evals.api.faults import fault
 from table_evals.api.method import Setup
 from table_evals.dataset_builders.longtablebench import LongQuestion
 from table_evals.errors import InputError
-from table_evals.methods.direct import Direct, fenced
+from table_evals.methods.direct import Direct
 from table_evals.runtime.episode import Message, Reply, Request
 from table_evals.runtime.model import Model
 
@@ -19,6 +20,11 @@ class LongOptions(Options):
     rendering: str = option(one_of("paper", "lossless"), "paper or lossless", "paper")
     history: str = option(one_of("own", "gold"), "earlier replies, own or gold", "own")
     history_role: str = option(one_of("assistant", "system"), "their role", "assistant")
+
+
+def as_python(reference: str) -> str:
+    """Return a gold, given as JSON text, as the prompt asks for it. The `paper` rule cannot read JSON's `null`."""
+    return f"```\n{json.loads(reference)!r}\n```"
 
 
 class CutToFit(Direct[LongQuestion]):
@@ -49,7 +55,7 @@ class CutToFit(Direct[LongQuestion]):
         return self.prompts.render("system", single_turn=question.record.turns == "single")
 
     def remembered(self, question: LongQuestion, turn: int, reply: Reply) -> Message:
-        text = fenced(question.turns[turn].gold) if self.options.history == "gold" else reply.text
+        text = as_python(question.turns[turn].gold) if self.options.history == "gold" else reply.text
         return Message(self.options.history_role, text)
 
     def fitted(self, question: LongQuestion, model: Model) -> tuple[Request, Outcome]:
