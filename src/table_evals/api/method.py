@@ -94,6 +94,15 @@ class Method(ABC, Generic[AnyQuestion]):
         """Return a task's default generation settings, as this method needs them."""
         return settings
 
+    def defaults(self, settings: Settings) -> Settings:
+        """Return them under this task's options, before the user's `--gen_kwargs`."""
+        return self.generation(settings)
+
+    @property
+    def sends_raw(self) -> bool:
+        """Whether its messages are `raw`, for the signature."""
+        return False
+
     def configure(self, settings: Settings, system_instruction: str | None) -> None:
         """Take the generation settings and the system instruction, as lm-eval's flags have left them."""
         self.settings = normalise(settings)

@@ -25,6 +25,7 @@ from table_evals.harness.episodes import run_episodes
 from table_evals.options import given_options, own_options
 from table_evals.runs import selection
 from table_evals.runs.logs import read_spec
+from table_evals.runs.signature import JudgedBy
 from table_evals.runtime.transcript import Recording
 
 log = logging.getLogger(__name__)
@@ -107,12 +108,12 @@ class EpisodeTask(ConfigurableTask):
         self.model_arguments = {name: value for name, value in metadata.items() if name not in _NOT_MODEL_ARGUMENTS}
         self.recordings: dict[str, Recording] = {}  # by question id
         self.transcripts: dict[str, Transcript[Any]] = {}
-        self.judged_by: str | None = None
+        self.judged_by: JudgedBy | None = None
         self.aggregators: dict[str, Aggregator] = {}
         if given:
             config["metadata"] = metadata | {"table_evals": _with_whole_paths(dict(given), self.loaded)}
         config = {name: value for name, value in config.items() if name not in ("class", "num_fewshot")}
-        config["generation_kwargs"] = dict(self.loaded.method.generation(config.get("generation_kwargs") or {}))
+        config["generation_kwargs"] = dict(self.loaded.method.defaults(config.get("generation_kwargs") or {}))
         added = definition.added_metrics(self.options)
         if added:
             config["metric_list"] = _with_metrics(config.get("metric_list") or [], added)

@@ -59,6 +59,11 @@ def plain_text(messages: Messages) -> str:
     return "".join(parts)
 
 
+def is_raw(messages: Messages) -> bool:
+    """Say whether a prompt is to be completed as it stands, with no chat template."""
+    return bool(messages) and messages[-1].raw
+
+
 class Stream(ABC):
     """An engine that takes calls one by one while it works on others. Only the thread that opened it may use it."""
 
@@ -106,6 +111,8 @@ class Backend(ABC):
     concurrency = 0  # a server's requests in flight; 0 for an engine in this program
     reloads = False  # it loads the model again for each batch, so it must get as few as possible
     takes_images = False
+    takes_raw = True  # a prompt with no chat template
+    has_own_budget = False  # a request may leave the length of the reply to it
     takes_system = True
     takes_late_system = True  # a system message after the first
     opens_thinking = False  # its template ends inside a <think> tag

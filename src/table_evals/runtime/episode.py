@@ -16,6 +16,7 @@ class Message:
     role: str
     content: str
     image: bytes | None = None  # a PNG or JPEG file, shown before the text
+    raw: bool = False  # a prompt that ends with it gets no chat template, where the backend can leave that out
 
 
 Messages = tuple[Message, ...]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from table_evals.errors import InputError
 from table_evals.options import Options
-from table_evals.runtime.backend import DEFAULT_SEED, Backend, Call, Completion, seed_of
+from table_evals.runtime.backend import DEFAULT_SEED, Backend, Call, Completion, is_raw, seed_of
 from table_evals.runtime.episode import Message, Messages, Reply, Request, Settings, Status
 from table_evals.runtime.meter import Meter
 from table_evals.runtime.settings import UNSET
@@ -96,10 +96,15 @@ class Model:
         settings = {**given, "max_gen_toks": self.budget(given), "until": list(given["until"]) if stops else []}
         if not self.backend.concurrency:  # only a server has defaults of its own
             settings.pop(UNSET, None)
+        elif UNSET in settings and not self.backend.has_own_budget:
+            settings[UNSET] = [name for name in settings[UNSET] if name != "max_gen_toks"]
         return settings
 
     def _messages(self, request: Request) -> Messages:
-        return fold_system(request.messages, request.glue) if self.folds else request.messages
+        messages = fold_system(request.messages, request.glue) if self.folds else request.messages
+        if is_raw(messages) and not self.backend.takes_raw:
+            return *messages[:-1], replace(messages[-1], raw=False)
+        return messages
 
     def _measure(self, request: Request) -> int:
         ends, rest = self.meter.abridge(request.tables)
@@ -153,6 +158,8 @@ class Model:
             table_tokens = self.meter.count(request.tables) if request.tables else 0
         hashed = prompt_hash(messages)
         keyed = self.backend.variant(settings)
+        if is_raw(messages):
+            keyed = {**keyed, "raw": True}
         seed = None
         if sample is not None:  # with one seed for all prompts, a sample's items would be lucky or unlucky together
             base = settings.get("seed", self.backend.seed)
@@ -204,7 +211,7 @@ class Model:
             written = tokenizer.count(completion.text)
         exact = tokenizer.exact
         cut = exact and written >= call.settings["max_gen_toks"] if completion.cut is None else completion.cut
-        status, text = self._answer(completion, call.request.settings["until"], cut)
+        status, text = self._answer(completion, call, cut)
         raw = completion.text
         if completion.thinking:
             raw = THINK[0] + completion.thinking + (THINK[1] if status == "ok" else "") + raw
@@ -218,9 +225,10 @@ class Model:
             cut=cut,
         )
 
-    def _answer(self, completion: Completion, stops: list[str], cut: bool) -> tuple[Status, str]:
+    def _answer(self, completion: Completion, call: Call, cut: bool) -> tuple[Status, str]:
         parts = split_thinking(completion.text, self.backend.closing_tag)
-        finished = parts.finished and not self._ends_in_unmarked_thinking(completion, parts, cut)
+        had_a_template = not is_raw(call.messages)  # nothing else opens the thinking unseen
+        finished = parts.finished and not (had_a_template and self._ends_in_unmarked_thinking(completion, parts, cut))
         if not self.strips and (parts.thinking or completion.thinking is not None or not finished):
             self._warn(_SET_REASONING)
         elif not finished:
@@ -228,7 +236,7 @@ class Model:
         if not finished:
             return "unfinished", ""
         answer = parts.visible if self.strips else completion.text[len(parts.thinking) :]
-        for stop in stops:
+        for stop in call.request.settings["until"]:
             answer = answer.partition(stop)[0]
         return "ok", answer.lstrip() if self.strips and parts.thinking else parts.thinking + answer
 

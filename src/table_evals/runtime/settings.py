@@ -9,6 +9,7 @@ from table_evals.runtime.episode import Settings
 _BUDGET_NAMES = ("max_gen_toks", "max_completion_tokens", "max_tokens", "max_new_tokens")
 _SEVERAL = ("n", "best_of", "num_return_sequences")
 UNSET = "unset"  # holds the names of the settings that a server must not be sent, though lm-eval would add them
+FALLBACKS = "fallbacks"  # holds settings that apply only where neither the user nor a server has its own
 
 
 def _check(settings: Settings) -> None:
@@ -30,6 +31,22 @@ def _check(settings: Settings) -> None:
         raise InputError(f"top_p must be a number from 0 to 1, but is {top_p!r}. Check --gen_kwargs.")
 
 
+def as_fallbacks(settings: Settings, fallbacks: Settings) -> Settings:
+    """Return settings in which those with these values give way to a server's own defaults."""
+    moved = {name: value for name, value in fallbacks.items() if settings.get(name) == value}
+    return {**{name: value for name, value in settings.items() if name not in moved}, FALLBACKS: moved}
+
+
+def _unchosen(given: Settings) -> Settings:
+    """Return the fallbacks that the user has set under none of their names."""
+    chosen = set(given)
+    if not chosen.isdisjoint(_BUDGET_NAMES):
+        chosen.add("max_gen_toks")
+    if given.get("do_sample") is False:
+        chosen.add("temperature")
+    return {name: value for name, value in given.get(FALLBACKS, {}).items() if name not in chosen}
+
+
 def normalise(given: Settings) -> Settings:
     """Return settings with `max_gen_toks`, `temperature` and `until`. A value of None removes a key."""
     settings = {name: value for name, value in given.items() if value not in (None, "None", "none")}
@@ -37,8 +54,11 @@ def normalise(given: Settings) -> Settings:
         with suppress(ValueError):
             settings["temperature"] = float(settings["temperature"])
     _check(settings)
-    if unset := [name for name in ("seed", "temperature") if name in given and name not in settings]:
-        settings[UNSET] = unset
+    unset = [name for name in ("seed", "temperature") if name in given and name not in settings]
+    fallbacks = _unchosen(given)
+    settings.pop(FALLBACKS, None)
+    if unset or fallbacks:
+        settings |= {**fallbacks, UNSET: [*unset, *fallbacks]}
     # The task's own default is `max_gen_toks`, so any other name for it is the user's, and wins.
     budgets = [settings.pop(name) for name in _BUDGET_NAMES if name in settings]
     if not budgets or not isinstance(budgets[-1], int) or budgets[-1] < 1:

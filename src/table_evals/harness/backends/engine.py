@@ -12,7 +12,7 @@ from table_evals.harness.backends.templates import as_dicts, probe
 from table_evals.harness.patches import overridden
 from table_evals.options import Options
 from table_evals.runtime import tokens
-from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver, plain_text
+from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver, is_raw, plain_text
 from table_evals.runtime.episode import Message, Messages, Settings
 
 IMAGE = "<image>"  # lm-eval's placeholder
@@ -84,6 +84,7 @@ class Engine(Backend):
         self.closing_tag = end if isinstance(end, str) else None
         if self._has_template():
             self.template = "chat"
+            self.takes_raw = isinstance(self._prompt((Message("user", "Question?"),)), str)
             probe(self, self._text)
 
     def _attribute(self, name: str) -> Any:
@@ -124,6 +125,7 @@ class Engine(Backend):
         return True
 
     def _prompt(self, messages: Messages) -> Any:
+        is_chat = self.template == "chat" and not is_raw(messages)
         if hasattr(self.lm, "processor"):  # lm-eval would take this word in a table for a picture
             first = "pixtral" not in self.name.lower()
             texts = (message.content.replace(IMAGE, "<image >") for message in messages)
@@ -131,7 +133,7 @@ class Engine(Backend):
                 Message(m.role, (IMAGE + text if first else text + IMAGE) if m.image else text)
                 for m, text in zip(messages, texts, strict=True)
             )
-        return self.lm.apply_chat_template(as_dicts(messages)) if self.template == "chat" else plain_text(messages)
+        return self.lm.apply_chat_template(as_dicts(messages)) if is_chat else plain_text(messages)
 
     def _text(self, messages: Messages) -> str:
         prompt = self._prompt(messages)

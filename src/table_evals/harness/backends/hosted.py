@@ -42,6 +42,7 @@ class Anthropic(ChatServer):
     """Marks the end of the tables for the prompt cache, so that a table is paid for in full only once."""
 
     endpoint = "messages"
+    has_own_budget = False
 
     def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)

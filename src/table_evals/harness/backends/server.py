@@ -23,7 +23,17 @@ from table_evals.harness.backends.sender import PING, Sender
 from table_evals.harness.backends.templates import probe, tokenizer_template
 from table_evals.options import Options
 from table_evals.runtime import tokens
-from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Backend, Call, Completion, Deliver, Loss, plain_text
+from table_evals.runtime.backend import (
+    DEFAULT_SEED,
+    Arguments,
+    Backend,
+    Call,
+    Completion,
+    Deliver,
+    Loss,
+    is_raw,
+    plain_text,
+)
 from table_evals.runtime.episode import Message, Messages, Settings
 from table_evals.runtime.settings import UNSET
 from table_evals.scoring.reasoning import ends_in_thinking, split_thinking
@@ -182,7 +192,8 @@ class Server(Backend):
         if self._facts.engine == "vllm":
             payload.setdefault("skip_special_tokens", False)  # some models mark their thinking with such tokens
         unset = settings.get(UNSET, ())
-        return {name: value for name, value in payload.items() if value not in ([], [None]) and name not in unset}
+        names = [name for name in payload if _PAYLOAD_NAMES.get(name, name) not in unset]
+        return {name: payload[name] for name in names if payload[name] not in ([], [None])}
 
     # Sending
 
@@ -252,6 +263,8 @@ class ChatServer(Server):
     endpoint = "chat/completions"
     template = "server"
     takes_images = True
+    takes_raw = False
+    has_own_budget = True
 
     def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
@@ -315,7 +328,7 @@ class CompletionServer(Server):
         return [*super().identity(), getattr(self._tokenizer, "chat_template", None)]
 
     def _text(self, messages: Messages) -> str:
-        return self._template(messages) if self._template else plain_text(messages)
+        return self._template(messages) if self._template and not is_raw(messages) else plain_text(messages)
 
     def count(self, messages: Messages) -> int:
         adds_bos = self.lm.add_bos_token or not self.lm.tokenized_requests
