@@ -3,7 +3,6 @@
 import csv
 import io
 import logging
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from table_evals.api import Built, Corpus, Question, TextTable, Turn, unlogged
 from table_evals.api.datasets import to_dataset
+from table_evals.api.reporting import band
 from table_evals.data.files import JsonObject, blob_id, digest
 from table_evals.data.records import json_records, read_text
 from table_evals.data.source import Source
@@ -28,7 +28,13 @@ log = logging.getLogger(__name__)
 CONFIGS = ("default",)
 HUB_DATASET, HUB_REVISION = "jhu-clsp/SciTaRC", "8be5661f333c5d2342f264b763396524d30fb98c"
 QUESTIONS, METRICS = "scitarc_dataset.json", "complexity_metrics.csv"
-_BLOBS = {QUESTIONS: "b4186c92c5bfa7a55cb6570b0d586eacff47967a", METRICS: "26e3349e2916a17d8d9f49143c9fc5d6e61f8c1f"}
+SCRIPT, JUDGE_PROMPT = "generate.py", "eval_prompt.txt"  # the authors' wording, for `protocol=authors`
+_BLOBS = {
+    QUESTIONS: "b4186c92c5bfa7a55cb6570b0d586eacff47967a",
+    METRICS: "26e3349e2916a17d8d9f49143c9fc5d6e61f8c1f",
+    SCRIPT: "667a6e9230b0db6e78681b0119caff02321a18c8",
+    JUDGE_PROMPT: "533fa1e87ad5ee6d249738d0eec5afef711e1858",
+}
 _RECORDS = 371
 _FIELDS = ("paper", "question", "answer", "plan", "relevant_tables")
 _MEASURES = list(complexity.measures(None, []))
@@ -36,7 +42,7 @@ PLANS = {"none": "none", "self": "self", "auto": "self", "gold": "gold", "oracle
 EXECUTIONS = ("language", "code")
 TABLE_FORMAT = "latex"
 # The upper ends of each complexity metric's bands. They cut the 371 real records into rough quarters.
-_BANDS = {
+BANDS = {
     "plan_length": (7, 9, 12),
     "arithmetic_count": (2, 4, 5),
     "logic_complexity": (1, 2, 4),
@@ -70,15 +76,7 @@ class PaperQuestion(Question):
 
 def facets(answer_type: str, measures: Mapping[str, int] | Mapping[str, str]) -> dict[str, str]:
     """Return a record's groups: its type of answer, and its band of each complexity metric."""
-    found = {"answer_type": answer_type}
-    for name, tops in _BANDS.items():
-        band = bisect_left(tops, int(measures[name]))
-        low = tops[band - 1] + 1 if band else 0
-        if band == len(tops):
-            found[name] = f"{low}+"
-        else:
-            found[name] = str(low) if low == tops[band] else f"{low}-{tops[band]}"
-    return found
+    return {"answer_type": answer_type} | {name: band(int(measures[name]), tops) for name, tops in BANDS.items()}
 
 
 def source() -> Source:

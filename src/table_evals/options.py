@@ -208,6 +208,24 @@ class Options:
         return cls(**values)
 
 
+@dataclass(frozen=True, kw_only=True)
+class ProtocolOptions(Options):
+    """For a benchmark that can also be asked as its authors asked it. Its method signs the option, by `signed`."""
+
+    protocol: str = option(
+        one_of("ours", "authors"), "ours, or authors to ask as they did", "ours", signed=False, for_tables=False
+    )
+
+    @property
+    def follows_authors(self) -> bool:
+        return self.protocol == "authors"
+
+    @property
+    def signed(self) -> dict[str, object]:
+        """The signature's field, which is left out for our own protocol."""
+        return {"protocol": self.protocol if self.follows_authors else None}
+
+
 def given_options(given: object) -> Mapping[str, object]:
     """Return what a user gave as the options, if it is a mapping or nothing."""
     if not isinstance(given, Mapping | None):

@@ -24,6 +24,10 @@ _PLACEHOLDERS = ("question", "ground_truth", "prediction")
 Ask = Callable[[Sequence[str], int], Sequence[str | None]]  # prompts and a budget to replies; None is a failure
 
 
+class RawPrompt(str):
+    """A prompt that is to be completed as it stands. An `Ask` that can do so has a true `takes_raw`."""
+
+
 class Case(NamedTuple):
     """One turn, as a judge is asked about it."""
 
@@ -46,6 +50,8 @@ class Judging:
     read: Callable[[str], float | None] = verdicts.corrected
     # The authors' reading, if they have one. `judge_acc` then follows it, and `judge_acc_corrected` follows `read`.
     read_as_paper: Callable[[str], float] | None = None
+    # Fetches the authors' prompt, a file like a user's `judge_prompt`. Under `protocol=authors` it is sent raw.
+    authors_prompt: Callable[[], Path] | None = None
 
     @property
     def headline(self) -> tuple[str | None, str]:
@@ -110,18 +116,30 @@ def _replies(ask: Ask, prompts: Sequence[str | None], budget: int) -> dict[str, 
 class Judge:
     """Gets verdicts for one benchmark, with its template, or with the user's file at `path`."""
 
-    def __init__(self, judging: Judging, prompts: Prompts, path: Path | None = None) -> None:
+    def __init__(
+        self, judging: Judging, prompts: Prompts, path: Path | None = None, *, as_authors: bool = False
+    ) -> None:
         self._judging = judging
         self._prompts = prompts
         prompts.require("judge", "ground_truth", "prediction")
+        self._is_raw = as_authors and judging.authors_prompt is not None
+        owner = "user" if path else "ours"
+        if as_authors and judging.authors_prompt and not path:
+            path = judging.authors_prompt()
+            owner = "authors"
         self._own = _read_template(path) if path else None
-        self.signature = f"{'user' if path else 'ours'}-{digest(self.fill(Case('q', 'g', 'p', 'p')), 8)}"
+        self.signature = f"{owner}-{digest(self.fill(Case('q', 'g', 'p', 'p')), 8)}"
+
+    def signature_with(self, ask: Ask) -> str:
+        """Return the signature of the prompt as this model gets it."""
+        return f"{self.signature}-raw" if self._is_raw and getattr(ask, "takes_raw", False) else self.signature
 
     def fill(self, case: Case) -> str:
         """Return the prompt for a case."""
         values = dict(zip(_PLACEHOLDERS, (case.question, case.reference, case.paper or case.corrected), strict=True))
         if self._own:
-            return self._own.format(**values)
+            text = self._own.format(**values)
+            return RawPrompt(text) if self._is_raw else text
         return self._prompts.render("judge", **{name: _quoted(value) for name, value in values.items()})
 
     def judge(self, cases: Sequence[Case], ask: Ask, name: str) -> list[Verdict]:
@@ -135,8 +153,9 @@ class Judge:
         second = _replies(ask, unread, RETRY_BUDGET)
         if first and all(reply is None for reply in (*first.values(), *second.values())):
             raise ModelError(f"Every request to the judge {name} failed.")
+        signature = self.signature_with(ask)
         found = []
         for prompt, again in zip(prompts, unread, strict=True):
             said = tuple(replies[key] or "" for replies, key in ((first, prompt), (second, again)) if key)
-            found.append(Verdict(replies=said, judge=name, prompt=self.signature))
+            found.append(Verdict(replies=said, judge=name, prompt=signature))
         return found

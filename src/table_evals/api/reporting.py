@@ -16,7 +16,7 @@ def band(count: int, limits: Sequence[int]) -> str:
     lowest = 0
     for limit in limits:
         if count <= limit:
-            return f"{lowest}-{limit}"
+            return str(limit) if lowest == limit else f"{lowest}-{limit}"
         lowest = limit + 1
     return f"{lowest}+"
 

@@ -16,7 +16,7 @@ from table_evals.api.specs import TaskSpec
 from table_evals.api.tables import PerturbedTable, TableRef
 from table_evals.data.files import digest
 from table_evals.errors import DataError, DefinitionError, InputError
-from table_evals.options import Options
+from table_evals.options import Options, ProtocolOptions
 from table_evals.runtime.episode import Job, Settings
 from table_evals.runtime.settings import is_greedy
 
@@ -39,7 +39,8 @@ def prompts_for(definition: Definition, options: Options) -> Prompts:
 def judge_for(definition: Definition, options: Options) -> Judge:
     """Return what gets the verdicts of a benchmark that can have a judge."""
     assert definition.judge
-    return Judge(definition.judge, prompts_for(definition, options), options.judge_prompt)
+    as_authors = bool(options.judge) and isinstance(options, ProtocolOptions) and options.follows_authors
+    return Judge(definition.judge, prompts_for(definition, options), options.judge_prompt, as_authors=as_authors)
 
 
 def _check_question(definition: Definition, question: Question) -> None:

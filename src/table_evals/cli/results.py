@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from table_evals.cli.run import add_verdicts, require_backend
 from table_evals.errors import InputError
-from table_evals.options import Options
+from table_evals.options import Options, ProtocolOptions
 
 if TYPE_CHECKING:
     from table_evals.runs.result import Result
@@ -72,6 +72,7 @@ def add_to(commands: Any) -> None:
     judge.add_argument(
         "--out", type=Path, help="the folder for stored verdicts and evaluation files; by default the first RUN's"
     )
+    judge.add_argument("--protocol", help="ours, or authors for their prompt; by default each run's own")
     judge.add_argument("--json", action="store_true", help="print the scores as `score --json` does")
     for name, meaning in _JUDGE_OPTIONS.items():
         judge.add_argument(f"--{name.replace('_', '-')}", help=meaning)
@@ -152,7 +153,11 @@ def _judge(arguments: argparse.Namespace) -> None:
 
     config = {name: value for name in ("model", "model_args", *_JUDGE_OPTIONS) if (value := getattr(arguments, name))}
     require_backend(arguments.model)
-    options = Options.parse({"judge": config, "judge_prompt": arguments.judge_prompt})
+    given = {"judge": config, "judge_prompt": arguments.judge_prompt}
+    if arguments.protocol:
+        options: Options = ProtocolOptions.parse(given | {"protocol": arguments.protocol})
+    else:
+        options = Options.parse(given)
     judged = add_verdicts(arguments.paths, options, arguments.out)
     for folder in (path for path in arguments.paths if (path / "report.html").is_file()):
         write_report(read([folder]), folder / "report.html")

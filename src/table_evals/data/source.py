@@ -49,6 +49,11 @@ class Source:
         return not self.local and not _offline.get()
 
     @property
+    def is_pinned(self) -> bool:
+        """Whether all files that were asked for so far are the pinned ones."""
+        return not self._marks
+
+    @property
     def revision(self) -> str:
         changed = f"unpinned-{digest(sorted(self._changed), 8)}"
         return "+".join([self.commit[:7], *(changed if mark == "unpinned" else mark for mark in sorted(self._marks))])

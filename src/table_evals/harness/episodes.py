@@ -15,7 +15,7 @@ from table_evals.options import shard_name
 from table_evals.runs.identity import Identity
 from table_evals.runs.plans import Plan
 from table_evals.runs.seals import sealed
-from table_evals.runs.signature import sign
+from table_evals.runs.signature import JudgedBy, sign
 from table_evals.runs.usage import Usage, price_of
 from table_evals.runtime.backend import plain_text
 from table_evals.runtime.model import Model
@@ -128,7 +128,7 @@ def _judge(lm: Any, tasks: list[Any], mirror: Any) -> None:
         for question in task.my_questions:
             add_verdicts(task.recordings[question.id], verdicts, len(question.turns))
         task.read_transcripts()
-        task.judged_by = ask.name
+        task.judged_by = JudgedBy(ask.name, task.loaded.judge.signature_with(ask))
 
 
 def _shown_prompt(transcript: Recording) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from lm_eval.api.registry import get_model
 from lm_eval.utils import simple_parse_args_string
 
+from table_evals.api.judging import RawPrompt
 from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError
 from table_evals.harness.connection import connect, open_store
@@ -68,10 +69,15 @@ class HarnessJudge:
     def _store(self) -> Store:
         return open_store(self._model, self._mirror)
 
+    @property
+    def takes_raw(self) -> bool:
+        return self._model.backend.takes_raw
+
     def __call__(self, prompts: Sequence[str], budget: int) -> list[str | None]:
         settings = normalise({"max_gen_toks": budget, "until": [END]} | self._gen_kwargs)
         self._model.check_budget(settings, "The judge")
-        requests = (Request((Message("user", prompt),), settings) for prompt in prompts)
+        messages = (Message("user", str(prompt), raw=isinstance(prompt, RawPrompt)) for prompt in prompts)
+        requests = (Request((message,), settings) for message in messages)
         jobs = [Job(start=partial(_ask, request), prefix=()) for request in requests]
         scheduler = Scheduler(self._model, self._store, label="Verdicts", must_succeed=False)
         last = [replies(transcript)[-1] for transcript in scheduler.run(jobs)]

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from table_evals.api import Definition, Options, registry
 from table_evals.api.grading import cases_of, grade
-from table_evals.api.judging import Ask
+from table_evals.api.judging import Ask, Judge
 from table_evals.api.scores import Item, aggregate
 from table_evals.api.task import judge_for
 from table_evals.api.transcripts import Verdict, add_verdicts
@@ -15,13 +17,18 @@ from table_evals.api.upstream import Unjudged
 from table_evals.data.files import write_json, write_text
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
+from table_evals.options import ProtocolOptions
 from table_evals.runs import seals, signature
 from table_evals.runs.logs import FILTER, Log, Sample, find_logs
 from table_evals.runs.responses import readers
 from table_evals.runs.summary import samples as samples_of
 from table_evals.scoring.statistics import estimate
 
-Target = tuple[Definition, Unjudged]
+
+class Target(NamedTuple):
+    definition: Definition
+    unjudged: Unjudged
+    protocol: str | None = None  # that its run followed, where that is known
 
 
 def _update_results(found: Log, definition: Definition, items: Sequence[Item], verdict: Verdict) -> None:
@@ -72,7 +79,8 @@ def _log_targets(logs: Sequence[Log]) -> Iterator[Target]:
         samples = list(found.samples())
         if samples and samples[0].definition.judge:
             cases = [case for one in samples for case in cases_of(one.definition, one.question, one.transcript)]
-            yield samples[0].definition, Unjudged(cases, partial(_save_log, found, samples))
+            protocol = signature.read(found.signature).get("protocol")
+            yield Target(samples[0].definition, Unjudged(cases, partial(_save_log, found, samples)), protocol)
 
 
 def _targets(path: Path, out: Path | None) -> Iterator[Target]:
@@ -87,22 +95,31 @@ def _targets(path: Path, out: Path | None) -> Iterator[Target]:
         for definition, reader in readers():
             unjudged = reader.to_judge(file, out or file.parent) if reader.to_judge else None
             if unjudged:
-                yield definition, unjudged
+                yield Target(definition, unjudged)
+
+
+def _judge_of(benchmark: str, protocol: str | None, options: Options) -> Judge:
+    common = {field.name: getattr(options, field.name) for field in fields(Options)}
+    return judge_for(registry.definition(benchmark), ProtocolOptions(**common, protocol=protocol or "ours"))
 
 
 def judge_paths(paths: Sequence[Path], ask: Ask, name: str, options: Options, out: Path | None = None) -> list[Path]:
-    """Judge each benchmark's predictions in one batch, by the model of this name. Returns the files with verdicts."""
-    targets: dict[str, list[Unjudged]] = {}
+    """Judge each benchmark's predictions in one batch, by the model of this name. Returns the files with verdicts.
+
+    A run is judged under its own protocol, unless `options` has one.
+    """
+    chosen = options.protocol if isinstance(options, ProtocolOptions) else None
+    targets: dict[tuple[str, str | None], list[Unjudged]] = {}
     for path in paths:
         found = list(_targets(path, out))
         if not found:
             names = " or ".join(one.title or one.name for one in registry.definitions() if one.judge)
             raise InputError(f"{path} holds no {names} run or generation file. lm_eval needs --log_samples.")
-        for definition, unjudged in found:
-            targets.setdefault(definition.name, []).append(unjudged)
-    judges = {benchmark: judge_for(registry.definition(benchmark), options) for benchmark in targets}
+        for target in found:
+            targets.setdefault((target.definition.name, chosen or target.protocol), []).append(target.unjudged)
+    judges = {key: _judge_of(*key, options) for key in targets}
     saved = []
-    for benchmark, waiting in targets.items():
-        verdicts = iter(judges[benchmark].judge([case for one in waiting for case in one.cases], ask, name))
+    for key, waiting in targets.items():
+        verdicts = iter(judges[key].judge([case for one in waiting for case in one.cases], ask, name))
         saved += [one.save([next(verdicts) for _ in one.cases]) for one in waiting]
     return saved

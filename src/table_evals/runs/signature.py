@@ -1,6 +1,7 @@
 """A result's signature: one line of all that makes a score what it is, other than the model."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from table_evals.api import Definition, Question
 from table_evals.api.task import Task
@@ -9,6 +10,11 @@ from table_evals.options import Options, shard_name
 from table_evals.runtime.backend import DEFAULT_SEED
 from table_evals.runtime.model import Model
 from table_evals.scoring.rules import RULES
+
+
+class JudgedBy(NamedTuple):
+    model: str
+    prompt: str  # its signature
 
 
 def write(fields: Mapping[str, object]) -> str:
@@ -34,10 +40,10 @@ def rule_sets(definition: Definition) -> dict[str, str]:
     return {"rules": "+".join(names), "scorers": versions}
 
 
-def _judge(task: Task, judged_by: str | None) -> dict[str, str]:
+def _judge(task: Task, judged_by: JudgedBy | None) -> dict[str, str]:
     if task.judge is None:
         return {}
-    return {"judge": judged_by, "judge_prompt": task.judge.signature} if judged_by else {"judge": "none"}
+    return {"judge": judged_by.model, "judge_prompt": judged_by.prompt} if judged_by else {"judge": "none"}
 
 
 def _ways(options: Options) -> dict[str, object]:
@@ -53,7 +59,13 @@ def _ways(options: Options) -> dict[str, object]:
     }
 
 
-def sign(task: Task, version: object, model: Model, questions: Sequence[Question], judged_by: str | None) -> str:
+def _template(task: Task, model: Model) -> str:
+    if task.method.sends_raw and model.backend.takes_raw:
+        return "raw"
+    return "plain" if model.backend.template == "plain" else "chat"
+
+
+def sign(task: Task, version: object, model: Model, questions: Sequence[Question], judged_by: JudgedBy | None) -> str:
     """Return the signature of a task's run on these questions."""
     options = task.options
     method = task.method
@@ -70,7 +82,7 @@ def sign(task: Task, version: object, model: Model, questions: Sequence[Question
         **_ways(options),
         **_judge(task, judged_by),
         **rule_sets(task.definition),
-        "template": "plain" if backend.template == "plain" else "chat",
+        "template": _template(task, model),
         "system": "folded" if model.folds else None,
         "instruction": method.system_instruction and digest(method.system_instruction, 8),
         "window": f"{model.window}{'' if backend.tokenizer.exact else '-estimated'}" if model.window else "unknown",

@@ -9,6 +9,7 @@ from table_evals.benchmarks.scitarc.upstream import UPSTREAM
 from table_evals.data import golds
 from table_evals.dataset_builders import scitarc as builder
 from table_evals.errors import choose
+from table_evals.options import ProtocolOptions
 from table_evals.scoring import scitarc as rules
 from table_evals.scoring import scitarc_extract as extract
 
@@ -47,6 +48,7 @@ DEFINITION = Definition(
     groups=[Group("scitarc", [task.name for task in _TASKS]), Group("table_evals", ["scitarc_none_language"])],
     load=lambda task, options: builder.load(task.params["execution"]),
     question=builder.PaperQuestion,
+    options=ProtocolOptions,
     method=PlanAndAnswer,
     templates=TEMPLATES,
     generation={"max_gen_toks": 2048, "temperature": 0.1, "top_p": 0.95, "repetition_penalty": 1.05},

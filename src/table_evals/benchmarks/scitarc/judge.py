@@ -8,7 +8,14 @@ from table_evals.scoring import verdicts
 
 __all__ = ["JUDGING", "TEMPLATES", "Ask", "Case", "JudgePrompt", "scores"]
 
-JUDGING = Judging(read_as_paper=verdicts.paper)
+
+def _authors_prompt() -> Path:
+    from table_evals.dataset_builders import scitarc as builder  # a metric's Space has no builders
+
+    return builder.source().get(builder.JUDGE_PROMPT)
+
+
+JUDGING = Judging(read_as_paper=verdicts.paper, authors_prompt=_authors_prompt)
 TEMPLATES = package_folder("prompts") / "scitarc"
 
 scores = JUDGING.scores

@@ -7,7 +7,10 @@ from functools import cached_property, partial
 from table_evals.api import Answer, Item, Method, Outcome, Run, Transcript
 from table_evals.api.faults import answer_in
 from table_evals.api.method import WAYS, Setup, Steps, code_limits
+from table_evals.benchmarks.scitarc.authors_prompts import AuthorsPrompts
 from table_evals.dataset_builders.scitarc import PaperQuestion
+from table_evals.errors import InputError
+from table_evals.options import ProtocolOptions
 from table_evals.runtime.episode import LOST, Job, Message, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.sandbox.process import PROGRAM_MIB, PROGRAM_SECONDS
@@ -46,6 +49,17 @@ class PlanAndAnswer(Method[PaperQuestion]):
     """One of the six modes, by the task's `plan` and `execution`."""
 
     outcome = PlanOutcome
+    options: ProtocolOptions
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        if self.options.follows_authors and self.prompts.overridden:
+            raise InputError(f"{self.spec.name} cannot take both protocol=authors and templates of your own. Give one.")
+        self._authors = AuthorsPrompts() if self.options.follows_authors else None
+
+    @property
+    def sends_raw(self) -> bool:
+        return self.options.follows_authors
 
     @classmethod
     def obstacles(cls, setup: Setup) -> Mapping[str, str]:
@@ -72,7 +86,8 @@ class PlanAndAnswer(Method[PaperQuestion]):
 
     def signature(self) -> dict[str, object]:
         limits = code_limits(self.options, PROGRAM_SECONDS) if self._runs_code else {}
-        return {**super().signature(), **limits}
+        prompts = (self._authors or self.prompts).signature
+        return {**super().signature(), "prompts": prompts, **self.options.signed, **limits}
 
     def tables(self, question: PaperQuestion) -> str:
         return question.latex
@@ -80,8 +95,9 @@ class PlanAndAnswer(Method[PaperQuestion]):
     def _ask(self, template: str, question: PaperQuestion, plan: str | None = None) -> Request:
         tables = self.tables(question)
         plan = plan if plan and plan.strip() else ""
-        text = self.prompts.render(template, tables=tables, question=question.turns[0].text, plan=plan)
-        return self.request("", [Message("user", text + "\n")], tables)
+        text = (self._authors or self.prompts).render(template, tables=tables, question=question.asked(), plan=plan)
+        message = Message("user", text, raw=True) if self._authors else Message("user", text + "\n")
+        return self.request("", [message], tables)
 
     def first_request(self, question: PaperQuestion) -> Request:
         if self._plans:
