@@ -20,6 +20,7 @@ from .longda_files import SurveyFiles
 if TYPE_CHECKING:
     from datasets import Dataset
 
+REPOSITORY = "Yiyang-Ian-Li/LongDA"
 HUB_DATASET = "EvilBench/LongDA"
 QUERIES = "benchmark.csv"
 _BLOB, _QUERY_COUNT = "ac089f8ab57297dd42c4e8b383043d50c1112f00", 505
@@ -231,7 +232,7 @@ def _of_survey(blocks: Sequence[Block], config: str) -> list[Block]:
 def load(survey: str = "all", tolerance: float = TOLERANCE) -> SurveyCorpus:
     """Return the blocks of one survey, or of all."""
     config = choose("survey", survey.lower().replace("-", "_"), CONFIGS)
-    source = HubSource("longda", "Yiyang-Ian-Li/LongDA", "bd03018c5ef3b94abe5f9c7620d9f61be3253b77", {})
+    source = HubSource("longda", REPOSITORY, "bd03018c5ef3b94abe5f9c7620d9f61be3253b77", {})
     source.fetch(QUERIES)
     path = source.root / QUERIES
     if not path.is_file():

@@ -25,17 +25,28 @@ class Step:
 
 
 class Session:
-    """Runs code through smolagents' interpreter inside the sandbox. Tools run outside it, by relay."""
+    """Runs code through smolagents' interpreter inside the sandbox. Tools run outside it, by relay.
+
+    They get plain numbers and lists. Those named in `as_printed` get any value but text or None as it prints, in a
+    dict under the key `numbers` if it is one of Python's numbers or a list of them, and otherwise under `other`.
+    """
 
     def __init__(
-        self, sandbox: Sandbox, scratch: Path, imports: Sequence[str], tools: Mapping[str, Callable[..., str]]
+        self,
+        sandbox: Sandbox,
+        scratch: Path,
+        imports: Sequence[str],
+        tools: Mapping[str, Callable[..., str]],
+        as_printed: Sequence[str] = (),
     ) -> None:
         self._sandbox, self._scratch, self._imports, self._tools = sandbox, scratch, list(imports), tools
+        self._as_printed = list(as_printed)
         self._process: Process | None = None
 
     def _start(self) -> Process:
         process = self._process = self._sandbox.start("session", self._scratch)
-        process.send({"imports": self._imports, "tools": list(self._tools), "seconds": self._sandbox.limits.seconds})
+        tools = {"tools": list(self._tools), "as_printed": self._as_printed}
+        process.send({"imports": self._imports, **tools, "seconds": self._sandbox.limits.seconds})
         try:
             process.receive(time.monotonic() + _START_SECONDS)
         except Stopped as stop:

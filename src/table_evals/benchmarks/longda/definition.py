@@ -7,7 +7,7 @@ from table_evals.api.datasets import ONE_SPLIT
 from table_evals.api.definition import ModelChoice
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.longda.agent import config
-from table_evals.benchmarks.longda.method import Agent, AgentOptions
+from table_evals.benchmarks.longda.method import GENERATION, Agent, AgentOptions
 from table_evals.benchmarks.longda.upstream import UPSTREAM
 from table_evals.data import golds
 from table_evals.dataset_builders import longda as builder
@@ -70,7 +70,7 @@ DEFINITION = Definition(
     options=AgentOptions,
     method=Agent,
     templates=package_folder("prompts") / "longda",
-    generation={"max_gen_toks": 2048},
+    generation=GENERATION,
     scorers={
         "paper": Scorer(metrics=[Metric("match"), Metric("coverage", "share")], score=_paper),
         "corrected": Scorer(

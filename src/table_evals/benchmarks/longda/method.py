@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from table_evals.api import Answer, Item, Method, Metric, Options, Run, Transcript, option
+from table_evals.api import Answer, Item, Method, Metric, Run, Transcript, option
 from table_evals.api.faults import fault, faults_of, problem_of
 from table_evals.api.method import Setup, Steps, code_limits
+from table_evals.benchmarks.longda.agent import authors
 from table_evals.benchmarks.longda.agent import config as agent_config
 from table_evals.benchmarks.longda.agent.outputs import RunFiles
 from table_evals.benchmarks.longda.outcome import AgentOutcome
@@ -16,18 +17,20 @@ from table_evals.data.files import digest
 from table_evals.dataset_builders.longda import Block, SurveyCorpus
 from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.errors import InputError, require
-from table_evals.options import read_count, read_fraction, read_path
-from table_evals.runtime.episode import LOST, Job, Message, Request, Work
+from table_evals.options import ProtocolOptions, read_count, read_fraction, read_path
+from table_evals.runtime.episode import LOST, Job, Message, Request, Settings, Work
+from table_evals.runtime.settings import as_fallbacks
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.scoring.longda import TOLERANCE
 
 STEP_SECONDS = 300
 AGENT_MIB = 16384
+GENERATION = {"max_gen_toks": 2048, "temperature": 0.0}
 _MODULES = ("smolagents", "bm25s", "pypdfium2", "docx", "statsmodels", "sklearn")
 
 
 @dataclass(frozen=True, kw_only=True)
-class AgentOptions(Options):
+class AgentOptions(ProtocolOptions):
     """The method signs these itself, as the config file resolves them."""
 
     agent_config: Path | None = option(read_path, "a config file in the authors' shape", signed=False, for_tables=False)
@@ -71,8 +74,17 @@ class Agent(Method[Block]):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        instructions = self.prompts.render("instructions")
-        self.config = agent_config.load(self.options.agent_config, self.options.max_steps, instructions)
+        path = self.options.agent_config
+        self._config_owner = "user" if path else "ours"
+        if self.options.follows_authors and not path:
+            path, is_pinned = authors.config_file()
+            self._config_owner = "authors" if is_pinned else "authors-unpinned"
+        config = agent_config.load(path, self.options.max_steps, self.prompts.render("instructions"))
+        self.config = replace(config, has_authors_tools=self.options.follows_authors)
+
+    def defaults(self, settings: Settings) -> Settings:
+        """The authors set neither a temperature nor a reply budget."""
+        return as_fallbacks(settings, GENERATION) if self.options.follows_authors else settings
 
     def files(self, block: Block) -> SurveyFiles:
         return self.corpus.surveys.files(block.survey)
@@ -97,7 +109,7 @@ class Agent(Method[Block]):
         return files
 
     def prepare(self, questions: Sequence[Block], run: Run) -> None:
-        require("longda", *_MODULES)
+        require("longda", *_MODULES, *(["rank_bm25"] if self.options.follows_authors else []))
         super().prepare(questions, run)
         if run.model.backend.reloads:
             raise InputError(
@@ -111,7 +123,13 @@ class Agent(Method[Block]):
             self._run_files(run).expect(questions)
 
     def signature(self) -> dict[str, object]:
-        own = {"agent": self.config.signature, "max_steps": self.config.max_steps, "tolerance": self.options.tolerance}
+        own: dict[str, object] = {
+            "agent": self.config.signature,
+            "max_steps": self.config.max_steps,
+            "tolerance": self.options.tolerance,
+        }
+        if self.options.follows_authors:
+            own |= {**self.options.signed, "agent_config": self._config_owner}
         return {**super().signature(), **own, **code_limits(self.options, STEP_SECONDS)}
 
     def tables(self, question: Block) -> str:

@@ -13,7 +13,7 @@ from typing import Any, TypedDict
 
 _MOST_CHARACTERS = 20_000  # of a step's value or error, as in smolagents
 
-_Plain = str | int | float | list["_Plain"] | None
+_Plain = str | int | float | list["_Plain"] | dict[str, str] | None
 
 
 class _Ready(TypedDict):
@@ -44,6 +44,15 @@ def _plain(value: Any) -> _Plain:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def _printed(value: Any) -> _Plain:
+    """Return what a tool in this process could tell of a value. Of numpy's types, only `float64` is a number."""
+    if isinstance(value, str | None):
+        return value
+    items = value if isinstance(value, list) else [value]
+    are_numbers = all(isinstance(item, int | float) for item in items)
+    return {"numbers" if are_numbers else "other": str(value)}
 
 
 class _Written:
@@ -88,11 +97,13 @@ def main(receive: Callable[[], Any], send: Callable[[_Ready | _ToolCall | _StepR
         raise TimeUp
 
     def relay(name: str) -> Callable[..., str]:
+        carried = _printed if name in setup["as_printed"] else _plain
+
         def tool(*args: Any, **kwargs: Any) -> str:
             message = _ToolCall(
                 tool=name,
-                args=[_plain(value) for value in args],
-                kwargs={key: _plain(value) for key, value in kwargs.items()},
+                args=[carried(value) for value in args],
+                kwargs={key: carried(value) for key, value in kwargs.items()},
             )
             left = signal.setitimer(signal.ITIMER_REAL, 0)[0]  # a tool's time is not the step's
             try:

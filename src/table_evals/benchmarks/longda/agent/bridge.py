@@ -111,7 +111,9 @@ class Bridge:
             with scratch_folder() as scratch:
                 if self._sandbox:
                     sandbox = replace(self._sandbox, readable=self._files.link_into(scratch))
-                    self._python.session = Session(sandbox, scratch, IMPORTS + _REAL_NAMES, self._tools.enabled())
+                    imports = IMPORTS + _REAL_NAMES
+                    tools = self._tools
+                    self._python.session = Session(sandbox, scratch, imports, tools.enabled(), tools.as_printed)
                 try:
                     self._agent.run(self._task)
                 finally:

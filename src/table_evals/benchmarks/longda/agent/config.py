@@ -24,6 +24,7 @@ class AgentConfig:
     max_steps: int = 100  # as in the authors' example. A config file that does not say means 50, as it does there
     retriever: dict[str, int] = field(default_factory=_RETRIEVER.copy)
     search: dict[str, int] = field(default_factory=_SEARCH.copy)
+    has_authors_tools: bool = False
     rpm: float | None = None
     model_id: str | None = None
     api_base: str | None = None

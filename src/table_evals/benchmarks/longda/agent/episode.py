@@ -1,11 +1,13 @@
 """One block's episode: the agent's prompts become requests, and the replies go back to it."""
 
 import time
+from collections import Counter
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from table_evals.benchmarks.longda.agent.authors import AuthorsTools
 from table_evals.benchmarks.longda.agent.bridge import Bridge
 from table_evals.benchmarks.longda.agent.config import AgentConfig
 from table_evals.benchmarks.longda.agent.history import Build, History
@@ -40,9 +42,8 @@ def play(
     started: float,
 ) -> Generator[Request | Work, Any, AgentOutcome]:
     """With no sandbox, as in a dry run, only the first request is made."""
-    tools = Tools(task, queries, files, config)
+    tools = (AuthorsTools if config.has_authors_tools else Tools)(task, queries, files, config)
     history = History(model, build)
-    calls = 0
     state = None
     with closing(Bridge(task, tools, files, config, sandbox)) as agent:
         while prompt := (yield Work(agent.next_prompt, needs_cpu=False)):
@@ -53,18 +54,19 @@ def play(
             if reply.status in LOST or not sandbox:
                 state = reply.status
                 break
-            calls += 1
+            tools.steps += 1
             # An agent's next step must not run code that it only drafted while thinking.
             agent.reply((after_thinking(reply.text) or "").strip() or _BLANK)
     steps = agent.steps()
     return AgentOutcome(
         state=state or ("success" if steps[-1].is_final_answer else "max_steps_error"),
-        steps=max(calls - 1, 0),
+        steps=max(tools.steps - 1, 0),
         shortened=history.shortened,
         answers=tools.answers,
         notes=tools.kept_notes,
         code=tools.code,
-        tool_calls=dict(tools.calls),
+        tool_calls=dict(sum(map(Counter, tools.calls_by_step()), Counter())),
+        tool_steps=tools.calls_by_step(),
         trace=[shown for shown in map(_shown, steps) if any(shown.values())],
         task=task,
         span=(started, time.time()),

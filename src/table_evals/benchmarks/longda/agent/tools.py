@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import Any, TypedDict
+from typing import Any, ClassVar, TypedDict
 
 from table_evals.benchmarks.longda.agent import documents, retrieval
 from table_evals.benchmarks.longda.agent.config import AgentConfig
@@ -19,7 +19,7 @@ from table_evals.scoring.rules import UNREADABLE, literal
 
 _PREVIEW = 100  # characters of an entry in a list
 _FIRST_UNITS = 5
-_MOST_KEPT = 1_000_000  # characters of notes, and of code
+MOST_KEPT = 1_000_000  # characters of notes, and of code
 _MOST_ANSWER_ITEMS = 1000
 _MOST_MATCHES = 10_000
 _SPAN = re.compile(r"([0-9]{1,9})(?:\s*-\s*([0-9]{1,9}))?")
@@ -44,7 +44,7 @@ def _action(action: Any, *valid: str) -> str:
     return chosen
 
 
-def _text(value: Any, name: str) -> str:
+def filled(value: Any, name: str) -> str:
     if value is None or not str(value).strip():
         raise Refused(f"{name} is empty")
     return str(value).strip()
@@ -78,18 +78,21 @@ def _around(text: str, start: int, end: int, context: int) -> str:
 class Tools:
     """One block's tools, and what they have recorded."""
 
+    as_printed: ClassVar[tuple[str, ...]] = ()  # the tools that must see what kind of value they were given
+
     def __init__(self, task: str, queries: Mapping[str, str], files: SurveyFiles, config: AgentConfig) -> None:
         self._task, self._queries, self._files, self._config = task, queries, files, config
         self._last_counts: dict[str, int] = {}
-        self.answers: dict[str, float | list[float]] = {}
+        self.answers: dict[str, float | list[float] | str] = {}
         self.kept_notes: list[str] = []
         self.code = ""
-        self.calls: Counter[str] = Counter()
+        self.calls: Counter[tuple[int, str]] = Counter()  # by step and tool
+        self.steps = 0  # that have begun
 
     def enabled(self) -> dict[str, Callable[..., str]]:
         def counted(name: str) -> Callable[..., str]:
             def call(*args: Any, **kwargs: Any) -> str:
-                self.calls[name] += 1
+                self.calls[self.steps, name] += 1
                 try:
                     return str(getattr(self, name)(*args, **kwargs))
                 except Refused as refusal:
@@ -98,6 +101,13 @@ class Tools:
             return call
 
         return {name: counted(name) for name in self._config.tools}
+
+    def calls_by_step(self) -> list[dict[str, int]]:
+        """Return how often each step called each tool."""
+        found: list[dict[str, int]] = [{} for _ in range(self.steps)]
+        for (step, name), count in self.calls.items():
+            found[step - 1][name] = count
+        return found
 
     def describe(self, name: str) -> tuple[str, dict[str, ToolInput]]:
         """Return a tool's description and its inputs, as smolagents wants them."""
@@ -110,11 +120,17 @@ class Tools:
         return description, inputs
 
     def _query(self, q_id: Any) -> str:
-        if (identifier := _text(q_id, "q_id")) not in self._queries:
+        if (identifier := filled(q_id, "q_id")) not in self._queries:
             raise Refused(
                 f"the id {identifier!r} was not found in this task. Ids look like {next(iter(self._queries))!r}"
             )
         return identifier
+
+    def _answer_key(self, q_id: Any) -> str:
+        return self._query(q_id)
+
+    def _stored(self, answer: Any) -> float | list[float] | str:
+        return _number_or_list(answer)
 
     def answer(self, action: Any = None, q_id: Any = None, answer: Any = None) -> str:
         """Records the answer to one query. Only what is recorded here is scored.
@@ -127,10 +143,10 @@ class Tools:
         if action == "list":
             lines = (f"{key}: {str(value)[:_PREVIEW]}" for key, value in sorted(self.answers.items()))
             return "\n".join(lines) or "No answer is recorded."
-        key = self._query(q_id)
+        key = self._answer_key(q_id)
         if action == "view":
             return f"{key}: {self.answers[key]}" if key in self.answers else f"No answer is recorded for {key}."
-        self.answers[key] = _number_or_list(answer)
+        self.answers[key] = self._stored(answer)
         return f"Recorded {self.answers[key]} for {key}."
 
     def notes(self, action: Any = None, content: Any = None, index: Any = None) -> str:
@@ -151,8 +167,8 @@ class Tools:
             raise Refused(f"there is no note {number}; there are {len(kept)}")
         if action == "view":
             return kept[number - 1]
-        if len(note := _text(content, "content")) + sum(map(len, kept)) > _MOST_KEPT:
-            raise Refused(f"notes are limited to {_MOST_KEPT:,} characters")
+        if len(note := filled(content, "content")) + sum(map(len, kept)) > MOST_KEPT:
+            raise Refused(f"notes are limited to {MOST_KEPT:,} characters")
         kept[number - 1 : number] = [note]
         return f"Saved note {number}."
 
@@ -168,13 +184,13 @@ class Tools:
 
         code (string): the code
         """
-        if len(text := _text(code, "code")) > _MOST_KEPT:
-            raise Refused(f"code is limited to {_MOST_KEPT:,} characters")
+        if len(text := filled(code, "code")) > MOST_KEPT:
+            raise Refused(f"code is limited to {MOST_KEPT:,} characters")
         self.code = text
         return "The code is saved."
 
     def _open(self, doc_path: Any) -> tuple[str, documents.Document]:
-        if (name := self._files.find(_text(doc_path, "doc_path"))) is None:
+        if (name := self._files.find(filled(doc_path, "doc_path"))) is None:
             raise Refused(f"the file {doc_path} was not found. Use a path that the task lists")
         try:
             return name, documents.read(self._files.paths[name])
@@ -207,7 +223,7 @@ class Tools:
         context_chars (integer): characters to show on each side
         """
         (name, document), usual = self._open(doc_path), self._config.search
-        phrase = " ".join(_text(keyword, "keyword").split())
+        phrase = " ".join(filled(keyword, "keyword").split())
         most = _whole(max_matches, usual["max_matches"], "max_matches")
         context = max(_whole(context_chars, usual["context_chars"], "context_chars"), 0)
         pattern, folded = re.compile(re.escape(phrase), re.IGNORECASE), phrase.lower()
@@ -231,12 +247,14 @@ class Tools:
         max_matches (integer): how many passages to show
         context_chars (integer): characters to show of each; 0 for the whole passage
         """
-        (name, document), usual, query = self._open(doc_path), self._config.retriever, _text(query, "query")
+        (name, document), usual, query = self._open(doc_path), self._config.retriever, filled(query, "query")
         most = _whole(max_matches, usual["max_matches"], "max_matches")
         most = self._last_counts[name] = most if most > 0 else self._last_counts.get(name, 4)
         context = _whole(context_chars, usual["context_chars"], "context_chars")
         lines = []
-        for chunk in retrieval.index(document, usual["chunk_size"], usual["chunk_overlap"]).best(query, most):
+        as_authors = self._config.has_authors_tools
+        index = retrieval.index(document, usual["chunk_size"], usual["chunk_overlap"], as_authors=as_authors)
+        for chunk in index.best(query, most):
             found = re.search(re.escape(query), chunk.text, re.IGNORECASE)
             shown = chunk.text if context <= 0 else _around(chunk.text, *(found.span() if found else (0, 0)), context)
             lines.append(f"{document.unit} {chunk.unit}, chunk {chunk.number}: {shown}")
