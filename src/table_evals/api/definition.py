@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+from table_evals.api.analyses import Analysis, Published, Rescoring
 from table_evals.api.answering import PROGRAM_METRICS, Answering, ProgramResult
 from table_evals.api.datasets import Datasets, Export, Reward, TrainingSet
 from table_evals.api.docs import own_fields
@@ -24,7 +25,7 @@ from table_evals.api.specs import Group, TaskSpec
 from table_evals.api.transcripts import Transcript, read_transcript
 from table_evals.api.upstream import Upstream, to_text
 from table_evals.errors import DefinitionError
-from table_evals.options import PROGRAM_METHODS, Options, check_own_options
+from table_evals.options import PROGRAM_METHODS, Options, check_own_options, own_options
 from table_evals.runtime.episode import Settings
 from table_evals.runtime.settings import normalise
 from table_evals.runtime.transcript import Recording
@@ -87,6 +88,9 @@ class Definition:
     training: Training | None = None
     breakdowns: Breakdowns = field(default_factory=Breakdowns)
     paper_table: PaperTable | None = None
+    analyses: Sequence[Analysis] = ()
+    rescoring: Rescoring | None = None
+    published: Published | None = None
     upstream: Upstream | None = None
     own_data_task: str = ""  # its task that reads the user's folder, from the option `data`
     default_model: Callable[[Any], ModelChoice | None] | None = None  # for `run` with no --model, from its `options`
@@ -146,6 +150,8 @@ class Definition:
         json.dumps(normalise(self.settings))
         own_fields(self.question)
         check_own_options(self.options)
+        if self.rescoring and self.rescoring.option not in (option.name for option in own_options(self.options)):
+            raise ValueError("the option of `rescoring` must be one of its own")
 
     @property
     def settings(self) -> Settings:
@@ -183,6 +189,12 @@ class Definition:
     def read(self, recording: Recording) -> Transcript[Any]:
         """Return one of its recordings as a transcript, or raise `Damage`."""
         return read_transcript(self.method.variant(recording.get("method", "direct")).outcome, recording)
+
+    def rescored(self, question: Question, values: Mapping[str, float]) -> Question:
+        """Return a question under the value that `score` was given for its option of `rescoring`, if any."""
+        if self.rescoring and self.rescoring.option in values:
+            question = self.rescoring.apply(question, values[self.rescoring.option])
+        return question
 
     def write_result(self, result: ProgramResult, turn: Turn) -> str:
         """Return a program's result as a reply that the scorers read."""

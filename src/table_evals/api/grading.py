@@ -145,7 +145,7 @@ def mark(
     for index, (turn, gold, answer) in enumerate(zip(question.turns, question.golds(), answers, strict=True)):
         turns.append(_mark_turn(definition, turn, gold, answer, verdicts[index] if verdicts else None))
     items = []
-    for item_id, mine in question.items(turns):
+    for place, (item_id, mine) in enumerate(question.items(turns)):
         whole = mine[0] if len(mine) == 1 else _as_one(mine)
         item = Item(
             id=item_id,
@@ -153,7 +153,7 @@ def mark(
             scores=whole.values,
             turns=[turn.exchange for turn in mine],
             reason=whole.reason,
-            facets=question.facets,
+            facets=question.item_facets(place),
             statistics=whole.statistics,
             right=[_is_right(definition, turn) for turn in mine],
         )
@@ -209,6 +209,7 @@ def _grade_sample(
     items = mark(definition, question, answers, transcript.verdicts)
     _count_faults(items, question, _with_every_fault(answers, transcript))
     items[0].tokens = transcript.tokens
+    items[0].outcomes = (transcript.outcome,)
     definition.method.variant(transcript.method).annotate(items, question, transcript)
     return items
 

@@ -66,6 +66,10 @@ class Question:
         """Return the ids under which it is scored. Override it with an id for each turn, to count the turns apart."""
         return (self.id,)
 
+    def item_facets(self, place: int) -> Mapping[str, Facet]:
+        """Return the groups of the item at this place in `item_ids`. Override it where its items' groups differ."""
+        return self.facets
+
     def items(self, by_turn: Sequence[T]) -> list[tuple[str, Sequence[T]]]:
         """Return each item's id, with its part of a list that has an entry for each turn."""
         ids = self.item_ids()

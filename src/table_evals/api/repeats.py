@@ -126,4 +126,5 @@ def as_one(samples: Sequence[Item], metrics: Sequence[Metric], headline: str, *,
         span=(min(start for start, _ in spans), max(end for _, end in spans)) if spans else None,
         tokens=(sum(sample.tokens[0] for sample in samples), sum(sample.tokens[1] for sample in samples)),
         trace=_trace(samples, headline),
+        outcomes=[outcome for sample in samples for outcome in sample.outcomes],
     )

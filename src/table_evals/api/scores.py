@@ -118,6 +118,7 @@ class Item:
     tokens: tuple[int, int] = (0, 0)  # read and written
     right: Sequence[bool | None] = ()  # each turn's answer, by the corrected rule. None where that leaves it out
     trace: str = ""  # more for a reader, such as a plan or an agent's steps
+    outcomes: Sequence[object] = ()  # what the method returned for each sample of an episode, on its first item
 
 
 def covered_time(spans: Iterable[tuple[float, float] | None]) -> float:

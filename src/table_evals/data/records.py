@@ -1,7 +1,7 @@
 """Reads JSON, JSON Lines and YAML as people save them, and names the line of a fault."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,25 @@ def json_records(text: str, where: object, **options: Any) -> list[tuple[str, Js
         if not isinstance(value, dict):
             raise InputError(f"{place}: expected a JSON object, but found {str(value)[:60]!r}.")
     return placed
+
+
+def table_records(path: Path, where: object) -> list[tuple[str, JsonObject]]:
+    """Return each row of a CSV file or of a workbook's first sheet, by the header's names, with its place."""
+    from table_evals.tables.readers import read_tables
+
+    header, *rows = read_tables(path, holds_records=True)[0].rows
+    return [(f"{where}, row {number}", dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
+
+
+def with_plain_keys(placed: Iterable[tuple[str, JsonObject]]) -> list[tuple[str, JsonObject]]:
+    """Return records with their keys trimmed and in lower case."""
+    return [(place, {key.strip().lower(): value for key, value in record.items()}) for place, record in placed]
+
+
+def read_records(path: Path) -> list[tuple[str, JsonObject]]:
+    """Return the records of a JSON file or of a table, `with_plain_keys`."""
+    is_json = path.suffix.lower().startswith(".json")
+    return with_plain_keys(json_records(read_text(path), path) if is_json else table_records(path, path))
 
 
 def read_json(path: Path) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from table_evals.runs import signature, variants
+from table_evals.runs import variants
 from table_evals.runs.identity import MODEL_SETTINGS, differences
 from table_evals.runs.result import Result
 
@@ -28,7 +28,7 @@ class Unlike:
 
 def unlike(results: Sequence[Result], but: Collection[str] = ()) -> Unlike:
     """Return what differs among some results, other than the fields in `but`."""
-    signed = [signature.read(result.signature) for result in results]
+    signed = [result.signed for result in results]
     if len({"made_by" in fields for fields in signed}) > 1:
         return Unlike(test=[_AUTHORS], settings=[])
     found = {name: words for name, words in differences(*signed).items() if name not in but}

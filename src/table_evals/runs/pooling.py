@@ -25,7 +25,7 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
     absent = list(dict.fromkeys(task for result in results for task in result.absent if task in lacking))
     if not definition.pooling or not parts or len(parts) + len(absent) < 2:
         return None
-    signed = [signature.read(part.signature) for part in parts]
+    signed = [part.signed for part in parts]
     names = set().union(*signed) - {"task", "data", "items", "examples"}
     if "made_by" in signed[0] and definition.pooling.part:
         names.discard(definition.pooling.part)

@@ -9,7 +9,7 @@ from table_evals.data.records import json_records, read_text
 from table_evals.errors import InputError
 from table_evals.runs import signature
 from table_evals.runs.identity import Identity
-from table_evals.runs.result import Result
+from table_evals.runs.result import AS_RUN, Rescored, Result
 
 
 def _predictions(path: Path) -> dict[str, object]:
@@ -24,12 +24,18 @@ def _predictions(path: Path) -> dict[str, object]:
     return dict(pairs)
 
 
-def read_predictions(path: Path, task: str, data: Path | None = None) -> Result:
+def _usual_value(task: Task) -> dict[str, object]:
+    rescoring = task.definition.rescoring
+    return {rescoring.option: getattr(task.options, rescoring.option)} if rescoring else {}
+
+
+def read_predictions(path: Path, task: str, data: Path | None = None, rescored: Rescored = AS_RUN) -> Result:
     """An item with no prediction scores 0. `data` is the option of that name, for a task that reads a folder."""
     options = {"data": str(data)} if data else {}
     loaded = Task.named(task, options)
     predictions = _predictions(path)
-    items = [item for one in loaded.questions for item in grade_predictions(loaded.definition, one, predictions)]
+    questions = [loaded.definition.rescored(question, rescored) for question in loaded.questions]
+    items = [item for one in questions for item in grade_predictions(loaded.definition, one, predictions)]
     known = {item.id for item in items}
     if known.isdisjoint(predictions):
         raise InputError(f"No id in {path} is one of {task}'s, which look like {items[0].id!r}. Check --task.")
@@ -37,6 +43,7 @@ def read_predictions(path: Path, task: str, data: Path | None = None) -> Result:
         "task": task,
         "made_by": "a file of predictions",
         "data": loaded.method.revision,
+        **_usual_value(loaded),
         "scorers": signature.rule_sets(loaded.definition)["scorers"],
         "items": signature.items(list(known)),
     }
@@ -50,6 +57,8 @@ def read_predictions(path: Path, task: str, data: Path | None = None) -> Result:
         spec=loaded.spec,
         options=options,
     )
+    result.note_rescoring(rescored)
+    result.note_data(loaded.method.revision)
     if missing := [item.id for item in items if item.id not in predictions]:
         result.unpredicted = len(missing)
         result.warn(f"{len(missing):,} of {len(items):,} items have no prediction, and score 0 ({some(missing)}).")

@@ -16,7 +16,7 @@ from table_evals.runs import plans, variants
 from table_evals.runs.logs import Log, find_logs, unfinished
 from table_evals.runs.rescoring import read_logs
 from table_evals.runs.responses import RECORD_FILES, read_hint, read_responses, readers
-from table_evals.runs.result import Result, by_run
+from table_evals.runs.result import AS_RUN, Rescored, Result, by_run
 
 log = logging.getLogger(__name__)
 
@@ -106,6 +106,7 @@ def read(
     tier: Sequence[str] | str | None = None,
     table_format: Sequence[str] | str | None = None,
     subset: str | None = None,
+    rescored: Rescored = AS_RUN,
 ) -> list[Result]:
     """Read runs, response files, archives and folders of them. `PATH::TEXT` keeps the results that TEXT names."""
     tiers = _each(tier, len(paths), "tier")
@@ -131,14 +132,16 @@ def read(
             results += (
                 r
                 for label, file in files
-                for r in read_responses(label, file, hints)
+                for r in read_responses(label, file, hints, rescored)
                 if wanted in r.source[len(name) :] + r.model
             )
         if len(logs) + len(results) == before:
             raise InputError(f"Nothing in {name} matches {wanted!r}.")
         for label in (name, *(result.source for result in results)):
             order.setdefault(label, len(order))
-    results = read_logs(logs) + results
+    results = read_logs(logs, rescored) + results
+    for result in results:
+        result.note_rescoring(rescored)
     if not results:
         raise InputError(f"{', '.join(sources)}: no item was run.")
     return tell_apart(sorted(results, key=lambda result: (order[result.source], result.step or 0)))

@@ -1,7 +1,6 @@
 """Scores sample logs again, under today's rules, and says what a result lacks."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +9,7 @@ from table_evals.api import Definition, Item, Transcript
 from table_evals.api.grading import cautions, grade
 from table_evals.runs import seals, signature, usage
 from table_evals.runs.logs import Log
-from table_evals.runs.result import Result
+from table_evals.runs.result import AS_RUN, Rescored, Result
 from table_evals.runs.shards import Found, Sweep, sweeps_of
 
 
@@ -22,11 +21,11 @@ class _Graded:
     is_intact: bool
 
 
-def _graded(found: Log) -> Iterator[_Graded]:
+def _graded(found: Log, rescored: Rescored) -> Iterator[_Graded]:
     for sample in found.samples():
         yield _Graded(
             definition=sample.definition,
-            items=grade(sample.definition, sample.question, sample.transcript),
+            items=grade(sample.definition, sample.definition.rescored(sample.question, rescored), sample.transcript),
             transcript=sample.transcript,
             is_intact=seals.is_intact(sample.line["doc"], sample.recording),
         )
@@ -72,11 +71,11 @@ def _note_verdicts(result: Result, transcripts: Sequence[Transcript[Any]], field
         fields.pop("judge_prompt", None)
 
 
-def _result(sweep: Sweep) -> Result | None:
+def _result(sweep: Sweep, rescored: Rescored) -> Result | None:
     """Score one task's log, or merge its shards."""
     logs = [found.log for found in sweep]
     first = logs[0]
-    graded = {one.items[0].id: one for found in logs for one in _graded(found)}
+    graded = {one.items[0].id: one for found in logs for one in _graded(found, rescored)}
     if not graded:
         return None
     transcripts = [one.transcript for one in graded.values()]
@@ -106,20 +105,19 @@ def _result(sweep: Sweep) -> Result | None:
         result.warn(
             f"{first.task}: samples that fail their checksum, so were changed after the run: {result.altered:,}."
         )
-    if re.search("unpinned|partial", fields.get("data", "")):
-        result.notes.append(f"The data is not the whole pinned release ({fields['data']}).")
+    result.note_data(fields.get("data", ""))
     _note_rules(result, fields)
     _note_verdicts(result, transcripts, fields)
     result.identity = replace(first.identity, signature=signature.write(fields))
     return result
 
 
-def read_logs(found: Sequence[tuple[str, Log]]) -> list[Result]:
+def read_logs(found: Sequence[tuple[str, Log]], rescored: Rescored = AS_RUN) -> list[Result]:
     """Return a result per task. Each log comes with the path that the user gave for it."""
     results = []
     empty = []  # an empty shard is in order, but an empty log of a whole task is one that was never filled
     for sweep in sweeps_of([Found(*pair) for pair in found]):
-        if result := _result(sweep):
+        if result := _result(sweep, rescored):
             results.append(result)
         elif not sweep[0].log.shard:
             empty.append(sweep[0].log)

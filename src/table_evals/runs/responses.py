@@ -2,20 +2,19 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
-from table_evals.api import Definition, registry
+from table_evals.api import Answer, Definition, Item, Question, registry
 from table_evals.api.grading import mark
+from table_evals.api.transcripts import Verdict
 from table_evals.api.upstream import Hints, ResponseFile, Upstream
 from table_evals.data.archives import gunzip, is_archive, members
 from table_evals.data.files import JsonObject
-from table_evals.data.records import json_records, read_text
+from table_evals.data.records import json_records, read_text, table_records, with_plain_keys
 from table_evals.errors import InputError, choose
 from table_evals.runs import signature
 from table_evals.runs.identity import Identity
-from table_evals.runs.result import Result
-from table_evals.tables.readers import read_tables
+from table_evals.runs.result import AS_RUN, Rescored, Result
 from table_evals.tables.text import decode
 
 log = logging.getLogger(__name__)
@@ -57,7 +56,7 @@ def _unclaimed(file: ResponseFile) -> InputError:
     return InputError(f"{file.source} holds no replies that can be scored. Its keys: {keys}. {advice}")
 
 
-def _result(file: ResponseFile) -> Result:
+def _result(file: ResponseFile, rescored: Rescored) -> Result:
     claimants = [(definition, reader) for definition, reader in readers() if _claims(definition, reader, file)]
     if not claimants:
         raise _unclaimed(file)
@@ -65,7 +64,11 @@ def _result(file: ResponseFile) -> Result:
         names = " and of ".join(definition.name for definition, _ in claimants)
         raise InputError(f"{file.source} has the keys of {names}. Remove the keys that are not its own.")
     ((definition, reader),) = claimants
-    imported = reader.read(file, partial(mark, definition))
+
+    def marked(question: Question, answers: Sequence[Answer], verdicts: Sequence[Verdict]) -> list[Item]:
+        return mark(definition, definition.rescored(question, rescored), answers, verdicts)
+
+    imported = reader.read(file, marked)
     ids = [item.id for item in imported.items]
     fields = {"task": imported.task, "made_by": "the authors' scripts", **signature.rule_sets(definition)}
     result = Result(
@@ -87,28 +90,21 @@ def _result(file: ResponseFile) -> Result:
     return result
 
 
-def _from_records(
+def _file(
     source: str, name: str, placed: Sequence[tuple[str, JsonObject]], hints: Hints, table: Path | None = None
-) -> Result:
-    records = [(place, {key.strip().lower(): value for key, value in record.items()}) for place, record in placed]
+) -> ResponseFile:
+    records = with_plain_keys(placed)
     if not records:
         raise InputError(f"{source} is empty: it holds no record.")
     keys = {key for _, record in records[:100] for key in record}
-    return _result(ResponseFile(source=source, name=name, records=records, keys=keys, hints=hints, table=table))
+    return ResponseFile(source=source, name=name, records=records, keys=keys, hints=hints, table=table)
 
 
-def _from_text(source: str, name: str, text: str, hints: Hints) -> Result:
-    return _from_records(source, name, json_records(text, source, torn_end=True), hints)
+def _from_text(source: str, name: str, text: str, hints: Hints) -> ResponseFile:
+    return _file(source, name, json_records(text, source, torn_end=True), hints)
 
 
-def _from_table(source: str, path: Path, hints: Hints) -> Result:
-    header, *rows = read_tables(path, holds_records=True)[0].rows
-    placed = [(f"{source}, row {number}", dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
-    return _from_records(source, path.name, placed, hints, path)
-
-
-def read_responses(source: str, path: Path, hints: Hints) -> Iterator[Result]:
-    """Yield the result of a file, or of each file in an archive. `source` names it in messages."""
+def _files(source: str, path: Path, hints: Hints) -> Iterator[ResponseFile]:
     if is_archive(path):
         found = sorted(members(path, lambda name: name.suffix.lower() in RECORD_FILES))
         if not found:
@@ -116,7 +112,12 @@ def read_responses(source: str, path: Path, hints: Hints) -> Iterator[Result]:
         for name, data in found:
             yield _from_text(f"{source}::{name}", name.name, decode(data, f"{source}::{name}"), hints)
     elif path.suffix.lower() in _TABLE_FILES:
-        yield _from_table(source, path, hints)
+        yield _file(source, path.name, table_records(path, source), hints, path)
     else:
         text = decode(gunzip(path), path) if path.suffix.lower() == ".gz" else read_text(path)
         yield _from_text(source, path.name, text, hints)
+
+
+def read_responses(source: str, path: Path, hints: Hints, rescored: Rescored = AS_RUN) -> Iterator[Result]:
+    """Yield the result of a file, or of each file in an archive. `source` names it in messages."""
+    return (_result(file, rescored) for file in _files(source, path, hints))

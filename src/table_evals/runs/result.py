@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import MappingProxyType
 
 from table_evals.api import Definition, Item, Metric, TaskSpec
 from table_evals.api.judging import UNSCORED
 from table_evals.api.repeats import SPREAD
+from table_evals.runs import signature
 from table_evals.runs.identity import Identity
 from table_evals.runs.usage import Usage
 from table_evals.runtime.episode import LOST
@@ -17,6 +19,14 @@ log = logging.getLogger(__name__)
 
 
 LOSSES = (*LOST, "unfinished", UNSCORED)  # the counts of items that score 0 with no answer weighed
+
+Rescored = Mapping[str, float]  # values of the options of `Rescoring`, by name
+AS_RUN: Rescored = MappingProxyType({})
+
+
+def is_pinned(revision: str) -> bool:
+    """Say whether a signature's `data` is a whole release, as it was published."""
+    return "unpinned" not in revision and "partial" not in revision
 
 
 def losses(items: Sequence[Item]) -> list[str]:
@@ -60,6 +70,11 @@ class Result:
     def signature(self) -> str:
         return self.identity.signature
 
+    @property
+    def signed(self) -> dict[str, str]:
+        """The fields of its signature."""
+        return signature.read(self.signature)
+
     @cached_property
     def mark(self) -> str:
         """What must be shown wherever its score is. Empty if nothing."""
@@ -100,6 +115,17 @@ class Result:
         """The main metric under each rule set."""
         judge = self.definition.judge
         return judge.headline if judge and self.is_judged else self.definition.headline
+
+    def note_data(self, revision: str) -> None:
+        if not is_pinned(revision):
+            self.notes.append(f"The data is not the whole pinned release ({revision}).")
+
+    def note_rescoring(self, values: Rescored) -> None:
+        """Sign the value under which its items were scored, where `score` was given one."""
+        rescoring = self.definition.rescoring
+        if rescoring and rescoring.option in values:
+            fields = {**self.signed, rescoring.option: values[rescoring.option]}
+            self.identity = replace(self.identity, signature=signature.write(fields))
 
     def warn(self, note: str) -> None:
         self.notes.append(note)

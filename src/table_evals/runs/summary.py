@@ -89,13 +89,24 @@ def groups(result: Result) -> dict[str, dict[str, list[int]]]:
     return {facet: {label: members[label] for label in sorted(members, key=order)} for facet, members in found.items()}
 
 
+def _divisible(items: Sequence[Item], metrics: Sequence[Metric], facet: str) -> Sequence[Metric]:
+    """A cost that is counted once for an episode cannot be shared among the groups of its items."""
+    costs = [metric for metric in metrics if metric.kind not in ("score", "share")]
+    of_episodes = [cost for cost in costs if any(cost.name not in item.scores for item in items)]
+    if not of_episodes:
+        return metrics
+    parts = {(item.cluster, str(item.facets.get(facet))) for item in items}
+    splits_them = len(parts) > len({item.cluster for item in items})
+    return [metric for metric in metrics if not (splits_them and metric in of_episodes)]
+
+
 def summarise(result: Result) -> Summary:
     items, metrics = result.items, result.metrics
     pooled = samples(items, [metric for metric in metrics if metric.kind in ("score", "share")], result.stratum)
 
-    def figures(indices: Sequence[int], whole: bool) -> Figures:
+    def figures(indices: Sequence[int], whole: bool, shown: Sequence[Metric]) -> Figures:
         found, chosen = {}, np.array(indices)
-        for metric in metrics:
+        for metric in shown:
             if metric.name not in pooled:
                 found[metric.name] = Estimate(aggregate([items[index] for index in indices], metric), 0)
                 continue
@@ -107,10 +118,11 @@ def summarise(result: Result) -> Summary:
     breakdowns = {}
     for facet, members in groups(result).items():
         if len(members) <= MOST_GROUPS:
-            breakdowns[facet] = {label: figures(indices, False) for label, indices in members.items()}
+            shown = _divisible(items, metrics, facet)
+            breakdowns[facet] = {label: figures(indices, False, shown) for label, indices in members.items()}
         elif (note := f"`{facet}` has more than {MOST_GROUPS} values, so it is not a breakdown.") not in result.notes:
             result.notes.append(note)
-    return Summary(result, figures(range(len(items)), True), breakdowns, len({item.cluster for item in items}))
+    return Summary(result, figures(range(len(items)), True, metrics), breakdowns, len({item.cluster for item in items}))
 
 
 def paper_table(summary: Summary) -> dict[str, dict[str, float]]:
