@@ -10,7 +10,6 @@ from table_evals.data.files import JsonObject
 from table_evals.data.source import no_downloads
 from table_evals.errors import TableEvalsError
 from table_evals.report.scores import abridged
-from table_evals.runs import signature
 from table_evals.runs.result import Result
 from table_evals.runs.tables_at_hand import table_options, task_of
 from table_evals.tables.table import TableError
@@ -34,7 +33,7 @@ def _task_at_hand(result: Result) -> Task | None:
         return None
     with no_downloads(), suppress(TableEvalsError, TableError, OSError):
         task = task_of(result.definition, result.spec, result.options)
-        if task.method.corpus.pinned or signature.read(result.signature).get("data") == task.method.revision:
+        if task.method.corpus.pinned or result.signed.get("data") == task.method.revision:
             return task
     return None
 
@@ -71,7 +70,7 @@ def collect(results: Sequence[Result]) -> JsonObject:
     finders: dict[str, Callable[[Item], str]] = {}
     items = []
     for number, result in enumerate(results):
-        data = signature.read(result.signature).get("data")
+        data = result.signed.get("data")
         params = result.spec and result.spec.params
         key = repr((result.benchmark, params, data, table_options(result.definition, result.options)))
         find = finders[key] = finders.get(key) or _table_finder(result)

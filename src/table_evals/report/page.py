@@ -37,6 +37,8 @@ def write_report(results: Sequence[Result], path: Path) -> Scores:
         charts=charts,
         grid=grid(scores),
         papers=papers,
+        published=sections.published(scores),
+        analyses=sections.tables(scores.findings),
         breakdowns=list(sections.breakdowns(scores)),
         accounts=list(sections.accounts(scores)),
         items=_packed(json.dumps(browser_data.collect(results), separators=(",", ":")).encode()),

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from table_evals.api.analyses import Cell, Finding
 from table_evals.data.files import JsonObject
-from table_evals.runs import signature, variants
+from table_evals.report import findings
+from table_evals.runs import variants
 from table_evals.runs.comparability import Unlike, unlike_in_a_column
 from table_evals.runs.pooling import pools
 from table_evals.runs.result import Result, by_run, losses
@@ -21,6 +23,7 @@ from table_evals.tables.spreadsheet import as_text
 
 _LATEX_SIGNS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"})
 _DETAILED = 3  # with more results than this, breakdowns are shown only when asked for
+_MOST_ROWS = 25  # of an analysis, unless all are asked for
 # Beside a score, each with a footnote. Both are ASCII, for any terminal and any LaTeX.
 MARKED = "*"
 UNLIKE = "!"
@@ -31,11 +34,12 @@ PARTIAL = "partial"  # in place of a headline
 class Scores:
     tasks: list[Summary]
     pooled: dict[tuple[str, str], Summary]  # the tasks of a benchmark that pools them, by the run's name and its own
+    asked_for: Sequence[Finding] = ()  # findings that a flag added
 
     @classmethod
-    def of(cls, results: Sequence[Result]) -> "Scores":
+    def of(cls, results: Sequence[Result], asked_for: Sequence[Finding] = ()) -> "Scores":
         pooled = {(name, pool.benchmark): pool for name, mine in by_run(results).items() for pool in pools(mine)}
-        return cls(list(map(summarise, results)), {key: summarise(pool) for key, pool in pooled.items()})
+        return cls(list(map(summarise, results)), {key: summarise(pool) for key, pool in pooled.items()}, asked_for)
 
     @property
     def headlines(self) -> list[Summary]:
@@ -57,6 +61,11 @@ class Scores:
         results = [summary.result for summary in (*self.tasks, *self.pooled.values())]
         found = {result: variants.drop(result, results) for result in results}
         return {result: drop for result, drop in found.items() if drop}
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The benchmarks' analyses of these results, and then those that were asked for."""
+        return [*findings.analyses([summary.result for summary in self.tasks]), *self.asked_for]
 
     def not_comparable(self, result: Result) -> list[str]:
         """Return what keeps a result from being compared with the others in its column."""
@@ -102,6 +111,21 @@ def _drop_and_cost(scores: Scores, summary: Summary) -> JsonObject:
     return found
 
 
+def _beyond_the_scores(scores: Scores, summary: Summary) -> JsonObject:
+    result = summary.result
+    found: JsonObject = {}
+    rescoring = result.definition.rescoring
+    if rescoring and rescoring.option in result.signed:
+        found[rescoring.option] = float(result.signed[rescoring.option])
+    own = [findings.as_json(finding) for finding in scores.findings if result in finding.about]
+    if own:
+        found["analyses"] = own
+    published = findings.published_json(scores.headline_of(summary))
+    if published:
+        found["published"] = published
+    return found
+
+
 def to_json(scores: Scores) -> str:
     lines = []
     for summary in scores.tasks:
@@ -116,7 +140,7 @@ def to_json(scores: Scores) -> str:
         line |= summary.overall.to_json() | {"clusters": summary.clusters, "step": result.step}
         line |= {
             "signature": result.signature,
-            "judge": signature.read(result.signature).get("judge"),
+            "judge": result.signed.get("judge"),
             "notes": result.notes,
             "weights": dict(result.identity.weights),
             "mark": result.mark,
@@ -129,7 +153,7 @@ def to_json(scores: Scores) -> str:
                 facet: {k: f.to_json() for k, f in parts.items()} for facet, parts in summary.breakdowns.items()
             }
         }
-        line |= _drop_and_cost(scores, summary)
+        line |= _drop_and_cost(scores, summary) | _beyond_the_scores(scores, summary)
         table = paper_table(headline)
         if table:
             line["paper_table"] = table
@@ -189,6 +213,8 @@ def _models_by_benchmarks(scores: Scores, cell: Callable[[Estimate], str]) -> tu
 
 
 def _marked(figures: Figures, metric: str) -> str:
+    if metric not in figures.metrics:
+        return "-"
     return show(figures.metrics[metric]) + (f" {MARKED}" if figures.lost_items else "")
 
 
@@ -270,6 +296,25 @@ def _paper_blocks(summary: Summary) -> list[str]:
     ]
 
 
+def cell_text(cell: Cell) -> str:
+    """Return a cell of a finding as it is shown."""
+    if isinstance(cell, Estimate):
+        return show(cell)
+    if isinstance(cell, float):
+        return f"{cell:.4f}"
+    return "-" if cell is None else str(cell)
+
+
+def finding_text(finding: Finding, most_rows: int | None = None) -> str:
+    """Return a finding for a terminal."""
+    rows = [list(map(cell_text, row)) for row in finding.rows[:most_rows]]
+    notes = list(finding.notes)
+    if len(rows) < len(finding.rows):
+        notes.insert(0, f"{len(finding.rows) - len(rows):,} more rows are shown with --breakdowns.")
+    table = [plain_table(rows, list(map(printable, finding.headers)))] if rows else []
+    return "\n".join([printable(finding.title), *table, *map(printable, notes)])
+
+
 def to_text(scores: Scores, breakdowns: bool = False) -> str:
     blocks = []
     for summary in scores.tasks:
@@ -280,6 +325,9 @@ def to_text(scores: Scores, breakdowns: bool = False) -> str:
         blocks += _paper_blocks(summary)
     if len(scores.tasks) > 1 or scores.pooled:
         blocks += filter(None, (overview(scores), caveats(scores)))
+    blocks += (finding_text(finding, None if breakdowns else _MOST_ROWS) for finding in scores.findings)
+    blocks += map(finding_text, findings.published(scores.headlines, with_groups=breakdowns))
+    blocks += filter(None, [printable("\n".join(findings.not_published(scores.headlines)))])
     return "\n\n".join(blocks) + "\n"
 
 

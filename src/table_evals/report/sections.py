@@ -2,17 +2,18 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
 
+from table_evals.api.analyses import Finding
 from table_evals.api.repeats import SPREAD
 from table_evals.api.reporting import PaperTable, Ranking
 from table_evals.api.scores import aggregate
 from table_evals.data.files import JsonObject
+from table_evals.report import findings
 from table_evals.report.browser_data import disagree
-from table_evals.report.scores import MARKED, Scores
-from table_evals.runs import signature
+from table_evals.report.scores import MARKED, Scores, cell_text
 from table_evals.runs.result import Result
 from table_evals.runs.summary import Figures, Summary, group_order, natural, paper_table
 from table_evals.scoring.rules import RULES
@@ -147,7 +148,7 @@ def _heat_map(summary: Summary, metric: str, grid: tuple[str, str]) -> Section:
 
 def _why_not_ranked(summary: Summary, scores: Scores, ranking: Ranking) -> str | None:
     parts = [one.result for one in scores.tasks if scores.headline_of(one) is summary]
-    return ranking.obstacle(summary.overall.n, [signature.read(part.signature) for part in parts])
+    return ranking.obstacle(summary.overall.n, [part.signed for part in parts])
 
 
 def _paper_run(summary: Summary, scores: Scores, layout: PaperTable) -> Section:
@@ -187,6 +188,26 @@ def papers(scores: Scores) -> Iterator[Section]:
             runs = [_paper_run(summary, scores, layout) for summary in summaries]
             ranked = _ranked(runs, layout.ranking) if layout.ranking else {"ranking": []}
             yield {"name": name, "title": definition.title or name, "layout": layout, "runs": runs, **ranked}
+
+
+def tables(found: Iterable[Finding]) -> list[Section]:
+    """Return findings as the page shows them. A row of the user's own stands out."""
+    return [
+        {
+            "title": finding.title,
+            "headers": finding.headers,
+            "rows": [{"cells": list(map(cell_text, row)), "own": row[-1] == findings.YOURS} for row in finding.rows],
+            "notes": finding.notes,
+        }
+        for finding in found
+    ]
+
+
+def published(scores: Scores) -> list[Section]:
+    """A benchmark that ranks its runs in a chart needs no table of the same scores."""
+    layouts = ((summary, summary.result.definition.paper_table) for summary in scores.headlines)
+    uncharted = [summary for summary, layout in layouts if not (layout and layout.ranking)]
+    return tables(findings.published(uncharted, with_groups=True))
 
 
 def accounts(scores: Scores) -> Iterator[Section]:

@@ -1,0 +1,69 @@
+"""Finds the published scores that a result may stand beside, and says how its protocol differs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from table_evals.api.analyses import PublishedScore, Signed
+from table_evals.runs.result import Result, is_pinned
+
+_WAYS = ("method", "shots", "repeats")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Beside:
+    scores: Sequence[PublishedScore] = ()
+    differences: Sequence[str] = ()
+    obstacle: str = ""  # why no score is shown
+
+
+def _obstacle(result: Result, whole: int) -> str:
+    signed = result.signed
+    if result.gaps:
+        return "the run is partial"
+    count = len(result.items) - result.unpredicted
+    if count != whole:
+        return f"it has {count:,} items, and the whole set has {whole:,}"
+    if not result.is_pooled and len({item.id for item in result.items}) < whole:
+        return "some of its items are there twice"
+    if not is_pinned(signed.get("data", "")):
+        return "its data is not the whole pinned release"
+    if "data" not in signed and "made_by" not in signed:
+        return "its settings are unknown"
+    if "perturb" in signed:
+        return "its tables were perturbed"
+    return ""
+
+
+def _has_setting(signed: Signed, setting: str) -> bool:
+    name, _, value = setting.partition("=")
+    return not setting or signed.get(name) == value
+
+
+def _shared_differences(result: Result) -> list[str]:
+    signed = result.signed
+    found = []
+    if "made_by" in signed:
+        found.append(f"Its replies come from {signed['made_by']}, so how the model was asked is not known.")
+    ways = [f"{name}={signed[name]}" for name in _WAYS if name in signed]
+    if ways:
+        found.append(f"It was asked with {', '.join(ways)}.")
+    if result.mark:
+        found.append(f"Its score is marked: {result.mark}.")
+    return found
+
+
+def beside(result: Result) -> Beside | None:
+    """Return what to show beside a result, or None if nothing is published for its task."""
+    published = result.definition.published
+    if published is None or result.task not in published.items:
+        return None
+    obstacle = _obstacle(result, published.items[result.task])
+    if obstacle:
+        return Beside(obstacle=obstacle)
+    of_its_task = [score for score in published.scores() if score.task == result.task]
+    scores = [score for score in of_its_task if _has_setting(result.signed, score.setting)]
+    if not scores:
+        settings = dict.fromkeys(score.setting for score in of_its_task)
+        return Beside(obstacle=f"there are some only for {', '.join(settings)}")
+    differences = [*_shared_differences(result), *published.differences(result.signed), published.caveat]
+    return Beside(scores=scores, differences=list(filter(None, differences)))
