@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from table_evals import __version__
-from table_evals.cli import data, generate, results, run, tasks
+from table_evals.cli import data, generate, rescoring, results, run, tasks
 from table_evals.errors import TableEvalsError
 from table_evals.tables.table import TableError
 
@@ -27,6 +27,8 @@ def parser(command: str | None = None) -> argparse.ArgumentParser:
         module.add_to(commands)
     if command in (None, "run"):
         run.add_options(commands.choices["run"])
+    if command in (None, "score"):
+        rescoring.add_to(commands.choices["score"])
     return top
 
 

@@ -3,9 +3,12 @@
 import argparse
 import json
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from table_evals.cli import rescoring
 from table_evals.cli.run import add_verdicts, require_backend
 from table_evals.errors import InputError
 from table_evals.options import Options, ProtocolOptions
@@ -47,6 +50,7 @@ def add_to(commands: Any) -> None:
     score.add_argument("--breakdowns", action="store_true", help="show every breakdown in the terminal")
     score.add_argument("--task", help="PATH is a file of `id` and `prediction` records for this task")
     score.add_argument("--data", type=Path, help="with --task: the folder of a task that reads your own data")
+    score.add_argument("--labels", type=Path, help="a file of your `id` and `label`, to compare with the judge")
     score.add_argument("--out", type=Path, help="write to this file")
 
     compare = commands.add_parser("compare", help="the paired difference between two runs")
@@ -84,13 +88,14 @@ def add_to(commands: Any) -> None:
     prompts.set_defaults(handler=_prompts)
 
 
-def _read(arguments: argparse.Namespace, paths: list[str]) -> list["Result"]:
+def _read(arguments: argparse.Namespace, rescored: Mapping[str, float]) -> list["Result"]:
     from table_evals.runs.reading import read
 
-    return read(paths, tier=arguments.tier, table_format=arguments.table_format, subset=arguments.subset)
+    hints = {"tier": arguments.tier, "table_format": arguments.table_format, "subset": arguments.subset}
+    return read(arguments.paths, **hints, rescored=rescored)
 
 
-def _predictions(arguments: argparse.Namespace) -> list["Result"]:
+def _predictions(arguments: argparse.Namespace, rescored: Mapping[str, float]) -> list["Result"]:
     from table_evals.api import registry
     from table_evals.runs.predictions import read_predictions
     from table_evals.runs.reading import tell_apart
@@ -104,20 +109,47 @@ def _predictions(arguments: argparse.Namespace) -> list["Result"]:
     paths = [Path(path).expanduser() for path in arguments.paths]
     if folders := [path for path in paths if path.is_dir()]:
         raise InputError(f"--task is for files of predictions, and {folders[0]} is a folder. A run needs no --task.")
-    return tell_apart([read_predictions(path, arguments.task, arguments.data) for path in paths])
+    return tell_apart([read_predictions(path, arguments.task, arguments.data, rescored) for path in paths])
+
+
+def _written(arguments: argparse.Namespace, results: list["Result"]) -> str:
+    from table_evals.report import grid, scores
+    from table_evals.runs.agreement import agreement
+
+    if arguments.labels and arguments.format not in ("text", "json"):
+        raise InputError(f"--labels has no {arguments.format} form. Leave that flag out, or use --json.")
+    figures = scores.Scores.of(results, agreement(results, arguments.labels.expanduser()) if arguments.labels else ())
+    writers = {"json": scores.to_json, "csv": scores.to_csv, "markdown": scores.to_markdown, "latex": scores.to_latex}
+    if arguments.format in writers:
+        return writers[arguments.format](figures)
+    ways = grid.grid(figures)
+    return scores.to_text(figures, arguments.breakdowns) + (f"\n{grid.to_text(ways)}\n" if ways else "")
+
+
+def _curves(arguments: argparse.Namespace, option: str, by_value: list[list["Result"]]) -> str:
+    from table_evals.report import findings, scores
+    from table_evals.runs.summary import summarise
+
+    if arguments.format == "text" and not arguments.labels:
+        curves = (findings.curve(option, list(map(summarise, same))) for same in zip(*by_value, strict=True))
+        return "\n\n".join(map(scores.finding_text, curves)) + "\n"
+    if arguments.format == "json":
+        return "".join(_written(arguments, results) for results in by_value)
+    every = [result for results in by_value for result in results]
+    return _written(arguments, [replace(one, model=f"{one.model} ({option} {one.signed[option]})") for one in every])
 
 
 def _score(arguments: argparse.Namespace) -> None:
     from table_evals.data.files import write_text
-    from table_evals.report import grid, scores
 
-    figures = scores.Scores.of(_predictions(arguments) or _read(arguments, arguments.paths))
-    writers = {"json": scores.to_json, "csv": scores.to_csv, "markdown": scores.to_markdown, "latex": scores.to_latex}
-    if arguments.format in writers:
-        text = writers[arguments.format](figures)
-    else:
-        ways = grid.grid(figures)
-        text = scores.to_text(figures, arguments.breakdowns) + (f"\n{grid.to_text(ways)}\n" if ways else "")
+    def read(rescored: Mapping[str, float]) -> list["Result"]:
+        return _predictions(arguments, rescored) or _read(arguments, rescored)
+
+    asked = rescoring.wanted(arguments)
+    by_value = rescoring.at_each_value(read, asked) if asked else [read({})]
+    text = (
+        _curves(arguments, asked.option, by_value) if asked and len(by_value) > 1 else _written(arguments, by_value[0])
+    )
     if arguments.out:
         write_text(arguments.out, text)
     else:
@@ -142,7 +174,7 @@ def _report(arguments: argparse.Namespace) -> None:
 
     if arguments.out.is_dir():
         raise InputError(f"--out {arguments.out} is a folder. Name a file, such as {arguments.out / 'report.html'}.")
-    write_report(_read(arguments, arguments.paths), arguments.out)
+    write_report(_read(arguments, {}), arguments.out)
     print(f"Wrote {arguments.out}")
 
 
