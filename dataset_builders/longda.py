@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from table_evals.api import Built, Corpus, Question, Turn
 from table_evals.api.datasets import to_dataset
+from table_evals.api.questions import Facet
 from table_evals.data.files import blob_id, digest, once, write_text
 from table_evals.data.records import read_text
 from table_evals.data.source import Source
@@ -89,6 +90,10 @@ class Block(Question):
 
     def golds(self) -> list[Gold]:
         return [Gold(turn.gold, self.tolerance) for turn in self.turns]
+
+    def item_facets(self, place: int) -> Mapping[str, Facet]:
+        is_single = self.queries[place].answer_structure.strip() == "single_number"
+        return {**self.facets, "answer_structure": "single_number" if is_single else "list"}
 
     def item_ids(self) -> list[str]:
         return [query.id for query in self.queries]

@@ -1,13 +1,17 @@
 """LongDA's definition: all surveys, or one, scored number by number within a tolerance."""
 
 import os
+from dataclasses import replace
 
 from table_evals.api import Asked, Breakdowns, Datasets, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api.analyses import Rescoring
 from table_evals.api.datasets import ONE_SPLIT
 from table_evals.api.definition import ModelChoice
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.longda.agent import config
 from table_evals.benchmarks.longda.method import GENERATION, Agent, AgentOptions
+from table_evals.benchmarks.longda.published import PUBLISHED
+from table_evals.benchmarks.longda.tool_use import tool_use
 from table_evals.benchmarks.longda.upstream import UPSTREAM
 from table_evals.data import golds
 from table_evals.dataset_builders import longda as builder
@@ -92,7 +96,14 @@ DEFINITION = Definition(
         build=builder.build,
         card=package_folder("dataset_builders") / "cards" / "longda.md",
     ),
-    breakdowns=Breakdowns(columns=["coverage", "steps", "tokens", "runtime"]),
+    breakdowns=Breakdowns(order=["single_number"], columns=["coverage", "steps", "tokens", "runtime"]),
+    analyses=[tool_use],
+    rescoring=Rescoring(
+        option="tolerance",
+        curve=(0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2),  # as in the paper
+        apply=lambda block, tolerance: replace(block, tolerance=tolerance),
+    ),
+    published=PUBLISHED,
     upstream=UPSTREAM,
     default_model=_configured_model,
 )

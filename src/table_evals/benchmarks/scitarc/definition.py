@@ -3,8 +3,10 @@
 from table_evals.api import Asked, Breakdowns, Datasets, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
 from table_evals.api.datasets import ONE_SPLIT
 from table_evals.api.prompts import package_folder
+from table_evals.benchmarks.scitarc.analyses import planning_gains, unsolved
 from table_evals.benchmarks.scitarc.judge import JUDGING, TEMPLATES
 from table_evals.benchmarks.scitarc.method import PlanAndAnswer
+from table_evals.benchmarks.scitarc.published import PUBLISHED
 from table_evals.benchmarks.scitarc.upstream import UPSTREAM
 from table_evals.data import golds
 from table_evals.dataset_builders import scitarc as builder
@@ -82,5 +84,7 @@ DEFINITION = Definition(
         card=package_folder("dataset_builders") / "cards" / "scitarc.md",
     ),
     breakdowns=Breakdowns(always=["program"]),
+    analyses=[planning_gains, unsolved],
+    published=PUBLISHED,
     upstream=UPSTREAM,
 )
