@@ -1,6 +1,10 @@
 """FeTaQA's definition: BLEU over the whole corpus, with ROUGE and the numbers of each answer."""
 
+from functools import partial
+from pathlib import Path
+
 from table_evals.api import Answering, Breakdowns, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api.analyses import Published, read_published
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.fetaqa.worked import WORKED
 from table_evals.dataset_builders import fetaqa as builder
@@ -58,4 +62,8 @@ DEFINITION = Definition(
     metric_classes={"fetaqa_bleu": "table_evals.metrics.fetaqa_bleu.fetaqa_bleu:FetaqaBleu"},
     card=package_folder("dataset_builders") / "cards" / "fetaqa.md",
     breakdowns=Breakdowns(columns=["number_f1"]),
+    published=Published(
+        scores=partial(read_published, Path(__file__).with_name("published.csv")),
+        items={"fetaqa": 2003},
+    ),
 )

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from table_evals.api import (
@@ -24,6 +26,7 @@ from table_evals.api import (
     one_of,
     option,
 )
+from table_evals.api.analyses import Published, Signed, read_published
 from table_evals.api.faults import fault
 from table_evals.api.prompts import package_folder
 from table_evals.api.upstream import to_text
@@ -99,6 +102,11 @@ def _asked(config: str, split: str, format: str | None = None) -> Asked:
     return Asked(TaskSpec(f"hctqa_{config}", params), {"split": split})
 
 
+def _differences(signed: Signed) -> list[str]:
+    is_theirs = "made_by" in signed or signed.get("prompts") == "authors"
+    return [] if is_theirs else ["The prompts were not the authors'."]
+
+
 def _tasks() -> list[TaskSpec]:
     tasks = [TaskSpec("hctqa_real", {"subset": "real"})]
     for subset in builder.CONFIGS:
@@ -143,4 +151,10 @@ DEFINITION = Definition(
     training=training.TRAINING,
     breakdowns=Breakdowns(long=["table property", "question property"]),
     upstream=upstream.UPSTREAM,
+    published=Published(
+        scores=partial(read_published, Path(__file__).with_name("published.csv")),
+        items={"hctqa_real": 9835},
+        differences=_differences,
+        caveat="The score file does not say with which settings its models were run.",
+    ),
 )

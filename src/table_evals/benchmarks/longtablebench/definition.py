@@ -23,7 +23,7 @@ from table_evals.api import (
 from table_evals.api.datasets import ONE_SPLIT
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.longtablebench.method import CutToFit, LongOptions, as_python
-from table_evals.benchmarks.longtablebench.paper_table import PAPER_TABLE
+from table_evals.benchmarks.longtablebench.paper_table import PAPER_TABLE, PUBLISHED_AVERAGES
 from table_evals.benchmarks.longtablebench.upstream import UPSTREAM
 from table_evals.data import golds
 from table_evals.dataset_builders import longtablebench as builder
@@ -127,5 +127,6 @@ DEFINITION = Definition(
     ),
     breakdowns=Breakdowns(order=[*builder.QUESTION_TYPES, *TABLE_FORMATS, "single", "multi"]),
     paper_table=PAPER_TABLE,
+    published=PUBLISHED_AVERAGES,
     upstream=UPSTREAM,
 )

@@ -1,13 +1,20 @@
 """The main table of LongTableBench's paper, and the scores that it publishes."""
 
+import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from table_evals.api.analyses import Published, PublishedScore, Signed
 from table_evals.api.reporting import Means, PaperTable, Ranking
 from table_evals.scoring.rules import mean
 
 RELEASE_SIZE = 6671  # its records in all seven formats
 PUBLISHED = Path(__file__).with_name("published.csv")
+_SOURCE = "Li et al., Findings of EMNLP 2025, CC BY 4.0"
+_ROUGHLY = (
+    "Only roughly comparable: table-evals uses its own prompt wording, and the release has 953 records where the paper "
+    "used 850."
+)
 
 
 def _columns(by: Means) -> dict[str, float]:
@@ -37,6 +44,22 @@ def _obstacle(items: int, signatures: Sequence[Mapping[str, str]]) -> str | None
     return None
 
 
+def _averages() -> list[PublishedScore]:
+    with PUBLISHED.open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    return [
+        PublishedScore("longtablebench", row["model"], "f1", round(float(row["avg"]) / 100, 4), _SOURCE) for row in rows
+    ]
+
+
+def _differences(signed: Signed) -> list[str]:
+    is_theirs = signed.get("rendering", "paper") == "paper" and signed.get("history", "own") == "own"
+    return [] if is_theirs else ["It does not use the paper's rendering and history."]
+
+
+PUBLISHED_AVERAGES = Published(
+    scores=_averages, items={"longtablebench": RELEASE_SIZE}, differences=_differences, caveat=_ROUGHLY
+)
 PAPER_TABLE = PaperTable(
     columns=_columns,
     measure="F1",
@@ -46,7 +69,6 @@ PAPER_TABLE = PaperTable(
         file=PUBLISHED,
         column="avg",
         obstacle=_obstacle,
-        caveat="Only roughly comparable: table-evals uses its own prompt wording, and the release has 953 records "
-        "where the paper used 850. Published figures: Li et al., Findings of EMNLP 2025, CC BY 4.0.",
+        caveat=f"{_ROUGHLY} Published figures: {_SOURCE}.",
     ),
 )

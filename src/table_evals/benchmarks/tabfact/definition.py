@@ -1,8 +1,10 @@
 """TabFact's definition: the test split, and its small part."""
 
 from functools import partial
+from pathlib import Path
 
 from table_evals.api import Answering, Breakdowns, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api.analyses import Published, read_published
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.tabfact.worked import WORKED
 from table_evals.data import golds
@@ -47,4 +49,9 @@ DEFINITION = Definition(
     metric_classes={"tabfact_accuracy": "table_evals.metrics.tabfact_accuracy.tabfact_accuracy:TabfactAccuracy"},
     card=package_folder("dataset_builders") / "cards" / "tabfact.md",
     breakdowns=Breakdowns(order=list(builder.SUBSETS)),
+    published=Published(
+        scores=partial(read_published, Path(__file__).with_name("published.csv")),
+        items={"tabfact": 12779, "tabfact_small": 1998},
+        caveat="Papers read a verdict in their own ways, and some use the statements as they were typed.",
+    ),
 )

@@ -1,6 +1,10 @@
 """TAT-QA's definition: an answer and its scale."""
 
+from functools import partial
+from pathlib import Path
+
 from table_evals.api import Answering, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api.analyses import Published, read_published
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.tatqa.worked import WORKED
 from table_evals.data import golds
@@ -63,4 +67,8 @@ DEFINITION = Definition(
     ),
     metric_classes={"tatqa_f1": "table_evals.metrics.tatqa_f1.tatqa_f1:TatqaF1"},
     card=package_folder("dataset_builders") / "cards" / "tatqa.md",
+    published=Published(
+        scores=partial(read_published, Path(__file__).with_name("published.csv")),
+        items={"tatqa": 1663},
+    ),
 )

@@ -1,5 +1,8 @@
 """WikiTableQuestions' definition: short answers on Wikipedia's tables."""
 
+from functools import partial
+from pathlib import Path
+
 from table_evals.api import (
     Answering,
     Definition,
@@ -12,6 +15,7 @@ from table_evals.api import (
     TaskSpec,
     Turn,
 )
+from table_evals.api.analyses import Published, read_published
 from table_evals.api.prompts import package_folder
 from table_evals.data import golds
 from table_evals.dataset_builders import wikitq as builder
@@ -66,4 +70,9 @@ DEFINITION = Definition(
     ),
     metric_classes={"wikitq_accuracy": "table_evals.metrics.wikitq_accuracy.wikitq_accuracy:WikitqAccuracy"},
     card=package_folder("dataset_builders") / "cards" / "wikitq.md",
+    published=Published(
+        scores=partial(read_published, Path(__file__).with_name("published.csv")),
+        items={"wikitq": 4344},
+        caveat="Papers use several scorers, which give the same replies up to two points apart.",
+    ),
 )

@@ -1,0 +1,1 @@
+"""WikiTableQuestions: questions with short answers."""
