@@ -18,7 +18,7 @@ BENCHMARKS = {
     for function in (
         *(engines.clock, prefill.sweep, prefill.hctqa, llama.llama, throughput.memory),
         *(engines.hf, throughput.instant, throughput.scaling, throughput.concurrent, throughput.agents),
-        *(parts.hook, parts.scoring, parts.parsers, parts.sandbox, parts.prompt, parts.documents),
+        *(parts.hook, parts.scoring, parts.classic, parts.parsers, parts.sandbox, parts.prompt, parts.documents),
         *(parts.generators, parts.report, workbooks.workbooks, methods.programs, methods.repeats),
     )
 }

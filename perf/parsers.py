@@ -5,16 +5,22 @@ Fuzz with `pip install atheris`, then `python -m perf.parsers -max_total_time=30
 
 import sys
 from collections.abc import Callable
+from functools import partial
 
+from table_evals.api import registry
+from table_evals.api.grading import checked_score
 from table_evals.scoring import (
     complexity,
+    fetaqa,
     hctqa,
     longda,
     longtablebench,
     longtablebench_paper,
     question_set,
     scitarc,
+    tatqa,
     verdicts,
+    wikitq,
 )
 from table_evals.scoring import scitarc_extract as extract
 
@@ -24,11 +30,23 @@ PIECES = [
     "answer", "final ", "Question:", '"score"', '"score": ', "score", "Score: ", "**", "1,", "1.0", "0.", "1e", "×10^",
     "±", "+-", "np.float64", "nan", "null", "one ", "point ", "hundred ", "\\text{", "\\frac", "\\sqrt", "\\\\", "²",
     "_", "_a ", "*a ", "</answer>", "\\boxed{", "\\boxed{1}, ", " or ", "\nOr ", "\n\n", "1 ", "€", "\n- ",
+    "[1]", " (a)", "[1] (a)", "| 1", "Scale:", "not ", "\u0301\u0327", "-\n", "&amp;",
 ]  # fmt: skip
 _ROW = {"a": 1.5, "b": None, "c": "x"}
 _ROWS = [["a", 1.5], ["a", 2.125]]
 _MARKING = question_set.Marking(ordered=True)
 _EXTRACTORS = (extract.plan, extract.paper_answer, extract.corrected_answer, extract.paper_code, extract.corrected_code)
+
+
+def _both_rule_sets(benchmark: str, gold: object, text: str) -> float:
+    """Return the least headline score of a text, as a whole reply and as an answer on one line."""
+    definition = registry.definition(benchmark)
+    return min(
+        checked_score(definition, rules, scorer.read(reply, rules), gold).values[scorer.headline] or 0
+        for rules, scorer in definition.scorers.items()
+        for reply in (text, f"Answer: a{text}x")
+    )
+
 
 PARSERS: dict[str, Callable[[str], object]] = {
     "hctqa paper": lambda text: getattr(hctqa.paper(text, text, split_labels=True), "cc", None),
@@ -41,6 +59,10 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "scitarc extraction": lambda text: [function(text) for function in _EXTRACTORS],
     "scitarc match": lambda text: scitarc.match_symbolic(text, "1.5") + scitarc.match_symbolic(text + "0", text),
     "scitarc cells": lambda text: complexity.measures(text, [[text]])["total_cells"],
+    "wikitq": partial(_both_rule_sets, "wikitq", wikitq.Gold(["a", "1"], ["", "1.0"])),
+    "tabfact": partial(_both_rule_sets, "tabfact", "1"),
+    "tatqa": partial(_both_rule_sets, "tatqa", tatqa.Gold(["a 1.5", "2"], "multi-span", "million")),
+    "fetaqa": partial(_both_rule_sets, "fetaqa", fetaqa.Gold("It was 1.5 in 2011.", "And in 2011?")),
     "verdict paper": verdicts.paper,
     "verdict corrected": verdicts.corrected,
 }

@@ -1,5 +1,6 @@
 """The speed of single parts: start-up, scoring, parsers, the sandbox, prompts, documents, generators, the report."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -53,14 +54,16 @@ def hook(scratch: Path) -> Iterator[Figure]:
     )
 
 
+def _two_replies(scratch: Path) -> Path:
+    path = scratch / "two.jsonl"
+    path.write_text('{"id": 1, "response": "1", "gt": "1"}\n{"id": 2, "response": "", "gt": "1"}', encoding="utf-8")
+    return path
+
+
 def scoring(scratch: Path) -> Iterator[Figure]:
-    responses = real_data(_GEMMA)
-    (scratch / "two.jsonl").write_text(
-        '{"id": 1, "response": "1", "gt": "1"}\n{"id": 2, "response": "", "gt": "1"}', encoding="utf-8"
-    )
     start, whole, many = (
         min(command("-m", "table_evals", "score", path, "--json")[0] for _ in range(3))
-        for path in (scratch / "two.jsonl", responses, real_data("hctqa") / HELD_OUT)
+        for path in (_two_replies(scratch), real_data(_GEMMA), real_data("hctqa") / HELD_OUT)
     )
     baseline = f"two replies {start:.2f} s"
     yield Figure(
@@ -71,6 +74,29 @@ def scoring(scratch: Path) -> Iterator[Figure]:
         whole - start <= 1.5,
     )
     yield Figure("The same for 73,844 replies", f"{many:.1f} s", baseline, "under 20 s", many < 20)
+
+
+def classic(scratch: Path) -> Iterator[Figure]:
+    """Each reply has a sentence of reasoning. The start-up is that of scoring two replies, with no data to read."""
+    start = min(command("-m", "table_evals", "score", _two_replies(scratch), "--json")[0] for _ in range(3))
+    for name in ("tabfact", "wikitq"):
+        real_data(name)
+        task = Task.named(name)
+        replies = {
+            one.id: f"{one.turns[0].text}\n\n{task.definition.write_gold(one.turns[0].gold)}" for one in task.questions
+        }
+        path = scratch / f"{name}.json"
+        path.write_text(
+            json.dumps([{"id": id, "prediction": reply} for id, reply in replies.items()]), encoding="utf-8"
+        )
+        whole = min(command("-m", "table_evals", "score", path, "--task", name, "--json")[0] for _ in range(3))
+        yield Figure(
+            f"Scoring {len(replies):,} replies to `{name}`, with reading and checking its data",
+            f"{whole:.2f} s",
+            f"two replies {start:.2f} s",
+            "2 s beyond start-up",
+            whole - start <= 2,
+        )
 
 
 def parsers(scratch: Path) -> Iterator[Figure]:

@@ -1,6 +1,7 @@
 """Reads a reply that was asked to end with a line `Answer: ...`, for benchmarks whose authors read no replies."""
 
 import re
+from collections import deque
 
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.marks import Kind
@@ -26,16 +27,20 @@ def visible(reply: str | None) -> str:
     return (after_thinking(reply or "") or "").replace("\r\n", "\n")
 
 
+def last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """Return the last match, and keep no other in memory."""
+    return next(iter(deque(pattern.finditer(text), maxlen=1)), None)
+
+
 def split_at_last(pattern: re.Pattern[str], text: str) -> tuple[str, str] | None:
     """Return what comes before the last `label`, and what follows it. None if there is no such label.
 
     >>> split_at_last(label("answer"), "So **Answer: 7**")
     ('So ', ' 7')
     """
-    found = list(pattern.finditer(text))
-    if not found:
+    last = last_match(pattern, text)
+    if last is None:
         return None
-    last = found[-1]
     rest = text[last.end() :]
     if last["open"]:
         line, line_end, later = rest.partition("\n")

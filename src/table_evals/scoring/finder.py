@@ -1,4 +1,4 @@
-"""Finds the answer in a reply. Every `corrected` rule and every reward goes by it."""
+"""Finds the answer in a reply. Most `corrected` rules and rewards go by it, and the others by `answer_line`."""
 
 import re
 from dataclasses import dataclass

@@ -2,7 +2,7 @@
 
 import re
 
-from table_evals.scoring.answer_line import visible
+from table_evals.scoring.answer_line import last_match, visible
 from table_evals.scoring.writing import texts_of
 
 ENTAILED = "1"
@@ -17,8 +17,8 @@ _REACH_OF_NOT = 2  # words
 
 
 def _words_that_decide(text: str) -> list[str]:
-    markers = list(_MARKER.finditer(text))
-    lines = text[markers[-1].end() :].split("\n") if markers else reversed(text.split("\n"))
+    marker = last_match(_MARKER, text)
+    lines = text[marker.end() :].split("\n") if marker else reversed(text.split("\n"))
     return next(filter(None, map(_WORD.findall, lines)), [])
 
 
