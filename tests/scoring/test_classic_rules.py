@@ -126,3 +126,67 @@ def test_tatqas_two_lines(reply, items, scale):
 def test_normalising_in_pieces_changes_nothing(text):
     long = f"{text} " * 60
     assert normalised("NFKC", long) == unicodedata.normalize("NFKC", long)
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [
+        ("Answer: False\n\nThe claim is true only for 2004.", "0"),
+        ("Answer: True\n\nThe statement is consistent with row 2.", "1"),
+        ("Answer: True. The statement is correct since no other team won", "1"),
+        ("Answer: True\nWait. The claim is false.", "0"),
+        ("Answer: The statement is true because of row 2.", "1"),
+        ("To determine if the statement is true, count.\n\n**False**", "0"),
+        ("To determine whether the given statement is true or false, we", ""),
+        ("The statement isn't true.", "0"),
+        ("The statement is correct since no other team won.", ""),
+        ("The answer is no because of row 2.", "0"),
+        ("Answer: no it is not", "0"),
+        ("Answer: yes or no then", ""),
+    ],
+)
+def test_reasons_and_questions_are_not_taken_for_the_verdict(reply, verdict):
+    assert tabfact.verdict(reply) == verdict
+
+
+@pytest.mark.parametrize(
+    ("reply", "line"),
+    [
+        ("Answer: **Italy**.", "**Italy**"),
+        ("Answer: $7$", "7"),
+        (r"Answer: \(7\).", "7"),
+        ("Answer: $7 | $8", "$7 | $8"),
+        ("Answer: $7 to $8", "$7 to $8"),
+        (r"Answer: Oslo | \boxed{Bern}", "Oslo | Bern"),
+        (r"Answer: \boxed{Oslo | Bern}", "Oslo | Bern"),
+        (r"Answer: not \boxed{7}, but 8", r"not \boxed{7}, but 8"),
+        ("Answer:\n- Oslo\n- Bern\nBoth won.", "Oslo | Bern"),
+        ("Answer:\n1. Oslo\n2. Bern", "Oslo | Bern"),
+        ("Answer:\n1. FC Lund", "1. FC Lund"),
+        ("Answer: Oslo\n- it won twice", "Oslo"),
+    ],
+)
+def test_no_item_of_an_answer_is_lost_or_left_dressed(reply, line):
+    assert answer_line(reply) == line
+
+
+@pytest.mark.parametrize(
+    ("reply", "gold", "right"),
+    [
+        ("Answer: 48.6 million or 50 million", (48.6, "million"), 0),
+        ("Answer: 48.6 million", (48.6, "million"), 1),
+        ("Answer: 5 million (2019)", (-5, "million"), 0),
+        ("Answer: –48.6\nScale: million", (-48.6, "million"), 1),
+        ("Answer: 5\nScale: none (not applicable)", (5, ""), 1),
+        ("Answer: 5\nScale: million (not thousand)", (5, "million"), 1),
+        ("Answer: 5\nScale: thousand | million", (5, "thousand"), 0),
+    ],
+)
+def test_tatqa_pays_no_hedge_and_fails_no_remark(reply, gold, right):
+    wanted = tatqa.Gold(gold[0], "arithmetic", gold[1])
+    assert tatqa.corrected(*tatqa_reply.read(reply), wanted).exact_match == right
+
+
+@pytest.mark.parametrize("reply", ["```\nAnswer: Ada won.\n```", "<answer>Ada won.</answer>"])
+def test_a_sentence_loses_its_frame(reply):
+    assert fetaqa.sentence(reply) == "Ada won."

@@ -2,14 +2,23 @@
 
 import re
 from collections import deque
+from collections.abc import Sequence
+from itertools import takewhile
 
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.marks import Kind
+from table_evals.scoring.markup import undressed
 from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.writing import texts_of
 
 # Such a line only opens or closes a block.
 _FRAME = re.compile(r"\s*+(?:`{3,}+[a-z]*+|</?answer>|\\[\[\]]|\$\$)?\s*+", re.IGNORECASE)
+_MAY_WRAP = re.compile(r"[\\<`$*]")
+_MATHEMATICS = re.compile(r"(?:\$(?P<dollars>[^$]++)\$|\\\((?P<brackets>.+)\\\))\.?")
+_STRESSED_THEN_A_STOP = re.compile(r"(\*{1,3}+|`)[^*`]++\1\.")
+_DENIAL = re.compile(r"\bnot[ $]*+(?:\\\()?\Z", re.IGNORECASE)
+_BULLET = re.compile(r"[-*•] ++")
+_NUMBERED = re.compile(r"[0-9]{1,3}[.)] ++")
 
 
 def label(word: str) -> re.Pattern[str]:
@@ -59,28 +68,63 @@ def filled_lines(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n") if not _FRAME.fullmatch(line)]
 
 
-def unwrapped(line: str) -> str:
-    r"""Return what a box, a tag or a fence in the line holds, or else the line. Two that compete both stay.
-
-    >>> unwrapped(r"It is $\boxed{7}$."), unwrapped(r"\boxed{7} or \boxed{8}")
-    ('7', '\\boxed{7} or \\boxed{8}')
-    """
-    found = find_answer(line)
+def _opened(text: str) -> str | None:
+    """Return what a box, a tag or a fence in the text holds. None if there is none, or another answer competes."""
+    found = find_answer(text)
     if found.hedged or not found.mark or found.mark.kind not in (Kind.BOX, Kind.TAG, Kind.FENCE):
-        return line.removesuffix("</answer>").rstrip()
+        return None
+    if found.mark.kind is Kind.BOX and _DENIAL.search(text[: found.mark.start]):
+        return None
     return " | ".join(found.plain_parts)
+
+
+def _unwrapped_item(item: str) -> str:
+    opened = _opened(item) if _MAY_WRAP.search(item) else None
+    if opened is not None:
+        return opened
+    item = item.strip()
+    mathematics = _MATHEMATICS.fullmatch(item)
+    if mathematics:
+        return undressed(mathematics["dollars"] or mathematics["brackets"])
+    return item.removesuffix(".") if _STRESSED_THEN_A_STOP.fullmatch(item) else item
+
+
+def unwrapped(line: str) -> str:
+    r"""Return each item of a line without the box, the tag or the fence around it. Two that compete both stay.
+
+    >>> unwrapped(r"It is $\boxed{7}$."), unwrapped(r"Oslo | \boxed{Bern}"), unwrapped(r"\boxed{7} or \boxed{8}")
+    ('7', 'Oslo | Bern', '\\boxed{7} or \\boxed{8}')
+    """
+    if not _MAY_WRAP.search(line):
+        return line
+    whole = _opened(line)
+    if whole is not None and whole.count("|") >= line.count("|"):
+        return whole
+    items = line.removesuffix("</answer>").split("|")
+    return " | ".join(map(_unwrapped_item, items)).strip()
+
+
+def _listed(lines: Sequence[str]) -> str:
+    """Return the items of the list that some lines start with, on one line. With no list, return the first line."""
+    is_numbered = [line[:3] for line in lines[:2]] in (["1. ", "2. "], ["1) ", "2) "])
+    marker = _NUMBERED if is_numbered else _BULLET
+    items = [marker.sub("", line, count=1) for line in takewhile(marker.match, lines)]
+    return " | ".join(items) if items else lines[0]
 
 
 def answer_line(reply: str | None) -> str:
     r"""Return the first line of what follows the last `Answer:`. With no such label, return the last line.
 
-    >>> answer_line("Answer: 9\nNo, wait.\n**Answer:** 7\nThat is all."), answer_line("I counted.\n7")
-    ('7', '7')
+    >>> answer_line("Answer: 9\nNo, wait.\n**Answer:** 7\nThat is all."), answer_line("Answer:\n- Oslo\n- Bern")
+    ('7', 'Oslo | Bern')
     """
     text = visible(reply)
     parts = split_at_answer(text)
-    lines = filled_lines(parts[1])[:1] if parts else filled_lines(text)[-1:]
-    return unwrapped(lines[0]) if lines else ""
+    lines = filled_lines(parts[1]) if parts else filled_lines(text)[-1:]
+    if not lines:
+        return ""
+    starts_below = parts is not None and not parts[1].partition("\n")[0].strip()
+    return unwrapped(_listed(lines) if starts_below else lines[0])
 
 
 def items_of(line: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from table_evals.scoring.answer_line import split_at_answer, visible
+from table_evals.scoring.answer_line import filled_lines, split_at_answer, visible
 from table_evals.scoring.rules import bag_f1
 from table_evals.scoring.unicode_forms import normalised
 from table_evals.scoring.writing import texts_of
@@ -36,7 +36,8 @@ def sentence(reply: str | None) -> str:
     """
     text = visible(reply)
     parts = split_at_answer(text)
-    return (parts[1] if parts else text).strip()
+    answer = "\n".join(filled_lines(parts[1] if parts else text))
+    return answer.removeprefix("<answer>").removesuffix("</answer>").strip()
 
 
 def write_line(value: object) -> str:

@@ -1,6 +1,8 @@
 """TabFact: a reply's verdict. The authors' models are classifiers, so this reader is ours."""
 
 import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from table_evals.scoring.answer_line import last_match, visible
 from table_evals.scoring.writing import texts_of
@@ -8,7 +10,11 @@ from table_evals.scoring.writing import texts_of
 ENTAILED = "1"
 REFUTED = "0"
 
-_MARKER = re.compile(r"\b(?:answer[*\"' ]*+:|(?:answer|claim|statement) is\b)")
+_LABEL = re.compile(r"\banswer[*\"' ]*+:")
+_PHRASE = re.compile(r"\b(?:answer|claim|statement) is\b")
+# Such a clause asks, and does not say.
+_QUESTION = re.compile(r"\b(?:if|whether)(?: or not)? (?:\w++ ){0,2}(?:answer|claim|statement) is\b[^,.:;\n]*+")
+_NO_THING = re.compile(r"(?<=[^\n*:])(?<! is| or) no (?=(?!or\b)[a-z])")  # as in "since no team won"
 _WORD = re.compile(r"[a-z0-9]++")
 _VOTES = dict.fromkeys(("true", "yes", "entailed", "supported"), True) | dict.fromkeys(
     ("false", "no", "refuted", "unsupported"), False
@@ -16,20 +22,12 @@ _VOTES = dict.fromkeys(("true", "yes", "entailed", "supported"), True) | dict.fr
 _REACH_OF_NOT = 2  # words
 
 
-def _words_that_decide(text: str) -> list[str]:
-    marker = last_match(_MARKER, text)
-    lines = text[marker.end() :].split("\n") if marker else reversed(text.split("\n"))
+def _first_words(lines: Iterable[str]) -> list[str]:
     return next(filter(None, map(_WORD.findall, lines)), [])
 
 
-def verdict(reply: str | None) -> str:
-    """Return `1` for entailed and `0` for refuted. A reply with no verdict, or with both, gives an empty text.
-
-    >>> verdict("It is true that they won, so the claim is not supported."), verdict("True or False")
-    ('0', '')
-    """
-    words = _words_that_decide(visible(reply).lower())
-    if words in ([ENTAILED], [REFUTED]):
+def _vote(words: Sequence[str]) -> str:
+    if len(words) == 1 and words[0] in (ENTAILED, REFUTED):
         return words[0]
     votes = set()
     for place, word in enumerate(words):
@@ -39,6 +37,33 @@ def verdict(reply: str | None) -> str:
     if len(votes) != 1:
         return ""
     return ENTAILED if votes.pop() else REFUTED
+
+
+def _without_false_leads(text: str) -> str:
+    text = text.lower().replace("n't", " not").replace("n’t", " not")
+    return _NO_THING.sub(" none ", _QUESTION.sub(" ", text))
+
+
+@lru_cache(maxsize=4)  # each rule set, and each count of faults, asks about the same reply
+def verdict(reply: str | None) -> str:
+    """Return `1` for entailed and `0` for refuted. A reply with no verdict, or with both, gives an empty text.
+
+    >>> verdict("It is true that they won, so the claim is not supported."), verdict("True or False")
+    ('0', '')
+    """
+    text = _without_false_leads(visible(reply))
+    labelled = last_match(_LABEL, text)
+    text = text[labelled.end() :] if labelled else text
+    phrase = last_match(_PHRASE, text)
+    if not phrase:
+        lines = text.split("\n")
+        return _vote(_first_words(lines if labelled else reversed(lines)))
+    said_last = _first_words(text[phrase.end() :].split("\n"))
+    is_only_a_verdict = bool(said_last) and all(word in _VOTES or word == "not" for word in said_last)
+    if not labelled or is_only_a_verdict:
+        return _vote(said_last)
+    before_the_reasons = _PHRASE.split(text, maxsplit=1)[0]
+    return _vote(_first_words(before_the_reasons.split("\n"))) or _vote(said_last)
 
 
 def label(text: str) -> str:

@@ -14,6 +14,8 @@ _ALL_OR_NOTHING = ("arithmetic", "count")
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 _BARE_POINT = re.compile(r"(?<!\d)\.(?=\d)")
+_DASH_AS_MINUS = re.compile(r"\A\$?[–‑](?=\$?[\d.])")
+_FIGURE = re.compile(r"\d[\d,.]*+(?:[eE][-+]?\d++)?")
 _DEBIT = re.compile(r"\([\d\s.,$%]++\)")
 
 
@@ -118,9 +120,14 @@ def paper(answer: Item | Sequence[Item] | None, scale: str, gold: Gold) -> Match
     return _best(map(_words, candidates), _words(wanted), scale, gold)
 
 
+def _is_one_figure(item: str) -> bool:
+    """`is_numeric` looks only at a text's start, and so takes `5 million or 6 million` for 5 million."""
+    return is_numeric(item) and len(_FIGURE.findall(item)) == 1
+
+
 def _mended(item: str) -> str:
-    item = item.replace("−", "-")
-    if not is_numeric(item):
+    item = _DASH_AS_MINUS.sub("-", item.replace("−", "-"))
+    if not _is_one_figure(item):
         return item
     item = _BARE_POINT.sub("0.", item)
     if _DEBIT.search(item):
@@ -133,6 +140,8 @@ def _mended_items(answer: Item | Sequence[Item] | None) -> list[str]:
 
 
 def _scaled_once(item: str, scale: str) -> str:
+    if is_numeric(item) and len(_FIGURE.findall(item)) > 1:
+        return f"{item} {scale}".strip()
     value = value_of(item) if is_numeric(item) and factor(item) != 1 else None
     return _written(item, scale) if value is None else f"{value:.4f}"
 
@@ -150,5 +159,6 @@ def corrected(answer: Item | Sequence[Item] | None, scale: str, gold: Gold) -> M
     items = _mended_items(answer)
     if not items:
         return Match()
-    candidates = [_sorted_words(items, scale), *map(_words, _unrounded(items, scale))]
+    unrounded = _unrounded(items, scale) if _is_one_figure(items[0]) else []
+    candidates = [_sorted_words(items, scale), *map(_words, unrounded)]
     return _best(candidates, _sorted_words(_mended_items(gold.answer), gold.scale), scale, gold)

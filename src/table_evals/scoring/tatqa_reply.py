@@ -1,5 +1,6 @@
 """Reads and writes TAT-QA's two last lines, `Answer:` and `Scale:`."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ _SCALES = {
 }
 _MAY_BE_CELLS = ("-", "n/a", "%")
 _DRESSING = " \t*`"
+_WORD = re.compile(r"[a-z]++|%")
+_REMARK = re.compile(r"(?<=[a-z%*]) \(.*+")  # as in `million (not thousand)`
 
 
 class Prediction(NamedTuple):
@@ -37,7 +40,11 @@ class Prediction(NamedTuple):
 def _named_scale(text: str) -> str:
     """A word that is no scale stays, and is scored as the authors' scorer would score it."""
     lines = filled_lines(text)
-    word = lines[0].removesuffix("</answer>").strip(f"{_DRESSING}.)\"'").lower() if lines else ""
+    said = lines[0].removesuffix("</answer>").lower() if lines else ""
+    named = {_SCALES[word] for word in _WORD.findall(_REMARK.sub("", said)) if word in _SCALES}
+    if len(named) > 1:
+        return "several"  # the scorer would take the first scale that the text holds
+    word = _REMARK.sub("", said).strip(f"{_DRESSING}.()\"'")
     return _SCALES.get(word, word)
 
 

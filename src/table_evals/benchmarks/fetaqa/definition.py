@@ -65,5 +65,6 @@ DEFINITION = Definition(
     published=Published(
         scores=partial(read_published, Path(__file__).with_name("published.csv")),
         items={"fetaqa": 2003},
+        caveat="A mean of sentence scores, as Table-R1's is, does not compare with the corpus BLEU that is shown here.",
     ),
 )
