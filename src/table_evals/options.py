@@ -175,7 +175,7 @@ class Options:
     reasoning: int | None = option(read_whole, "tokens added to each reply budget for thinking")
     resume: Path | None = option(read_path, "a folder for the resume store")
     output: Path | None = option(read_path, "a folder for extra files, such as an agent's")
-    model_id: str | None = option(read_text, "names the weights behind a server, for resuming")
+    model_id: str | None = option(read_text, "names the weights behind a server, or a function's version, for resuming")
     token_budget: int | None = option(read_count, "stop, resumably, after this many tokens")
     check_cuts: bool = option(read_switch, "false trusts a server that reports too few prompt tokens", True)
     rpm: float | None = option(read_positive, "requests per minute")
@@ -187,7 +187,9 @@ class Options:
     sandbox: str = option(one_of("auto", "bwrap", "landlock", "none"), "auto, bwrap, landlock or none", "auto")
     code_timeout: float | None = option(read_positive, "seconds that a program or an agent's step may take")
     code_memory: int | None = option(read_count, "MiB of memory that a program or an agent may take")
-    format: str = option(one_of(*TABLE_FORMATS, "image", markdown="md"), "the rendering, where a task has none", "md")
+    format: str = option(
+        one_of(*TABLE_FORMATS, "image", "none", markdown="md"), "the rendering, where a task does not fix one", "md"
+    )
     seed: int = option(read_whole, "of generated sets, examples and perturbations; in `run`, of sampling too", 0)
     method: str = option(one_of(*METHODS), "how the model answers: direct, cot, sql or python", "direct")
     attempts: int = option(read_count, "programs that a model may try under sql and python, seeing each error", 2)

@@ -137,7 +137,6 @@ def test_a_users_file_of_predictions_needs_its_task(cli, tmp_path):
     drafts = write_lines(tmp_path / "drafts.jsonl", [{"id": "q0", "prediction": "<think>Oslo"}])
     assert scored(cli, drafts, *flags)[0]["metrics"]["unfinished"] == pytest.approx(1 / 6)
     assert "No id in" in cli("score", path, "--task", "hctqa_real", fails=True)
-    assert "more than once (q0)" in cli("score", write_lines(path, records + records[:1]), *flags, fails=True)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ LAYERS = [
     {"api"},
     {"methods", "dataset_builders", "runs"},
     {"harness", "report", "hub"},
-    {"metrics", "testing", "lm_eval_tasks", "autoload"},
+    {"metrics", "testing", "evaluation", "lm_eval_tasks", "autoload"},
     {"benchmarks"},
     {"cli"},
     {"__init__", "__main__"},
@@ -38,7 +38,7 @@ LOADS_BY_NAME = {
 }
 # Where JSON or YAML enters or leaves: files, the network, pipes, lm-eval and the page.
 BOUNDARIES = """
-    api.docs api.transcripts api.upstream benchmarks.hctqa.upstream benchmarks.longda.agent.config
+    api.asking api.docs api.transcripts api.upstream benchmarks.hctqa.upstream benchmarks.longda.agent.config
     benchmarks.longda.outcome benchmarks.longda.upstream benchmarks.scitarc.upstream cli.run data.files
     data.question_set data.question_tables data.records dataset_builders.longtablebench dataset_builders.scitarc
     harness.aggregation harness.backends harness.judges harness.saving harness.task harness.task_files hub.export
@@ -173,6 +173,6 @@ def test_shared_code_names_no_benchmark():
 def test_untyped_records_are_only_where_json_enters_or_leaves():
     texts = {name: path.read_text(encoding="utf-8") for name, path in MODULES.items()}
     spelt_out = [line for text in texts.values() for line in re.findall(r".*(?:dict|Mapping)\[str, Any\].*", text)]
-    assert {line.partition(" = ")[0] for line in spelt_out} == {"JsonObject", "Settings", "Arguments"}
+    assert {line.partition(" = ")[0] for line in spelt_out} == {"JsonObject", "Settings", "Arguments", "Loaded"}
     allowed = tuple(f"{name}." for name in BOUNDARIES.split())
     assert [name for name, text in texts.items() if "JsonObject" in text and not f"{name}.".startswith(allowed)] == []

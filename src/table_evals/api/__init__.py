@@ -5,6 +5,7 @@ reply into a `Score`. Tasks, datasets, rewards, metrics, options, `score` and th
 """
 
 from table_evals.api.answering import Answering, ProgramResult, Worked
+from table_evals.api.asking import Asking, GivenTable
 from table_evals.api.datasets import Asked, Built, Datasets, Reward
 from table_evals.api.definition import Definition
 from table_evals.api.faults import answer_in
@@ -24,12 +25,14 @@ __all__ = [
     "Answer",
     "Answering",
     "Asked",
+    "Asking",
     "Breakdowns",
     "Built",
     "Corpus",
     "Datasets",
     "Definition",
     "FileTable",
+    "GivenTable",
     "GridTable",
     "Group",
     "Item",

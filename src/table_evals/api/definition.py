@@ -20,7 +20,7 @@ from table_evals.api.prompts import Templates
 from table_evals.api.questions import Corpus, Question, Turn
 from table_evals.api.repeats import REPEAT_METRICS
 from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
-from table_evals.api.scores import Kind, Metric, Scorer
+from table_evals.api.scores import LATENCY, Kind, Metric, Scorer
 from table_evals.api.specs import Group, TaskSpec
 from table_evals.api.transcripts import Transcript, read_transcript
 from table_evals.api.upstream import Upstream, to_text
@@ -170,8 +170,10 @@ class Definition:
 
     @cached_property
     def optional_metrics(self) -> list[Metric]:
-        """Those that its tasks report only under some options."""
-        return [metric for metric in (*REPEAT_METRICS, *PROGRAM_METRICS) if metric not in self.method.metrics]
+        """Those that its tasks report only under some options, or for a function."""
+        found = [metric for metric in (*REPEAT_METRICS, *PROGRAM_METRICS) if metric not in self.method.metrics]
+        has_own_latency = any(metric.name == LATENCY.name for metric in self.metrics)
+        return found if has_own_latency else [*found, LATENCY]
 
     @cached_property
     def all_metrics(self) -> list[Metric]:

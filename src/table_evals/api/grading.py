@@ -9,7 +9,7 @@ from table_evals.api.definition import Definition
 from table_evals.api.faults import FAULTS, answer_in, faults_of
 from table_evals.api.judging import UNSCORED, Case
 from table_evals.api.questions import Question, Turn
-from table_evals.api.scores import Answer, Exchange, Item, Score, Scorer, sums, without_steps
+from table_evals.api.scores import LATENCY, Answer, Exchange, Item, Score, Scorer, sums, without_steps
 from table_evals.api.transcripts import Transcript, Verdict
 from table_evals.errors import DefinitionError, InputError
 from table_evals.runtime.episode import Reply
@@ -210,6 +210,9 @@ def _grade_sample(
     _count_faults(items, question, _with_every_fault(answers, transcript))
     items[0].tokens = transcript.tokens
     items[0].outcomes = (transcript.outcome,)
+    if transcript.seconds is not None and LATENCY in definition.optional_metrics:
+        for item in items:
+            item.scores[LATENCY.name] = transcript.seconds / len(items)
     definition.method.variant(transcript.method).annotate(items, question, transcript)
     return items
 

@@ -62,6 +62,7 @@ class Method(ABC, Generic[AnyQuestion]):
     metrics: ClassVar[Sequence[Metric]] = ()  # the counts and costs that `annotate` adds
     outcome: ClassVar[type[Outcome]] = Outcome  # what `episode` returns
     shows_tables: ClassVar[bool] = True  # false if the model must find its tables by itself
+    asks_in_turns: ClassVar[bool] = True  # false if the first prompt holds all of a question's turns
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

@@ -47,6 +47,9 @@ class Metric(NamedTuple):
         return value
 
 
+LATENCY = Metric("latency", "average", higher_is_better=False, unit="seconds an item")  # of a user's function
+
+
 class Score(NamedTuple):
     """What one rule set makes of one reply."""
 

@@ -127,6 +127,7 @@ class Task:
     def __init__(self, definition: Definition, spec: TaskSpec, given: object = None) -> None:
         self.definition = definition
         self.spec = spec
+        self.uses_settings = True  # false once a user's function answers it, which samples as it likes
         self.options = registry.read_options(given, definition.options)
         prompts = prompts_for(definition, self.options)
         self.judge = judge_for(definition, self.options) if definition.judge else None
@@ -152,7 +153,7 @@ class Task:
 
     def check_sampling(self, settings: Settings) -> None:
         """Refuse repeats under settings that would make them all the same."""
-        if self.options.repeats > 1 and is_greedy(settings):
+        if self.uses_settings and self.options.repeats > 1 and is_greedy(settings):
             raise InputError(
                 f"{self.spec.name}: with greedy decoding, repeats={self.options.repeats} would give one reply "
                 f"{self.options.repeats} times. Let the model sample, as with --gen_kwargs temperature=0.7."

@@ -65,6 +65,12 @@ class Transcript(Generic[AnyOutcome]):
         written = sum(reply.reply_tokens for reply in self.replies)
         return read, written
 
+    @property
+    def seconds(self) -> float | None:
+        """How long a user's function took over all its requests. None for a model."""
+        timed = [reply.seconds for reply in self.replies if reply.seconds is not None]
+        return sum(timed) if timed else None
+
 
 def to_json(record: Outcome | Verdict) -> JsonObject:
     """Return a record as it is logged: without the fields that have their defaults."""

@@ -160,30 +160,6 @@ def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:
         log.warning("%s The generations are kept: `table-evals judge %s` adds the verdicts.", error, arguments.out)
 
 
-def _write_up(out: Path) -> None:
-    from table_evals.report import grid, scores
-    from table_evals.report.page import write_report
-    from table_evals.runs import variants
-    from table_evals.runs.logs import find_logs
-    from table_evals.runs.reading import tell_apart
-    from table_evals.runs.rescoring import read_logs
-
-    try:
-        results = tell_apart(read_logs([(str(out), found) for found in find_logs(out)]))
-    except InputError as error:  # about the folder's other runs, since this one's files were just checked
-        log.warning("The run is saved, but %s has no report: %s", out, error)
-        return
-    if results:
-        summaries = write_report(results, out / "report.html")
-        place = f"Report: {out / 'report.html'}"
-        ways = grid.grid(summaries)
-        if ways and variants.varied(results):
-            blocks = [grid.to_text(ways), place]
-        else:
-            blocks = [scores.overview(summaries), grid.to_text(ways) if ways else "", place, scores.caveats(summaries)]
-        print(*filter(None, blocks), sep="\n\n")
-
-
 def _lm_eval_flags(arguments: argparse.Namespace, given: dict[str, object]) -> list[str]:
     """Return lm-eval's command line, with the `given` flags that have a value."""
     given = given | {
@@ -297,4 +273,8 @@ def _run(arguments: argparse.Namespace) -> None:
             "TABLE_EVALS_DEBUG=1 shows the traceback.)"
         ) from error
     if not (arguments.dry_run or arguments.defer_judge) and os.environ.get("RANK", "0") == "0":
-        _write_up(arguments.out)
+        from table_evals.report.write_up import write_up
+
+        text = write_up(arguments.out)
+        if text:
+            print(text)

@@ -10,6 +10,7 @@ from table_evals.data.files import cache_folder
 from table_evals.errors import InputError
 from table_evals.harness.backends import hosted, others
 from table_evals.harness.backends.engine import Engine, family
+from table_evals.harness.backends.function import FunctionBackend
 from table_evals.harness.backends.hf import Transformers
 from table_evals.harness.backends.server import ChatServer, CompletionServer, Server
 from table_evals.harness.backends.vllm import Vllm
@@ -28,6 +29,7 @@ _ENGINES: dict[str, Adaptor] = {
     "SGLangLM": others.SGLang,
     "TRTLLM": others.TensorRT,
     "DummyLM": others.Dummy,
+    "FunctionLM": FunctionBackend,
 }
 _APIS: dict[str, Adaptor] = {
     "LiteLLMChatCompletion": hosted.LiteLLM,

@@ -129,6 +129,12 @@ class EpisodeTask(ConfigurableTask):
             self.config.metadata = self.config.metadata | {"table_evals": given}
         super().set_config(key, value, update)
 
+    def add_metric(self, metric: Metric) -> None:
+        """Report a metric that depends on the kind of model, which is not known when the task is made."""
+        self.config.metric_list = _with_metrics(self.config.metric_list, [metric])
+        self._aggregation_list.setdefault(metric.name, mean)
+        self._higher_is_better.setdefault(metric.name, metric.higher_is_better)
+
     def configure(self, system_instruction: str | None) -> None:
         """Give the method the generation settings, as lm-eval's flags have left them."""
         self.loaded.method.configure(self.config.generation_kwargs, system_instruction)

@@ -55,7 +55,7 @@ class Conversation(Method[AnyQuestion]):
         if self.format == "image":
             for question in {tuple(table.key for table in one.tables): one for one in questions}.values():
                 self.image(question)
-        else:
+        elif self.format != "none":
             for table in self._each_table(questions):
                 self._rendered.pack(table)
 
@@ -67,7 +67,7 @@ class Conversation(Method[AnyQuestion]):
         return any(self._guessed.get(table.key) for table in question.tables)
 
     def tables(self, question: Question) -> str:
-        return with_context("" if self.format == "image" else self._rendered.text(question.tables), question)
+        return with_context("" if self.format in ("image", "none") else self._rendered.text(question.tables), question)
 
     def image(self, question: AnyQuestion) -> bytes | None:
         return self._rendered.picture(question.tables) if self.format == "image" else None

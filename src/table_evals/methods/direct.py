@@ -69,6 +69,8 @@ class Direct(Conversation[AnyQuestion]):
         found: dict[str, str] = {}
         if cls.table_format(setup) == "image":
             found |= dict.fromkeys(_NEED_TEXT, "it shows its tables as images")
+        if cls.table_format(setup) == "none":
+            found |= dict.fromkeys(_NEED_TEXT, "format=none shows no table")
         tables = [table for question in setup.corpus.questions for table in question.tables]
         if not tables or any(isinstance(table, TextTable) for table in tables):
             found |= dict.fromkeys(_NEED_CELLS, "its tables are text, with no grid of cells")

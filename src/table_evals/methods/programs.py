@@ -187,12 +187,12 @@ class Programs(Instructed[AnyQuestion]):
     def episode(self, question: AnyQuestion, run: Run) -> Steps:
         """A later turn sees each earlier turn's last program and its result, and none of the failed attempts."""
         request, fit = self.fitted(question, run.model)
-        solved, reply, result = yield from self._solve(question, question.turns[0], request, run)
+        solved, reply, result = yield from self._solve(question, question.turns[0], replace(request, turn=0), run)
         turns = [solved]
         for turn, text in zip(question.turns[1:], self.later_messages(question), strict=True):
             feedback = self._feedback("result", solved, result)
             added = (Message("assistant", reply.text), Message("user", f"{feedback}\n\n{text}"))
-            request = replace(request, messages=request.messages + added)
+            request = replace(request, messages=request.messages + added, turn=len(turns))
             solved, reply, result = yield from self._solve(question, turn, request, run)
             turns.append(solved)
         is_guessed = any(table.header_is_guessed for table in self._stored(question))

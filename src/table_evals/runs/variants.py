@@ -8,7 +8,8 @@ from table_evals.runs.summary import samples
 from table_evals.scoring.statistics import Estimate, difference
 
 COMPARED = ("format", "method", "perturb", "shots", "repeats")
-_VALUES = {"format": (*TABLE_FORMATS, "image"), "method": METHODS, "perturb": PERTURBS}
+_VALUES = {"format": (*TABLE_FORMATS, "image", "none"), "method": METHODS, "perturb": PERTURBS}
+_FOR_NONE = {"format": "no table", "perturb": "plain"}
 _OF_THE_PERTURBATION = ("perturb", "perturb_seed")
 
 
@@ -28,7 +29,7 @@ def variant_name(result: Result, names: Sequence[str]) -> str:
     """Return words such as `csv, sql, shots=3` for a run's values of these options."""
     given = ways(result)
     words = {name: str(given[name]) if name in _VALUES else f"{name}={given[name]}" for name in names}
-    return ", ".join("plain" if word == "none" else word for word in words.values())
+    return ", ".join(_FOR_NONE[name] if word == "none" else word for name, word in words.items())
 
 
 def in_order(result: Result) -> list[int]:

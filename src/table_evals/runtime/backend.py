@@ -43,6 +43,7 @@ class Completion:
     prompt_tokens: int | None = None  # these three are None unless the server or the engine tells
     reply_tokens: int | None = None
     cut: bool | None = None
+    seconds: float | None = None  # that a user's function took
     refusal: Loss | None = None  # why there is no reply. Such a completion is never stored
     error: str = ""
     own_fault: bool = False  # the error's cause is known to lie in this request, so it says nothing of the others

@@ -29,6 +29,7 @@ class Request:
     tables: str = ""  # the long text inside one message: counted once, shared with other requests, never logged
     glue: str = "\n\n"  # between the system prompt and the user's text, where they must be one message
     example_tables: Sequence[str] = ()  # the tables inside the messages of solved examples. No log holds them either
+    turn: int | None = None  # which of the question's turns it asks, from 0. None: each request asks the next one
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,6 +42,7 @@ class Reply:
     reply_tokens: int = 0
     estimated: bool = False  # the token counts are neither the server's nor a real tokenizer's
     cut: bool = False  # the reply used its whole budget
+    seconds: float | None = None  # that a user's function took
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,7 @@ from table_evals.scoring.reasoning import THINK, Parts, split_thinking
 log = logging.getLogger(__name__)
 
 MAX_REPLY_CHARACTERS = 4_000_000
+_TOO_MANY_CHARACTERS = f"the reply is past the limit of {MAX_REPLY_CHARACTERS:,} characters"
 _MARGIN = 32  # tokens left free when tables are cut
 _DOUBT = 8  # a count this near the limit is made again, on the whole prompt
 _TEMPLATE = 512  # tokens; more than any chat template adds
@@ -202,9 +203,9 @@ class Model:
     def read(self, call: Call, completion: Completion) -> Reply:
         if completion.refusal:
             loss = "failed" if completion.refusal == "system_role" else completion.refusal
-            return Reply(status=loss, error=completion.error)
+            return Reply(status=loss, error=completion.error, seconds=completion.seconds)
         if len(completion.text) > MAX_REPLY_CHARACTERS:
-            return Reply(status="failed", error=f"the reply is past the limit of {MAX_REPLY_CHARACTERS:,} characters")
+            return Reply(status="failed", error=_TOO_MANY_CHARACTERS, seconds=completion.seconds)
         tokenizer = self.backend.tokenizer
         written = completion.reply_tokens
         if written is None:
@@ -223,6 +224,7 @@ class Model:
             reply_tokens=written,
             estimated=(not exact or tokenizer.remote) and None in (completion.prompt_tokens, completion.reply_tokens),
             cut=cut,
+            seconds=completion.seconds,
         )
 
     def _answer(self, completion: Completion, call: Call, cut: bool) -> tuple[Status, str]:

@@ -34,6 +34,7 @@ class Step(TypedDict):
     reply_tokens: NotRequired[int]
     estimated: NotRequired[bool]
     cut: NotRequired[bool]
+    seconds: NotRequired[float]
 
 
 class Recording(TypedDict):

@@ -7,12 +7,15 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from table_evals.tables.lossless import sql_name, unique_names
 from table_evals.tables.nesting import column_names, unmerged
 from table_evals.tables.table import Table, TableError, cell_limit
 from table_evals.tables.typed import Cell, Kind, typed, uses_decimal_comma
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_PROGRAM_CELLS = 25_000_000  # of a table that a program reads, and no prompt holds
 _MOST_COLUMNS = 2000  # SQLite's
@@ -45,6 +48,19 @@ class Stored:
         with closing(sqlite3.connect(self.path)) as database:
             query = f"SELECT * FROM {sql_name(self.name_in_file)} LIMIT ?"
             return database.execute(query, [-1 if most is None else most]).fetchall()
+
+    def frame(self) -> "DataFrame":
+        """Read all rows, typed as `sandbox/inner/frames.py` types them. That script can import nothing of ours."""
+        import pandas as pd
+
+        series = {}
+        with closing(sqlite3.connect(self.path)) as database:
+            for column in self.columns:
+                query = f"SELECT {sql_name(column.name)} FROM {sql_name(self.name_in_file)}"
+                cells = [cell for (cell,) in database.execute(query)]
+                types = {"integer": "Int64" if None in cells else "int64", "real": "float64", "mixed": "object"}
+                series[column.name] = pd.Series(cells, dtype=types.get(column.kind))
+        return pd.DataFrame(series)
 
 
 def _create(database: sqlite3.Connection, name: str, columns: Sequence[Column]) -> None:

@@ -69,6 +69,7 @@ class Agent(Method[Block]):
     )
     outcome = AgentOutcome
     shows_tables = False
+    asks_in_turns = False
     options: AgentOptions
     corpus: SurveyCorpus
 

@@ -1,0 +1,181 @@
+"""A user's function in a model's place."""
+
+import asyncio
+import inspect
+import logging
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cache, partial
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from table_evals.api import Question
+from table_evals.api.asking import Asking, chat_message, given_tables
+from table_evals.api.task import Task
+from table_evals.data import golds
+from table_evals.data.files import digest
+from table_evals.errors import InputError
+from table_evals.harness.backends.engine import clean_text
+from table_evals.harness.in_process import StandIn
+from table_evals.harness.tagging import tag_requests
+from table_evals.options import PROGRAM_METHODS, Options
+from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver
+from table_evals.runtime.episode import Request, Settings
+from table_evals.sandbox.table_files import shared_databases
+
+log = logging.getLogger(__name__)
+
+Function = Callable[[Asking], object]
+ASYNC_CONCURRENCY = 8
+_ASKED = "asked"  # the setting that holds a request's `_Tag`
+
+
+class _Tag(NamedTuple):
+    task: str
+    question: str
+    turn: int
+    data: str  # a function may read what its prompt does not show, so a stored reply must depend on that too
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """One loop serves all calls, since a client that a function keeps belongs to the loop in which it first ran."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+async def _awaited(pending: Awaitable[object]) -> object:
+    return await pending
+
+
+def _is_async(function: Function) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+def _name(function: object) -> str:
+    while isinstance(function, partial):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+
+
+def _check_arguments(function: Function) -> None:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError as error:
+        raise InputError(f"{_name(function)} must take one argument, the turn that is asked ({error}).") from None
+    except ValueError:  # it is written in C, and does not tell
+        pass
+
+
+class FunctionLM(StandIn):
+    """What lm-eval is given. `concurrency` is the number of calls at once."""
+
+    def __init__(self, function: Function, concurrency: int | None) -> None:
+        super().__init__()
+        _check_arguments(function)
+        self.function = function
+        self.name = _name(function)
+        self.concurrency = concurrency or (ASYNC_CONCURRENCY if _is_async(function) else 1)
+        self.tasks: dict[str, Task] = {}
+
+    def serve(self, task: Task) -> None:
+        """Make a task's requests say what they ask."""
+        self.tasks[task.spec.name] = task
+        task.uses_settings = False
+
+        def tag(question: Question, place: int, request: Request) -> Settings:
+            turn = min(place if request.turn is None else request.turn, len(question.turns) - 1)
+            data = digest([task.method.revision, task.options.perturb, task.options.seed])
+            return {_ASKED: _Tag(task.spec.name, question.id, turn, data)}
+
+        tag_requests(task.method, tag)
+
+
+def _as_reply(task: Task, returned: object) -> str:
+    if isinstance(returned, str):
+        return returned
+    if golds.is_missing(returned):
+        return ""
+    if task.spec.runs_code or task.options.method in PROGRAM_METHODS:
+        raise InputError("This task runs each reply as a program, so the function must return text.")
+    value = golds.plain(returned, "The function's result")
+    return task.definition.write_value(value) or ""
+
+
+class FunctionBackend(Backend):
+    template = "server"
+    takes_images = True
+    takes_raw = False
+
+    def __init__(self, lm: FunctionLM, options: Options, arguments: Arguments) -> None:
+        super().__init__()
+        self.name = lm.name
+        # A lone call is made in the user's own thread, to which a database connection or `torch.no_grad` belongs.
+        self.concurrency = lm.concurrency if lm.concurrency > 1 else 0
+        self._lm = lm
+        self._model_id = options.model_id
+        self._databases = shared_databases()
+        self._loop = _loop()
+        self._raised: set[type] = set()
+
+    def identity(self) -> Any:
+        """Only the user can say that a function is the same as before: its code does not show what it calls."""
+        return ["function", self._model_id] if self._model_id else None
+
+    def sent(self, settings: Settings) -> dict[str, object]:
+        return {}
+
+    def weights(self) -> dict[str, str]:
+        return {"model_id": self._model_id} if self._model_id else {"function": self.name}
+
+    def _asking(self, task: Task, tag: _Tag, call: Call) -> Asking:
+        question = task.by_id[tag.question]
+        texts = [turn.text for turn in question.turns]
+        in_turns = task.method.asks_in_turns
+        ids = question.item_ids()
+        revision = f"{task.definition.name} {task.method.revision}"
+        return Asking(
+            id=ids[min(tag.turn, len(ids) - 1)] if in_turns else question.id,
+            task=tag.task,
+            text=texts[tag.turn] if in_turns else "\n".join(texts),
+            earlier=texts[: tag.turn] if in_turns else [],
+            context=question.context,
+            messages=list(map(chat_message, call.messages)),
+            _read_tables=partial(given_tables, question.tables, self._databases, revision),
+        )
+
+    def _result(self, asking: Asking) -> object:
+        returned = self._lm.function(asking)
+        if not inspect.isawaitable(returned):
+            return returned
+        future = asyncio.run_coroutine_threadsafe(_awaited(returned), self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl-C
+
+    def _complete(self, call: Call) -> Completion:
+        tag = _Tag(*call.settings[_ASKED])
+        task = self._lm.tasks[tag.task]
+        asking = self._asking(task, tag, call)
+        started = perf_counter()
+        try:
+            returned = self._result(asking)
+            seconds = perf_counter() - started
+            text = _as_reply(task, returned)
+        except Exception as error:  # the user's code can fail in any way
+            seconds = perf_counter() - started
+            if type(error) not in self._raised:
+                self._raised.add(type(error))
+                log.warning(
+                    "%s failed on %s. Others of this kind are only counted.", self.name, asking.id, exc_info=True
+                )
+            cause = clean_text(f"{type(error).__name__}: {error}")
+            return Completion(refusal="failed", error=cause, own_fault=True, seconds=round(seconds, 6))
+        return Completion(text=clean_text(text), cut=False, seconds=round(seconds, 6))
+
+    def generate(self, calls: Sequence[Call], deliver: Deliver) -> None:
+        for call in calls:
+            self.pace()
+            deliver(call, self._complete(call))

@@ -1,0 +1,33 @@
+"""What follows a run: its folder's report, and the scores for the terminal."""
+
+import logging
+from pathlib import Path
+
+from table_evals.errors import InputError
+from table_evals.report import grid, scores
+from table_evals.report.page import write_report
+from table_evals.runs import variants
+from table_evals.runs.logs import find_logs
+from table_evals.runs.reading import tell_apart
+from table_evals.runs.rescoring import read_logs
+
+log = logging.getLogger(__name__)
+
+
+def write_up(out: Path) -> str:
+    """Write the report of all runs in a folder. Returns the text for the terminal, or nothing if there is no report."""
+    try:
+        results = tell_apart(read_logs([(str(out), found) for found in find_logs(out)]))
+    except InputError as error:  # about the folder's other runs, since this one's files were just checked
+        log.warning("The run is saved, but %s has no report: %s", out, error)
+        return ""
+    if not results:
+        return ""
+    summaries = write_report(results, out / "report.html")
+    place = f"Report: {out / 'report.html'}"
+    ways = grid.grid(summaries)
+    if ways and variants.varied(results):
+        blocks = [grid.to_text(ways), place]
+    else:
+        blocks = [scores.overview(summaries), grid.to_text(ways) if ways else "", place, scores.caveats(summaries)]
+    return "\n\n".join(filter(None, blocks))
