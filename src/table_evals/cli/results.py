@@ -3,12 +3,13 @@
 import argparse
 import json
 from collections import Counter
-from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from table_evals.cli import rescoring
+from table_evals.cli import rescoring, sources
 from table_evals.cli.run import add_verdicts, require_backend
 from table_evals.errors import InputError
 from table_evals.options import Options, ProtocolOptions
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from table_evals.runs.result import Result
 
 _FORMATS = ("text", "json", "csv", "markdown", "latex")
-_PATH_HELP = "a run's folder, or the authors' response file, folder or archive; PATH::TEXT picks from several"
 _JUDGE_OPTIONS = {
     "gen_kwargs": "generation settings, such as max_gen_toks=256",
     "context_window": "tokens the judge can take, where its backend does not know",
@@ -28,42 +28,29 @@ _JUDGE_OPTIONS = {
 }
 
 
-def _add_hints(command: argparse.ArgumentParser) -> None:
-    group = command.add_argument_group("for the authors' files")
-    group.add_argument(
-        "--tier", action="append", help="the length that a file does not name, such as 8k; once, or once per path"
-    )
-    group.add_argument(
-        "--table-format", action="append", help="likewise its format, such as md; once, or once per path"
-    )
-    group.add_argument("--subset", help="which gold a synthetic id has: synthetic or obfuscated")
-
-
 def add_to(commands: Any) -> None:
     score = commands.add_parser("score", help="score runs and the authors' response files, with no model")
-    score.add_argument("paths", nargs="+", metavar="PATH", help=_PATH_HELP)
+    score.add_argument("paths", nargs="+", metavar="PATH", help=sources.PATH_HELP)
     score.add_argument("--format", choices=_FORMATS, default="text")
     for name in _FORMATS[1:]:
         score.add_argument(
             f"--{name}", dest="format", action="store_const", const=name, help=f"the same as --format {name}"
         )
     score.add_argument("--breakdowns", action="store_true", help="show every breakdown in the terminal")
-    score.add_argument("--task", help="PATH is a file of `id` and `prediction` records for this task")
-    score.add_argument("--data", type=Path, help="with --task: the folder of a task that reads your own data")
     score.add_argument("--labels", type=Path, help="a file of your `id` and `label`, to compare with the judge")
     score.add_argument("--out", type=Path, help="write to this file")
 
     compare = commands.add_parser("compare", help="the paired difference between two runs")
     for side in "ab":
-        compare.add_argument(side, metavar=side.upper(), help=_PATH_HELP)
+        compare.add_argument(side, metavar=side.upper(), help=sources.PATH_HELP)
     compare.add_argument("--json", action="store_true", help="a line per task and metric")
     compare.add_argument("--changed", type=int, default=10, metavar="N", help="how many changed items to list")
 
     report = commands.add_parser("report", help="write one self-contained HTML page")
-    report.add_argument("paths", nargs="+", metavar="RUN", help=_PATH_HELP)
+    report.add_argument("paths", nargs="+", metavar="RUN", help=sources.PATH_HELP)
     report.add_argument("--out", type=Path, required=True, metavar="FILE.html")
     for command, handler in ((score, _score), (compare, _compare), (report, _report)):
-        _add_hints(command)
+        sources.add_flags(command)
         command.set_defaults(handler=handler)
 
     judge = commands.add_parser("judge", help="judge finished runs, loading the judge once")
@@ -86,30 +73,6 @@ def add_to(commands: Any) -> None:
     prompts.add_argument("path", type=Path, metavar="RUN")
     prompts.add_argument("--id", help="only this item")
     prompts.set_defaults(handler=_prompts)
-
-
-def _read(arguments: argparse.Namespace, rescored: Mapping[str, float]) -> list["Result"]:
-    from table_evals.runs.reading import read
-
-    hints = {"tier": arguments.tier, "table_format": arguments.table_format, "subset": arguments.subset}
-    return read(arguments.paths, **hints, rescored=rescored)
-
-
-def _predictions(arguments: argparse.Namespace, rescored: Mapping[str, float]) -> list["Result"]:
-    from table_evals.api import registry
-    from table_evals.runs.predictions import read_predictions
-    from table_evals.runs.reading import tell_apart
-
-    if not arguments.task:
-        if arguments.data:
-            raise InputError(
-                f"--data goes with --task {registry.own_data_task().spec.name}. A run already knows its questions."
-            )
-        return []
-    paths = [Path(path).expanduser() for path in arguments.paths]
-    if folders := [path for path in paths if path.is_dir()]:
-        raise InputError(f"--task is for files of predictions, and {folders[0]} is a folder. A run needs no --task.")
-    return tell_apart([read_predictions(path, arguments.task, arguments.data, rescored) for path in paths])
 
 
 def _written(arguments: argparse.Namespace, results: list["Result"]) -> str:
@@ -142,9 +105,8 @@ def _curves(arguments: argparse.Namespace, option: str, by_value: list[list["Res
 def _score(arguments: argparse.Namespace) -> None:
     from table_evals.data.files import write_text
 
-    def read(rescored: Mapping[str, float]) -> list["Result"]:
-        return _predictions(arguments, rescored) or _read(arguments, rescored)
-
+    sources.check_flags(arguments, arguments.paths)
+    read = partial(sources.read, arguments, arguments.paths)
     asked = rescoring.wanted(arguments)
     by_value = rescoring.at_each_value(read, asked) if asked else [read({})]
     text = (
@@ -159,12 +121,14 @@ def _score(arguments: argparse.Namespace) -> None:
 def _compare(arguments: argparse.Namespace) -> None:
     from table_evals.report import comparisons
     from table_evals.runs import compare
-    from table_evals.runs.reading import read
 
+    sources.check_flags(arguments, [arguments.a, arguments.b])
     sides = []
     for index, path in ((0, arguments.a), (-1, arguments.b)):
-        tier, form = (given and given[index] for given in (arguments.tier, arguments.table_format))
-        sides.append(read([path], tier=tier, table_format=form, subset=arguments.subset))
+        side = copy(arguments)
+        side.tier = arguments.tier and arguments.tier[index]
+        side.table_format = arguments.table_format and arguments.table_format[index]
+        sides.append(sources.read(side, [path], {}))
     found = compare.compare(*sides)
     print(comparisons.to_json(found) if arguments.json else comparisons.to_text(found, arguments.changed), end="")
 
@@ -174,7 +138,8 @@ def _report(arguments: argparse.Namespace) -> None:
 
     if arguments.out.is_dir():
         raise InputError(f"--out {arguments.out} is a folder. Name a file, such as {arguments.out / 'report.html'}.")
-    write_report(_read(arguments, {}), arguments.out)
+    sources.check_flags(arguments, arguments.paths)
+    write_report(sources.read(arguments, arguments.paths, {}), arguments.out)
     print(f"Wrote {arguments.out}")
 
 

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -154,6 +154,8 @@ def to_json(scores: Scores) -> str:
             }
         }
         line |= _drop_and_cost(scores, summary) | _beyond_the_scores(scores, summary)
+        if result.ids:
+            line["ids"] = asdict(result.ids)
         table = paper_table(headline)
         if table:
             line["paper_table"] = table

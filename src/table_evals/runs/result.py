@@ -39,6 +39,16 @@ def losses(items: Sequence[Item]) -> list[str]:
     return found
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class IdFaults:
+    """The ids in which a file of predictions and its task do not match."""
+
+    missing: Sequence[str]
+    unknown: Sequence[str]
+    repeated: Sequence[str]
+    conflicting: Sequence[str]  # those of the task's that are repeated with other predictions
+
+
 @dataclass(eq=False, kw_only=True)
 class Result:
     source: str  # the file or folder, as the user named it
@@ -59,7 +69,10 @@ class Result:
     gaps: list[str] = field(default_factory=list)  # what it lacks of what was planned. With any, it has no headline
     absent: list[str] = field(default_factory=list)  # other tasks of its run, which left no result
     altered: int = 0  # samples that fail their checksum
-    unpredicted: int = 0  # items that a file of predictions lacks
+    unpredicted: int = 0  # items that a file of predictions lacks, or is in two minds about
+    ids: IdFaults | None = None  # of such a file
+    repeated: int = 0  # items whose id an earlier item of the same task has
+    shared_name: str = ""  # its model's name, if `model` had to be changed to tell it from another run
     mixed: list[str] = field(default_factory=list)  # of an average: the settings in which its tasks differ
 
     @property
@@ -94,6 +107,11 @@ class Result:
     @property
     def name(self) -> str:
         return self.model if self.step is None else f"{self.model} @ {self.step}"
+
+    @property
+    def plain_name(self) -> str:
+        """Its model's name, which other runs of that model share."""
+        return self.shared_name or self.model
 
     @property
     def metrics(self) -> list[Metric]:
