@@ -1,7 +1,7 @@
 """A question set: a folder with `questions.jsonl` (or `.csv`, `.xlsx`) and `tables/`."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 
 from table_evals.data.doubts import warn_of_answer, warn_of_breakdowns
 from table_evals.data.files import JsonObject, blob_id, check_version, digest, inside
+from table_evals.data.gold_queries import GoldQueries, Rows
 from table_evals.data.question_tables import TYPES_OF_PART, TableFolder, View, fold_name, part_fields
 from table_evals.data.records import check_nesting, json_records, json_values, read_json, read_text
 from table_evals.errors import InputError
@@ -127,12 +128,16 @@ def _records(path: Path) -> Iterator[tuple[str, JsonObject]]:
         yield place, record | lists
 
 
-def _turn(record: JsonObject, place: str) -> tuple[str, str]:
+def _turn(record: JsonObject, place: str, query: Callable[[object, str], Rows]) -> tuple[str, str]:
     question, answer = record.get("question"), record.get("answer")
     if not isinstance(question, str):
         raise InputError(f"{place}: `question` is missing or is not text. The fields there: {', '.join(record)}.")
+    if answer is None and "sql" in record:
+        answer = query(record["sql"], place)
     if answer is None:
-        raise InputError(f"{place}: `answer` is missing or empty. Give a value, or [] if nothing matches.")
+        raise InputError(
+            f"{place}: `answer` is missing or empty. Give a value, or [] if nothing matches, or a query in `sql`."
+        )
     check_nesting(answer, place)
     warn_of_answer(answer, place)
     return question.strip().replace("\r\n", "\n"), json.dumps(answer, ensure_ascii=False)
@@ -201,16 +206,31 @@ def _reading(record: JsonObject) -> JsonObject:
     return fields | {key: items for key, items in lists.items() if items} | {"tables": record.get("tables")}
 
 
-def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder) -> Entry:
+def _as_table(database: Path, tables: Path, place: str) -> str:
+    """Return the name under tables/ of a database that is all that its question shows."""
+    if not database.resolve().is_relative_to(tables.resolve()):
+        raise InputError(f"{place}: `tables` is missing. Name the files to show, or put the `database` in tables/.")
+    return database.resolve().relative_to(tables.resolve()).as_posix()
+
+
+def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder, queries: GoldQueries) -> Entry:
     ordered = _TRUTH.get(_facet(record.get("ordered", False)).lower())
     if ordered is None:
         raise InputError(f"{place}: `ordered` must be true or false, but is {record['ordered']!r}.")
     turns = _turns(record, place)
-    questions, references = zip(*(_turn(turn, at) for at, turn in turns.items()), strict=True)
+    folder = tables.folder.parent
+    database = inside(folder, str(record["database"]).strip(), place) if "database" in record else None
+    if database and "tables" not in record:
+        record = record | {"tables": _as_table(database, tables.folder, place)}
+    views = tables.views(_reading(record), place)
+
+    def query(sql: object, at: str) -> Rows:
+        return queries.answer(sql, database, views, at)
+
+    questions, references = zip(*(_turn(turn, at, query) for at, turn in turns.items()), strict=True)
     for_all_turns = _tolerance(record, place)
     tolerances = [_tolerance(turn, at, for_all_turns) for at, turn in turns.items()]
     has_tolerance = any(tolerance is not None for tolerance in tolerances)
-    views = tables.views(_reading(record), place)
     taken = (*_FIELDS, *part_fields([view.name for view in views]))
     extras = {key: _groups(value) for key, value in record.items() if key.lower() not in taken}
     return Entry(
@@ -225,17 +245,16 @@ def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder) -
 
 
 def load(folder: Path) -> QuestionSet:
-    """Read and check the questions. The tables are found, but not read."""
+    """Read and check the questions. The tables are found, and read only for a gold that comes from `sql`."""
     path = _locate(folder)
     tables = TableFolder(folder / "tables")
     rows: dict[str, Entry] = {}
-    for number, (place, record) in enumerate(_records(path), 1):
-        identifier = _facet(record.get("id", number))
-        if identifier in rows:
-            raise InputError(f"{place}: the id {identifier!r} is used twice. Ids must be unique.")
-        if "database" in record:
-            inside(folder, str(record["database"]), place)
-        rows[identifier] = _row(record, place, identifier, tables)
+    with GoldQueries(tables.folder) as queries:
+        for number, (place, record) in enumerate(_records(path), 1):
+            identifier = _facet(record.get("id", number))
+            if identifier in rows:
+                raise InputError(f"{place}: the id {identifier!r} is used twice. Ids must be unique.")
+            rows[identifier] = _row(record, place, identifier, tables, queries)
     if not rows:
         raise InputError(f"{path} holds no question.")
     warn_of_breakdowns(dict.fromkeys(name for row in rows.values() for name in row.facets), path)

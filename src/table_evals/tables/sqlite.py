@@ -1,6 +1,8 @@
 """SQLite databases, a table each. A private copy is opened, so the file and its folder stay as they are."""
 
+import filecmp
 import logging
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -38,10 +40,11 @@ class _Entry:
 
 
 @contextmanager
-def _private_copy(data: bytes, path: Path) -> Iterator[sqlite3.Connection]:
+def private_copy(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open a copy of a database for reading. Even a read-only connection can leave files beside the original."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "copy"
-        copy.write_bytes(data)
+        shutil.copyfile(path, copy)
         # Committed rows may still be in the write-ahead log, and a journal undoes a change that was half made.
         beside = {ending: Path(f"{path.resolve()}{ending}") for ending in ("-wal", "-journal")}
         present = {ending: file for ending, file in beside.items() if file.is_file() and not file.is_symlink()}
@@ -53,7 +56,7 @@ def _private_copy(data: bytes, path: Path) -> Iterator[sqlite3.Connection]:
             if ending == "-journal" and content.endswith(b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"):
                 raise TableError(f"{path} holds a change that was half made. Open it once with sqlite3 to undo that.")
             Path(f"{copy}{ending}").write_bytes(content)
-        if present and read_bytes(path) != data:
+        if present and not filecmp.cmp(path, copy, shallow=False):
             raise TableError(f"{path} changed while it was read. Close the program that writes to it.")
         with closing(sqlite3.connect(copy)) as database:
             database.execute("PRAGMA trusted_schema = OFF")
@@ -72,6 +75,11 @@ def _entries(database: sqlite3.Connection) -> list[_Entry]:
         _Entry(name, _VIRTUAL if name in virtual else _INTERNAL if name in internal else kind)
         for name, kind, _ in listed
     ]
+
+
+def table_names(database: sqlite3.Connection) -> list[str]:
+    """Return the tables and views that a query can name."""
+    return [entry.name for entry in _entries(database) if entry.kind != _INTERNAL]
 
 
 def _names(entries: Sequence[_Entry]) -> str:
@@ -167,7 +175,7 @@ def read_database(data: bytes, path: Path, sheet: str | None = None) -> list[Tab
     place = str(path)
     tables = []
     try:
-        with _private_copy(data, path) as database:
+        with private_copy(path) as database:
             entries = _entries(database)
             reader = _Reader(database, writer, MAX_COMPUTING_SECONDS)
             chosen = _chosen(entries, sheet, path)
