@@ -1,6 +1,7 @@
 """The papers' analyses of finished runs, and a judge's agreement with a user's labels."""
 
 import json
+import shutil
 
 import pytest
 from support import json_lines, write_lines
@@ -59,6 +60,7 @@ def test_a_tolerance_applies_to_predictions_and_to_no_other_benchmark(cli, store
     path = write_lines(tmp_path / "p.jsonl", [{"id": f"{BLOCK}_q1", "prediction": 16}])
     lines = json_lines(cli("score", path, "--task", "longda", "--tolerance", "0.05,0.2", "--json"))
     assert [line["metrics"]["match"] for line in lines] == pytest.approx([0, 1 / 3])
+    assert "after the paths" in cli("score", "--tolerance", path, path, "--task", "longda", fails=True)
     assert "a share from 0 to 1" in cli("score", path, "--task", "longda", "--tolerance", "5", fails=True)
     assert "is for results of LongDA" in cli("score", stored_run("a", "7"), "--tolerance", "0.1", fails=True)
 
@@ -97,6 +99,22 @@ def test_what_a_plan_gains_and_what_no_run_solves(solver, cli):
     assert sum(row["n"] for row in first["rows"] if row["difficulty"] == "plan_length") == size
     (unsolved,) = analyses(printed, "unsolved")
     assert [row["id"] for row in unsolved["rows"]] == [f"q_{number}" for number in range(4, size)]
+
+
+def test_another_run_of_one_model_is_not_another_model(solver, cli, tmp_path):
+    first = solver("a", {0}, {0, 1})
+    second = shutil.copytree(first, tmp_path / "again")
+    found = analyses(cli("score", first, second, "--json"), "planning_gain")
+    assert len(found) == 2
+    assert "solved by other models" not in {row["difficulty"] for one in found for row in one["rows"]}
+
+
+def test_a_file_that_was_cut_short_is_marked_and_stands_beside_no_published_score(cli, tmp_path):
+    metadata = {"model_name": "m", "plan_mode": "none", "exec_mode": "language", "total_questions": 371}
+    records = [{"row_id": 0, "question": "a", "ground_truth": "7", "prediction": "7"}]
+    path = write_lines(tmp_path / "m.json", [{"metadata": metadata, "results": records}])
+    printed = cli("score", path)
+    assert "no prediction for 370 of its items" in printed and "it has 1 items, and the whole set has 371" in printed
 
 
 @pytest.fixture
@@ -143,6 +161,8 @@ def test_a_judges_agreement_with_labels(judged, cli, tmp_path, name, text):
         ("id,label\nq_0,maybe\n", "row 2: the label 'maybe' is not one of"),
         ("id,verdict\nq_0,1\n", "needs `id` and `label`"),
         ("id,label\nq_0,1\nq_0,0\n", "q_0 is labelled twice"),
+        ("id,label,Label\nq_0,1,0\n", "more than one column named 'label'"),
+        ("id,label,model\nq_0,1,b\n", "fit no judged result. Those are: a on"),
         ("id,label\n0,1\n", "have ids like 'q_0'"),
     ],
 )

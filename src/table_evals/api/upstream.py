@@ -54,6 +54,7 @@ class Imported:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # notes that are also said at once
     gaps: list[str] = field(default_factory=list)  # what it lacks of what was planned
+    unpredicted: int = 0  # of `items`: those that the file lacks. They have no turns
 
 
 @dataclass(frozen=True, slots=True)

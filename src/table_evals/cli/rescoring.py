@@ -3,6 +3,7 @@
 import argparse
 import logging
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from table_evals.errors import InputError
@@ -33,7 +34,8 @@ def add_to(score: argparse.ArgumentParser) -> None:
             nargs="?",
             const=_CURVE,
             metavar="VALUES",
-            help=f"{owner.title or owner.name}: score at this value. Several, with commas, or none give a curve",
+            help=f"{owner.title or owner.name}: score at this value. Several, with commas, or none give a curve. "
+            "Put it after the paths",
         )
 
 
@@ -45,6 +47,8 @@ def wanted(arguments: argparse.Namespace) -> Wanted | None:
         if given == _CURVE and owner.rescoring:
             found.append(Wanted(option, list(owner.rescoring.curve)))
         elif given is not None:
+            if Path(given).exists() and not given[0].isdigit():
+                raise InputError(f"--{option} took the path {given} for its value. Put the flag after the paths.")
             values = (getattr(owner.options.parse({option: text}), option) for text in given.split(","))
             found.append(Wanted(option, list(dict.fromkeys(values))))
     if len(found) > 1:

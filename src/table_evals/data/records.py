@@ -1,6 +1,7 @@
 """Reads JSON, JSON Lines and YAML as people save them, and names the line of a fault."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,10 @@ def table_records(path: Path, where: object) -> list[tuple[str, JsonObject]]:
     from table_evals.tables.readers import read_tables
 
     header, *rows = read_tables(path, holds_records=True)[0].rows
+    names = [name.strip().lower() for name in header]
+    twice = [name for name, count in Counter(names).items() if name and count > 1]
+    if twice:
+        raise InputError(f"{where} has more than one column named {twice[0]!r}. Keep one, or rename the others.")
     return [(f"{where}, row {number}", dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
 
 

@@ -14,6 +14,7 @@ from table_evals.data.files import JsonObject
 from table_evals.report import findings
 from table_evals.report.browser_data import disagree
 from table_evals.report.scores import MARKED, Scores, cell_text
+from table_evals.runs.published import beside
 from table_evals.runs.result import Result
 from table_evals.runs.summary import Figures, Summary, group_order, natural, paper_table
 from table_evals.scoring.rules import RULES
@@ -148,7 +149,9 @@ def _heat_map(summary: Summary, metric: str, grid: tuple[str, str]) -> Section:
 
 def _why_not_ranked(summary: Summary, scores: Scores, ranking: Ranking) -> str | None:
     parts = [one.result for one in scores.tasks if scores.headline_of(one) is summary]
-    return ranking.obstacle(summary.overall.n, [part.signed for part in parts])
+    own = ranking.obstacle(summary.overall.n, [part.signed for part in parts])
+    shown = beside(summary.result)
+    return own or (shown and shown.obstacle) or None
 
 
 def _paper_run(summary: Summary, scores: Scores, layout: PaperTable) -> Section:

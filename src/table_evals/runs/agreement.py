@@ -53,7 +53,7 @@ def _read(path: Path) -> list[_Label]:
 
 def _assigned(labels: Sequence[_Label], results: Sequence[Result]) -> tuple[dict[Result, dict[str, bool]], list[str]]:
     """Return each result's labels by id, and the ids that fit no result."""
-    ids = {result: {item.id for item in result.items} for result in results}
+    ids = {result: {item.id for item in result.items if item.turns} for result in results}
     assigned: dict[Result, dict[str, bool]] = {}
     strangers = []
     for label in labels:
@@ -121,6 +121,9 @@ def agreement(results: Sequence[Result], path: Path) -> list[Finding]:
     filled = [label for label in labels if label.is_right is not None]
     assigned, strangers = _assigned(filled, judged)
     if not assigned:
+        if filled and not any(label.fits(result) for label in filled for result in judged):
+            known = some([f"{result.name} on {result.task}" for result in judged])
+            raise InputError(f"{path}: its `model` and `task` fit no judged result. Those are: {known}.")
         first = judged[0]
         raise InputError(f"{path} labels no judged item. Those of {first.task} have ids like {first.items[0].id!r}.")
     notes = []

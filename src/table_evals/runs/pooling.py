@@ -53,6 +53,8 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
         is_pooled=True,
         gaps=gaps,
         altered=sum(part.altered for part in parts),
+        unpredicted=sum(part.unpredicted for part in parts),
+        repeated=sum(part.repeated for part in parts),
         mixed=mixed,
     )
 

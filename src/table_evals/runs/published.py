@@ -7,6 +7,7 @@ from table_evals.api.analyses import PublishedScore, Signed
 from table_evals.runs.result import Result, is_pinned
 
 _WAYS = ("method", "shots", "repeats")
+_NO_TABLE = "format=none"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,12 +24,14 @@ def _obstacle(result: Result, whole: int) -> str:
     count = len(result.items) - result.unpredicted
     if count != whole:
         return f"it has {count:,} items, and the whole set has {whole:,}"
-    if not result.is_pooled and len({item.id for item in result.items}) < whole:
+    if result.repeated:
         return "some of its items are there twice"
     if not is_pinned(signed.get("data", "")):
         return "its data is not the whole pinned release"
     if "data" not in signed and "made_by" not in signed:
         return "its settings are unknown"
+    if _has_setting(signed, _NO_TABLE):
+        return "it was shown no tables"
     if "perturb" in signed:
         return "its tables were perturbed"
     return ""
@@ -44,6 +47,10 @@ def _shared_differences(result: Result) -> list[str]:
     found = []
     if "made_by" in signed:
         found.append(f"Its replies come from {signed['made_by']}, so how the model was asked is not known.")
+    if "data" not in signed:
+        found.append("Its questions and golds are the file's own, and were not checked against the release.")
+    if "instruction" in signed:
+        found.append("It had a system instruction of your own.")
     ways = [f"{name}={signed[name]}" for name in _WAYS if name in signed]
     if ways:
         found.append(f"It was asked with {', '.join(ways)}.")

@@ -70,7 +70,7 @@ def tell_apart(results: list[Result]) -> list[Result]:
             if all(map(_is_one_run, parts.values())):
                 break
         renamed |= {result: name for name, part in parts.items() for result in part}
-    return [replace(result, model=renamed[result]) for result in results]
+    return [replace(result, model=renamed[result], shared_name=result.plain_name) for result in results]
 
 
 def _part(result: Result) -> object:

@@ -70,6 +70,7 @@ def _result(file: ResponseFile, rescored: Rescored) -> Result:
 
     imported = reader.read(file, marked)
     ids = [item.id for item in imported.items]
+    repeats = len(ids) - len(set(ids))
     fields = {"task": imported.task, "made_by": "the authors' scripts", **signature.rule_sets(definition)}
     result = Result(
         source=file.source,
@@ -79,9 +80,10 @@ def _result(file: ResponseFile, rescored: Rescored) -> Result:
         items=imported.items,
         spec=imported.spec,
         gaps=imported.gaps,
+        unpredicted=imported.unpredicted,
+        repeated=repeats,
         identity=Identity(signature=signature.write({**fields, **imported.signed, "items": signature.items(ids)})),
     )
-    repeats = len(ids) - len(set(ids))
     if repeats:
         result.warn(f"{repeats} records repeat an earlier record's id. All are scored.")
     result.notes += imported.notes

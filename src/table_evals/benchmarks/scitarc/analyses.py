@@ -20,14 +20,15 @@ def _metric(results: Sequence[Scored]) -> str:
 
 
 def _by_id(result: Scored) -> dict[str, Item]:
-    return {item.id: item for item in result.items}
+    """An item that a file lacks has no turns. It says nothing of what the model can solve."""
+    return {item.id: item for item in result.items if item.turns}
 
 
 def _solved_by(others: Sequence[Scored]) -> dict[str, str]:
     """Difficulty must come from other models. By a model's own failures, any second try would seem to gain."""
     metric = _metric(others) if others else ""
     solved: dict[str, list[bool]] = {}
-    for item in (item for result in others for item in result.items):
+    for item in (item for result in others for item in _by_id(result).values()):
         solved.setdefault(item.id, []).append(bool(item.scores[metric]))
     return {name: "all" if all(tries) else "some" if any(tries) else "none" for name, tries in solved.items()}
 
@@ -50,7 +51,7 @@ def _gain(plain: Scored, planned: Scored, others: Sequence[Scored]) -> Finding |
     metric = _metric([plain, planned])
     before = _by_id(plain)
     after = _by_id(planned)
-    shared = [item for item in plain.items if item.id in after]
+    shared = [item for item in before.values() if item.id in after]
     if not shared:
         return None
     rows: list[list[Cell]] = []
@@ -64,6 +65,8 @@ def _gain(plain: Scored, planned: Scored, others: Sequence[Scored]) -> Finding |
     unlike = [name for name in _OF_THE_RUN if plain.signed.get(name) != planned.signed.get(name)]
     if unlike:
         notes.append(f"The two also differ in {', '.join(unlike)}, so the gain is not the plan's alone.")
+    if planned.name != plain.name:
+        notes.append(f"The run with a plan is {planned.name}.")
     return Finding(
         name="planning_gain",
         title=f"{plain.name}: what {planned.task} gains over {plain.task}, by difficulty",
@@ -76,11 +79,13 @@ def _gain(plain: Scored, planned: Scored, others: Sequence[Scored]) -> Finding |
 
 def planning_gains(results: Sequence[Scored]) -> Iterator[Finding]:
     """Yield a table for each result with a plan whose model also answered with none, in the same way."""
-    by_name = {(result.name, result.task): result for result in results}
     for result in results:
-        plain = by_name.get((result.name, f"scitarc_none_{result.task.rpartition('_')[2]}"))
-        if plain is not None and plain is not result:
-            others = [other for other in results if other.name != result.name and other.task == plain.task]
+        unplanned = [one for one in results if one.task == f"scitarc_none_{result.task.rpartition('_')[2]}"]
+        if result in unplanned:
+            continue
+        own = [one for one in unplanned if one.plain_name == result.plain_name]
+        others = [one for one in unplanned if one.plain_name != result.plain_name]
+        for plain in [one for one in own if one.name == result.name] or own:
             found = _gain(plain, result, others)
             if found:
                 yield found

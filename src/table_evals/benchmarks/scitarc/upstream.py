@@ -131,6 +131,11 @@ def _task(name: str, metadata: JsonObject) -> str:
     return f"scitarc_{mode}_{execution}" if mode and execution in builder.EXECUTIONS else "scitarc"
 
 
+def _judge_of(metadata: JsonObject) -> dict[str, object]:
+    prompt = {"judge_prompt": metadata["judge_prompt"]} if metadata.get("judge_prompt") else {}
+    return {"judge": metadata.get("evaluator_model", "unnamed"), **prompt}
+
+
 def _read(file: ResponseFile, mark: Mark) -> Imported:
     document = _document_in(file)
     assert document
@@ -148,7 +153,8 @@ def _read(file: ResponseFile, mark: Mark) -> Imported:
         task=task,
         items=items + absent,
         spec=TaskSpec(task, {"plan": "none", "execution": "language"}),
-        signed={"judge": metadata.get("evaluator_model", "unnamed") if is_judged else "none"},
+        signed=_judge_of(metadata) if is_judged else {"judge": "none"},
+        unpredicted=len(absent),
     )
     if absent:
         imported.warnings.append(
