@@ -57,6 +57,8 @@ class Reward:
     # Turns a user's gold, of any ordinary type, into what `Question.golds` would give. It also gets `columns`.
     gold: Callable[[Any, Columns], Any] = _as_text
     columns: Sequence[str] = ()  # of the dataset, which a trainer passes on
+    # Gets a question and a turn's place, where those columns differ by turn. By default they are the item's.
+    columns_of_turn: Callable[[Any, int], Columns] | None = None
     # A quicker way to that score, where the scorer does much else. It gets the same answer and gold.
     score: Callable[[str, Any], float] | None = None
     metric: str = ""  # the `corrected` metric that it gives. By default the headline

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -44,10 +44,13 @@ class ModelChoice(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Training:
-    """Fine-tuning data for `table-evals export`."""
+    """Fine-tuning data, for `table-evals export` and for trainers."""
 
     sets: Callable[["Definition", Export], Sequence[TrainingSet]]
     subsets: Sequence[str] = ()  # the values of --subset that are its own
+    write_completion: Callable[[str], str] | None = None  # from a gold, where `write_gold` is not the form to learn
+    # Returns the ids of a task's training questions whose table is also held out.
+    leaked: Callable[["Definition", TaskSpec], Collection[str]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

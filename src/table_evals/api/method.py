@@ -100,6 +100,11 @@ class Method(ABC, Generic[AnyQuestion]):
         return self.generation(settings)
 
     @property
+    def training_obstacle(self) -> str:
+        """Why the gold is not a right reply to `first_request`, or nothing if it is."""
+        return ""
+
+    @property
     def sends_raw(self) -> bool:
         """Whether its messages are `raw`, for the signature."""
         return False

@@ -150,6 +150,20 @@ def known(what: str, name: object, valid: Collection[str]) -> str:
         raise InputError(" ".join([str(error), *broken()])) from None
 
 
+def benchmark_of(what: str, name: str, usual: Collection[str]) -> Definition:
+    """Return the benchmark that has this name, or a task of this name. The error for any other lists the `usual`."""
+    if name in _registry().definitions:
+        return definition(name)
+    if name in tasks():
+        return task(name).definition
+    if name in groups():
+        raise InputError(f"{name} is a group. Name one of its tasks, such as {groups()[name].members[0]}.")
+    try:
+        return definition(known(what, name, usual))
+    except InputError as error:
+        raise InputError(f"{error} The name of a task is taken too: see `table-evals tasks`.") from None
+
+
 def definition(name: str) -> Definition:
     """Return the benchmark of this name."""
     found = _registry().definitions

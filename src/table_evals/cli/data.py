@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from table_evals.cli.sources import named_values
 from table_evals.errors import InputError
 from table_evals.options import TABLE_FORMATS
 
@@ -12,10 +13,13 @@ _SHOWN = 6000  # characters of the example prompt
 
 def add_to(commands: Any) -> None:
     build = commands.add_parser("build", help="write a dataset as Parquet with a card, or a metric as a Space")
-    build.add_argument("name", metavar="NAME", help="a benchmark or a metric; the error for a wrong name lists them")
+    build.add_argument("name", metavar="NAME", help="a benchmark, a task, a metric, or a question set's folder")
     build.add_argument("--out", type=Path, required=True, metavar="DIR")
     build.add_argument("--config", action="append", default=[], help="only this configuration; may be repeated")
     build.add_argument("--format", help="the tables' rendering, where the dataset has a choice")
+    build.add_argument("--data", type=Path, metavar="DIR", help="the question set, where NAME is its task")
+    build.add_argument("--option", action="append", default=[], metavar="NAME=VALUE", help="such as count=500")
+    build.add_argument("--trainer", choices=["trl", "verl"], help="write the rows that this trainer takes")
     build.add_argument("--push", metavar="REPO", help="upload to this repository on the Hugging Face Hub")
     build.add_argument("--private", action="store_true", help="with --push: make a new repository private")
     build.add_argument("--force", action="store_true", help="write into a folder that holds other files")
@@ -48,17 +52,28 @@ def _build(arguments: argparse.Namespace) -> None:
     from table_evals.hub.loading import metric_classes
 
     out = arguments.out
-    datasets = publishing.buildable()
-    name = registry.known("dataset or metric", arguments.name, [*datasets, *metric_classes()])
+    name = arguments.name
+    options = named_values(arguments.option) | ({"data": arguments.data} if arguments.data else {})
+    is_metric = name in metric_classes()
+    usual = [*publishing.buildable(), *metric_classes()]
+    if name not in (*usual, *registry.tasks()) and Path(name).is_dir():
+        options["data"] = name
+        name = registry.own_data_task().spec.name
+    if not is_metric:
+        registry.benchmark_of("dataset or metric", name, usual)
+    elif options or arguments.trainer:
+        raise InputError(f"{name} is a metric, and takes no --data, --option or --trainer.")
     claim_folder(out, force=arguments.force or publishing.is_ours(out))
-    if name in datasets:
-        written = publishing.write_dataset(name, out, arguments.config, arguments.format)
+    if not is_metric:
+        written = publishing.write_dataset(
+            name, out, arguments.config, arguments.format, options=options, trainer=arguments.trainer
+        )
         print(f"Wrote {len(written)} files to {out}: {', '.join(written)}")
     else:
         written = publishing.write_metric(name, out)
         print(f"Wrote {len(written)} files to {out}.")
     if arguments.push:
-        address = publishing.push(out, written, arguments.push, space=name not in datasets, private=arguments.private)
+        address = publishing.push(out, written, arguments.push, space=is_metric, private=arguments.private)
         print(f"Uploaded to {address}")
 
 

@@ -35,16 +35,26 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     group.add_argument("--subset", help="which gold a synthetic id has: synthetic or obfuscated")
 
 
+def named_values(entries: Sequence[str]) -> dict[str, object]:
+    """Read the values of `--option`."""
+    options: dict[str, object] = {}
+    for entry in entries:
+        name, equals, value = entry.partition("=")
+        if not equals:
+            raise InputError(f"--option takes NAME=VALUE, such as split=test, and got {entry!r}.")
+        options[name.strip().replace("-", "_")] = value
+    return options
+
+
 def _options(arguments: argparse.Namespace) -> dict[str, object]:
     from table_evals.api import registry
     from table_evals.options import own_options
 
     listed = registry.tasks().get(arguments.task)
     own = [option.name for option in own_options(listed.definition.options)] if listed else []
-    options: dict[str, object] = {}
-    for entry in arguments.option if listed else ():
-        name, _, value = entry.partition("=")
-        options[choose(f"--option for {arguments.task}", name.replace("-", "_"), [*own, *_CHOOSE_ITEMS])] = value
+    options = named_values(arguments.option)
+    for name in options if listed else ():
+        choose(f"--option for {arguments.task}", name, [*own, *_CHOOSE_ITEMS])
     return options
 
 

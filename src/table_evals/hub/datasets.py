@@ -1,6 +1,6 @@
 """`table_evals.load_dataset`, and the dataset of a benchmark that describes none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
 from os import PathLike
@@ -10,6 +10,7 @@ from table_evals.api import Asked, Built, Datasets, Definition, Method, Question
 from table_evals.api.datasets import ONE_SPLIT, Columns, question_rows
 from table_evals.api.task import Task
 from table_evals.errors import InputError, choose
+from table_evals.hub.trainers import for_trainer
 from table_evals.options import Choice, own_options
 from table_evals.runtime.episode import Messages
 from table_evals.tables.image import data_url
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _TAKEN_COLUMNS = ("id", "question", "reference", "questions", "references", "table", "image", "messages", "cluster")
 
 
-def _splits(definition: Definition) -> Sequence[str]:
+def splits_of(definition: Definition) -> Sequence[str]:
     """Return the known values of a benchmark's own option `split`, or nothing if it has no such option."""
     for option in own_options(definition.options):
         if option.name == "split":
@@ -34,7 +35,7 @@ def _ask(definition: Definition, config: str, split: str, **options: object) -> 
     fixed = spec.params.get("format")
     if fixed and options.get("format", fixed) != fixed:
         raise InputError(f"{config} always shows its tables as {fixed}. Leave out `format`.")
-    splits = _splits(definition)
+    splits = splits_of(definition)
     if splits:
         # `all` is what a user gets by not choosing, and the benchmark may have no split of that name.
         return Asked(spec, options if split == "all" and split not in splits else {**options, "split": split})
@@ -60,7 +61,7 @@ def _rows(method: Method[Any]) -> "Dataset":
 
 def _build(definition: Definition, configs: Sequence[str], format: str | None = None) -> Built:
     given = {"format": format} if format else {}
-    splits = [split for split in _splits(definition) if split != "all"] or _splits(definition) or ["test"]
+    splits = [split for split in splits_of(definition) if split != "all"] or splits_of(definition) or ["test"]
     built: dict[str, dict[str, Dataset]] = {}
     revisions = []
     for config, split in product(configs, splits):
@@ -126,23 +127,51 @@ def _config(name: str, described: Datasets, given: object) -> object:
     return choose(f"configuration of {name}", meant, described.configs)
 
 
+def _named_task(name: str, config: object, split: str, options: Mapping[str, object]) -> Task:
+    definition, spec = registry.task(name)
+    own = [option.name for option in own_options(definition.options) if option.name != "split"]
+    takes_format = definition.method.takes_format(spec) or "format" in spec.params
+    for option in options:
+        choose(f"argument for {name}", option, [*(["format"] if takes_format else []), "prompts", "seed", *own])
+    if config is not None and name != definition.own_data_task:
+        raise InputError(f"{name} is a task, and has no configuration {str(config)!r}. Give a split as split=...")
+    folder = {} if config is None else {"data": config}
+    return Task(definition, *_ask(definition, name, split, **{**folder, **options}))
+
+
+def task_of(name: str, config: object, split: str, options: Mapping[str, object]) -> Task:
+    """Return the task that the arguments of `load_dataset` ask for."""
+    definition = registry.benchmark_of("dataset", name, [one.name for one in registry.definitions()])
+    if name != definition.name:
+        return _named_task(name, config, split, options)
+    described = datasets_of(definition)
+    for option in options:
+        choose(f"argument for {name}", option, described.arguments or ["split"])
+    return Task(definition, *described.ask(_config(name, described, config), split, **options))
+
+
+def dataset_of(task: Task, split: str, trainer: str | None = None) -> "Dataset":
+    """Return a task's rows: the usual ones, or a trainer's."""
+    rows = partial(datasets_of(task.definition).rows, task.method)
+    return rows() if trainer is None else for_trainer(task, trainer, split, rows)
+
+
 def load_dataset(
     name: str,
     config: "str | PathLike[str] | None" = None,
     split: str = "all",
     *,
     messages: bool = False,
+    trainer: str | None = None,
     **options: Any,
 ) -> "Dataset":
-    """Return a benchmark's questions as a `datasets.Dataset`, tables included.
+    """Return the questions of a benchmark, or of one task, as a `datasets.Dataset`, tables included.
 
-    `config` is one of its configurations, or the folder of your own data. `messages` adds each first prompt.
+    `config` is one of its configurations, or the folder of your own data. `messages` adds each first prompt, with no
+    reply. To train, give `trainer`, which is `trl` or `verl`.
     `options` are the benchmark's own arguments, such as `format`. The error for an unknown one lists them.
     """
-    definition = registry.definition(registry.known("dataset", name, [one.name for one in registry.definitions()]))
-    described = datasets_of(definition)
-    for option in options:
-        choose(f"argument for {name}", option, described.arguments or ["split"])
-    task = Task(definition, *described.ask(_config(name, described, config), split, **options))
-    dataset = described.rows(task.method)
-    return with_messages(dataset, task) if messages else dataset
+    if trainer is not None and messages:
+        raise InputError("Give `trainer` or `messages`, not both: a trainer would learn from prompts with no replies.")
+    task = task_of(name, config, split, options)
+    return with_messages(dataset_of(task, split), task) if messages else dataset_of(task, split, trainer)

@@ -25,7 +25,11 @@ def metric_names() -> list[str]:
 
 def load_metric(name: str) -> Any:
     """Return an `evaluate.Metric`. It needs no network, and processes that use it at once do not collide."""
-    if registry.known("metric", name, metric_names()) in metric_classes():
+    if name not in metric_names():
+        definition = registry.benchmark_of("metric", name, metric_names())
+        own = [one for one in (definition.reward_name, *definition.metric_classes) if one in metric_names()]
+        name = own[0]
+    if name in metric_classes():
         return resolve_name(metric_classes()[name])(keep_in_memory=True)
     from table_evals.hub.derived_metric import DerivedMetric
 

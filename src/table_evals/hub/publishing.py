@@ -1,19 +1,27 @@
 """Writes a dataset or a metric as a folder that the Hub takes, and uploads it."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import yaml
 
 from table_evals import __version__
-from table_evals.api import Definition, registry
+from table_evals.api import Built, Definition, registry
 from table_evals.api.prompts import package_folder
+from table_evals.api.task import Task
 from table_evals.data.files import JsonObject, blob_id, digest, replacing, write_bytes, write_text
 from table_evals.errors import InputError, TableEvalsError, choose
-from table_evals.hub.datasets import datasets_of
+from table_evals.hub.datasets import dataset_of, datasets_of, splits_of, task_of
 from table_evals.hub.loading import metric_classes
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 _STAMP = "Built by table-evals"
@@ -45,16 +53,71 @@ def _metric_folder(name: str) -> Path:
     return folder
 
 
-def write_dataset(name: str, folder: Path, configs: Sequence[str] = (), table_format: str | None = None) -> list[str]:
-    """Write Parquet files and a card. Returns the files' names."""
-    definition = registry.definition(name)
+def _built_by_itself(definition: Definition, configs: Sequence[str], table_format: str | None) -> Built:
+    name = definition.name
     described = datasets_of(definition)
     if described.build is None:
         raise InputError(f"{name} cannot be built. `table_evals.load_dataset` gives its questions.")
     if table_format and "format" not in signature(described.build).parameters:
         raise InputError(f"A build of {name} has no --format. `table_evals.load_dataset` renders tables.")
     chosen = [choose(f"configuration of {name}", config, described.configs) for config in configs] or described.configs
-    built = described.build(chosen, **({"format": table_format} if table_format else {}))
+    return described.build(chosen, **({"format": table_format} if table_format else {}))
+
+
+def _tasks_by_split(
+    name: str, config: str | None, splits: Sequence[str], options: Mapping[str, object]
+) -> dict[str, Task]:
+    """A split that the data cannot give is left out, with its reason."""
+    tasks = {}
+    refusals = {}
+    for split in splits:
+        try:
+            tasks[split] = task_of(name, config, split, options)
+        except InputError as error:
+            refusals[split] = error
+    if not tasks:
+        raise refusals[splits[-1]]
+    for split, refusal in refusals.items():
+        log.warning("There is no %s split: %s", split, refusal)
+    return tasks
+
+
+def _built_as_loaded(
+    definition: Definition, name: str, configs: Sequence[str], options: Mapping[str, object], trainer: str | None
+) -> Built:
+    """Return what `load_dataset` gives, for each configuration and split."""
+    usual = datasets_of(definition).configs if name == definition.name else ()
+    splits = [str(options["split"])] if "split" in options else [one for one in splits_of(definition) if one != "all"]
+    others = {option: value for option, value in options.items() if option != "split"}
+    built: dict[str, dict[str, Dataset]] = {}
+    revisions = []
+    for config in configs or usual or [""]:
+        for split, task in _tasks_by_split(name, config or None, splits or ["all"], others).items():
+            saved_as = split if split != "all" else "whole" if splits else "test"  # `datasets` keeps `all` for itself
+            built.setdefault(config or name, {})[saved_as] = dataset_of(task, split, trainer)
+            revisions.append(f"{config or name} {task.method.revision}")
+    return Built(built, "; ".join(dict.fromkeys(revisions)) + (f", in rows for {trainer}" if trainer else ""))
+
+
+def write_dataset(
+    name: str,
+    folder: Path,
+    configs: Sequence[str] = (),
+    table_format: str | None = None,
+    *,
+    options: Mapping[str, object] | None = None,
+    trainer: str | None = None,
+) -> list[str]:
+    """Write a benchmark or a task as Parquet files and a card. Returns the files' names."""
+    definition = registry.benchmark_of("dataset", name, buildable())
+    described = datasets_of(definition)
+    if name == definition.name and not described.configs:
+        name = definition.own_data_task or name
+    if name == definition.name and not options and not trainer:
+        built = _built_by_itself(definition, configs, table_format)
+    else:
+        given = {**(options or {}), **({"format": table_format} if table_format else {})}
+        built = _built_as_loaded(definition, name, configs, given, trainer)
     entries: list[JsonObject] = []
     for config, splits in built.datasets.items():
         paths = {split: f"{config}/{split}.parquet" for split in splits}

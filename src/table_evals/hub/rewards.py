@@ -56,7 +56,8 @@ class Reward:
     """Callable as TRL calls a reward function, and as verl calls `compute_score`, singly or in a batch."""
 
     def __init__(self, name: str) -> None:
-        self.__name__ = registry.known("reward", name, _rewarded())  # TRL logs a reward under this name
+        definition = _rewarded().get(name) or registry.benchmark_of("reward", name, _rewarded())
+        self.__name__ = definition.reward_name  # TRL logs a reward under this name
         if self._definition.reward.obstacle:
             raise InputError(f"There is no reward {name}: {self._definition.reward.obstacle}.")
 
@@ -104,5 +105,8 @@ class Reward:
 
 
 def reward(name: str) -> Reward:
-    """Return a picklable function that gives each completion its `corrected` score."""
+    """Return a picklable function that gives each completion its `corrected` score.
+
+    `name` is a metric's, a benchmark's or a task's.
+    """
     return Reward(name)

@@ -123,6 +123,10 @@ class Agent(Method[Block]):
             self.sandbox.check("import smolagents")
             self._run_files(run).expect(questions)
 
+    @property
+    def training_obstacle(self) -> str:
+        return "an agent answers it in many steps, and the data has no worked episode"
+
     def signature(self) -> dict[str, object]:
         own: dict[str, object] = {
             "agent": self.config.signature,

@@ -4,12 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 from table_evals.api import Answering, Asked, Breakdowns, Datasets, Definition, Metric, Reward, Score, Scorer, TaskSpec
-from table_evals.api.datasets import ONE_SPLIT, Columns, question_rows
+from table_evals.api.datasets import Columns, question_rows
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.question_set.questions import Gold, SetOptions, SetQuestion, load
 from table_evals.benchmarks.question_set.training import TRAINING
 from table_evals.data import golds
-from table_evals.errors import InputError, choose
+from table_evals.errors import InputError
 from table_evals.methods.direct import Direct, fenced, fenced_value, shown
 from table_evals.scoring.question_set import Marking, compare, read_tolerance
 from table_evals.scoring.structured import read_answer
@@ -48,12 +48,11 @@ def _rewarded_gold(value: Any, columns: Columns) -> Gold:
 
 
 def _asked(folder: object, split: str, format: str = "md") -> Asked:
-    choose("split", split, ONE_SPLIT)
-    return Asked(_CUSTOM, {"data": folder, "format": format})
+    return Asked(_CUSTOM, {"data": folder, "format": format, "split": split})
 
 
-def _marking_columns(question: SetQuestion) -> Columns:
-    return asdict(question.marking())
+def _marking_columns(question: SetQuestion, turn: int = 0) -> Columns:
+    return asdict(question.marking(turn))
 
 
 DEFINITION = Definition(
@@ -77,7 +76,12 @@ DEFINITION = Definition(
     },
     write_gold=fenced,
     answering=_ANSWERING,
-    reward=Reward(name="question_set_f1", gold=_rewarded_gold, columns=["ordered", "tolerance", "respelt"]),
+    reward=Reward(
+        name="question_set_f1",
+        gold=_rewarded_gold,
+        columns=["ordered", "tolerance", "respelt"],
+        columns_of_turn=_marking_columns,
+    ),
     datasets=Datasets(
         configs=(),
         arguments=["format"],

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from table_evals.api import Corpus, FileTable, Options, Question, TaskSpec, Turn, option
 from table_evals.api.questions import logged_as
+from table_evals.benchmarks.question_set import splits
 from table_evals.data import question_set
 from table_evals.data.question_tables import View
 from table_evals.errors import InputError
-from table_evals.options import read_count, read_path
+from table_evals.options import one_of, read_count, read_path
 from table_evals.scoring.question_set import Marking
 
 
@@ -23,6 +24,8 @@ class SetOptions(Options):
     data: Path | None = option(read_path, "your own set's folder", signed=False)
     count: int | None = option(read_count, "the number of questions to generate", signed=False)
     tokens: int | None = option(read_count, "the length of the tables to generate", signed=False)
+    # The corpus signs the split, unless it is `all`.
+    split: str = option(one_of("all", *splits.SPLITS), "the split, by table", "all", signed=False, for_tables=False)
 
 
 class Gold(NamedTuple):
@@ -87,8 +90,8 @@ def load(task: TaskSpec, options: SetOptions) -> Corpus[SetQuestion]:
             ordered=entry.ordered,
             tolerances=entry.tolerances,
         )
-        for entry in found.rows
+        for entry in splits.chosen(found, options.split)
     ]
     generated = {"seed": options.seed, "tokens": options.tokens if kind == "long" else None}
-    signed = {} if kind == "custom" else generated
+    signed = {**({} if kind == "custom" else generated), "split": None if options.split == "all" else options.split}
     return Corpus(questions=questions, revision=found.revision, signed=signed, restore=restore)

@@ -75,6 +75,11 @@ class PlanAndAnswer(Method[PaperQuestion]):
     def _runs_code(self) -> bool:
         return self.spec.params["execution"] == "code"
 
+    @property
+    def training_obstacle(self) -> str:
+        asks_for_more = self._plans or self._runs_code
+        return "its first prompt asks for a plan or a program, and the gold is an answer" if asks_for_more else ""
+
     @cached_property
     def sandbox(self) -> Sandbox:
         return from_options(self.options, seconds=PROGRAM_SECONDS, mib=PROGRAM_MIB)

@@ -1,0 +1,85 @@
+"""Trains a model on generated table questions with TRL's GRPO, and evaluates it on held-out tables as it goes.
+
+pip install "table-evals[train]"
+table-evals generate hct --seed 1 --count 2000 --out sets/hct
+python examples/grpo.py --data sets/hct --model Qwen/Qwen2.5-0.5B-Instruct --out runs/grpo
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import TrainerCallback
+from trl import GRPOConfig, GRPOTrainer
+
+import table_evals
+
+TASK = "table_evals_custom"
+
+
+class TableEvaluation(TrainerCallback):
+    """Evaluates the model that is in training: before the first step, and then every so many steps."""
+
+    def __init__(self, given: argparse.Namespace) -> None:
+        self.given = given
+
+    def evaluate(self, step: int, model: Any, tokenizer: Any) -> None:
+        figures = table_evals.evaluate(
+            (model, tokenizer),
+            TASK,
+            data=self.given.data,
+            split="validation",
+            limit=self.given.limit,
+            gen_kwargs={"max_gen_toks": self.given.max_tokens},
+            out=self.given.out / "evaluations" / f"step-{step}",
+            label="grpo",
+            step=step,
+        )
+        print(f"Step {step}: F1 on held-out tables is {figures[TASK]['f1']:.3f}")
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        self.evaluate(state.global_step, given["model"], given["processing_class"])
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        if state.global_step % self.given.every == 0:
+            self.evaluate(state.global_step, given["model"], given["processing_class"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, help="a question set")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--steps", type=int, default=200)
+    parser.add_argument("--every", type=int, default=50, help="steps between evaluations")
+    parser.add_argument("--limit", type=int, default=100, help="questions in an evaluation")
+    parser.add_argument("--generations", type=int, default=8, help="completions of each prompt")
+    parser.add_argument("--max-tokens", type=int, default=128, help="of a completion")
+    given = parser.parse_args()
+
+    has_gpu = torch.cuda.is_available()
+    settings = GRPOConfig(
+        output_dir=str(given.out / "checkpoints"),
+        max_steps=given.steps,
+        num_generations=given.generations,
+        per_device_train_batch_size=given.generations,
+        max_completion_length=given.max_tokens,
+        logging_steps=1,
+        bf16=has_gpu,
+        use_cpu=not has_gpu,
+        report_to="none",
+    )
+    trainer = GRPOTrainer(
+        model=given.model,
+        args=settings,
+        train_dataset=table_evals.load_dataset(TASK, given.data, split="train", trainer="trl"),
+        reward_funcs=table_evals.reward(TASK),
+        callbacks=[TableEvaluation(given)],
+    )
+    trainer.train()
+    print(f"For the learning curve: table-evals report {given.out / 'evaluations'} --out curve.html")
+
+
+if __name__ == "__main__":
+    main()

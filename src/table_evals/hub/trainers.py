@@ -1,0 +1,156 @@
+"""A task's questions in the shapes that TRL and verl train on: a row for each turn."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from table_evals.api import Question
+from table_evals.api.datasets import Columns
+from table_evals.api.task import Task, some
+from table_evals.errors import InputError, choose
+from table_evals.hub.rewards import Reward
+from table_evals.methods.conversation import Conversation
+from table_evals.runtime.episode import Message
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+log = logging.getLogger(__name__)
+
+_ROWS_AT_ONCE = 200  # one Arrow array holds 2 GB of text, and a prompt may have a megabyte
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Solved:
+    """One turn. Its prompt has the right replies to the earlier ones."""
+
+    id: str  # of its item
+    turn: int  # from 1
+    prompt: Sequence[Message]
+    completion: str
+    reference: str
+    columns: Columns  # that the reward takes
+
+
+def _solved(task: Task, question: Question, item_columns: Mapping[str, Columns]) -> Iterator[_Solved]:
+    definition = task.definition
+    write = (definition.training and definition.training.write_completion) or definition.write_gold
+    of_turn = definition.reward.columns_of_turn
+    later = task.method.later_messages(question) if isinstance(task.method, Conversation) and question.turns[1:] else []
+    if len(later) != len(question.turns) - 1:
+        raise InputError(f"{task.spec.name} has no data for a trainer: its method has its own way to ask later turns.")
+    prompt = list(task.method.first_request(question).messages)
+    for item_id, places in question.items(range(len(question.turns))):
+        for place in places:
+            gold = question.turns[place].gold
+            columns = of_turn(question, place) if of_turn else item_columns.get(item_id, {})
+            yield _Solved(
+                id=item_id, turn=place + 1, prompt=prompt, completion=write(gold), reference=gold, columns=columns
+            )
+            if place < len(later):
+                prompt = [*prompt, Message("assistant", write(gold)), Message("user", later[place])]
+
+
+def _item_columns(task: Task, plain_rows: Callable[[], "Dataset"]) -> dict[str, Columns]:
+    reward = task.definition.reward
+    if reward.columns_of_turn or not reward.columns:
+        return {}
+    return {row["id"]: {name: row[name] for name in reward.columns} for row in plain_rows()}
+
+
+def _without_leaks(task: Task, split: str) -> Sequence[Question]:
+    training = task.definition.training
+    if split != "train" or not training or not training.leaked:
+        return task.questions
+    leaked = set(training.leaked(task.definition, task.spec))
+    left_out = [question.id for question in task.questions if question.id in leaked]
+    if left_out:
+        reason = "their table is also held out, under another id"
+        log.warning("%s: %s questions are left out, as %s (%s).", task.spec.name, len(left_out), reason, some(left_out))
+    return [question for question in task.questions if question.id not in leaked]
+
+
+def _rewarded(task: Task, turns: Sequence[_Solved]) -> Sequence[_Solved]:
+    """Leave out a turn whose own gold earns less than 1. No reply could earn more."""
+    if task.definition.reward.obstacle:
+        return turns
+    reward = Reward(task.definition.reward_name)
+    kept = []
+    left_out = []
+    for turn in turns:
+        if reward(solution_str=turn.completion, ground_truth=turn.reference, extra_info=turn.columns) == 1:
+            kept.append(turn)
+        else:
+            left_out.append(turn.id)
+    if left_out:
+        reason = "their own gold earns a reward below 1"
+        log.warning("%s: %s turns are left out, as %s (%s).", task.spec.name, len(left_out), reason, some(left_out))
+    return kept
+
+
+def _picture(turn: _Solved) -> bytes | None:
+    return next((message.image for message in turn.prompt if message.image), None)
+
+
+def _for_trl(turn: _Solved, number: int, reward: str) -> Columns:
+    picture = _picture(turn)
+    return {
+        "id": turn.id,
+        "turn": turn.turn,
+        "prompt": [{"role": message.role, "content": message.content} for message in turn.prompt],
+        "completion": [{"role": "assistant", "content": turn.completion}],
+        "reference": turn.reference,
+        **turn.columns,
+        **({"image": {"bytes": picture, "path": None}} if picture else {}),
+    }
+
+
+def _for_verl(turn: _Solved, number: int, reward: str) -> Columns:
+    picture = _picture(turn)
+    prompt = []
+    for message in turn.prompt:
+        text = message.content.replace("<image>", "<image >") if picture else message.content  # verl's placeholder
+        prompt.append({"role": message.role, "content": f"<image>{text}" if message.image else text})
+    return {
+        "id": turn.id,
+        "reference": turn.reference,
+        "data_source": reward,
+        "prompt": prompt,
+        "ability": "tables",
+        "reward_model": {"style": "rule", "ground_truth": turn.reference},
+        "extra_info": {"index": number, "id": turn.id, "turn": turn.turn, "answer": turn.completion, **turn.columns},
+        **({"images": [{"bytes": picture}]} if picture else {}),
+    }
+
+
+_SHAPES = {"trl": _for_trl, "verl": _for_verl}
+TRAINERS = tuple(_SHAPES)
+
+
+def _dataset(rows: Iterator[Columns]) -> "Dataset":
+    import datasets
+    import pyarrow as pa
+
+    parts: list[Any] = []
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        parts.append(pa.Table.from_pylist(batch))
+    # A column that is empty in one part takes its type from the others.
+    dataset = datasets.Dataset(pa.concat_tables(parts, promote_options="permissive"))
+    return dataset.cast_column("image", datasets.Image()) if "image" in dataset.column_names else dataset
+
+
+def for_trainer(task: Task, trainer: str, split: str, plain_rows: Callable[[], "Dataset"]) -> "Dataset":
+    """Return a task's turns with their right replies. `plain_rows` gives its usual dataset."""
+    shape = _SHAPES[choose("trainer", trainer, TRAINERS)]
+    name = task.spec.name
+    if task.method.training_obstacle:
+        raise InputError(f"{name} has no data for a trainer: {task.method.training_obstacle}.")
+    if split == "all" and not task.definition.own_data_task:
+        log.warning("%s: these rows hold its test questions. A model that trains on them cannot be scored on it.", name)
+    columns = _item_columns(task, plain_rows)
+    turns = _rewarded(task, [turn for one in _without_leaks(task, split) for turn in _solved(task, one, columns)])
+    if not turns:
+        raise InputError(f"{name} has no question to train on in the split {split!r}.")
+    return _dataset(shape(turn, number, task.definition.reward_name) for number, turn in enumerate(turns))
