@@ -213,6 +213,23 @@ def test_an_lm_gives_the_run_that_the_command_reads(tmp_path, cli):
     assert (tmp_path / "report.html").is_file()
 
 
+@pytest.mark.model
+def test_a_model_in_training_keeps_its_modes_and_its_random_state():
+    import torch
+    from support.tiny_models import tiny_hflm
+
+    lm = tiny_hflm()
+    model = lm.model.train()
+    model.model.layers[0].eval()
+    modes = [module.training for module in model.modules()]
+    seen = []
+    model.register_forward_hook(lambda module, *_: seen.append(module.training))
+    state = torch.get_rng_state()
+    bakery((model, lm.tokenizer), limit=1, gen_kwargs={"max_gen_toks": 3, "do_sample": True, "temperature": 1.0})
+    assert set(seen) == {False}
+    assert [module.training for module in model.modules()] == modes and torch.equal(torch.get_rng_state(), state)
+
+
 def test_the_random_state_is_left_as_it_was_even_after_an_error():
     def drawing(turn):
         random.random()

@@ -47,9 +47,19 @@ def public_names():
     }
 
 
+def as_promised(name):
+    """The place of a parameter that can only be given by name is no promise."""
+    owner, *words = name.split()
+    if owner not in table_evals.__all__:
+        return name
+    parameter = inspect.signature(getattr(table_evals, owner)).parameters[words[1]]
+    return f"{owner} {words[1]}" if parameter.kind >= parameter.KEYWORD_ONLY else name
+
+
 def test_every_released_name_still_exists_and_every_new_one_is_recorded():
     lists = [path.read_text(encoding="utf-8") for path in STORED.glob("public_names*.txt")]
-    assert public_names() == {name for text in lists for name in text.splitlines()}
+    recorded = {name for text in lists for name in text.splitlines()}
+    assert set(map(as_promised, public_names())) == set(map(as_promised, recorded))
 
 
 def test_a_version_1_run_is_scored_as_it_was(cli):
