@@ -31,6 +31,11 @@ def _reading(value: Any) -> str | None:
     return next((reading for spelling, reading in _READINGS.items() if re.fullmatch(spelling, value)), None)
 
 
+def could_be_misread(value: Any) -> bool:
+    """Say whether a value would draw a warning in a gold."""
+    return _reading(value) is not None
+
+
 def warn_of_answer(answer: Any, place: str) -> None:
     """Name each value of a gold that could be misread."""
     for value in flatten(answer):

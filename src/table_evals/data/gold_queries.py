@@ -17,7 +17,7 @@ from table_evals.data.question_tables import View
 from table_evals.errors import InputError
 from table_evals.tables.databases import Databases
 from table_evals.tables.readers import read_tables
-from table_evals.tables.sqlite import MAX_COMPUTED_BYTES, private_copy, table_names
+from table_evals.tables.sqlite import MAX_COMPUTED_BYTES, kinds_of_table, private_copy
 from table_evals.tables.typed import Cell
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def _refusal(error: sqlite3.Error, database: sqlite3.Connection, place: str) -> 
         return InputError(f"{place}: `sql` runs for more than the limit of {MAX_SECONDS} seconds. Give its `answer`.")
     if code in ("SQLITE_AUTH", "SQLITE_READONLY"):
         return InputError(f"{place}: `sql` must be one SELECT, which only reads.")
-    tables = f" The tables are: {', '.join(table_names(database))}." if "no such table" in str(error) else ""
+    tables = f" The tables are: {', '.join(kinds_of_table(database))}." if "no such table" in str(error) else ""
     return InputError(f"{place}: `sql` fails in SQLite: {str(error).rstrip('.')}.{tables}")
 
 
@@ -142,7 +142,7 @@ class GoldQueries(ExitStack):
         if path not in self._copies:
             try:
                 self._copies[path] = self.enter_context(private_copy(path))
-                table_names(self._copies[path])
+                kinds_of_table(self._copies[path])
             except OSError as error:
                 raise InputError(f"{place}: the `database` {path} cannot be read: {error.strerror}.") from None
             except sqlite3.Error as error:

@@ -17,6 +17,12 @@ GENERATOR_VERSION = 1  # raise it, and the version of the tasks, whenever a seed
 _PARTS = ("tables", "databases", "obfuscated")
 
 
+def check_folder(folder: Path, *, force: bool) -> None:
+    """Refuse now, before any long work, a folder that `claim` would refuse."""
+    if folder.exists():
+        claim_folder(folder, force=force)
+
+
 def claim(folder: Path, *, force: bool) -> None:
     """Make the output folder. With `force`, an earlier generated set in it goes; nothing else is removed."""
     claim_folder(folder, force=force)

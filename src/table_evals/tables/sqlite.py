@@ -12,7 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from table_evals.tables.lossless import sql_name
-from table_evals.tables.table import MAX_FILE_BYTES, Table, TableError, check_cells, counted, most_cells, read_bytes
+from table_evals.tables.table import (
+    MAX_FILE_BYTES,
+    Table,
+    TableError,
+    TooManyCells,
+    check_cells,
+    counted,
+    most_cells,
+    read_bytes,
+)
 from table_evals.tables.values import CellWriter
 
 log = logging.getLogger(__name__)
@@ -77,9 +86,9 @@ def _entries(database: sqlite3.Connection) -> list[_Entry]:
     ]
 
 
-def table_names(database: sqlite3.Connection) -> list[str]:
-    """Return the tables and views that a query can name."""
-    return [entry.name for entry in _entries(database) if entry.kind != _INTERNAL]
+def kinds_of_table(database: sqlite3.Connection) -> dict[str, str]:
+    """Return what each is: `table`, `view` or `virtual table`. A query can name any of them."""
+    return {entry.name: entry.kind for entry in _entries(database) if entry.kind != _INTERNAL}
 
 
 def _names(entries: Sequence[_Entry]) -> str:
@@ -139,7 +148,7 @@ class _Reader:
         check_cells(height * width, place)
         self.cells += height * width
         if self.cells > most_cells():
-            raise TableError(
+            raise TooManyCells(
                 f"{self.writer.where}: its tables have more than the limit of {most_cells():,} cells. "
                 "Name one of them in the question's `sheet` field."
             )

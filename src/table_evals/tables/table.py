@@ -16,6 +16,10 @@ class TableError(ValueError):
     """A file cannot be read, or a table cannot be rendered. The message names the cause."""
 
 
+class TooManyCells(TableError):
+    """A program may still be able to read such a table."""
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """A rectangle of text. A merged cell has its text in its first place, and the rest is empty."""
@@ -66,7 +70,7 @@ def most_cells() -> int:
 
 def check_cells(count: int, where: object) -> None:
     if count > most_cells():
-        raise TableError(f"{where}: more than the limit of {most_cells():,} cells. Split it into smaller tables.")
+        raise TooManyCells(f"{where}: more than the limit of {most_cells():,} cells. Split it into smaller tables.")
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 Cell = str | int | float | None
 Kind = Literal["integer", "real", "mixed", "text"]  # mixed: mostly numbers, and the other cells stay text
 
-_MISSING = {"-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a"}
-_MISSING |= {f"{sign}{gap}-" for sign in "$€£" for gap in ("", " ")}  # an accountant's nothing
+MISSING = {"-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a"}
+MISSING |= {f"{sign}{gap}-" for sign in "$€£" for gap in ("", " ")}  # an accountant's nothing
 _SPACES = "[ \u00a0\u202f\u2009'’]"
 _AMOUNT = re.compile(r"(?P<sign>[-+−]?)(?P<before>[$€£¥₹]?) ?(?P<inner>[-−]?)(?P<digits>.+?)\s?(?P<after>[%€]?)")
 _POINT = re.compile(
@@ -121,7 +121,7 @@ def typed(cells: Sequence[str], *, decimal_comma: bool = False) -> Typed:
     ['007', '12']
     """
     trimmed = {cell: cell.strip() for cell in set(cells)}
-    texts = Counter(text for text in map(trimmed.__getitem__, cells) if text and text.lower() not in _MISSING)
+    texts = Counter(text for text in map(trimmed.__getitem__, cells) if text and text.lower() not in MISSING)
     candidates = [text for text in texts if len(text) <= _LONGEST and not text[0].isalpha()]
 
     def are_most(some: Collection[str]) -> bool:
