@@ -1,0 +1,103 @@
+"""Finds which tables refer to which: by the foreign keys of a database, or else by the names of columns."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from table_evals.synthetic.analyst.frames import BLANK, Column, Frame
+from table_evals.synthetic.analyst.wording import singular, words_of
+
+_KEY_WORDS = ("id", "key", "code", "no", "number", "name")
+_LEAST_FOUND = 0.8  # of a column's cells in the other table, where only its name says that it refers there
+
+
+class Link(NamedTuple):
+    """Many rows of one table may refer to one row of the other."""
+
+    column: Column
+    other: Frame
+    key: Column
+    rows: NDArray[np.int32]  # for each row: its row in the other table, or BLANK
+
+    @property
+    def role(self) -> str:
+        """What a question calls the other table's row: `customer` for the column `customer_id`."""
+        words = words_of(self.column.name)
+        if len(words) > 1 and words[-1] in _KEY_WORDS:
+            return " ".join(words[:-1])
+        is_only_the_key = words == words_of(self.key.name) or not words
+        return singular(" ".join(words_of(self.other.own_name))) if is_only_the_key else " ".join(words)
+
+
+def _squeezed(name: str) -> str:
+    return "".join(words_of(name))
+
+
+def _names_table(column: Column, other: Frame) -> bool:
+    return _squeezed(column.name) in (_squeezed(other.own_name), singular(_squeezed(other.own_name)))
+
+
+def _link(column: Column, other: Frame, key: Column) -> Link | None:
+    if not key.is_unique or column.is_numeric != key.is_numeric or "mixed" in (column.kind, key.kind):
+        return None
+    if column.kind == key.kind != "real":
+        rows = pc.index_in(column.stored, key.stored)
+    else:  # 7.0 refers to 7
+        rows = pc.index_in(pa.array(column.numbers), pa.array(key.numbers))
+    return Link(column, other, key, rows.fill_null(BLANK).to_numpy())
+
+
+def _column(frame: Frame, name: str) -> Column | None:
+    return next((column for column in frame.columns if column.name.lower() == name.lower()), None)
+
+
+def _declared(frame: Frame, frames: Sequence[Frame], notes: list[str]) -> Iterator[Link]:
+    for reference in frame.references:
+        other = next((one for one in frames if one.source.lower() == reference.table.lower()), None)
+        column = _column(frame, reference.column)
+        key = other and _column(other, reference.key)
+        link = _link(column, other, key) if column and other and key else None
+        if link:
+            yield link
+        else:
+            reason = "its table is not used, or its key repeats or has another type"
+            notes.append(f"{frame.source}: the foreign key {reference.column} is not followed: {reason}.")
+
+
+def _is_named_after(column: Column, other: Frame, key: Column) -> bool:
+    name = _squeezed(column.name)
+    key_words = words_of(key.name)
+    table = singular(_squeezed(other.own_name))
+    if name in (table + _squeezed(key.name), _squeezed(other.own_name) + _squeezed(key.name)):
+        return True
+    if _names_table(column, other):
+        return name == _squeezed(key.name) or bool(key_words and key_words[-1] in _KEY_WORDS)
+    # Two files of one layout share their key's name too, and neither refers to the other.
+    is_shared_key = name == _squeezed(key.name) and name not in _KEY_WORDS and name.endswith((*_KEY_WORDS, "sku"))
+    return is_shared_key and not column.is_unique
+
+
+def _by_name(column: Column, others: Sequence[Frame]) -> Link | None:
+    """Return the one link that a column's name and cells support. With two, a question would have two readings."""
+    found = {}
+    for other in others:
+        for key in (key for key in other.columns if _is_named_after(column, other, key)):
+            link = _link(column, other, key)
+            if link and (link.rows != BLANK).sum() >= _LEAST_FOUND * column.filled > 0:
+                found[other] = link
+    return next(iter(found.values())) if len(found) == 1 else None
+
+
+def links_of(frame: Frame, frames: Sequence[Frame], notes: list[str]) -> list[Link]:
+    """Return a table's links, with at most one for each role."""
+    declared = {reference.column.lower() for reference in frame.references}
+    others = [other for other in frames if other is not frame]
+    guessed = (_by_name(column, others) for column in frame.columns if column.name.lower() not in declared)
+    by_role: dict[str, Link] = {}
+    for link in (*_declared(frame, frames, notes), *filter(None, guessed)):
+        by_role.setdefault(link.role, link)
+    return list(by_role.values())
