@@ -81,10 +81,17 @@ def _check(arguments: argparse.Namespace) -> None:
     from table_evals.api import registry
     from table_evals.api.task import Task
     from table_evals.report.scores import abridged, printable
+    from table_evals.tables.table import MAX_CELLS, TooManyCells
 
-    task = Task(*registry.own_data_task(), {"data": arguments.folder, "format": arguments.format})
+    options = {"data": arguments.folder, "format": arguments.format}
+    task = Task(*registry.own_data_task(), options)
     questions = task.questions
-    task.method.read_tables(questions)
+    try:
+        task.method.read_tables(questions)
+    except TooManyCells:
+        task = Task(*registry.own_data_task(), {**options, "format": "md", "method": "sql"})
+        task.method.read_tables(questions)
+        print(f"A table has more than the {MAX_CELLS:,} cells that a prompt can take. Run with --method sql or python.")
     shown = questions[0] if arguments.id is None else task.by_id.get(arguments.id)
     if shown is None:
         raise InputError(f"{arguments.folder} has no question with the id {arguments.id!r}.")

@@ -1,6 +1,7 @@
 """`table-evals generate long`: long, related tables, invented or the user's own, with questions at known depths."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from table_evals.data.question_tables import PREFERRED_SUFFIXES
 from table_evals.errors import InputError
 from table_evals.synthetic import respell, worlds
 from table_evals.synthetic.long_questions import NEEDS, Asked, Asker, NoQuestion
+from table_evals.synthetic.own_files import files_in
 from table_evals.synthetic.relations import Link, Relation, find_link
 from table_evals.synthetic.worlds import Count
 from table_evals.synthetic.writer import SetWriter, add_table, answer, csv_text
@@ -27,6 +29,7 @@ _TYPES = list(NEEDS)
 _BANDS = 5  # of depth
 _BLOCK, _BLOCK_TOKENS = (48, 100_000)  # questions that share four invented contexts; longer ones are shared by more
 _TRIES = 60
+_OWN_VERSION = 2  # of sets from a user's tables. No task generates those, so it is apart from the writer's version
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -153,11 +156,7 @@ def _tables_of(path: Path, notes: list[str]) -> list[Table]:
 
 
 def read_own(folder: Path, tokens: int | None, measure: Count, notes: list[str]) -> list[Relation]:
-    files = (
-        sorted(p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and p.name[0] not in ".~")
-        if folder.is_dir()
-        else []
-    )
+    files = list(files_in(folder, notes, is_deep=False)) if folder.is_dir() else []
     if not files:
         raise InputError(f"{folder} is not a folder of tables. Put files of these types in it: {', '.join(SUFFIXES)}.")
     tables = [table for path in files for table in _tables_of(path, notes)]
@@ -176,35 +175,60 @@ def read_own(folder: Path, tokens: int | None, measure: Count, notes: list[str])
     return relations
 
 
+class _OwnTable:
+    """One of the user's tables, with the contexts that may still have a question of each type, alone or joined."""
+
+    def __init__(self, relation: Relation, others: Sequence[Relation], rng: Random, stack: ExitStack) -> None:
+        self.name = relation.name
+        self.left: dict[tuple[str, bool], list[Context]] = {}
+        self.asked: Counter[tuple[str, bool]] = Counter()  # by type, and whether it was joined
+        for main, shown in ((relation, relation.table), _respelt(relation, rng)):
+            for link in (None, *filter(None, (find_link(main, other) for other in others if other is not relation))):
+                context = Context(main, link, [shown, *([link.other.table] if link else [])], rng)
+                stack.enter_context(closing(context))
+                for kind in _TYPES:
+                    if (kind == "INI") == (main is not relation):
+                        self.left.setdefault((kind, bool(link)), []).append(context)
+        self.has_link = any(linked for _, linked in self.left)
+
+    def ask(self, writer: SetWriter, in_all: Counter[str]) -> bool:
+        """Ask the type that the set has had least."""
+        _, _, band, dialogue = _slot(len(writer))
+        wants_link = self.asked.total() % 2 == 1
+        while self.left:
+            kind, linked = min(self.left, key=lambda slot: (in_all[slot[0]], self.asked[slot], slot[1] != wants_link))
+            queue = self.left[kind, linked]
+            context = queue.pop(0)
+            if context.ask(writer, kind, band, dialogue):
+                queue.append(context)
+                in_all[kind] += 1
+                self.asked[kind, linked] += 1
+                return True
+            if not queue:
+                del self.left[kind, linked]
+        return False
+
+
 def _own(writer: SetWriter, seed: int, count: int, relations: Sequence[Relation], notes: list[str]) -> Iterator[None]:
+    """The tables take turns, and one that has no more questions drops out."""
     rng = Random(f"long/{seed}")
+    in_all: Counter[str] = Counter()
     with ExitStack() as stack:
-        contexts: dict[tuple[bool, bool], list[Context]] = {(a, b): [] for a in (False, True) for b in (False, True)}
-        for relation in (relation for relation in relations if relation.key):
-            for main, shown in ((relation, relation.table), _respelt(relation, rng)):
-                for link in (
-                    None,
-                    *filter(None, (find_link(main, other) for other in relations if other is not relation)),
-                ):
-                    context = Context(main, link, [shown, *([link.other.table] if link else [])], rng)
-                    contexts[bool(link), main is not relation].append(stack.enter_context(closing(context)))
-        left = {(kind, linked): list(contexts[linked, kind == "INI"]) for kind in _TYPES for linked in (False, True)}
-        asked, number = set(), 0
-        while len(writer) < count and any(left.values()):
-            kind, linked, band, dialogue = _slot(number)
-            number, queue = number + 1, left[kind, linked]
-            while queue and not queue[0].ask(writer, kind, band, dialogue):
-                queue.pop(0)  # it has no such question, or no more
-            if queue:
-                queue.append(queue.pop(0))
-                asked.add(kind)
+        tables = [_OwnTable(relation, relations, rng, stack) for relation in relations if relation.key]
+        waiting = rng.sample(tables, len(tables))
+        while waiting and len(writer) < count:
+            table = waiting.pop(0)
+            if table.ask(writer, in_all):
+                waiting.append(table)
                 yield
+    for table in (table for table in tables if not table.asked):
+        reason = "there are more tables than questions" if table.left else "it supports no type of question"
+        notes.append(f"No question is about {table.name}: {reason}.")
+    possible = {kind for table in tables for kind, _ in table.left} | set(in_all)
     notes += (
-        f"No table supports {kind} questions, which need {NEEDS[kind]}."
-        for kind in _TYPES[:number]
-        if kind not in asked
+        f"No table supports {kind} questions, which need {NEEDS[kind]}." for kind in _TYPES if kind not in possible
     )
-    if not contexts[True, False]:
+    if not any(table.has_link for table in tables):
         notes.append("There is no multi-table question: no column is named after another table's key.")
 
 
@@ -220,5 +244,6 @@ def generate(
         raise InputError("These tables support no question. " + " ".join(notes))
     if len(writer) < count:
         notes.append(f"The tables have too few rows for {count} different questions.")
-    writer.finish(generator="long", seed=seed, tokens=tokens, notes=notes)
+    version = {"generator_version": _OWN_VERSION} if own else {}
+    writer.finish(generator="long", seed=seed, tokens=tokens, notes=notes, **version)
     return [f"{len(writer)} questions.", *notes]

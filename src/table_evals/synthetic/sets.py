@@ -8,7 +8,7 @@ from table_evals.errors import InputError
 from table_evals.runtime.tokens import Tokenizer, load_pretrained, wrap
 from table_evals.synthetic import domain, hct, long, writer
 
-DEFAULT_COUNTS = {"hct": 1500, "long": 240}
+DEFAULT_COUNTS = {"hct": 1500, "long": 240, "questions": 200}
 DEFAULT_TOKENS = 8000
 MOST_QUESTIONS = 200_000
 
@@ -16,6 +16,11 @@ MOST_QUESTIONS = 200_000
 def _check_count(count: int) -> None:
     if not 1 <= count <= MOST_QUESTIONS:
         raise InputError(f"count must be from 1 to the limit of {MOST_QUESTIONS:,}, but is {count:,}.")
+
+
+def _check_apart(source: Path, folder: Path) -> None:
+    if source.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"--from {source} lies inside --out, where it could be overwritten. Name another --out.")
 
 
 def generate_hct(
@@ -50,8 +55,8 @@ def generate_long(
         raise InputError(
             f"tokens must be from {long.FEWEST_TOKENS} to the limit of {long.MOST_TOKENS:,}, but is {tokens:,}."
         )
-    if source and source.resolve().is_relative_to(folder.resolve()):
-        raise InputError(f"--from {source} lies inside --out, where it could be overwritten. Name another --out.")
+    if source:
+        _check_apart(source, folder)
     measure, notes = (wrap(load_pretrained(tokenizer)) if tokenizer else Tokenizer()).count, list[str]()
     own = long.read_own(source, tokens, measure, notes) if source else None
     if own and not any(relation.key for relation in own):
@@ -59,6 +64,16 @@ def generate_long(
     writer.claim(folder, force=force)
     tokens = tokens or (None if own else DEFAULT_TOKENS)
     return long.generate(folder, seed=seed, count=count, tokens=tokens, measure=measure, own=own) + notes
+
+
+def generate_questions(
+    folder: Path, seed: int, count: int, *, source: Path, types: Sequence[str] = (), force: bool = False
+) -> list[str]:
+    from table_evals.synthetic.analyst import generation  # it needs pyarrow, which is slow to import
+
+    _check_count(count)
+    _check_apart(source, folder)
+    return generation.generate(folder, source, seed=seed, count=count, types=types, force=force)
 
 
 def cached_set(kind: str, seed: int, count: int | None, tokens: int | None) -> Path:
