@@ -114,7 +114,7 @@ def test_a_file_that_was_cut_short_is_marked_and_stands_beside_no_published_scor
     records = [{"row_id": 0, "question": "a", "ground_truth": "7", "prediction": "7"}]
     path = write_lines(tmp_path / "m.json", [{"metadata": metadata, "results": records}])
     printed = cli("score", path)
-    assert "no prediction for 370 of its items" in printed and "it has 1 items, and the whole set has 371" in printed
+    assert "no prediction for 370 of its items" in printed and "are shown, as it has no prediction" in printed
 
 
 @pytest.fixture

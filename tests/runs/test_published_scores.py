@@ -83,7 +83,7 @@ def test_real_predictions_are_placed_only_if_none_is_missing(real_data, cli, tmp
     printed = cli("score", write_lines(tmp_path / "all.jsonl", records), "--task", "tabfact_small")
     assert "TAPEX" in printed and "0.8590" in printed and "0.8420" not in printed
     printed = cli("score", write_lines(tmp_path / "some.jsonl", records[1:]), "--task", "tabfact_small")
-    assert "TAPEX" not in printed and "it has 1,997 items, and the whole set has 1,998" in printed
+    assert "TAPEX" not in printed and "it has no prediction for 1 of its items" in printed
 
 
 @pytest.mark.slow

@@ -143,6 +143,13 @@ def test_normalising_in_pieces_changes_nothing(text):
         ("The answer is no because of row 2.", "0"),
         ("Answer: no it is not", "0"),
         ("Answer: yes or no then", ""),
+        ("I cannot determine whether this is true.", ""),
+        ("For the statement to be true, we need", ""),
+        ("None of the rows show this to be true.", ""),
+        ("There is no way to tell from the table.", ""),
+        ("Answer: True\n\nNote: if ties count, the statement is false.", "1"),
+        ("Answer: True (no other team won)", "1"),
+        ("0.0", "0"),
     ],
 )
 def test_reasons_and_questions_are_not_taken_for_the_verdict(reply, verdict):
@@ -164,6 +171,10 @@ def test_reasons_and_questions_are_not_taken_for_the_verdict(reply, verdict):
         ("Answer:\n1. Oslo\n2. Bern", "Oslo | Bern"),
         ("Answer:\n1. FC Lund", "1. FC Lund"),
         ("Answer: Oslo\n- it won twice", "Oslo"),
+        ("Answer: Italy\n\nExplanation of the answer: see the table.", "Italy"),
+        ("The answer is: Italy", "Italy"),
+        ("The answer is **Italy**.", "Italy"),
+        ("### Answer\nItaly\n\nHope this helps!", "Italy"),
     ],
 )
 def test_no_item_of_an_answer_is_lost_or_left_dressed(reply, line):
@@ -175,6 +186,9 @@ def test_no_item_of_an_answer_is_lost_or_left_dressed(reply, line):
     [
         ("Answer: 48.6 million or 50 million", (48.6, "million"), 0),
         ("Answer: 48.6 million", (48.6, "million"), 1),
+        ("Answer: 48.6.\nScale: million\n\nThe scale: as in the header", (48.6, "million"), 1),
+        ("### Answer\n48.6\n### Scale\nmillion", (48.6, "million"), 1),
+        ("Answer: 12.5\\%.", (12.5, "percent"), 1),
         ("Answer: 5 million (2019)", (-5, "million"), 0),
         ("Answer: –48.6\nScale: million", (-48.6, "million"), 1),
         ("Answer: 5\nScale: none (not applicable)", (5, ""), 1),
@@ -187,6 +201,13 @@ def test_tatqa_pays_no_hedge_and_fails_no_remark(reply, gold, right):
     assert tatqa.corrected(*tatqa_reply.read(reply), wanted).exact_match == right
 
 
-@pytest.mark.parametrize("reply", ["```\nAnswer: Ada won.\n```", "<answer>Ada won.</answer>"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "```\nAnswer: Ada won.\n```",
+        "<answer>Ada won.</answer>",
+        "Answer: Ada won.\n\nThis answer: row 2. Anything else?",
+    ],
+)
 def test_a_sentence_loses_its_frame(reply):
     assert fetaqa.sentence(reply) == "Ada won."

@@ -113,6 +113,8 @@ def _finding(result: Result, labels: Mapping[str, bool], notes: Sequence[str]) -
 def agreement(results: Sequence[Result], path: Path) -> list[Finding]:
     """Return a finding for each judged result that the file has labels for."""
     judged = [result for result in results if result.is_judged]
+    if not any(result.definition.judge for result in results):
+        raise InputError(f"--labels compares your labels with a judge's, and {results[0].task} has no judge.")
     if not judged:
         raise InputError(
             "--labels compares your labels with a judge's, and no result has any. Run `table-evals judge`."

@@ -21,7 +21,9 @@ def _obstacle(result: Result, whole: int) -> str:
     signed = result.signed
     if result.gaps:
         return "the run is partial"
-    count = len(result.items) - result.unpredicted
+    if result.unpredicted:
+        return f"it has no prediction for {result.unpredicted:,} of its items"
+    count = len(result.items)
     if count != whole:
         return f"it has {count:,} items, and the whole set has {whole:,}"
     if result.repeated:

@@ -25,7 +25,10 @@ def label(word: str) -> re.Pattern[str]:
     """Return the pattern of a word and its colon, with any emphasis. Its group `open` is emphasis that runs on."""
     name = rf"(?:final[ _])?{word}"
     closed = rf"[*_]{{1,3}}+{name}(?:[*_]{{1,3}}+ ?:| ?:[*_]{{1,3}}+)"
-    return re.compile(rf"(?<![^\W_])(?:{closed}|(?P<open>[*_]{{0,3}}+){name} ?:)", re.IGNORECASE)
+    heading = rf"^#{{1,6}}+ [*_]*+{name}[*_ ]*+$"
+    no_prose = "(?<!of the )(?<!for the )(?<!this )"  # as in "Explanation of the answer:"
+    labelled = rf"(?<![^\W_]){no_prose}(?:{closed}|(?P<open>[*_]{{0,3}}+){name} ?:)"
+    return re.compile(f"{heading}|{labelled}", re.IGNORECASE | re.MULTILINE)
 
 
 _ANSWER = label("answer")
@@ -112,6 +115,13 @@ def _listed(lines: Sequence[str]) -> str:
     return " | ".join(items) if items else lines[0]
 
 
+def _marked_otherwise(text: str) -> list[str]:
+    """Return the lines of an answer such as that of `The answer is: 7`, or `It is **7**.`"""
+    found = find_answer(text)
+    is_marked = found.mark and found.mark.kind in (Kind.LABEL, Kind.EMPHASIS) and not found.hedged
+    return filled_lines(" | ".join(found.parts)) if is_marked else []
+
+
 def answer_line(reply: str | None) -> str:
     r"""Return the first line of what follows the last `Answer:`. With no such label, return the last line.
 
@@ -120,7 +130,7 @@ def answer_line(reply: str | None) -> str:
     """
     text = visible(reply)
     parts = split_at_answer(text)
-    lines = filled_lines(parts[1]) if parts else filled_lines(text)[-1:]
+    lines = filled_lines(parts[1]) if parts else _marked_otherwise(text) or filled_lines(text)[-1:]
     if not lines:
         return ""
     starts_below = parts is not None and not parts[1].partition("\n")[0].strip()

@@ -29,14 +29,14 @@ class Rouge(NamedTuple):
 
 
 def sentence(reply: str | None) -> str:
-    r"""Return what follows the last `Answer:`, or else the whole reply.
+    r"""Return the paragraph that follows the last `Answer:`, or else the whole reply.
 
     >>> sentence("Row 3 has it.\nAnswer: Ada won in 2011.")
     'Ada won in 2011.'
     """
     text = visible(reply)
     parts = split_at_answer(text)
-    answer = "\n".join(filled_lines(parts[1] if parts else text))
+    answer = "\n".join(filled_lines(parts[1].strip().partition("\n\n")[0] if parts else text))
     return answer.removeprefix("<answer>").removesuffix("</answer>").strip()
 
 

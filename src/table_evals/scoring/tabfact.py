@@ -14,7 +14,12 @@ _LABEL = re.compile(r"\banswer[*\"' ]*+:")
 _PHRASE = re.compile(r"\b(?:answer|claim|statement) is\b")
 # Such a clause asks, and does not say.
 _QUESTION = re.compile(r"\b(?:if|whether)(?: or not)? (?:\w++ ){0,2}(?:answer|claim|statement) is\b[^,.:;\n]*+")
-_NO_THING = re.compile(r"(?<=[^\n*:])(?<! is| or) no (?=(?!or\b)[a-z])")  # as in "since no team won"
+_NO_THING = re.compile(r"(?:(?<=[^\n*:])(?<!answer is)(?<! or) |\()no (?=(?!or\b)[a-z])")  # as in "since no team won"
+_AS_A_FLOAT = re.compile(r"\A\s*+([01])\.0\s*+\Z")
+# A sentence with one of these supposes, or declines to say.
+_DOUBTS = frozenset(
+    ("if", "unless", "otherwise", "whether", "cannot", "unable", "unclear", "insufficient", "none", "need")
+)
 _WORD = re.compile(r"[a-z0-9]++")
 _VOTES = dict.fromkeys(("true", "yes", "entailed", "supported"), True) | dict.fromkeys(
     ("false", "no", "refuted", "unsupported"), False
@@ -41,7 +46,19 @@ def _vote(words: Sequence[str]) -> str:
 
 def _without_false_leads(text: str) -> str:
     text = text.lower().replace("n't", " not").replace("n’t", " not")
-    return _NO_THING.sub(" none ", _QUESTION.sub(" ", text))
+    return _NO_THING.sub(" any ", _QUESTION.sub(" ", _AS_A_FLOAT.sub(r"\1", text)))
+
+
+def _last_lines_vote(text: str) -> str:
+    words = _first_words(reversed(text.split("\n")))
+    is_plain = _DOUBTS.isdisjoint(words) or words[0] in _VOTES
+    return _vote(words) if is_plain else ""
+
+
+def _supposes(text: str, end: int) -> bool:
+    """Say whether the sentence that is at this place began with a doubt."""
+    start = max(text.rfind(sign, 0, end) for sign in ".\n") + 1
+    return not _DOUBTS.isdisjoint(_WORD.findall(text, start, end))
 
 
 @lru_cache(maxsize=4)  # each rule set, and each count of faults, asks about the same reply
@@ -56,11 +73,10 @@ def verdict(reply: str | None) -> str:
     text = text[labelled.end() :] if labelled else text
     phrase = last_match(_PHRASE, text)
     if not phrase:
-        lines = text.split("\n")
-        return _vote(_first_words(lines if labelled else reversed(lines)))
+        return _vote(_first_words(text.split("\n"))) if labelled else _last_lines_vote(text)
     said_last = _first_words(text[phrase.end() :].split("\n"))
     is_only_a_verdict = bool(said_last) and all(word in _VOTES or word == "not" for word in said_last)
-    if not labelled or is_only_a_verdict:
+    if not labelled or (is_only_a_verdict and not _supposes(text, phrase.start())):
         return _vote(said_last)
     before_the_reasons = _PHRASE.split(text, maxsplit=1)[0]
     return _vote(_first_words(before_the_reasons.split("\n"))) or _vote(said_last)

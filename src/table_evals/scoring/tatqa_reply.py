@@ -14,6 +14,7 @@ from table_evals.scoring.answer_line import (
     visible,
     write_line,
 )
+from table_evals.scoring.tatqa_numbers import is_numeric
 from table_evals.scoring.writing import texts_of
 
 _SCALE = label("scale")
@@ -54,6 +55,12 @@ def _scale_above(text: str) -> str:
     return _named_scale(parts[1]) if parts and _named_scale(parts[1]) in _SCALES else ""
 
 
+def _bare(item: str) -> str:
+    """A number that ends a sentence keeps no full stop. The authors' scorer would take it for text."""
+    item = item.strip(_DRESSING).replace("\\%", "%").replace("\\$", "$")
+    return item[:-1] if item.endswith(".") and is_numeric(item[:-1]) else item
+
+
 def read(reply: str | None) -> Prediction:
     r"""Return a reply's items and its scale, which is empty if it names none.
 
@@ -64,12 +71,15 @@ def read(reply: str | None) -> Prediction:
     parts = split_at_answer(text)
     answer = f"Answer:{parts[1]}" if parts else text
     scaled = split_at_last(_SCALE, answer)
+    earlier = scaled and split_at_last(_SCALE, scaled[0])
+    if scaled and earlier and _named_scale(scaled[1]) not in _SCALES:  # the last one only starts a remark
+        scaled = earlier
     if scaled:
         scale = _named_scale(scaled[1])
         answer = scaled[0].rstrip(" \t|,;(")
     else:
         scale = _scale_above(parts[0]) if parts else ""
-    return Prediction([item.strip(_DRESSING) for item in items_of(answer_line(answer))], scale)
+    return Prediction([_bare(item) for item in items_of(answer_line(answer))], scale)
 
 
 def _scale_named(value: object) -> str | None:
