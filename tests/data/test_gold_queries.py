@@ -85,9 +85,26 @@ def test_a_query_that_never_ends_is_stopped(golds, monkeypatch):
         ("SELECT date('now')", "the clock"),
         ("SELECT shop FROM orders ORDER BY total LIMIT 1", "rows that tie"),
         ("SELECT city FROM shops GROUP BY city ORDER BY count(*) DESC -- most\nLIMIT 1;", "rows that tie"),
-        ("SELECT city FROM shops GROUP BY city LIMIT 1", "rows that tie"),
+        ("SELECT city FROM shops GROUP BY city LIMIT 0, 1 -- any", "rows that tie"),
+        ("SELECT date()", "the clock"),
     ],
 )
 def test_a_doubtful_gold_draws_a_warning(golds, caplog, sql, doubt):
     golds(sql=sql)
+    assert [doubt in message for message in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubt"),
+    [
+        ("SELECT count(*) FROM tickets WHERE hours > 20", "mixes numbers with text such as '<1'"),
+        ("SELECT count(*) FROM tickets WHERE day > '2031-01-01'", "dates such as 31.01.2031"),
+        ("SELECT count(*) FROM tickets WHERE version = '1.10'", "also matches 1.1"),
+    ],
+)
+def test_a_column_that_sql_would_misread_draws_a_warning(golds, tmp_path, caplog, sql, doubt):
+    text = "hours,day,version,net\n<1,31.01.2031,1.1,0.1\n30,09.03.2032,1.10,0.2\n4,10.03.2032,2.0,-0.3\n"
+    (tmp_path / "tables/tickets.csv").write_text(text, encoding="utf-8")
+    assert golds(tables="tickets", sql="SELECT sum(net) FROM tickets") == [[[0]]]
+    golds(tables="tickets", sql=sql)
     assert [doubt in message for message in caplog.messages] == [True]

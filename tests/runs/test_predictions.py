@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import ROOT, json_lines
@@ -87,3 +88,18 @@ def test_predictions_are_compared_and_reported_beside_a_run(cli, tmp_path):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "guess" in page
     assert "mine" in page
+
+
+def test_numpys_spellings_in_cells_are_lists_and_pandas_default_json_is_explained(cli, tmp_path):
+    predictions = [np.array(RIGHT["breads"]), [("Seeded roll", np.float64(1.1)), ("Oat bar", np.float64(1.9))]]
+    frame = pd.DataFrame({"id": ["breads", "cheapest"], "prediction": predictions})
+    frame.to_csv(tmp_path / "mine.csv")
+    assert json_lines(cli("score", tmp_path / "mine.csv", *FLAGS, "--json"))[0]["metrics"]["exact_match"] == 0.4
+    frame.to_json(tmp_path / "mine.json")
+    assert 'orient="records"' in cli("score", tmp_path / "mine.json", *FLAGS, fails=True)
+
+
+def test_an_id_past_the_limit_is_not_unknown_and_equal_numbers_agree(cli, tmp_path):
+    path = saved(tmp_path / "mine.jsonl", [("price", 4), ("price", 4.0), ("rolls", 1)])
+    (line,) = json_lines(cli("score", path, *FLAGS, "--limit", 1, "--json"))
+    assert (line["ids"]["unknown"], line["ids"]["conflicting"]) == ([], [])

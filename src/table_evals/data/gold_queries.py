@@ -5,14 +5,14 @@ import re
 import sqlite3
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from pathlib import Path
 
 from cachetools import LRUCache
 
+from table_evals.data.query_doubts import Rows, doubts
 from table_evals.data.question_tables import View
 from table_evals.errors import InputError
 from table_evals.tables.databases import Databases
@@ -24,14 +24,12 @@ log = logging.getLogger(__name__)
 
 MAX_SECONDS = 60
 MAX_VALUES = 10_000  # in an answer
-Rows = list[list[Cell]]
 
 _STEPS_BETWEEN_CHECKS = 10_000
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-_CHANGING = re.compile(r"'now'|\brandom(?:blob)?\s*\(|\bcurrent_(?:date|time|timestamp)\b", re.IGNORECASE)
-_LAST_LIMIT = re.compile(r"\blimit\s++\d++(?:\s++offset\s++\d++)?[\s;]*+\Z", re.IGNORECASE)
-# A text, a comment, or a name in any of its quotes. Only the last group has a name in double quotes.
-_QUOTED = re.compile(r"""'[^']*+'|--[^\n]*+|/\*.*?(?:\*/|\Z)|`[^`]*+`|\[[^\]]*+\]|"((?:[^"]|"")*+)\"""", re.DOTALL)
+_ADDS_UP = re.compile(r"\b(?:sum|total)\s*+\(", re.IGNORECASE)
+_NOISE = 1e-9  # that a sum of floats may be off a number of few decimals
+_FEW_DECIMALS = 6
 # A set is loaded several times in one command, and its queries may be slow.
 _answers: LRUCache[object, Rows] = LRUCache(maxsize=10_000)
 
@@ -46,6 +44,13 @@ def _plain(value: Cell | bytes, place: str) -> Cell:
     if isinstance(value, bytes):
         raise InputError(f"{place}: `sql` gives a BLOB, which no reply can match. Select text or numbers.")
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _without_noise(value: Cell | bytes) -> Cell | bytes:
+    """SQLite adds in binary, so 0.1 + 0.2 - 0.3 is 5.6e-17, which no right reply would match."""
+    if isinstance(value, float) and abs(value - round(value, _FEW_DECIMALS)) < _NOISE:
+        return round(value, _FEW_DECIMALS)
+    return value
 
 
 def _refusal(error: sqlite3.Error, database: sqlite3.Connection, place: str) -> InputError:
@@ -75,50 +80,8 @@ def _rows(database: sqlite3.Connection, sql: str, place: str) -> Rows:
         database.set_progress_handler(None, 0)
     if len(rows) > most:
         raise InputError(f"{place}: `sql` gives more than the limit of {MAX_VALUES:,} values. Narrow it.")
-    return [[_plain(value, place) for value in row] for row in rows]
-
-
-def _mistyped_name(database: sqlite3.Connection, sql: str) -> str | None:
-    """SQLite takes a name in double quotes for a text if no column has it. It never does so in backticks."""
-
-    def in_backticks(found: re.Match[str]) -> str:
-        return found[0] if found[1] is None else "`" + found[1].replace('""', '"').replace("`", "``") + "`"
-
-    try:
-        database.execute("EXPLAIN " + _QUOTED.sub(in_backticks, sql)).close()
-    except sqlite3.Error as error:
-        return str(error).partition("no such column: ")[2] or None
-    return None
-
-
-def _cuts_a_tie(database: sqlite3.Connection, sql: str, width: int, place: str) -> bool:
-    """Say whether a last LIMIT keeps other rows when its ties are broken the other way."""
-    limit = _LAST_LIMIT.search(sql)
-    if not limit or not width:
-        return False
-
-    def kept(joiner: str, direction: str) -> Counter[str]:
-        columns = ", ".join(f"{number} {direction}" for number in range(1, width + 1))
-        return Counter(map(str, _rows(database, f"{sql[: limit.start()]}\n{joiner} {columns} {limit[0]}", place)))
-
-    for joiner in ("ORDER BY", ","):  # the first is a syntax error where the query has an order of its own
-        with suppress(InputError):
-            return kept(joiner, "ASC") != kept(joiner, "DESC")
-    return False
-
-
-def _warn_of_doubts(database: sqlite3.Connection, sql: str, rows: Rows, place: str) -> None:
-    if all(cell is None for row in rows for cell in row):
-        log.warning("%s: `sql` gives %s, so that is the gold. Check its filters.", place, "NULL" if rows else "no row")
-    name = _mistyped_name(database, sql)
-    if name:
-        log.warning(
-            '%s: no column is named "%s", so `sql` takes it for a text. Put a text in single quotes.', place, name
-        )
-    if _CHANGING.search(sql):
-        log.warning("%s: `sql` uses the clock or chance, so its gold changes from run to run.", place)
-    elif _cuts_a_tie(database, sql, len(rows[0]) if rows else 0, place):
-        log.warning("%s: the LIMIT of `sql` cuts between rows that tie, so another answer is as right.", place)
+    tidy = _without_noise if _ADDS_UP.search(sql) else lambda value: value
+    return [[_plain(tidy(value), place) for value in row] for row in rows]
 
 
 def _state(path: Path) -> object:
@@ -173,6 +136,7 @@ class GoldQueries(ExitStack):
                     connection.execute("PRAGMA query_only = ON")
                 connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_COMPUTED_BYTES)
                 rows = _rows(connection, sql, place)
-                _warn_of_doubts(connection, sql, rows, place)
+                for doubt in doubts(connection, sql, rows, partial(_rows, connection, place=place)):
+                    log.warning("%s: %s", place, doubt)
             _answers[key] = rows
         return _answers[key]

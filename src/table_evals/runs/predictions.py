@@ -1,7 +1,8 @@
 """`score FILE --task T`: scores anyone's predictions, given as records with `id` and `prediction`."""
 
-import json
+import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from table_evals.api import Question, registry
@@ -17,6 +18,9 @@ from table_evals.scoring.literals import read_stretch
 from table_evals.tables.readers import WORKBOOK_SUFFIXES
 
 _TABLE_FILES = (".csv", ".tsv", ".parquet", *WORKBOOK_SUFFIXES)  # any other is read as JSON
+_NUMPY_PART = re.compile(r"""[\[\]]|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9][0-9.e+-]*+|True|False""")
+_NUMPY_ARRAY = re.compile(rf"(?:(?:{_NUMPY_PART.pattern})\s*+)++")
+_NUMPY_VALUE = re.compile(r"\bnp\.\w++\(([^()]*+)\)")
 
 
 def _id(value: object) -> str | None:
@@ -28,9 +32,23 @@ def _id(value: object) -> str | None:
     return str(value).strip() or None
 
 
+def _as_python(text: str) -> str:
+    """pandas writes NumPy's arrays with no commas, and its numbers as calls.
+
+    >>> _as_python("[['Ann' 9]\\n ['Bob' 7]]"), _as_python("[np.int64(9), 7]")
+    ("[['Ann', 9], ['Bob', 7]]", '[9, 7]')
+    """
+    if not _NUMPY_ARRAY.fullmatch(text):
+        return _NUMPY_VALUE.sub(r"\1", text)
+    parts = _NUMPY_PART.findall(text)
+    joints = ("" if before == "[" or after == "]" else ", " for before, after in pairwise(parts))
+    return "".join(part + joint for part, joint in zip_longest(parts, joints, fillvalue=""))
+
+
 def _from_cell(text: str) -> object:
     """A cell holds a list as text, in JSON's spelling or in Python's."""
-    listed = read_stretch(text.strip()) if text.lstrip().startswith("[") and text.rstrip().endswith("]") else None
+    bare = text.strip()
+    listed = read_stretch(_as_python(bare)) if bare.startswith("[") and bare.endswith("]") else None
     return text if listed is None else listed
 
 
@@ -42,6 +60,8 @@ def _predictions(path: Path) -> dict[str, list[object]]:
         table_records(path, path) if is_table else json_records(read_text(path), path)
     ):
         name = _id(record.get("id"))
+        if isinstance(record.get("id"), dict):
+            raise InputError(f'{place} holds columns, not records. In pandas, save it with orient="records".')
         if name is None or "prediction" not in record:
             raise InputError(f"{place}: a record needs `id` and `prediction`. This one has: {_filled(record)}.")
         prediction = record["prediction"]
@@ -52,11 +72,11 @@ def _predictions(path: Path) -> dict[str, list[object]]:
 
 
 def _filled(record: Mapping[str, object]) -> str:
-    return ", ".join(name for name, value in record.items() if value not in (None, ""))
+    return some([name for name, value in record.items() if value not in (None, "")])
 
 
 def _agree(predictions: Sequence[object]) -> bool:
-    return len({json.dumps(prediction, sort_keys=True) for prediction in predictions}) == 1
+    return all(prediction == predictions[0] for prediction in predictions[1:])
 
 
 def _task(name: str, options: Mapping[str, object]) -> Task:
@@ -128,9 +148,10 @@ def read_predictions(
             f"No id in {path} is one of {task}'s, which look like {items[0].id!r}. Its first is "
             f"{next(iter(given))!r}. Check --task."
         )
+    known = {name for question in loaded.questions for name in question.item_ids()}
     faults = IdFaults(
         missing=[name for name in ids if name not in given],
-        unknown=[name for name in given if name not in ids],
+        unknown=[name for name in given if name not in known],
         repeated=[name for name, values in given.items() if len(values) > 1],
         conflicting=[name for name in ids if name in given and name not in predictions],
     )
@@ -149,4 +170,12 @@ def read_predictions(
     result.note_rescoring(rescored)
     result.note_data(loaded.method.revision)
     _warn_of_ids(result, faults)
+    empty = [name for name in ids if name in predictions and predictions[name] in (None, "")]
+    if empty:
+        result.warn(f"Empty predictions count as no answer: {len(empty):,} ({some(empty)}).")
+    others = [name for name in given if name in known and name not in ids]
+    if others:
+        result.notes.append(
+            f"Predictions for items that --limit or `sample` leaves out are not scored: {len(others):,}."
+        )
     return result
