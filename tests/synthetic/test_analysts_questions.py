@@ -121,7 +121,7 @@ def test_files_are_spread_evenly_and_each_unused_one_is_named(generate, files, t
     assert abs(by_source["sales.csv"] - by_source["towns.csv"]) <= 1 and by_source["older/sums.csv"]
     for name in ("prose.csv", "short.csv", "broken.xlsx", "letter.docx"):
         assert f"{name} is not used: " in printed
-    assert "heading or note (1), total (1)" in printed and "written as blank cells: X" in printed
+    assert "heading or note (1), total (1: Total)" in printed and "written as blank cells: X" in printed
     assert "9.999.999" not in (tmp_path / "set/tables/sales.csv").read_text(encoding="utf-8")
     assert (tmp_path / "set/tables/sums.parquet").is_file()  # a spreadsheet would run the cells of a CSV file
     assert any(record["tables"] == ["sales.csv", "towns.csv"] for record in records)
@@ -213,3 +213,38 @@ def test_generate_long_spreads_evenly_and_names_what_it_skips(cli, files, tmp_pa
     counts = [mains[name] for name in ("towns.csv", *(f"stock{number}.csv" for number in range(4)))]
     assert max(counts) - min(counts) <= 1
     assert all(words in printed for words in ("letter.docx is not used", "older/ is not searched", "short supports no"))
+
+
+def test_subtotals_are_left_out_and_a_brand_named_total_is_not(generate, tmp_path):
+    (tmp_path / "own").mkdir()
+    budget = "Team,Budget\nAds,10\nFairs,25\nSales Total,35\nVans,7\nFuel,12\nOps Total,19\nGrand total,54\n"
+    fuel = "Brand,Amount\n" + "".join(f"{('Shell', 'BP', 'Total')[n % 3]},{n * n + 40}\n" for n in range(12))
+    for name, text in {"budget.csv": budget, "fuel.csv": fuel}.items():
+        (tmp_path / "own" / name).write_text(text, encoding="utf-8")
+    _, printed = generate(tmp_path / "own", "--count", 8)
+    assert [len(pd.read_csv(tmp_path / "set/tables" / name)) for name in ("budget.csv", "fuel.csv")] == [4, 12]
+    assert "total (3: Sales Total, Ops Total, Grand total)" in printed and "4 rows that say total are kept" in printed
+
+
+def test_what_a_database_means_is_kept(generate, tmp_path):
+    """It has lists that look like decimal commas, minus zero, namesakes, currencies, and keys in any letter case."""
+    with closing(sqlite3.connect(tmp_path / "odd.db")) as database, database:
+        database.executescript(
+            "CREATE TABLE shops (code TEXT COLLATE NOCASE PRIMARY KEY, town TEXT);"
+            "CREATE TABLE buyers (id INTEGER PRIMARY KEY, name TEXT);"
+            "CREATE TABLE parcels (shop TEXT REFERENCES shops, buyer_id INTEGER REFERENCES buyers, tags TEXT, "
+            "weight REAL, delay TEXT, currency TEXT)"
+        )
+        database.executemany("INSERT INTO shops VALUES (?, ?)", zip("abcd", ["Oslo", "Lund"] * 2, strict=True))
+        database.executemany("INSERT INTO buyers VALUES (?, ?)", enumerate(["Ann", "Ann", "Bob", "Cy", "Di"]))
+        rows = [
+            ("aAbc"[n % 4], n * n % 5, f"{n % 7},{n % 9}", n + 1.125, ("-0.0", "0.0", "1")[n % 3], "EU"[n % 2] + "x")
+            for n in range(60)
+        ]
+        database.executemany("INSERT INTO parcels VALUES (?, ?, ?, ?, ?, ?)", rows)
+    records, printed = generate(tmp_path / "odd.db", "--count", 120)
+    weights = [record for record in records if record["sql"].startswith('SELECT ROUND(SUM("weight")')]
+    assert weights and all("currency" in one["question"] and one["answer"][0][0] < 1000 for one in weights)
+    assert "foreign key shop is not followed" in printed and not any("name" in one["question"] for one in records)
+    with closing(sqlite3.connect(tmp_path / "set/databases/tables.sqlite")) as database:
+        assert all(list(map(list, database.execute(one["sql"]))) == one["answer"] for one in records)

@@ -48,13 +48,15 @@ def _chosen(sheets: list[Tab], names: list[str], cell_range: str | None, where: 
     return visible
 
 
-def _read(chosen: list[Tab], area: Area | None, where: object, holds_records: bool) -> list[Table]:
+def _read(
+    chosen: list[Tab], area: Area | None, where: object, holds_records: bool, warns_of_rounding: bool
+) -> list[Table]:
     stored = Budget(where)
     laid_out = Budget(where)
     tables = []
     for tab in chosen:
         place = f"{where}, sheet {tab.name!r}"
-        sheet = Sheet(stored, warns_of_rounding=holds_records)
+        sheet = Sheet(stored, warns_of_rounding=warns_of_rounding)
         try:
             tab.read(sheet)
         except Damaged as cause:
@@ -79,6 +81,7 @@ def read_workbook(
     sheet: str | None = None,
     cell_range: str | None = None,
     holds_records: bool = False,
+    warns_of_rounding: bool = False,
 ) -> list[Table]:
     """Return the tables on the visible sheets of an `.xlsx`, `.xlsm`, `.xls`, `.xlsb` or `.ods` file.
 
@@ -94,7 +97,7 @@ def read_workbook(
         raise _damaged(where, cause) from None
     names = [given for given in (sheet, sheet_of_range) if given is not None]
     chosen = _chosen(sheets, names, cell_range, where)
-    tables = _read(chosen, area, where, holds_records)
+    tables = _read(chosen, area, where, holds_records, holds_records or warns_of_rounding)
     if not tables and chosen and (names or area):
         cells = "it" if cell_range is None else f"the range {cell_range!r}"
         raise TableError(f"{where}, sheet {chosen[0].name!r}: {cells} is empty, or all hidden. Choose other cells.")

@@ -112,6 +112,7 @@ def read_tables(
     sheet: str | None = None,
     cell_range: str | None = None,
     holds_records: bool = False,
+    warns_of_rounding: bool = False,
 ) -> list[Table]:
     """Return the file's tables: one, or several from a workbook, a page, a JSON file or a database.
 
@@ -120,6 +121,7 @@ def read_tables(
 
     `holds_records` is for a file that a program reads, and not a model, such as one of questions. A CSV row that is
     longer than its header is then refused, and a sheet is one table, with its hidden rows and columns.
+    That, or `warns_of_rounding`, names the cells of a workbook whose format hides digits.
     """
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
@@ -132,7 +134,15 @@ def read_tables(
     if _is_workbook(data, suffix, is_parquet=is_parquet):
         from table_evals.tables.excel import read_workbook  # its many modules would slow the start of every command
 
-        return read_workbook(data, path.stem, path, sheet=sheet, cell_range=cell_range, holds_records=holds_records)
+        return read_workbook(
+            data,
+            path.stem,
+            path,
+            sheet=sheet,
+            cell_range=cell_range,
+            holds_records=holds_records,
+            warns_of_rounding=warns_of_rounding,
+        )
     if data.startswith(SQLITE_START) or (suffix in DATABASE_SUFFIXES and not is_parquet):
         return read_database(data, path, sheet)
     if is_parquet or suffix == ".parquet":

@@ -21,7 +21,7 @@ _COMMA = re.compile(rf"(?:0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:(?:\.|{_SPACES})[0-9
 _IN_BRACKETS = re.compile(r"(?P<sign>[$€£¥₹]?) ?\((?P<amount>[^()]+)\)")
 _MONEY = re.compile(r"[$€£¥₹]|[0-9],[0-9]{3}")
 _EUROS = re.compile(r"[-+−]?[1-9][0-9]{0,2}\.[0-9]{3}\s?€")  # thousands to most who write it so
-_SAMPLE = 1000  # rows that show a table's decimal mark
+SAMPLE = 1000  # rows that show a table's decimal mark
 _PLAIN_INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 # A leading zero, a telephone number, or more digits than SQLite's integers hold.
 _CODE = re.compile(r"0[0-9]+(?:\.[0-9]+)?|\+[0-9]{8,}|[0-9]{19,}")
@@ -71,7 +71,7 @@ def uses_decimal_comma(rows: Sequence[Sequence[str]]) -> bool:
     >>> uses_decimal_comma([["1.084", "1.234,50"]]), uses_decimal_comma([["76,129", "7,56"]])
     (True, False)
     """
-    marked = {cell.strip() for row in rows[:_SAMPLE] for cell in row if "," in cell or "." in cell}
+    marked = {cell.strip() for row in rows[:SAMPLE] for cell in row if "," in cell or "." in cell}
     by_point = set(_read_all(marked, decimal_comma=False))
     by_comma = set(_read_all(marked, decimal_comma=True))
     for_it = sum(2 if "." in text else 1 for text in by_comma - by_point if "," in text)

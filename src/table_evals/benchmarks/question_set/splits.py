@@ -96,6 +96,9 @@ def chosen(found: QuestionSet, split: str) -> Sequence[Entry]:
         return rows
     reason = f"{found.folder} has fewer than {_FEWEST_GROUPS} independent tables, so it cannot be split by table"
     if split != "test":
-        raise InputError(f"{reason}. Use split=all, or give each question a `split` field.")
+        raise InputError(
+            f"{reason}. Use split=all, or give each question a `split` field. Joins tie "
+            "tables together, so a set that is generated without `join` among its --types may have enough."
+        )
     log.warning("%s. All of it is the test set.", reason)
     return found.rows

@@ -1,5 +1,6 @@
 """One question in the making: the fields that it uses, and the conditions that choose its rows."""
 
+import re
 from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
@@ -11,13 +12,14 @@ from table_evals.scoring.dates import MONTHS
 from table_evals.synthetic.analyst.frames import Frame
 from table_evals.synthetic.analyst.roles import Role
 from table_evals.synthetic.analyst.subjects import Field, Mask, Subject
-from table_evals.synthetic.analyst.wording import figure, quoted
+from table_evals.synthetic.analyst.wording import figure, quoted, words_of
 from table_evals.synthetic.long_questions import NoQuestion
 
 MEASURES = (Role.AMOUNT, Role.LEVEL)
 TIMES = (Role.YEAR, Role.ISO_DATE, Role.WRITTEN_DATE)
 # How often a condition is on each kind of column.
 _WEIGHTS = {Role.CATEGORY: 4, **dict.fromkeys(TIMES, 3), **dict.fromkeys(MEASURES, 1)}
+_UNIT_COLUMN = re.compile(r"(?:\w+ )?currency(?: code)?|ccy|unit|uom|unit of measure")
 
 
 class Condition(NamedTuple):
@@ -150,6 +152,13 @@ class Draft:
         for _ in range(max(self.rng.choice(counts), self.is_joined and not self.joins)):
             self.add(self.condition())
         self.conditions.sort(key=lambda one: [*self.subject.own, *self.subject.linked].index(one.field))
+
+    def keep_one_unit(self) -> None:
+        """Dollars and yen cannot be added up. So a table that gives each row's unit is asked about one of them."""
+        for field in self._unused(self.subject.own, [Role.CATEGORY]):
+            if _UNIT_COLUMN.fullmatch(" ".join(words_of(field.facts.column.name))):
+                self.used.append(field)
+                self.add(self.equality(field))
 
     def add(self, condition: Condition) -> None:
         self.conditions.append(condition)

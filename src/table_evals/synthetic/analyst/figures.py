@@ -42,7 +42,11 @@ class Figure:
         possible = [how for how in ways if how == "count" or draft.has(*roles[how])]
         require(possible)
         how = draft.rng.choice(possible)
-        return cls(draft, how, None if how == "count" else draft.take(*roles[how]))
+        if how == "count":
+            return cls(draft, how)
+        measure = draft.take(*roles[how])
+        draft.keep_one_unit()
+        return cls(draft, how, measure)
 
     @property
     def words(self) -> str:
@@ -79,7 +83,13 @@ class Figure:
         """Return the sentences that leave the question one reading."""
         has_blanks = self.how == "average" and not np.array_equal(self.counted, self.draft.mask)
         asks_to_round = gives_figures and not self._is_exact
-        return (" Ignore blank values." if has_blanks else "") + (rounding(self.decimals) if asks_to_round else "")
+        is_percent = gives_figures and self.measure and self.measure.facts.column.unit == "%"
+        sentences = {
+            " Ignore blank values.": has_blanks,
+            " Give it out of 100, as the table does.": is_percent,
+            rounding(self.decimals): asks_to_round,
+        }
+        return "".join(sentence for sentence, is_needed in sentences.items() if is_needed)
 
     def unrounded_sql(self, when: str = "") -> str:
         cell = self.draft.sql(self.measure) if self.measure else "1" if when else "*"

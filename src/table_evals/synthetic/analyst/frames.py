@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from table_evals.tables.typed import Kind, typed, uses_decimal_comma
+from table_evals.tables.typed import SAMPLE, Kind, typed, uses_decimal_comma
 
 Texts = Any  # a pyarrow array of strings, with a null for each blank cell
 
@@ -20,12 +20,15 @@ BLANK = -1  # the code of a blank cell
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,20})?$"
 ISO_DATE = r"^[12][0-9]{3}-(0[1-9]|1[0-2])(-[0-3][0-9]([ T].*)?)?$"
 _MARK = re.compile(r"\(?[A-Za-z]\)?|[*#†?]+")  # as statistical offices write for a figure that they do not give
-_SAMPLE = 1000  # rows
 
 
 def all_match(texts: Texts, pattern: str) -> bool:
     """Say whether there is a cell that is not blank, and all such cells match."""
     return bool(pc.all(pc.match_substring_regex(texts, pattern)).as_py())
+
+
+def floats_of(texts: Texts) -> NDArray[np.float64]:
+    return np.asarray(pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False))
 
 
 class Coded(NamedTuple):
@@ -53,8 +56,8 @@ class Column:
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
-        """NaN for a blank cell."""
-        return np.asarray(pc.cast(self.stored, pa.float64()).to_numpy(zero_copy_only=False))
+        """NaN for a blank cell. Adding 0 makes 0.0 of -0.0, which Arrow would count as another value."""
+        return floats_of(self.stored) + 0.0
 
     @cached_property
     def different(self) -> int:
@@ -126,5 +129,5 @@ def texts_of(cells: Sequence[str | None]) -> Texts:
 
 
 def typed_columns(names: Sequence[str], columns: Sequence[Texts]) -> list[Column]:
-    decimal_comma = uses_decimal_comma(shown_rows(columns, 0, _SAMPLE))
+    decimal_comma = uses_decimal_comma(shown_rows(columns, 0, SAMPLE))
     return [_column(name, shown, decimal_comma=decimal_comma) for name, shown in zip(names, columns, strict=True)]

@@ -110,9 +110,12 @@ def _remarks(askers: dict[Frame, _Asker], made: Sequence[_Made], kinds: Sequence
         elif any(column.blanked for column in frame.columns):
             marks = sorted({mark for column in frame.columns for mark in column.blanked})
             yield f"{frame.source}: marks among numbers were written as blank cells: {', '.join(marks)}."
+        mixed = [column.name for column in frame.columns if column.kind == "mixed"]
+        if mixed:
+            yield f"{frame.source}: columns of both numbers and text are not used: {shorten(', '.join(mixed), 80)}."
         if frame in used and (frame.size + 1) * len(frame.columns) > MAX_CELLS:
             yield f"{frame.source} is too large for a prompt. Run the set with --method sql or --method python."
-    for kind in kinds:
+    for kind in kinds if askers else ():
         if all(one.kind != kind for one in made) and not any(kind in asker.left for asker in askers.values()):
             yield f"No table supports {kind} questions, which need {KINDS[kind].needs}."
     if 0 < len(made) < count:

@@ -80,7 +80,7 @@ def group(draft: Draft) -> Asked:
     require(2 <= len(groups) <= _MOST_GROUPS and np.count_nonzero(draft.mask) > len(groups))
     tests, no_blanks = _without_blanks(draft, field)
     which = field.one_value
-    only_present = " Leave out any that has none." if len(groups) < field.facts.column.different else ""
+    only_present = " List only those that occur among them." if len(groups) < field.facts.column.different else ""
     asks = f"what is {figure.of_rows}" if figure.measure else f"how many {draft.noun} {draft.having}"
     question = (
         f"For each {which}, {asks}? Give each {'value' if field.is_quoted else which} with its "

@@ -55,16 +55,28 @@ def _column(frame: Frame, name: str) -> Column | None:
     return next((column for column in frame.columns if column.name.lower() == name.lower()), None)
 
 
+def _unmatched(link: Link) -> int:
+    return link.column.filled - int((link.rows != BLANK).sum())
+
+
+def _needs_other_case(link: Link) -> bool:
+    """A database may compare keys without their case. The set's tables cannot, and would lose those rows."""
+    if link.column.is_numeric or not _unmatched(link):
+        return False
+    found = pc.is_in(pc.utf8_lower(link.column.stored), pc.utf8_lower(link.key.stored))
+    return bool(pc.sum(found).as_py() > link.column.filled - _unmatched(link))
+
+
 def _declared(frame: Frame, frames: Sequence[Frame], notes: list[str]) -> Iterator[Link]:
     for reference in frame.references:
         other = next((one for one in frames if one.source.lower() == reference.table.lower()), None)
         column = _column(frame, reference.column)
         key = other and _column(other, reference.key)
         link = _link(column, other, key) if column and other and key else None
-        if link:
+        if link and not _needs_other_case(link):
             yield link
         else:
-            reason = "its table is not used, or its key repeats or has another type"
+            reason = "its table is not used, or its key repeats, or has another type or letter case"
             notes.append(f"{frame.source}: the foreign key {reference.column} is not followed: {reason}.")
 
 
@@ -87,7 +99,7 @@ def _by_name(column: Column, others: Sequence[Frame]) -> Link | None:
     for other in others:
         for key in (key for key in other.columns if _is_named_after(column, other, key)):
             link = _link(column, other, key)
-            if link and (link.rows != BLANK).sum() >= _LEAST_FOUND * column.filled > 0:
+            if link and (link.rows != BLANK).sum() >= _LEAST_FOUND * column.filled > 0 and not _needs_other_case(link):
                 found[other] = link
     return next(iter(found.values())) if len(found) == 1 else None
 
@@ -100,4 +112,7 @@ def links_of(frame: Frame, frames: Sequence[Frame], notes: list[str]) -> list[Li
     by_role: dict[str, Link] = {}
     for link in (*_declared(frame, frames, notes), *filter(None, guessed)):
         by_role.setdefault(link.role, link)
+    for link in filter(_unmatched, by_role.values()):
+        count = f"{_unmatched(link):,} values of {link.column.name}"
+        notes.append(f"{frame.source}: {count} are not in {link.other.source}. Joins leave their rows out.")
     return list(by_role.values())

@@ -4,59 +4,30 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from tqdm import tqdm
 
 from table_evals.errors import InputError
-from table_evals.synthetic.analyst.frames import Frame, Reference, Texts, texts_of, typed_columns
+from table_evals.synthetic.analyst.frames import Frame, Reference, Texts, shown_rows, texts_of, typed_columns
+from table_evals.synthetic.analyst.odd_rows import records
 from table_evals.synthetic.own_files import files_in
 from table_evals.tables.databases import MAX_PROGRAM_CELLS
 from table_evals.tables.lossless import sql_name, unique_names
 from table_evals.tables.nesting import column_names, unmerged
 from table_evals.tables.readers import read_tables
 from table_evals.tables.sqlite import SQLITE_START, kinds_of_table, private_copy
-from table_evals.tables.table import Table, TableError, cell_limit, counted
+from table_evals.tables.table import MAX_FILE_BYTES, TableError, cell_limit, counted
+from table_evals.tables.typed import SAMPLE, uses_decimal_comma
 
 FEWEST_ROWS = 3
 _ROWS_AT_ONCE = 20_000
 _LONGEST_NAME = 50  # characters of a file's name
-_TOTAL = re.compile(r"(?:(?:grand|sub|career|overall|u\.?s\.?)[ -]?)?totals?(?: ?\(.*\))?[:*]?", re.IGNORECASE)
-_NAMES_A_TOTAL = re.compile(r"\btotals?\b", re.IGNORECASE)
-_LABEL_COLUMNS = 3  # in which a row of totals says so
-
-
-def _odd_kind(row: Sequence[str], header: Sequence[str], *, is_at_the_end: bool) -> str | None:
-    """Return what a row is, if it is no record. A sum over it would be wrong, though it follows the question."""
-    filled = [cell.strip() for cell in row if cell.strip()]
-    if not filled:
-        return "blank row"
-    if list(row) == list(header):
-        return "repeated header"
-    labels = [cell.strip() for cell in row[:_LABEL_COLUMNS]]
-    if any(map(_TOTAL.fullmatch, labels)) or (is_at_the_end and any(map(_NAMES_A_TOTAL.search, labels))):
-        return "total"
-    is_one_text = len(row) > 2 and len(set(filled)) == 1 and any(map(str.isalpha, filled[0]))
-    if is_one_text and (len(filled) == len(row) or is_at_the_end):
-        return "heading or note"
-    return None
-
-
-def _records(table: Table, source: str, notes: list[str]) -> list[Sequence[str]]:
-    header = table.rows[table.header_rows - 1]
-    kept: list[Sequence[str]] = []
-    left_out: Counter[str] = Counter()
-    for row in reversed(table.rows[table.header_rows :]):
-        kind = _odd_kind(row, header, is_at_the_end=not kept)
-        if kind:
-            left_out[kind] += 1
-        else:
-            kept.append(row)
-    if left_out:
-        kinds = ", ".join(f"{kind} ({count:,})" for kind, count in sorted(left_out.items()))
-        notes.append(f"{source}: rows that are no records were left out: {kinds}.")
-    return kept[::-1]
+_ROWS_MEASURED = 2000
+_MOST_BYTES = 0.75 * MAX_FILE_BYTES  # of a table's text, as its first rows let one expect
 
 
 def _plain_names(names: Sequence[str]) -> list[str]:
@@ -66,12 +37,12 @@ def _plain_names(names: Sequence[str]) -> list[str]:
 
 def _file_frames(path: Path, shown_as: str, notes: list[str]) -> Iterator[Frame]:
     with cell_limit(MAX_PROGRAM_CELLS):
-        tables = read_tables(path)
+        tables = read_tables(path, warns_of_rounding=True)
     for given in tables:
         part = given.name.removeprefix(path.stem).strip().removeprefix("(").removesuffix(")")
         source = f"{shown_as} ({part})" if part else shown_as
         table = unmerged(given)
-        rows = _records(table, source, notes)
+        rows = records(table, source, notes)
         if len(rows) < FEWEST_ROWS:
             notes.append(f"{source} is not used: it has {counted(len(rows), 'row')}, and needs {FEWEST_ROWS}.")
             continue
@@ -96,17 +67,45 @@ def _primary_key(database: sqlite3.Connection, table: str) -> list[str]:
     return [name for (name,) in database.execute("SELECT name FROM pragma_table_info(?) WHERE pk", [table])]
 
 
-def _texts(database: sqlite3.Connection, table: str, names: Sequence[str]) -> dict[str, Texts]:
-    """Return each column that holds no BLOB."""
+def _fitting(database: sqlite3.Connection, table: str, names: Sequence[str], size: int) -> list[str]:
+    """Return the columns that one table of a set has room for. Keys go first, and then the narrowest."""
+    keys = [*_primary_key(database, table)]
+    keys += (name for (name,) in database.execute('SELECT "from" FROM pragma_foreign_key_list(?)', [table]))
+    widths = {}
+    for name in names:
+        first = f"SELECT {sql_name(name)} AS cell FROM {sql_name(table)} LIMIT {_ROWS_MEASURED}"
+        widths[name] = database.execute(f"SELECT 3 + coalesce(avg(length(cell)), 0) FROM ({first})").fetchone()[0]
+    ranked = sorted(names, key=lambda name: (name not in keys, widths[name]))[: MAX_PROGRAM_CELLS // (size + 1)]
+    sizes = accumulate(size * widths[name] for name in ranked)
+    kept = {name for name, so_far in zip(ranked, sizes, strict=True) if so_far <= _MOST_BYTES}
+    return [name for name in names if name in kept]
+
+
+def _without_false_thousands(texts: dict[str, Texts], floats: set[str]) -> list[Texts]:
+    """Where another column has decimal commas, a reader of the copy would take the float 1.234 for 1234."""
+    if not uses_decimal_comma(shown_rows(list(texts.values()), 0, SAMPLE)):
+        return list(texts.values())
+    return [
+        pc.replace_substring_regex(cells, r"(\.[0-9]{3})$", r"\10") if name in floats else cells
+        for name, cells in texts.items()
+    ]
+
+
+def _texts(database: sqlite3.Connection, table: str, names: Sequence[str]) -> tuple[dict[str, Texts], set[str]]:
+    """Return each column that holds no BLOB, and the names of those that hold floats."""
+    floats = set()
     chunks: dict[str, list[Texts]] = {name: [] for name in names}
     cursor = database.execute(f"SELECT {', '.join(map(sql_name, names))} FROM {sql_name(table)} NOT INDEXED")
     while rows := cursor.fetchmany(_ROWS_AT_ONCE):
         for name, cells in zip(names, zip(*rows, strict=True), strict=True):
-            if bytes in set(map(type, cells)):
+            types = set(map(type, cells))
+            if float in types:
+                floats.add(name)
+            if bytes in types:
                 chunks.pop(name, None)
             elif name in chunks:
                 chunks[name].append(texts_of([None if cell is None else str(cell) for cell in cells]))
-    return {name: pa.concat_arrays(chunks.pop(name)) for name in list(chunks)}
+    return {name: pa.concat_arrays(chunks.pop(name)) for name in list(chunks)}, floats
 
 
 def _database_frame(database: sqlite3.Connection, table: str, shown_as: str, notes: list[str]) -> Frame | None:
@@ -119,15 +118,15 @@ def _database_frame(database: sqlite3.Connection, table: str, shown_as: str, not
         return None
     # A column that is generated on reading is a program, which may never end.
     listed = database.execute("SELECT name, hidden = 2 FROM pragma_table_xinfo(?)", [table]).fetchall()
-    names = [name for name, is_generated in listed if not is_generated][:most_columns]
-    texts = _texts(database, table, names)
+    names = _fitting(database, table, [name for name, is_generated in listed if not is_generated], size)
+    texts, floats = _texts(database, table, names) if names else ({}, set())
     left_out = [name for name, _ in listed if name not in texts]
     if left_out:
-        reason = f"hold BLOBs, are computed, or are past the limit of {MAX_PROGRAM_CELLS:,} cells"
+        reason = "hold BLOBs, are computed, or would take the table past its limits"
         notes.append(f"{source}: columns that {reason} were left out: {', '.join(left_out)}.")
     if not texts:
         return None
-    columns = typed_columns(_plain_names(list(texts)), list(texts.values()))
+    columns = typed_columns(_plain_names(list(texts)), _without_false_thousands(texts, floats))
     return Frame(
         table, source, table, columns, _primary_key(database, table), _declared(database, table, shown_as, notes)
     )

@@ -31,6 +31,7 @@ _IDS = _names(
     "id uuid guid key code no nr num number # ref zip zipcode postcode postal phone fax sku isbn ean upc fips index "
     "idx rk pos place pick seed lane bib heat grid order row line seq seqn ssn account"
 )
+_COUNTERS = _names("line row seq")
 _ORDINALS = _names("rank ranking position positions")
 _NOT_MEASURES = _names("lat latitude lon lng long longitude timestamp epoch at date time version page")
 _YEARS = _names("year yr season fy date opened built founded established released elected born died since")
@@ -120,5 +121,6 @@ def role_of(column: Column, *, is_key: bool) -> Role:
         return _role_of_text(column, is_id=is_id)
     role = _role_of_numbers(column, words)
     if role is not Role.YEAR and (is_id or is_key) and not column.unit:
-        return Role.CATEGORY if column.different * _ROWS_PER_CODE <= column.filled else Role.ID
+        is_shared = column.different * _ROWS_PER_CODE <= column.filled and _COUNTERS.isdisjoint(words)
+        return Role.CATEGORY if is_shared else Role.ID
     return role

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from table_evals.data.doubts import could_be_misread
-from table_evals.synthetic.analyst.frames import BLANK, Coded, Column, Frame, coded
+from table_evals.synthetic.analyst.frames import BLANK, Coded, Column, Frame, coded, floats_of
 from table_evals.synthetic.analyst.links import Link
 from table_evals.synthetic.analyst.roles import Role, role_of
-from table_evals.synthetic.analyst.wording import is_plural, plain_phrase, plural, quoted, singular, words_of
+from table_evals.synthetic.analyst.wording import figure, is_plural, plain_phrase, plural, quoted, singular, words_of
 from table_evals.tables.lossless import sql_name
 from table_evals.tables.typed import MISSING
 
@@ -26,7 +26,7 @@ Path = tuple[Link, ...]
 _DEEPEST = 2  # links in a row
 _LONGEST_VALUE = 60  # characters
 _MOST_DECIMALS = 4
-_NAME = re.compile(r"[^\n\r\t|`“”]*")
+_NAME = re.compile(r"[^\x00-\x1f|`“”]*")
 
 
 class Facts:
@@ -55,12 +55,12 @@ class Facts:
         if self.role is Role.YEAR:
             return self.column.numbers
         start, stop = (0, 4) if self.role is Role.ISO_DATE else (-4, None)
-        return _floats(pc.utf8_slice_codeunits(self.column.stored, start, stop))
+        return floats_of(pc.utf8_slice_codeunits(self.column.stored, start, stop))
 
     @cached_property
     def months(self) -> NDArray[np.float64]:
         """Of an ISO date, as 203104 for April 2031."""
-        return _floats(pc.replace_substring(pc.utf8_slice_codeunits(self.column.stored, 0, 7), "-", ""))
+        return floats_of(pc.replace_substring(pc.utf8_slice_codeunits(self.column.stored, 0, 7), "-", ""))
 
     @cached_property
     def decimals(self) -> int | None:
@@ -73,10 +73,6 @@ class Facts:
     def rounding(self) -> int:
         """The decimals to ask for, where an answer may have any number of them."""
         return 2 if np.nanmean(np.abs(self.column.numbers)) >= 1 else _MOST_DECIMALS
-
-
-def _floats(texts: Any) -> NDArray[np.float64]:
-    return np.asarray(pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +114,11 @@ class Field:
             return None
         value = self.facts.coded.values[code].as_py()
         if isinstance(value, float):
-            return (int(value) if value.is_integer() else value) if abs(value) < 1e15 else None
+            return (
+                (int(value) if value.is_integer() else value)
+                if abs(value) < 1e15 and float(figure(value)) == value
+                else None
+            )
         is_plain = len(value) <= _LONGEST_VALUE and _NAME.fullmatch(value) and any(map(str.isalnum, value))
         return value if is_plain and value.lower() not in MISSING and not could_be_misread(value) else None
 
@@ -140,6 +140,12 @@ def _through(path: Path, phrase: str) -> str:
     return phrase
 
 
+def _names_its_row(column: Column, frame: Frame) -> bool:
+    *first, last = words_of(column.name) or [""]
+    own = singular(" ".join(words_of(frame.own_name)))
+    return last in ("name", "surname", "title") and " ".join(first) in ("", "first", "last", "full", "company", own)
+
+
 class Catalogue:
     """All the tables, with their links."""
 
@@ -153,7 +159,10 @@ class Catalogue:
         for column in frame.columns:
             role = role_of(column, is_key=column.name in frame.keys or column in linking)
             is_only_a_pointer = column in linking and column.is_numeric and role is not Role.YEAR
-            found.append(Facts(column, Role.ID if is_only_a_pointer else role))
+            is_an_entity = bool(frame.keys) or any(link.other is frame for own in self.links.values() for link in own)
+            # Two customers may have one name, and a question about that name would count them as one.
+            has_namesakes = is_an_entity and column.different < column.filled and _names_its_row(column, frame)
+            found.append(Facts(column, Role.ID if is_only_a_pointer else Role.OTHER if has_namesakes else role))
         return found
 
     def fields(self, frame: Frame, path: Path = (), rows: NDArray[np.int32] | None = None) -> Iterator[Field]:
@@ -162,7 +171,7 @@ class Catalogue:
             if not path or facts.column is not path[-1].key:
                 yield Field(facts, _through(path, phrase), path, rows)
         for link in self.links[frame] if len(path) < _DEEPEST else ():
-            if not path or link.column is not path[-1].column:
+            if not path or link.role.split()[-1:] != path[-1].role.split()[-1:]:  # no "manager manager"
                 further = link.rows if rows is None else np.where(rows == BLANK, BLANK, link.rows[rows])
                 yield from self.fields(link.other, (*path, link), further)
 

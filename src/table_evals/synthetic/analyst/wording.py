@@ -38,7 +38,8 @@ def plain_phrase(name: str) -> str | None:
     words = words_of(name)
     are_words = all(word == "id" or (len(word) >= _SHORTEST_WORD and _VOWEL.search(word)) for word in words)
     is_short_form = len(name) <= _SHORTEST_WORD + 1 if name.isupper() else bool(_CAPITALS.search(name))
-    if not _PLAIN.fullmatch(name) or not are_words or is_short_form or not _MISLEADING.isdisjoint(words):
+    is_a_verb = bool(words) and words[-1].endswith("ed") and not words[-1].endswith("eed")  # such as `hired`
+    if not _PLAIN.fullmatch(name) or not are_words or is_a_verb or is_short_form or not _MISLEADING.isdisjoint(words):
         return None
     return " ".join("ID" if word == "id" else word for word in words)
 
@@ -53,7 +54,7 @@ def plural(phrase: str) -> str:
     >>> plural("ship country"), plural("status"), plural("goals"), plural('"GF"')
     ('ship countries', 'statuses', 'goals', 'values of "GF"')
     """
-    if phrase.endswith(('"', "”", "ed", "ing")):
+    if phrase.endswith(('"', "”", "ing")):
         return f"values of {phrase}"
     if is_plural(phrase):
         return phrase
