@@ -13,12 +13,13 @@ from table_evals.api.judging import Judging
 from table_evals.api.method import Method, Run, Steps
 from table_evals.api.questions import Corpus, Question, Turn, unlogged
 from table_evals.api.reporting import Breakdowns, Pooling
-from table_evals.api.scores import Answer, Item, Metric, Score, Scorer, final_answer
+from table_evals.api.scores import Answer, Item, Metric, Score, Scorer, Step, final_answer
 from table_evals.api.specs import Group, TaskSpec
 from table_evals.api.tables import FileTable, GridTable, TableRef, TextTable
 from table_evals.api.transcripts import Outcome, Transcript
 from table_evals.options import Options, one_of, option
 from table_evals.runtime.episode import Message, Reply, Request, Work
+from table_evals.scoring.explaining import Explanation
 from table_evals.tables.table import Table
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Corpus",
     "Datasets",
     "Definition",
+    "Explanation",
     "FileTable",
     "GivenTable",
     "GridTable",
@@ -51,6 +53,7 @@ __all__ = [
     "Run",
     "Score",
     "Scorer",
+    "Step",
     "Steps",
     "Table",
     "TableRef",

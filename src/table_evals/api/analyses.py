@@ -4,7 +4,7 @@ import csv
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from table_evals.api.scores import Item
 
@@ -32,6 +32,16 @@ class Scored(Protocol):
     def signed(self) -> Signed: ...
 
 
+class Chart(NamedTuple):
+    """How the report draws a finding. Its first columns name the rows."""
+
+    # lines: a line for each column. intervals: a point and its interval for each row. shares: a row's parts as one bar.
+    kind: Literal["lines", "intervals", "shares"]
+    values: Sequence[int]  # the columns that are drawn
+    names: int = 1  # how many columns name a row
+    places: Sequence[float] = ()  # of the rows along the axis of `lines`
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     """A small table."""
@@ -42,6 +52,8 @@ class Finding:
     headers: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
+    chart: Chart | None = None
+    ids: Sequence[Sequence[str]] = ()  # of each row's items, where a row is about only some
 
 
 Analysis = Callable[[Sequence[Scored]], Iterable[Finding]]  # gets all of its benchmark's results that are not partial

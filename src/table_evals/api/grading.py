@@ -9,7 +9,7 @@ from table_evals.api.definition import Definition
 from table_evals.api.faults import FAULTS, answer_in, faults_of
 from table_evals.api.judging import UNSCORED, Case
 from table_evals.api.questions import Question, Turn
-from table_evals.api.scores import LATENCY, Answer, Exchange, Item, Score, Scorer, sums, without_steps
+from table_evals.api.scores import LATENCY, Answer, Exchange, Item, Marks, Ruling, Score, Scorer, sums, without_steps
 from table_evals.api.transcripts import Transcript, Verdict
 from table_evals.errors import DefinitionError, InputError
 from table_evals.runtime.episode import Reply
@@ -39,7 +39,7 @@ class _Marked(NamedTuple):
     values: dict[str, float | None]
     statistics: dict[str, Sequence[float]]
     exchange: Exchange
-    reason: str
+    marks: Marks
 
 
 def _given(rules: str, scorer: Scorer, answer: Answer) -> Any:
@@ -100,8 +100,10 @@ def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, ve
     values: dict[str, float | None] = {}
     statistics: dict[str, Sequence[float]] = {}
     reasons = []
+    rulings = {}
     for rules, scorer in definition.scorers.items():
-        score = checked_score(definition, rules, _given(rules, scorer, answer), gold)
+        given = _given(rules, scorer, answer)
+        score = checked_score(definition, rules, given, gold)
         values.update(score.values)
         if score.statistics:
             statistics.update(score.statistics)
@@ -109,6 +111,7 @@ def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, ve
             read = score.answer
             if answer.problem and not answer.reply:  # a scorer may take silence for an answer, such as "false"
                 values.update(_as_wrong(scorer, score))
+        rulings[rules] = Ruling(given, values[scorer.headline], score.reason)
         if score.reason:
             reasons.append(score.reason)
     values.setdefault(definition.answered, float(read is not None))
@@ -118,7 +121,8 @@ def _mark_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, ve
         values.update(definition.judge.scores(case_of(definition, turn, answer), verdict))
         reasons += (f"the judge: {said.strip() or '(nothing)'}" for said in verdict.replies)
     exchange = Exchange(turn.text, turn.gold, answer.said or answer.reply, read or "")
-    return _Marked(values, statistics, exchange, "; ".join(reasons))
+    marks = Marks(gold, rulings, answer.problem, verdict.replies if verdict else (), "; ".join(reasons))
+    return _Marked(values, statistics, exchange, marks)
 
 
 def _is_right(definition: Definition, turn: _Marked) -> bool | None:
@@ -134,7 +138,8 @@ def _as_one(turns: Sequence[_Marked]) -> _Marked:
     statistics: dict[str, Sequence[float]] = {
         name: sums(turn.statistics[name] for turn in turns if turn.values[name] is not None) for name in names
     }
-    return _Marked(values, statistics, turns[0].exchange, "; ".join(turn.reason for turn in turns if turn.reason))
+    reason = "; ".join(turn.marks.reason for turn in turns if turn.marks.reason)
+    return _Marked(values, statistics, turns[0].exchange, turns[0].marks._replace(reason=reason))
 
 
 def mark(
@@ -152,7 +157,8 @@ def mark(
             cluster=question.cluster,
             scores=whole.values,
             turns=[turn.exchange for turn in mine],
-            reason=whole.reason,
+            reason=whole.marks.reason,
+            marks=[turn.marks for turn in mine],
             facets=question.item_facets(place),
             statistics=whole.statistics,
             right=[_is_right(definition, turn) for turn in mine],

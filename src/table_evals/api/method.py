@@ -210,7 +210,7 @@ class Method(ABC, Generic[AnyQuestion]):
 
     @classmethod
     def annotate(cls, items: Sequence[Item], question: AnyQuestion, transcript: Transcript[Any]) -> None:
-        """Add to a question's scored items what only the method knows: its `metrics`, a facet, or a trace."""
+        """Add to a question's scored items what only the method knows: its `metrics`, a facet, or steps."""
 
 
 def code_limits(options: Options, seconds: float) -> Mapping[str, object]:

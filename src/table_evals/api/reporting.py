@@ -1,7 +1,7 @@
 """How `score` and the report present a benchmark. All of this is optional."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 Means = Mapping[str, Mapping[str, float]]  # one metric's figure by facet, and then by group
@@ -29,6 +29,9 @@ class Breakdowns:
     long: Sequence[str] = ()  # facets that a terminal shows only with --breakdowns
     always: Sequence[str] = ()  # facets that are shown even if all items are in one group
     columns: Sequence[str] = ()  # metrics that a terminal shows beside the headline ones
+    # Plain words for the names of its groups, facets and metrics, in the report and in tables for papers.
+    # A key `facet=group` holds for that facet alone.
+    words: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

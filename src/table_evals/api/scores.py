@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from table_evals.api.questions import Facet
 from table_evals.errors import DefinitionError
 from table_evals.scoring import marks
+from table_evals.scoring.explaining import Explanation
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.markup import unbold
 from table_evals.scoring.reasoning import after_thinking, split_thinking
@@ -84,6 +85,8 @@ class Scorer:
     finds_answer: bool = False
     right: str = ""  # the metric that is 1 for a right answer, for `pass_at_k` and `majority`. By default the headline
     version: int = 1  # raise it whenever a change can move a score. Old logs are then signed with the new
+    # For the report: gets what `score` gets, and says which values were matched, missing and extra.
+    explain: Callable[[Any, Any], Explanation] | None = None
 
     @property
     def headline(self) -> str:
@@ -106,6 +109,34 @@ class Exchange(NamedTuple):
     answer: str  # what the corrected rule read from the reply
 
 
+class Ruling(NamedTuple):
+    """One rule set on one turn."""
+
+    given: Any  # what its `score` got
+    value: float | None  # of its headline metric
+    reason: str
+
+
+class Marks(NamedTuple):
+    """How a turn was scored."""
+
+    gold: Any  # as the scorers got it
+    rulings: Mapping[str, Ruling]  # by rule set
+    problem: str  # why there was nothing to score
+    verdicts: Sequence[str]  # what a judge said
+    reason: str  # its part of its item's
+
+
+class Step(NamedTuple):
+    """One step on the way to an answer, for a reader."""
+
+    title: str
+    text: str = ""
+    code: str = ""
+    output: str = ""
+    error: str = ""
+
+
 @dataclass(slots=True, kw_only=True)
 class Item:
     """A scored question: the unit of every mean."""
@@ -120,7 +151,9 @@ class Item:
     span: tuple[float, float] | None = None  # an episode's start and end, on its first item
     tokens: tuple[int, int] = (0, 0)  # read and written
     right: Sequence[bool | None] = ()  # each turn's answer, by the corrected rule. None where that leaves it out
-    trace: str = ""  # more for a reader, such as a plan or an agent's steps
+    marks: Sequence[Marks] = ()  # for each turn
+    steps: Sequence[Step] = ()  # such as a plan, a program's attempts or an agent's steps
+    trace: str = ""  # any more for a reader, as plain text
     outcomes: Sequence[object] = ()  # what the method returned for each sample of an episode, on its first item
 
 

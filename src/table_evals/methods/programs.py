@@ -12,7 +12,7 @@ from table_evals.api.docs import Damage
 from table_evals.api.faults import answer_in
 from table_evals.api.method import Run, Setup, Steps, code_limits
 from table_evals.api.questions import AnyQuestion, Question, Turn
-from table_evals.api.scores import Answer, Item
+from table_evals.api.scores import Answer, Item, Step
 from table_evals.api.tables import TableRef
 from table_evals.api.transcripts import Outcome, Transcript
 from table_evals.methods import program_text, schemas
@@ -215,9 +215,28 @@ class Programs(Instructed[AnyQuestion]):
         return found
 
     @classmethod
+    def _steps(cls, transcript: Transcript[ProgramOutcome]) -> list[list[Step]]:
+        """Return each turn's attempts. Only the last one's error is logged with its outcome."""
+        replies = iter(transcript.replies)
+        by_turn = []
+        for turn, solved in enumerate(transcript.outcome.turns, 1):
+            steps = []
+            for attempt in range(1, solved.attempts + 1):
+                reply = next(replies)
+                code = program_text.find_program(reply.text, cls.language, is_cut=reply.cut)
+                title = f"Turn {turn}, attempt {attempt}" if transcript.outcome.turns[1:] else f"Attempt {attempt}"
+                step = Step(title, "" if code else reply.text, code or "", solved.result, solved.error)
+                is_last = attempt == solved.attempts
+                steps.append(step if is_last else step._replace(output="", error="It failed, and was asked again."))
+            by_turn.append(steps)
+        return by_turn
+
+    @classmethod
     def annotate(cls, items: Sequence[Item], question: AnyQuestion, transcript: Transcript[ProgramOutcome]) -> None:
         super().annotate(items, question, transcript)
         outcome = transcript.outcome
+        for item, (_, by_turn) in zip(items, question.items(cls._steps(transcript)), strict=True):
+            item.steps = [step for steps in by_turn for step in steps]
         for item, (_, turns) in zip(items, question.items(outcome.turns), strict=True):
             first_trouble = next((solved.program for solved in turns if solved.program != "ok"), "ok")
             item.facets = {**item.facets, "program": first_trouble}

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from table_evals.scoring.explaining import Explanation, as_in, by_keys
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.prose import opens_with_prose, without_explanation
 from table_evals.scoring.reasoning import after_thinking
@@ -83,6 +84,24 @@ def _split_label(value: str) -> list[str]:
     return [found[1].rstrip(), found[2]] if found and len(found[1].rstrip()) > 1 else [value]
 
 
+def _paper_values(reply: str, split_labels: bool) -> list[str]:
+    values = _paper_reply(reply)
+    return [part for value in values for part in _split_label(value)] if split_labels else values
+
+
+def _paper_gold(gold: str) -> list[str]:
+    bare = gold.lower().replace("{", "").replace("}", "")
+    bare = _trim_zeros(_DIGIT_COMMA.sub("", bare) if "," in bare else bare)
+    return [value.strip() for value in bare.replace("||", "|").split("|")]
+
+
+def explain_paper(reply: str | None, gold: str, *, split_labels: bool = False) -> Explanation:
+    if reply is None or paper(reply, gold) is None:
+        return Explanation(notes=["The authors' scorer leaves this reply out of its means."])
+    ours = {value: as_in(reply, value) or "(an empty value)" for value in _paper_values(reply, split_labels)}
+    return by_keys(ours, {value: as_in(gold, value) for value in _paper_gold(gold)})
+
+
 def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetScore | None:
     """Score as the authors do. None means that they leave the item out of every mean.
 
@@ -95,13 +114,7 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
     """
     if reply is None or reply.strip().lower().startswith(("no answer", "error")):
         return None
-    values = _paper_reply(reply)
-    if split_labels:
-        values = [part for value in values for part in _split_label(value)]
-    bare = gold.lower().replace("{", "").replace("}", "")
-    bare = _trim_zeros(_DIGIT_COMMA.sub("", bare) if "," in bare else bare)
-    wanted = set(map(str.strip, bare.replace("||", "|").split("|")))
-    precision, recall, f1 = _overlap(set(values), wanted)
+    precision, recall, f1 = _overlap(set(_paper_values(reply, split_labels)), set(_paper_gold(gold)))
     return SetScore(f1, float(recall == 1), precision, recall)
 
 
@@ -139,11 +152,14 @@ def _answer_text(reply: str) -> str:
     return text[: stop.start()] if stop else text
 
 
+def _pieces(text: str | None) -> list[str]:
+    answer = _answer_text(after_thinking(text or "") or "")
+    return [piece.strip(" {") for piece in answer.replace("}", "|").replace("\n", "|").split("|") if piece]
+
+
 def _units(text: str | None) -> dict[str, str]:
     """Map each value to its unit."""
-    answer = _answer_text(after_thinking(text or "") or "")
-    pieces = answer.replace("}", "|").replace("\n", "|").split("|")
-    units = dict([_normalise(piece.strip(" {")) for piece in pieces if piece])
+    units = dict(map(_normalise, _pieces(text)))
     units.pop("", None)
     return units
 
@@ -181,6 +197,24 @@ def compare(predicted: set[str], gold: set[str]) -> SetScore:
 
 def corrected(reply: str | None, gold: str) -> SetScore:
     return compare(*read_pair(reply, gold))
+
+
+def explain(reply: str | None, gold: str) -> Explanation:
+    """Explain the `corrected` rule.
+
+    >>> explain("Oslo || 1,200.0 || Old Town", "{1200 | Lund}")[:3]
+    (['1200'], ['Lund'], ['Oslo', 'Old Town'])
+    """
+
+    def spellings(text: str, kept: set[str]) -> dict[str, str]:
+        found = {}
+        for piece in _pieces(text):
+            value, unit = _normalise(piece)
+            found[value if value in kept else f"{value} {unit}"] = as_in(text, piece)
+        return {value: spelling for value, spelling in found.items() if value in kept}
+
+    ours, wanted = read_pair(reply, gold)
+    return by_keys(spellings(reply or "", ours) if answered(ours) else {}, spellings(gold, wanted))
 
 
 def answered(predicted: set[str]) -> bool:

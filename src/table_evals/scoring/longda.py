@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+from table_evals.scoring.explaining import Explanation
 from table_evals.scoring.figures import NUMBER, clean
 from table_evals.scoring.figures import gold_numbers as gold_numbers
 from table_evals.scoring.finder import find_answer
@@ -134,6 +136,15 @@ def _read_item(item: Any) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
+def _allowed(gold: Decimal, tolerance: float) -> float:
+    half_unit = float(Decimal("0.5").scaleb(int(gold.as_tuple().exponent)))
+    return max(tolerance * abs(float(gold)), half_unit) * (1 + 1e-9)
+
+
+def _is_near(item: float | None, gold: float, allowed: float) -> bool:
+    return item is not None and abs(item - gold) <= allowed
+
+
 def corrected(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> Match:
     """Score within the tolerance, or within half a unit of the gold's last digit if that is more.
 
@@ -144,9 +155,60 @@ def corrected(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> Match
     items = [_read_item(item) for item in _items(prediction, len(wanted))]
     if len(items) != len(wanted) or all(item is None for item in items):
         return Match()
-    agreeing = 0
-    for item, number in zip(items, wanted, strict=True):
-        half_unit = float(Decimal("0.5").scaleb(int(number.as_tuple().exponent)))
-        allowed = max(tolerance * abs(float(number)), half_unit) * (1 + 1e-9)
-        agreeing += item is not None and abs(item - float(number)) <= allowed
+    agreeing = sum(
+        _is_near(item, float(number), _allowed(number, tolerance)) for item, number in zip(items, wanted, strict=True)
+    )
     return Match(agreeing / len(wanted), covered=True)
+
+
+def _explained(ours: Sequence[float | None], wanted: Sequence[float], allowed: Sequence[float]) -> Explanation:
+    if len(ours) != len(wanted):
+        note = f"The count of numbers is {len(ours)} in the answer, and {len(wanted)} in the gold."
+        return Explanation([], list(map(_figure, wanted)), [_figure(one) for one in ours if one is not None], [note])
+    matched = []
+    missing = []
+    extra = []
+    notes = []
+    for place, (item, gold, margin) in enumerate(zip(ours, wanted, allowed, strict=True), 1):
+        which = f"Number {place} of {len(wanted)}" if len(wanted) > 1 else "The number"
+        if _is_near(item, gold, margin):
+            matched.append(_figure(gold))
+            continue
+        missing.append(_figure(gold))
+        if item is None:
+            notes.append(f"{which} cannot be read.")
+            continue
+        extra.append(_figure(item))
+        gap = f"{abs(item - gold):.6g}" + (f" ({abs(item - gold) / abs(gold):.1%})" if gold else "")
+        notes.append(f"{which} is {extra[-1]} for {missing[-1]}: off by {gap}, and {margin:.6g} is allowed.")
+    return Explanation(matched, missing, extra, notes)
+
+
+def _figure(number: float) -> str:
+    return f"{number:.15g}"
+
+
+def _with_tolerance(found: Explanation, tolerance: float, least: str) -> Explanation:
+    return found._replace(notes=[*found.notes, f"The tolerance is {100 * tolerance:g}%, and at least {least}."])
+
+
+def explain(prediction: str, gold: str, tolerance: float = TOLERANCE) -> Explanation:
+    """Explain the `corrected` rule.
+
+    >>> explain("[388, 100]", "[388, 341.8]").notes[0]
+    'Number 2 of 2 is 100 for 341.8: off by 241.8 (70.7%), and 17.09 is allowed.'
+    """
+    wanted = gold_numbers(gold)
+    ours = [_read_item(item) for item in _items(prediction, len(wanted))]
+    found = _explained(ours, list(map(float, wanted)), [_allowed(number, tolerance) for number in wanted])
+    return _with_tolerance(found, tolerance, "half a unit of the gold's last digit")
+
+
+def explain_paper(prediction: str, gold: str, tolerance: float = TOLERANCE) -> Explanation:
+    if not paper(prediction, gold, tolerance).covered:
+        return Explanation(notes=["The authors' scorer finds no answer of the gold's shape."])
+    sides = ([side] if not isinstance(side, list) else side for side in map(_read_text, (prediction, gold)))
+    pairs = [pair for pair in zip(*(map(_as_float, side) for side in sides), strict=True) if None not in pair]
+    wanted = [number or 0.0 for _, number in pairs]
+    found = _explained([item for item, _ in pairs], wanted, [max(abs(one) * tolerance, 1.0) for one in wanted])
+    return _with_tolerance(found, tolerance, "1")

@@ -9,6 +9,7 @@ from typing import Any
 import roman
 from word2number.w2n import word_to_num
 
+from table_evals.scoring.explaining import Explanation, paired_off, whole, written
 from table_evals.scoring.rules import UNREADABLE, JsonObject, bag_f1, literal
 
 _FENCE = "```"
@@ -111,13 +112,16 @@ def _item(text: str) -> Hashable:
     return None if value in ("nan", "none") else _key(value)
 
 
-def _score_list(text: str, gold: Any) -> float:
+def _listed(text: str) -> list[Any]:
     try:
         parsed = literal(text)
     except UNREADABLE:
         parsed = text
-    items = parsed if isinstance(parsed, list) else [parsed if isinstance(parsed, str) else text]
-    return bag_f1((_item(str(item)) for item in items), (_item(str(item)) for item in gold))
+    return parsed if isinstance(parsed, list) else [parsed if isinstance(parsed, str) else text]
+
+
+def _score_list(text: str, gold: Any) -> float:
+    return bag_f1((_item(str(item)) for item in _listed(text)), (_item(str(item)) for item in gold))
 
 
 def _agree(predicted: Any, gold: Any) -> bool:
@@ -155,3 +159,15 @@ def score(reply: str | None, gold: Any) -> float:
         return _score_row(text, gold) if isinstance(gold, dict) else _score_list(text, gold)
     except UNREADABLE:
         return 0.0
+
+
+def explain(reply: str | None, gold: Any) -> Explanation:
+    if reply is None or not isinstance(gold, list | dict | str):
+        return Explanation(notes=["The authors' scorer gives 0 here, whatever the reply."])
+    try:
+        text = extract(reply)
+        if isinstance(gold, dict):
+            return whole(text, written(gold), is_right=_score_row(text, gold))
+        return paired_off(_listed(text), list(gold), lambda ours, wanted: _item(str(ours)) == _item(str(wanted)))
+    except UNREADABLE:
+        return Explanation(notes=["The authors' scorer cannot read this reply."])

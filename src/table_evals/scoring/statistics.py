@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+SIGNIFICANT = 0.05  # a p-value below this is marked
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,3 +162,18 @@ def difference(a: Sample, b: Sample) -> Estimate:
     else:  # every cluster moved alike: the sign test
         p_value = 1.0 if abs(value) < 1e-12 else 2.0 ** (1 - clusters)
     return Estimate(value, clusters, error, max(value - half, -1.0), min(value + half, 1.0), p_value)
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Allow for the number of tests, by Holm's method. It holds however the tests depend on each other.
+
+    >>> holm([0.01, None, 0.04, 0.03])
+    [0.03, None, 0.06, 0.06]
+    """
+    ranked = sorted((p_value, place) for place, p_value in enumerate(p_values) if p_value is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p_value, place) in enumerate(ranked):
+        highest = max(highest, min((len(ranked) - rank) * p_value, 1.0))
+        adjusted[place] = highest
+    return adjusted

@@ -13,6 +13,7 @@ from table_evals.api import (
     Corpus,
     Datasets,
     Definition,
+    Explanation,
     Group,
     Metric,
     Options,
@@ -32,6 +33,7 @@ from table_evals.api.prompts import package_folder
 from table_evals.api.upstream import to_text
 from table_evals.benchmarks.hctqa import training, upstream
 from table_evals.benchmarks.hctqa.method import AuthorsPrompt
+from table_evals.benchmarks.hctqa.words import WORDS
 from table_evals.data import golds
 from table_evals.dataset_builders import hctqa as builder
 from table_evals.dataset_builders.hctqa_tables import FORMATS
@@ -60,6 +62,12 @@ def _paper(reply: str | upstream.Response, gold: str) -> Score:
     values = dict(zip(_PAPER, found, strict=True)) if found else dict.fromkeys(_PAPER)
     values["skipped"] = float(found is None)
     return Score(values)
+
+
+def _explain_paper(reply: str | upstream.Response, gold: str) -> Explanation:
+    if isinstance(reply, str):
+        return rules.explain_paper(reply, gold)
+    return rules.explain_paper(reply.text, gold, split_labels=reply.splits_labels)
 
 
 def _corrected(reply: str, gold: str) -> Score:
@@ -128,8 +136,10 @@ DEFINITION = Definition(
     templates=package_folder("prompts") / "hctqa",
     generation={"max_gen_toks": 128},
     scorers={
-        "paper": Scorer(metrics=[*map(Metric, _PAPER), fault("skipped")], score=_paper),
-        "corrected": Scorer(metrics=list(map(Metric, _CORRECTED)), score=_corrected, finds_answer=True, version=3),
+        "paper": Scorer(metrics=[*map(Metric, _PAPER), fault("skipped")], score=_paper, explain=_explain_paper),
+        "corrected": Scorer(
+            metrics=list(map(Metric, _CORRECTED)), score=_corrected, finds_answer=True, version=3, explain=rules.explain
+        ),
     },
     write_gold=rules.answer_format,
     write_value=_with_bars,
@@ -149,7 +159,7 @@ DEFINITION = Definition(
         card=package_folder("dataset_builders") / "cards" / "hctqa.md",
     ),
     training=training.TRAINING,
-    breakdowns=Breakdowns(long=["table property", "question property"]),
+    breakdowns=Breakdowns(long=["table property", "question property"], words=WORDS),
     upstream=upstream.UPSTREAM,
     published=Published(
         scores=partial(read_published, Path(__file__).with_name("published.csv")),

@@ -1,7 +1,9 @@
 """LongDA's definition: all surveys, or one, scored number by number within a tolerance."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from table_evals.api import Asked, Breakdowns, Datasets, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
 from table_evals.api.analyses import Rescoring
@@ -11,13 +13,19 @@ from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.longda.agent import config
 from table_evals.benchmarks.longda.method import GENERATION, Agent, AgentOptions
 from table_evals.benchmarks.longda.published import PUBLISHED
+from table_evals.benchmarks.longda.tolerances import TOLERANCES, by_tolerance
 from table_evals.benchmarks.longda.tool_use import tool_use
 from table_evals.benchmarks.longda.upstream import UPSTREAM
 from table_evals.data import golds
 from table_evals.dataset_builders import longda as builder
 from table_evals.errors import choose
 from table_evals.scoring import longda as rules
+from table_evals.scoring.explaining import Explanation
 from table_evals.scoring.reasoning import after_thinking
+
+_WORDS = {
+    f"longda_{survey}": f"LongDA ({survey.upper().replace('_', '-')})" for survey in builder.CONFIGS if survey != "all"
+}
 
 
 def _paper(reply: str, gold: builder.Gold) -> Score:
@@ -33,6 +41,10 @@ def _corrected(reply: str, gold: builder.Gold) -> Score:
     if not answer:
         return Score(values, None, "no answer")
     return Score(values, answer, f"{found.match:.0%} within the tolerance" if found.covered else "not the gold's shape")
+
+
+def _explain(rule: Callable[[str, str, float], Explanation], reply: str, gold: builder.Gold) -> Explanation:
+    return rule(after_thinking(reply) or "", gold.text, gold.tolerance)
 
 
 def _task(survey: str) -> TaskSpec:
@@ -76,12 +88,17 @@ DEFINITION = Definition(
     templates=package_folder("prompts") / "longda",
     generation=GENERATION,
     scorers={
-        "paper": Scorer(metrics=[Metric("match"), Metric("coverage", "share")], score=_paper),
+        "paper": Scorer(
+            metrics=[Metric("match"), Metric("coverage", "share")],
+            score=_paper,
+            explain=partial(_explain, rules.explain_paper),
+        ),
         "corrected": Scorer(
             metrics=[Metric("match_corrected"), Metric("coverage_corrected", "share")],
             score=_corrected,
             finds_answer=True,
             version=3,
+            explain=partial(_explain, rules.explain),
         ),
     },
     answered="coverage",
@@ -96,11 +113,11 @@ DEFINITION = Definition(
         build=builder.build,
         card=package_folder("dataset_builders") / "cards" / "longda.md",
     ),
-    breakdowns=Breakdowns(order=["single_number"], columns=["coverage", "steps", "tokens", "runtime"]),
-    analyses=[tool_use],
+    breakdowns=Breakdowns(order=["single_number"], columns=["coverage", "steps", "tokens", "runtime"], words=_WORDS),
+    analyses=[by_tolerance, tool_use],
     rescoring=Rescoring(
         option="tolerance",
-        curve=(0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2),  # as in the paper
+        curve=TOLERANCES,
         apply=lambda block, tolerance: replace(block, tolerance=tolerance),
     ),
     published=PUBLISHED,

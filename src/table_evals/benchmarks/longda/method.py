@@ -1,5 +1,6 @@
 """How LongDA is asked: a block is one episode of an agent, which reads the survey's files and runs code."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 from table_evals.api import Answer, Item, Method, Metric, Run, Transcript, option
 from table_evals.api.faults import fault, faults_of, problem_of
 from table_evals.api.method import Setup, Steps, code_limits
+from table_evals.api.scores import Step
 from table_evals.benchmarks.longda.agent import authors
 from table_evals.benchmarks.longda.agent import config as agent_config
 from table_evals.benchmarks.longda.agent.outputs import RunFiles
@@ -27,6 +29,8 @@ STEP_SECONDS = 300
 AGENT_MIB = 16384
 GENERATION = {"max_gen_toks": 2048, "temperature": 0.0}
 _MODULES = ("smolagents", "bm25s", "pypdfium2", "docx", "statsmodels", "sklearn")
+
+_CODE = re.compile(r"(?:<code>|```(?:py|python)\n)(?P<code>.*?)(?:</code>|```|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +55,14 @@ def note_doubtful_golds(items: Sequence[Item], block: Block) -> None:
             item.reason += f"; the gold is doubtful: {query.gold_problem}"
 
 
-def _trace(outcome: AgentOutcome) -> str:
-    parts = [f"Task:\n{outcome.task}"]
+def _steps(outcome: AgentOutcome) -> list[Step]:
+    steps = [Step("Task", outcome.task)]
     for number, step in enumerate(outcome.trace, 1):
-        parts += (f"Step {number}, {kind}:\n{text}" for kind, text in step.items() if text)
-    return "\n\n".join(parts)
+        reply = step.get("reply", "")
+        code = "\n".join(found["code"].strip() for found in _CODE.finditer(reply))
+        text = _CODE.sub("", reply).strip()
+        steps.append(Step(f"Step {number}", text, code, step.get("observation", ""), step.get("error", "")))
+    return steps
 
 
 class Agent(Method[Block]):
@@ -206,10 +213,11 @@ class Agent(Method[Block]):
     def annotate(cls, items: Sequence[Item], question: Block, transcript: Transcript[AgentOutcome]) -> None:
         outcome = transcript.outcome
         add_cost(items[0], outcome.steps, sum(transcript.tokens), outcome.span)
-        items[0].trace = _trace(outcome)
+        steps = _steps(outcome)
         note_doubtful_golds(items, question)
         stopped = problem_of(transcript.replies[-1:]) if outcome.state in LOST else ""
         for item in items:
+            item.steps = steps
             item.scores["shortened"] = float(bool(outcome.shortened))
             if stopped:
                 item.reason += f"; the agent stopped early ({stopped})"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from table_evals.api.analyses import Cell, Finding, Scored
+from table_evals.api.analyses import Cell, Chart, Finding, Scored
 from table_evals.benchmarks.longda.agent.config import TOOLS
 from table_evals.benchmarks.longda.outcome import AgentOutcome
 
@@ -42,4 +42,5 @@ def tool_use(results: Sequence[Scored]) -> Iterator[Finding]:
             headers=["tool", "calls", "episodes", *_PARTS],
             rows=rows,
             notes=notes,
+            chart=Chart("shares", values=range(3, 3 + len(_PARTS))) if timed else None,
         )

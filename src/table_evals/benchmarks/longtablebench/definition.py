@@ -10,6 +10,7 @@ from table_evals.api import (
     Corpus,
     Datasets,
     Definition,
+    Explanation,
     Group,
     Metric,
     Pooling,
@@ -32,10 +33,21 @@ from table_evals.methods.direct import fenced_value, shown
 from table_evals.options import TABLE_FORMATS
 from table_evals.scoring import longtablebench as corrected
 from table_evals.scoring import longtablebench_paper as paper
+from table_evals.scoring.structured_explaining import explain_values
+from table_evals.synthetic.words import LONG_WORDS
 from table_evals.tables.typed import cell_text
 
 _NAME = "longtablebench"
 _LENGTHS = builder.CONFIGS
+_WORDS = LONG_WORDS | {
+    "turns=single": "One turn",
+    "turns=multi": "Dialogue",
+    "tables=single": "One table",
+    "tables=multi": "Several tables",
+    "avg": "Average",
+    "format_avg": "Mean of formats",
+    "format_range": "Range of formats (%)",
+}
 
 
 def _load(task: TaskSpec, options: LongOptions) -> Corpus[builder.LongQuestion]:
@@ -54,6 +66,10 @@ def _corrected(reply: str, gold: Any) -> Score:
     if answer is None:
         return Score({"f1_corrected": f1}, None, "no answer")
     return Score({"f1_corrected": f1}, shown(answer), f"F1 {f1:.2f}")
+
+
+def _explain(reply: str, gold: Any) -> Explanation:
+    return explain_values(corrected.read_answer(reply), gold, corrected.compare)
 
 
 def _write_result(result: ProgramResult, turn: Turn) -> str:
@@ -108,8 +124,10 @@ DEFINITION = Definition(
     method=CutToFit,
     templates=package_folder("prompts") / _NAME,
     scorers={
-        "paper": Scorer(metrics=[Metric("f1")], score=_paper),
-        "corrected": Scorer(metrics=[Metric("f1_corrected")], score=_corrected, finds_answer=True, version=3),
+        "paper": Scorer(metrics=[Metric("f1")], score=_paper, explain=paper.explain),
+        "corrected": Scorer(
+            metrics=[Metric("f1_corrected")], score=_corrected, finds_answer=True, version=3, explain=_explain
+        ),
     },
     pooling=Pooling(stratum="length", part="turns"),
     write_gold=as_python,
@@ -125,7 +143,7 @@ DEFINITION = Definition(
         build=builder.build,
         card=package_folder("dataset_builders") / "cards" / f"{_NAME}.md",
     ),
-    breakdowns=Breakdowns(order=[*builder.QUESTION_TYPES, *TABLE_FORMATS, "single", "multi"]),
+    breakdowns=Breakdowns(order=[*builder.QUESTION_TYPES, *TABLE_FORMATS, "single", "multi"], words=_WORDS),
     paper_table=PAPER_TABLE,
     published=PUBLISHED_AVERAGES,
     upstream=UPSTREAM,

@@ -13,7 +13,7 @@ PUBLISHED = Path(__file__).with_name("published.csv")
 _SOURCE = "Li et al., Findings of EMNLP 2025, CC BY 4.0"
 _ROUGHLY = (
     "Only roughly comparable: table-evals uses its own prompt wording, and the release has 953 records where the paper "
-    "used 850."
+    "used 850. The release has no known checksum, so only its numbers of records are checked."
 )
 
 

@@ -1,9 +1,22 @@
 """The definition of question sets: a user's folder, or one that is generated, under one rule set."""
 
+import logging
 from dataclasses import asdict
 from typing import Any
 
-from table_evals.api import Answering, Asked, Breakdowns, Datasets, Definition, Metric, Reward, Score, Scorer, TaskSpec
+from table_evals.api import (
+    Answering,
+    Asked,
+    Breakdowns,
+    Datasets,
+    Definition,
+    Explanation,
+    Metric,
+    Reward,
+    Score,
+    Scorer,
+    TaskSpec,
+)
 from table_evals.api.datasets import Columns, question_rows
 from table_evals.api.prompts import package_folder
 from table_evals.benchmarks.question_set.questions import Gold, SetOptions, SetQuestion, load
@@ -13,9 +26,20 @@ from table_evals.errors import InputError
 from table_evals.methods.direct import Direct, fenced, fenced_value, shown
 from table_evals.scoring.question_set import Marking, compare, read_tolerance
 from table_evals.scoring.structured import read_answer
+from table_evals.scoring.structured_explaining import explain_values
+from table_evals.synthetic.words import HCT_WORDS, LONG_WORDS
+
+log = logging.getLogger(__name__)
 
 _CUSTOM = TaskSpec("table_evals_custom", {"kind": "custom"})
 _GENERATED_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
+_WORDS = {
+    **HCT_WORDS,
+    **LONG_WORDS,
+    "table_evals_custom": "Own questions",
+    "table_evals_hct": "Generated human-centric tables",
+    "table_evals_long": "Generated long tables",
+}
 _ANSWERING = Answering(
     task="Answer the user's questions from the tables shown. Keep repeated values, and follow any order that the "
     "question asks for.",
@@ -34,6 +58,13 @@ def _score(reply: str, gold: Gold) -> Score:
     return Score(values, shown(answer), "the wrong order" if f1 == 1 and not exact else f"F1 {f1:.2f}")
 
 
+def _explain(reply: str, gold: Gold) -> Explanation:
+    answer = read_answer(reply)
+    found = explain_values(answer, gold.value, lambda ours, wanted: compare(ours, wanted, gold.marking)[0])
+    is_out_of_order = tuple(compare(answer, gold.value, gold.marking)) == (1, 0)
+    return found._replace(notes=["The values are in another order than the gold's."]) if is_out_of_order else found
+
+
 def _holds(columns: Columns, name: str) -> bool:
     return not golds.is_missing(columns.get(name)) and bool(columns[name])
 
@@ -48,6 +79,8 @@ def _rewarded_gold(value: Any, columns: Columns) -> Gold:
 
 
 def _asked(folder: object, split: str, format: str = "md") -> Asked:
+    if split == "test":  # in earlier releases, this call gave every question
+        log.warning('split="test" is only the held-out tables of %s. For all its questions, leave `split` out.', folder)
     return Asked(_CUSTOM, {"data": folder, "format": format, "split": split})
 
 
@@ -72,6 +105,7 @@ DEFINITION = Definition(
             finds_answer=True,
             right="exact_match",
             version=3,
+            explain=_explain,
         )
     },
     write_gold=fenced,
@@ -91,6 +125,6 @@ DEFINITION = Definition(
         ),
     ),
     training=TRAINING,
-    breakdowns=Breakdowns(order=[*_GENERATED_TYPES, "single", "multi"]),
+    breakdowns=Breakdowns(order=[*_GENERATED_TYPES, "single", "multi"], words=_WORDS),
     own_data_task=_CUSTOM.name,
 )

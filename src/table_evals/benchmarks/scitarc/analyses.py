@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from table_evals.api import Item
-from table_evals.api.analyses import Cell, Finding, Scored
+from table_evals.api.analyses import Cell, Chart, Finding, Scored
 from table_evals.dataset_builders.scitarc import BANDS
 
 _WITHOUT_A_JUDGE = "match_corrected"
@@ -55,7 +55,8 @@ def _gain(plain: Scored, planned: Scored, others: Sequence[Scored]) -> Finding |
     if not shared:
         return None
     rows: list[list[Cell]] = []
-    for (facet, label), ids in _groups(shared, _solved_by(others)).items():
+    groups = _groups(shared, _solved_by(others))
+    for (facet, label), ids in groups.items():
         clusters = [before[name].cluster for name in ids]
         without, with_plan = (
             Sample.of([side[name].scores[metric] for name in ids], clusters) for side in (before, after)
@@ -73,6 +74,8 @@ def _gain(plain: Scored, planned: Scored, others: Sequence[Scored]) -> Finding |
         about=[plain, planned],
         headers=["difficulty", "group", "n", "no plan", "plan", "gain"],
         rows=rows,
+        chart=Chart("intervals", values=[5], names=2),
+        ids=list(groups.values()),
         notes=notes,
     )
 
@@ -113,5 +116,6 @@ def unsolved(results: Sequence[Scored]) -> Iterator[Finding]:
         about=results,
         headers=["id", "paper", "question"],
         rows=[[item.id, item.cluster, _shortened(item.turns[0].question)] for item in failed],
+        ids=[[item.id] for item in failed],
         notes=notes,
     )

@@ -1,5 +1,8 @@
 """SciTaRC's definition: six modes, scored by matching and, where a user names one, by a judge."""
 
+from collections.abc import Callable
+from functools import partial
+
 from table_evals.api import Asked, Breakdowns, Datasets, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
 from table_evals.api.datasets import ONE_SPLIT
 from table_evals.api.prompts import package_folder
@@ -14,6 +17,7 @@ from table_evals.errors import choose
 from table_evals.options import ProtocolOptions
 from table_evals.scoring import scitarc as rules
 from table_evals.scoring import scitarc_extract as extract
+from table_evals.scoring.explaining import Explanation, whole
 
 
 def _paper(answer: str, gold: str) -> Score:
@@ -26,6 +30,10 @@ def _corrected(answer: str, gold: str) -> Score:
     if not answer:
         return Score(values, None, "no answer")
     return Score(values, answer, "matches the gold" if symbolic else "differs from the gold")
+
+
+def _explain(rule: Callable[[str, str], float], answer: str, gold: str) -> Explanation:
+    return whole(answer, gold, is_right=rule(answer, gold))
 
 
 def _task(plan: str, execution: str) -> TaskSpec:
@@ -55,13 +63,19 @@ DEFINITION = Definition(
     templates=TEMPLATES,
     generation={"max_gen_toks": 2048, "temperature": 0.1, "top_p": 0.95, "repetition_penalty": 1.05},
     scorers={
-        "paper": Scorer(metrics=[Metric("exact_match")], extract=extract.paper_answer, score=_paper),
+        "paper": Scorer(
+            metrics=[Metric("exact_match")],
+            extract=extract.paper_answer,
+            score=_paper,
+            explain=partial(_explain, rules.exact_match),
+        ),
         "corrected": Scorer(
             metrics=[Metric("match_corrected"), Metric("match_symbolic")],
             extract=extract.corrected_answer,
             score=_corrected,
             finds_answer=True,
             version=3,
+            explain=partial(_explain, rules.match_corrected),
         ),
     },
     judge=JUDGING,

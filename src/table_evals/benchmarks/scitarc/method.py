@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from table_evals.api import Answer, Item, Method, Outcome, Run, Transcript
 from table_evals.api.faults import answer_in
 from table_evals.api.method import WAYS, Setup, Steps, code_limits
+from table_evals.api.scores import Step
 from table_evals.benchmarks.scitarc.authors_prompts import AuthorsPrompts
 from table_evals.dataset_builders.scitarc import PaperQuestion
 from table_evals.errors import InputError
@@ -153,5 +154,9 @@ class PlanAndAnswer(Method[PaperQuestion]):
         (item,) = items
         if question.execution == "code":
             item.facets = {**item.facets, "program": transcript.outcome.program or "no code"}
-        if transcript.outcome.plan is not None:
-            item.trace = f"Plan:\n{transcript.outcome.plan}"
+        outcome = transcript.outcome
+        steps = [] if outcome.plan is None else [Step("Plan", outcome.plan)]
+        if outcome.program:
+            code = extract.corrected_code(transcript.replies[-1].text)
+            steps.append(Step("Program", code=code, output=(outcome.printed or ("", ""))[1], error=outcome.error or ""))
+        item.steps = steps

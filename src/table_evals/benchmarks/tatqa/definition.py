@@ -1,5 +1,6 @@
 """TAT-QA's definition: an answer and its scale."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from table_evals.dataset_builders import tatqa as builder
 from table_evals.methods import Direct
 from table_evals.scoring import tatqa as rules
 from table_evals.scoring import tatqa_reply
+from table_evals.scoring.explaining import Explanation, paired_off
 
 
 def _paper(reply: str, gold: rules.Gold) -> Score:
@@ -26,6 +28,17 @@ def _corrected(reply: str, gold: rules.Gold) -> Score:
         return Score(values, None, "no answer")
     scale = "" if found.exact_match or found.scale else f", and the gold's scale is {gold.scale or 'none'}"
     return Score(values, " | ".join(filter(None, [*read.items, read.scale])), f"F1 {found.f1:.2f}{scale}")
+
+
+def _explain(rule: Callable[..., rules.Match], reply: str, gold: rules.Gold) -> Explanation:
+    read = tatqa_reply.read(reply)
+    found = paired_off(
+        list(filter(None, read.items)),
+        rules.listed(gold.answer),
+        lambda item, value: rule([item], read.scale, gold._replace(answer=[value])).exact_match,
+    )
+    scales = f"The answer's scale is {read.scale or 'none'}, and the gold's is {gold.scale or 'none'}."
+    return found._replace(notes=[scales], has_other_scale=True) if found.missing and read.scale != gold.scale else found
 
 
 def _write_gold(reference: str) -> str:
@@ -44,9 +57,17 @@ DEFINITION = Definition(
     method=Direct,
     templates=package_folder("prompts") / "tatqa",
     scorers={
-        "paper": Scorer(metrics=list(map(Metric, rules.Match._fields)), score=_paper, finds_answer=True),
+        "paper": Scorer(
+            metrics=list(map(Metric, rules.Match._fields)),
+            score=_paper,
+            finds_answer=True,
+            explain=partial(_explain, rules.paper),
+        ),
         "corrected": Scorer(
-            metrics=[Metric("exact_match_corrected"), Metric("f1_corrected")], score=_corrected, finds_answer=True
+            metrics=[Metric("exact_match_corrected"), Metric("f1_corrected")],
+            score=_corrected,
+            finds_answer=True,
+            explain=partial(_explain, rules.corrected),
         ),
     },
     write_gold=_write_gold,

@@ -1,5 +1,6 @@
 """WikiTableQuestions' definition: short answers on Wikipedia's tables."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from table_evals.dataset_builders import wikitq as builder
 from table_evals.methods import Direct
 from table_evals.scoring import wikitq as rules
 from table_evals.scoring.answer_line import answer_line, items_of, write_line
+from table_evals.scoring.explaining import Explanation, paired_off
 
 
 def _paper(line: str, gold: rules.Gold) -> Score:
@@ -34,6 +36,12 @@ def _corrected(line: str, gold: rules.Gold) -> Score:
     if not rules.is_answered(items):
         return Score({"accuracy_corrected": accuracy}, None, "no answer")
     return Score({"accuracy_corrected": accuracy}, line, "matches the gold" if accuracy else "differs from the gold")
+
+
+def _explain(rule: Callable[[Sequence[str], rules.Gold], float], line: str, gold: rules.Gold) -> Explanation:
+    canonical = dict(zip(gold.values, gold.canonical, strict=True))
+    items = list(dict.fromkeys(items_of(line)))
+    return paired_off(items, list(canonical), lambda item, value: rule([item], rules.Gold([value], [canonical[value]])))
 
 
 def _write_result(result: ProgramResult, turn: Turn) -> str:
@@ -52,9 +60,19 @@ DEFINITION = Definition(
     method=Direct,
     templates=package_folder("prompts") / "wikitq",
     scorers={
-        "paper": Scorer(metrics=[Metric("accuracy")], extract=answer_line, score=_paper, finds_answer=True),
+        "paper": Scorer(
+            metrics=[Metric("accuracy")],
+            extract=answer_line,
+            score=_paper,
+            finds_answer=True,
+            explain=partial(_explain, rules.paper),
+        ),
         "corrected": Scorer(
-            metrics=[Metric("accuracy_corrected")], extract=answer_line, score=_corrected, finds_answer=True
+            metrics=[Metric("accuracy_corrected")],
+            extract=answer_line,
+            score=_corrected,
+            finds_answer=True,
+            explain=partial(_explain, rules.corrected),
         ),
     },
     write_gold=lambda gold: write_line(rules.read_gold(gold).values),
