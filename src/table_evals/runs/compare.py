@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from table_evals.api import Item
+from table_evals.api import Item, Metric
 from table_evals.errors import InputError
 from table_evals.runs import signature
 from table_evals.runs.comparability import unlike
 from table_evals.runs.identity import differences
 from table_evals.runs.pooling import pools
 from table_evals.runs.result import Result, by_run
-from table_evals.runs.summary import samples
-from table_evals.scoring.statistics import Estimate, difference
+from table_evals.runs.summary import MOST_GROUPS, groups, samples
+from table_evals.scoring.statistics import SIGNIFICANT, Estimate, Sample, difference, holm
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,27 @@ class Line(NamedTuple):
     a: float
     b: float
     difference: Estimate  # b minus a
+
+
+class GroupLine(NamedTuple):
+    """One group of a breakdown, in a comparison."""
+
+    facet: str
+    label: str
+    n: int
+    line: Line
+    adjusted_p: float | None  # allowing for all the groups of the comparison
+
+    @property
+    def is_significant(self) -> bool:
+        return self.adjusted_p is not None and self.adjusted_p < SIGNIFICANT
+
+
+def _most_moved_first(group: GroupLine) -> tuple[float, float]:
+    """A small group often moves far by chance, so size orders only those that pass the test."""
+    change = group.line.difference
+    doubt = 0.0 if group.is_significant else 1.0 if change.p_value is None else change.p_value
+    return doubt, -abs(change.value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +67,39 @@ class Comparison:
     def headline(self) -> str:
         return (self.a if self.a.headline[1] in self.pairs[0][1].scores else self.b).headline[1]
 
-    def lines(self) -> Iterator[Line]:
+    def _samples(self, metrics: Sequence[Metric], stratum: str | None) -> list[dict[str, Sample]]:
+        return [samples(side, metrics, stratum) for side in zip(*self.pairs, strict=True)]
+
+    def _shared(self, *names: str) -> list[Metric]:
         metrics = [m for m in self.a.metrics if m in self.b.metrics and m.kind in ("score", "share")]
-        first, second = (samples(side, metrics, self.stratum) for side in zip(*self.pairs, strict=True))
+        return [metric for metric in metrics if metric.name in names or not names]
+
+    def lines(self, *names: str) -> Iterator[Line]:
+        """Yield a line for each of these metrics that both runs have, or for all."""
+        first, second = self._samples(self._shared(*names), self.stratum)
         for name in first:
-            yield Line(name, first[name].mean(), second[name].mean(), difference(first[name], second[name]))
+            yield _line(name, first[name], second[name])
+
+    def by_group(self, metric: str) -> list[GroupLine]:
+        """Compare within each group, those that moved most first.
+
+        A facet that depends on the run, such as how its program ended, is left out: its groups differ between the two.
+        """
+        first, second = (side[metric] for side in self._samples(self._shared(metric), None))
+        found = []
+        for facet, members in groups(self.a, [a for a, _ in self.pairs]).items():
+            if len(members) <= MOST_GROUPS and all(a.facets.get(facet) == b.facets.get(facet) for a, b in self.pairs):
+                parts = {label: places for label, places in members.items() if len(places) < len(self.pairs)}
+                for label, places in parts.items():
+                    line = _line(metric, first.take(places), second.take(places))
+                    found.append(GroupLine(facet, label, len(places), line, None))
+        adjusted = holm([group.line.difference.p_value for group in found])
+        tested = [group._replace(adjusted_p=p_value) for group, p_value in zip(found, adjusted, strict=True)]
+        return sorted(tested, key=_most_moved_first)
+
+
+def _line(metric: str, first: Sample, second: Sample) -> Line:
+    return Line(metric, first.mean(), second.mean(), difference(first, second))
 
 
 def _other_golds(pairs: Sequence[Pair]) -> int:
@@ -116,6 +165,16 @@ def compare(first: Sequence[Result], second: Sequence[Result]) -> list[Compariso
     if alone := [r.task for r in (*first, *second) if not any(r is c.a or r is c.b for c in found)]:
         log.warning("Only one run has these, so they are left out: %s.", ", ".join(alone))
     return [*found, *_pooled(found)]
+
+
+def against_the_first(by_path: Sequence[Sequence[Result]]) -> list[Comparison]:
+    """Compare each run with the first path's. One path alone may hold them all, and its first run is the baseline."""
+    runs = [run for results in by_path for run in by_run(results).values()]
+    if len(by_path) > 1:
+        runs = [list(by_path[0]), *runs[len(by_run(by_path[0])) :]]
+    if len(runs) < 2:
+        raise InputError(f"{by_path[0][0].source} holds one run. Name another to compare it with.")
+    return [found for other in runs[1:] for found in compare(runs[0], other)]
 
 
 def _pooled(found: Sequence[Comparison]) -> list[Comparison]:

@@ -1,5 +1,6 @@
 """From items to figures: metrics with intervals, breakdowns, and a paper's table."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -79,9 +80,10 @@ def samples(items: Sequence[Item], metrics: Sequence[Metric], stratum: str | Non
     return found
 
 
-def groups(result: Result) -> dict[str, dict[str, list[int]]]:
+def groups(result: Result, items: Sequence[Item] | None = None) -> dict[str, dict[str, list[int]]]:
+    """Return the places of each group's items, among a result's own or among some of them."""
     found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, item in enumerate(result.items):
+    for index, item in enumerate(result.items if items is None else items):
         for facet, labels in item.facets.items():
             for label in [labels] if isinstance(labels, str) else labels:
                 found[facet][label].append(index)
@@ -141,3 +143,18 @@ def paper_table(summary: Summary) -> dict[str, dict[str, float]]:
         }
         found[metric] = table.columns(means)
     return found
+
+
+def paper_groups(summary: Summary) -> dict[str, tuple[str, str] | None]:
+    """Return each column of the paper's table, with its facet and its group if it is one group's figure."""
+    table = summary.result.definition.paper_table
+    if table is None:
+        return {}
+    # Each group gets a figure that no other has, and that no mean of others gives.
+    names = [(facet, label) for facet, parts in summary.breakdowns.items() for label in parts]
+    figures = {name: 1 / math.sqrt(math.pi + place) for place, name in enumerate(names)}
+    means = {facet: {label: figures[facet, label] for label in parts} for facet, parts in summary.breakdowns.items()}
+    by_figure = {figure: name for name, figure in figures.items()}
+    # The mean of one group is that group's figure too. The group's own column is the one that has its name.
+    found = {column: by_figure.get(figure) for column, figure in table.columns(means).items()}
+    return {column: group if group and group[1] in column else None for column, group in found.items()}
