@@ -1,0 +1,69 @@
+"""Finds values among the cells of a question's tables, however they are spelt."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from table_evals.tables.table import Table
+
+_DIGITS = r"[-−]?(?:[0-9]{1,3}(?:,[0-9]{3})++|[0-9]++)(?:\.[0-9]++)?|[-−]?\.[0-9]++"
+_NUMBER = re.compile(rf"(?<![^\W_])(?:{_DIGITS})")
+_ONE_NUMBER = re.compile(rf"[\s$€£(+*]*+({_DIGITS})[\s%)*]*+")
+_WORD = re.compile(r"[^\W_]++")
+
+Key = float | str
+
+
+class Place(NamedTuple):
+    table: int
+    row: int
+    column: int
+
+
+def _value(digits: str) -> float:
+    return float(digits.replace(",", "").replace("−", "-"))
+
+
+def numbers_in(text: str) -> list[float]:
+    return list(map(_value, _NUMBER.findall(text)))
+
+
+@lru_cache(maxsize=2**16)
+def loose(text: str) -> Key:
+    """Return a number's value, or a text's words in lower case.
+
+    >>> loose(" $1,200.0"), loose("St. Olav's")
+    (1200.0, 'st olav s')
+    """
+    number = _ONE_NUMBER.fullmatch(text)
+    return _value(number[1]) if number else " ".join(_WORD.findall(text.casefold()))
+
+
+class Cells:
+    """The cells of some tables, by their values."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self._tables = tables
+        self._spellings: dict[Key, set[str]] = {}
+        for cell in {cell for table in tables for row in table.rows for cell in row}:
+            self._spellings.setdefault(loose(cell), set()).add(cell)
+        self._spellings.pop("", None)
+        self._places: dict[Key, list[Place]] = {}
+
+    def __contains__(self, value: str) -> bool:
+        return loose(value) in self._spellings
+
+    def places(self, value: str) -> list[Place]:
+        key = loose(value)
+        spellings = self._spellings.get(key)
+        if spellings and key not in self._places:
+            self._places[key] = [
+                Place(number, r, c)
+                for number, table in enumerate(self._tables)
+                for r, row in enumerate(table.rows)
+                if not spellings.isdisjoint(row)
+                for c, cell in enumerate(row)
+                if cell in spellings
+            ]
+        return self._places.get(key, [])
