@@ -1,88 +1,227 @@
-"""The data of the report's item browser. Each text is stored once, and a long one is shortened, visibly."""
+"""The data of the report's items. `assets/data.js` reads it. A text is a number in a pool, so each is stored once."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 
-from table_evals.api import Item
-from table_evals.api.faults import FAULTS
-from table_evals.api.task import Task
+from tqdm import tqdm
+
+from table_evals.api import Definition, Item
+from table_evals.api.scores import Marks, Step
 from table_evals.data.files import JsonObject
-from table_evals.data.source import no_downloads
 from table_evals.errors import TableEvalsError
+from table_evals.report import labels, seen
+from table_evals.report.causes import CAUSES, cause
+from table_evals.report.cells import Cells
+from table_evals.report.columns import FLAGS, PART, Column, Run, flags_of
+from table_evals.report.packing import Pool, TableStore
 from table_evals.report.scores import abridged
+from table_evals.report.seen import Cut, Finder, Seen
 from table_evals.runs.result import Result
-from table_evals.runs.tables_at_hand import table_options, task_of
-from table_evals.tables.table import TableError
+from table_evals.scoring.explaining import Explanation
+from table_evals.scoring.rules import RULES
+from table_evals.tables.table import Table, TableError
 
-_BUDGET = 12_000_000  # characters for all replies, and again for all tables, before compression
-_TRACE = 300_000
-_FLAGS = (*(metric.name for metric in FAULTS), "truncated", "shortened", "judge_unscored")
-_ABSENT = "(The table is not on the machine that wrote this page.)"
-
-
-def disagree(item: Item, headline: tuple[str | None, str]) -> bool:
-    if headline[0] is None:
-        return False
-    paper, corrected = item.scores.get(headline[0]), item.scores[headline[1]] or 0
-    return paper is None or abs(paper - corrected) > 1e-9
+_BUDGET = 60_000_000  # characters for all replies, before compression
+_LEAST_ROOM = 2000  # characters of one
+_MOST_ROOM = 200_000
+_MOST_VALUES = 300  # that an explanation lists of each kind
+_MOST_MARKS = 50  # of one gold value. One that stands in more cells says nothing of where to look
 
 
-def _task_at_hand(result: Result) -> Task | None:
-    """Load a result's task again, if its data is here and can be trusted to be what the run saw."""
-    if result.spec is None:
-        return None
-    with no_downloads(), suppress(TableEvalsError, TableError, OSError):
-        task = task_of(result.definition, result.spec, result.options)
-        if task.method.corpus.pinned or result.signed.get("data") == task.method.revision:
-            return task
-    return None
+@dataclass(slots=True)
+class _Entry:
+    """One run's item, on its way into the page."""
+
+    run: Run
+    result: Result
+    item: Item
+    seen: Seen | None
+    record: Sequence[object] = ()
 
 
-def _table_finder(result: Result) -> Callable[[Item], str]:
-    if not result.definition.method.shows_tables:
-        return lambda item: ""
-    task = _task_at_hand(result)
-    if task is None:
-        return lambda item: _ABSENT
-    asked = {item_id: (one, turns) for one in task.questions for item_id, turns in one.items(one.turns)}
+class _Tables:
+    """The tables that some questions share. They are read once, for all their items."""
 
-    def find(item: Item) -> str:
-        question, turns = asked.get(item.id, (None, ()))
-        if question is None or [turn.reference.strip() for turn in item.turns] != [turn.gold.strip() for turn in turns]:
-            return _ABSENT
+    def __init__(self, first: Seen | None, store: TableStore) -> None:
+        self.grids: list[Table] = []
+        self.stored: tuple[tuple[int, int], ...] = ()
+        self.note = "" if first else seen.ABSENT
+        self._offsets: dict[str, list[list[int]]] = {}
         try:
-            return task.method.tables(question) or "(The model saw the table as an image.)"
-        except (TableEvalsError, TableError):
-            return _ABSENT
+            grids = first.grids() if first else []
+            self.grids = grids or []
+            self.stored = (store.text(first.text()),) if first and grids is None else tuple(map(store.grid, self.grids))
+        except (TableEvalsError, TableError, OSError) as error:
+            self.note = f"The table is not in this page: {error}"
 
-    return find
+    @cached_property
+    def cells(self) -> Cells | None:
+        return Cells(self.grids) if self.grids else None
+
+    def cut(self, entry: _Entry) -> Cut | None:
+        outcome = seen.outcome_of(entry.item)
+        if outcome.rows_shown is not None:
+            return seen.first_rows(outcome.rows_shown, self.grids)
+        if not outcome.truncated or not entry.seen or self.note:
+            return None
+        text = entry.seen.text()
+        if text not in self._offsets:
+            self._offsets[text] = seen.row_offsets(text, self.grids)
+        return seen.middle(outcome.truncated, text, self._offsets[text])
 
 
-def collect(results: Sequence[Result]) -> JsonObject:
-    texts: dict[str, int] = {}
+def _explanations(definition: Definition, marks: Marks) -> dict[str, Explanation]:
+    found = {}
+    for rules, ruling in marks.rulings.items():
+        explain = definition.scorers[rules].explain
+        if explain:
+            found[rules] = explain(ruling.given, marks.gold)
+    return found
 
-    def ref(text: str) -> int:
-        return texts.setdefault(text, len(texts))
 
-    turns = sum(len(item.turns) for result in results for item in result.items)
-    clusters = len({(result.task, item.cluster) for result in results for item in result.items})
-    reply_room, table_room = (min(max(_BUDGET // max(count, 1), 600), 40_000) for count in (turns, clusters))
-    finders: dict[str, Callable[[Item], str]] = {}
-    items = []
-    for number, result in enumerate(results):
-        data = result.signed.get("data")
-        params = result.spec and result.spec.params
-        key = repr((result.benchmark, params, data, table_options(result.definition, result.options)))
-        find = finders[key] = finders.get(key) or _table_finder(result)
-        paper, corrected = headline = result.headline
-        for item in result.items:
-            flags = [name for name in _FLAGS if item.scores.get(name)] + ["disagree"] * disagree(item, headline)
-            flags += ["unanswered"] * (item.scores.get(result.definition.answered) == 0)
-            groups = "; ".join(f"{name}: {value}" for name, value in item.facets.items() if isinstance(value, str))
-            scores = [item.scores.get(paper or ""), item.scores[corrected]]
-            about = [" ".join(flags), abridged(item.reason, reply_room), groups]
-            about += [abridged(find(item), table_room), abridged(item.trace, _TRACE)]
-            said = [[ref(abridged(text, reply_room)) for text in turn] for turn in item.turns]
-            items.append([number, ref(item.id), *scores, *map(ref, about), said])
-    runs = [{"name": f"{r.name}: {r.task}", "paper": r.headline[0], "corrected": r.headline[1]} for r in results]
-    return {"runs": runs, "texts": list(texts), "items": items}
+class _Packer:
+    def __init__(self, turns: int) -> None:
+        self.texts: Pool[str] = Pool()
+        self.records: Pool[tuple[object, ...]] = Pool()  # tuples of numbers, which many items share
+        self.groups: Pool[tuple[str, str, str]] = Pool()
+        self._room = min(max(_BUDGET // max(turns, 1), _LEAST_ROOM), _MOST_ROOM)
+
+    def text(self, text: str) -> int:
+        return self.texts(abridged(text, self._room))
+
+    def _values(self, values: Sequence[str]) -> tuple[int, ...]:
+        more = [f"... and {len(values) - _MOST_VALUES:,} more"] if len(values) > _MOST_VALUES else []
+        return tuple(map(self.text, (*values[:_MOST_VALUES], *more)))
+
+    def _rulings(self, marks: Marks, explained: dict[str, Explanation]) -> Iterator[int]:
+        for rules, ruling in marks.rulings.items():
+            found = explained.get(rules) or Explanation(notes=[ruling.reason] if ruling.reason else [])
+            lists = map(self._values, (found.matched, found.missing, found.extra, found.notes))
+            yield self.records((self.texts(rules), None if ruling.value is None else round(ruling.value, 4), *lists))
+
+    def _turns(self, entry: _Entry, explained: Sequence[dict[str, Explanation]]) -> Iterator[Sequence[object]]:
+        question = entry.seen and entry.seen.question
+        for place, turn in enumerate(entry.item.turns):
+            is_its_first = question and place == 0 and len(question.item_ids()) == 1
+            asked = question.asked() if question and is_its_first else turn.question
+            texts = map(self.text, (asked.strip(), turn.reference, turn.reply))
+            if not entry.item.marks:
+                yield (*texts, (), ())
+                continue
+            marks = entry.item.marks[place]
+            remarks = [marks.problem, *(f"The judge: {said.strip() or '(nothing)'}" for said in marks.verdicts)]
+            yield (*texts, tuple(self._rulings(marks, explained[place])), self._values(list(filter(None, remarks))))
+
+    def _steps_of(self, item: Item) -> int:
+        """The items of one episode share its steps, and nothing is cut from those for the sake of other replies."""
+        steps = [*item.steps, Step("More", item.trace)] if item.trace else item.steps
+        return self.records(tuple(tuple(self.texts(abridged(part, _MOST_ROOM)) for part in step) for step in steps))
+
+    def _view(self, entry: _Entry, tables: _Tables, golds: Sequence[str]) -> int:
+        """Return what the model saw: its tables, the gold's cells, a note, the prose with them, and any cut."""
+        if not entry.result.definition.method.shows_tables:
+            return self.records(((), (), self.texts(""), self.texts(""), None))
+        found = [tables.cells.places(gold) for gold in dict.fromkeys(golds)] if tables.cells else []
+        marks = tuple(place for places in found if len(places) <= _MOST_MARKS for place in places)
+        note = tables.note or (entry.seen.note if entry.seen else "")
+        context = entry.seen.question.context if entry.seen else ""
+        cut = tables.cut(entry)
+        gap = cut and (self.texts(cut.note), tuple(cut.rows), self.texts(cut.before), self.texts(cut.after))
+        return self.records((tables.stored, marks, self.texts(note), self.texts(context), gap))
+
+    def _groups_of(self, entry: _Entry) -> int:
+        facets = {**entry.item.facets, PART: entry.result.task} if entry.run.result.is_pooled else entry.item.facets
+        named = [(facet, [groups] if isinstance(groups, str) else groups) for facet, groups in facets.items()]
+        benchmark = entry.result.benchmark
+        return self.records(tuple(self.groups((benchmark, facet, label)) for facet, own in named for label in own))
+
+    def record(self, entry: _Entry, tables: _Tables) -> Sequence[object]:
+        item = entry.item
+        headline = entry.run.result.headline
+        explained = [_explanations(entry.result.definition, marks) for marks in item.marks]
+        by_turn = [found["corrected"] for found in explained if "corrected" in found]
+        golds = [gold for found in by_turn for gold in (*found.matched, *found.missing)][:_MOST_VALUES]
+        why = _cause(item, item.scores[headline[1]], by_turn, tables.cells, entry.result.definition.answered)
+        entry.run.causes.update([why] if why else [])
+        flags = flags_of(item, entry.result, headline)
+        turns_reasons = "; ".join(marks.reason for marks in item.marks if marks.reason)
+        remark = item.reason.replace(turns_reasons, "").removesuffix("The first: ").strip("; .")
+        return [
+            item.scores.get(headline[0] or headline[1]),
+            item.scores[headline[1]],
+            sum(1 << place for place, name in enumerate(FLAGS) if name in flags) if flags else 0,
+            self.texts(why),
+            self._groups_of(entry),
+            self._view(entry, tables, golds),
+            self.text(remark),
+            self._steps_of(item),
+            list(self._turns(entry, explained)),
+        ]
+
+
+def _cause(item: Item, score: float | None, by_turn: Sequence[Explanation], cells: Cells | None, answered: str) -> str:
+    """Return why the first wrong turn failed. A judge, or a later sample, may fail an item that has none."""
+    if score is None or score > 1 - 1e-9 or not by_turn:
+        return ""
+    place = next((place for place, is_right in enumerate(item.right) if is_right is False), None)
+    if place is None:
+        return "other"
+    return cause(by_turn[place], cells, is_answered=bool(item.turns[place].answer) and item.scores.get(answered) != 0)
+
+
+def _entries(run: Run, finder: Finder) -> list[_Entry]:
+    return [
+        _Entry(run, part.result, item, found)
+        for part in run.parts
+        for item, found in zip(part.result.items, finder.questions(part.result), strict=True)
+    ]
+
+
+def _task(column: Column, entries: dict[Run, list[_Entry]]) -> JsonObject:
+    rows: Pool[str] = Pool()
+    runs = []
+    for run in column.runs:
+        definition = run.result.definition
+        runs.append(
+            {
+                "name": run.name,
+                "metrics": {rules: labels.metric_title(definition, run.metric(rules)) for rules in RULES},
+                "rows": list(map(rows, run.items)),
+                "entries": [entry.record for entry in entries[run]],
+            }
+        )
+    return {"name": column.task, "title": column.title, "runs": runs, "rows": rows.values()}
+
+
+def _group(definitions: dict[str, Definition], benchmark: str, facet: str, label: str) -> list[str]:
+    definition = definitions[benchmark]
+    return [facet, label, labels.facet_title(definition, facet), labels.group_title(definition, facet, label)]
+
+
+def collect(columns: Sequence[Column], store: TableStore) -> JsonObject:
+    """Return the data of all items. This also stores their tables, and counts each run's causes."""
+    finder = Finder()
+    entries = {run: _entries(run, finder) for column in columns for run in column.runs}
+    every = [entry for own in entries.values() for entry in own]
+    packer = _Packer(sum(len(entry.item.turns) for entry in every))
+
+    def tables_of(entry: _Entry) -> tuple[str, ...]:
+        return entry.seen.key if entry.seen else ()
+
+    progress = tqdm(sorted(every, key=tables_of), desc="Report", unit="item", delay=2, leave=False)
+    for _, sharing in groupby(progress, tables_of):
+        tables = None
+        for entry in sharing:
+            tables = tables or _Tables(entry.seen, store)
+            entry.record = packer.record(entry, tables)
+    definitions = {entry.result.benchmark: entry.result.definition for entry in every}
+    return {
+        "tasks": [_task(column, entries) for column in columns],
+        "texts": packer.texts.values(),
+        "records": packer.records.values(),
+        "groups": [_group(definitions, *group) for group in packer.groups.values()],
+        "flags": FLAGS,
+        "causes": CAUSES,
+    }

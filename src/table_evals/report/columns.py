@@ -1,0 +1,145 @@
+"""The one view of the results that all parts of the page share: for each task, its runs and their items in rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import urlencode
+
+from table_evals.api import Item
+from table_evals.data.files import digest
+from table_evals.report import labels
+from table_evals.report.scores import Scores
+from table_evals.runs.compare import Comparison
+from table_evals.runs.result import Result
+from table_evals.runs.summary import Summary, natural
+
+PART = "task"  # the name of a facet that a pooled run's items get
+# What an item can be filtered by, beyond its score.
+FLAGS = {
+    "unanswered": "Unanswered",
+    "disagree": "The rule sets disagree",
+    "truncated": "Tables cut",
+    "too_long": "Prompt too long",
+    "shortened": "Oldest steps dropped",
+    "unfinished": "Reasoning unfinished",
+    "reply_cut": "Reply cut",
+    "failed": "Request failed",
+    "refused": "Refused",
+    "judge_unscored": "No readable verdict",
+    "skipped": "Left out by the paper's rule",
+}
+_NEAR = 1e-9
+
+
+def flags_of(item: Item, result: Result, headline: tuple[str | None, str]) -> list[str]:
+    """A dialogue has a flag if any of its turns has."""
+    scores = item.scores
+    found = [name for name in FLAGS if scores.get(name)]
+    answered = scores.get(result.definition.answered)
+    if answered is not None and answered < 1 - _NEAR:
+        found.append("unanswered")
+    if headline[0]:
+        paper = scores.get(headline[0])
+        if paper is None or abs(paper - (scores[headline[1]] or 0)) > _NEAR:
+            found.append("disagree")
+    return found
+
+
+@dataclass(eq=False)
+class Run:
+    """One run in a column."""
+
+    number: int  # by which the page's grids name it
+    summary: Summary
+    parts: Sequence[Summary]  # its tasks. There are several if it pools them
+    items: dict[str, Item] = field(default_factory=dict)  # by the name of their row, in the order of the parts' items
+    causes: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def result(self) -> Result:
+        return self.summary.result
+
+    @property
+    def name(self) -> str:
+        return self.result.name
+
+    def metric(self, rules: str) -> str:
+        """Return its headline under a rule set. A benchmark with one rule set has that under both."""
+        paper, corrected = self.result.headline
+        return paper or corrected if rules == "paper" else corrected
+
+    def score(self, rules: str) -> float:
+        return self.summary.overall.metrics[self.metric(rules)].value
+
+
+@dataclass(eq=False)
+class Column:
+    """The runs of one task, or of one benchmark that pools its tasks."""
+
+    task: str
+    runs: Sequence[Run]
+    is_ranked: bool  # its runs are comparable
+    sets: list[list[str]] = field(default_factory=list)  # rows that some figure is about, and no filter would give
+
+    @cached_property
+    def title(self) -> str:
+        return labels.task_title(self.runs[0].result.definition, self.task)
+
+    @property
+    def whole(self) -> list[Run]:
+        return [run for run in self.runs if not run.result.gaps]
+
+    def link(self, rules: str = "corrected", **state: object) -> str:
+        """Return the address of a view. `state` has the keys that `assets/state.js` lists."""
+        given = {"task": self.task, **state, "rules": None if rules == "corrected" else rules}
+        return "#" + urlencode({key: value for key, value in given.items() if value is not None}, doseq=True)
+
+    def items_link(self, run: Run | None, rules: str = "corrected", **filters: object) -> str:
+        return self.link(rules, view="items", run=run and run.name, **filters)
+
+    def comparison(self, a: Run, b: Run) -> Comparison | None:
+        """Pair two runs on the rows that both have."""
+        pairs = [(item, b.items[row]) for row, item in a.items.items() if row in b.items]
+        return Comparison(self.task, a.result, b.result, pairs, a.result.stratum) if pairs else None
+
+
+def _name_rows(run: Run, *, has_other_data: bool) -> None:
+    """Ids are unique only within a task and a set. On other data, the same id must also have the same question."""
+    for part in run.parts:
+        result = part.result
+        prefix = f"{result.task}/" if run.result.is_pooled else ""
+        seed = result.signed.get("seed")
+        left = Counter(item.id for item in result.items)
+        for item in result.items:
+            left[item.id] -= 1
+            row = prefix + item.id
+            if has_other_data:
+                row += "~" + digest([seed, [turn.question for turn in item.turns]], 6)
+            if left[item.id] or row in run.items:  # as in `compare`, the last one of an id is the one that is paired
+                row += f"#{run.number}.{len(run.items)}"
+            run.items[row] = item
+
+
+def _column(scores: Scores, task: str, summaries: list[Summary]) -> Column:
+    is_ranked = not scores.not_comparable(summaries[0].result)
+    if is_ranked:  # otherwise the order would claim a ranking
+        summaries.sort(key=lambda one: (bool(one.result.gaps), -one.overall.metrics[one.result.headline[1]].value))
+    runs = [
+        Run(number, summary, [part for part in scores.tasks if scores.headline_of(part) is summary])
+        for number, summary in enumerate(summaries, 1)
+    ]
+    data: dict[str, set[str | None]] = {}
+    for result in (part.result for run in runs for part in run.parts):
+        data.setdefault(result.task, set()).add(result.signed.get("data"))
+    has_other_data = any(len(revisions) > 1 and None not in revisions for revisions in data.values())
+    for run in runs:
+        _name_rows(run, has_other_data=has_other_data)
+    return Column(task, runs, is_ranked)
+
+
+def columns_of(scores: Scores) -> list[Column]:
+    by_task: dict[str, list[Summary]] = {}
+    for summary in scores.headlines:
+        by_task.setdefault(summary.result.task, []).append(summary)
+    return [_column(scores, task, by_task[task]) for task in sorted(by_task, key=natural)]
