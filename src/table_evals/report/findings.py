@@ -10,6 +10,7 @@ from table_evals.runs.summary import Summary
 from table_evals.scoring.statistics import Estimate
 
 YOURS = "yours"
+OF_GROUPS = "published_groups"
 
 
 def analyses(results: Sequence[Result]) -> list[Finding]:
@@ -123,7 +124,7 @@ def _groups(summaries: Sequence[Summary], scores: Sequence[PublishedScore]) -> F
     ]
     results = [summary.result for summary in summaries]
     return Finding(
-        name="published_groups",
+        name=OF_GROUPS,
         title=f"{results[0].task}: published scores of its groups",
         about=results,
         headers=["group", "metric", *(result.name for result in results), "published", "of", "source"],

@@ -1,6 +1,6 @@
 """One table of the ways in which a model was asked: each one's score, tokens, seconds and money."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from table_evals.api.repeats import REPEAT_METRICS
@@ -27,6 +27,7 @@ class Grid(NamedTuple):
     headers: list[str]
     rows: list[list[str]]
     notes: list[str]
+    summaries: Sequence[Summary] = ()  # of its rows
 
 
 def _score(summary: Summary) -> str:
@@ -113,7 +114,7 @@ def grid(scores: Scores) -> Grid | None:
     cells = {header: [cell(summary) for summary in summaries] for header, cell in columns.items()}
     headers = [header for header, column in cells.items() if set(column) != {_NOTHING}]
     rows = [list(row) for row in zip(*(cells[header] for header in headers), strict=True)]
-    return Grid(headers, rows, _notes(scores, summaries, headers))
+    return Grid(headers, rows, _notes(scores, summaries, headers), summaries)
 
 
 def to_text(found: Grid) -> str:

@@ -1,52 +1,79 @@
-"""Writes the report: one HTML file that needs no network."""
+"""Writes the report: one HTML file that needs no network. Its figures are written here. The browser filters."""
 
-import base64
-import gzip
-import json
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
 from table_evals import __version__
-from table_evals.data.files import write_text
-from table_evals.report import browser_data, sections
+from table_evals.data.files import JsonObject, write_text
+from table_evals.report import browser_data, charts, findings, heat, labels, sections, versus
+from table_evals.report.causes import CAUSES
+from table_evals.report.columns import Column, columns_of
 from table_evals.report.grid import grid
-from table_evals.report.scores import Scores
-from table_evals.report.sections import ASSETS
+from table_evals.report.packing import TableStore, as_json, packed
+from table_evals.report.scores import Scores, cell_text
 from table_evals.runs.result import Result
+from table_evals.scoring.rules import RULES
+from table_evals.scoring.statistics import SIGNIFICANT
+from table_evals.tables.table import counted
+
+ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("elements.js", "state.js", "data.js", "tables.js", "item.js", "list.js", "page.js")
 
 
-def _packed(data: bytes) -> str:
-    """Compress for the page. Base 64 also leaves no way for a reply to close the element that holds it."""
-    return base64.b64encode(gzip.compress(data, 4, mtime=0)).decode()
+def _parts(scores: Scores, column: Column) -> JsonObject:
+    """Return all that the page shows of one task."""
+    return {
+        "column": column,
+        "definition": column.runs[0].result.definition,
+        "notes": sections.notes(scores, column),
+        "comparisons": versus.comparisons(column),
+        "by_step": sections.by_step(column),
+        "by_cost": sections.by_cost(column),
+        "ways": heat.ways(column),
+        "breakdowns": list(heat.breakdowns(column)),
+        "paper": sections.paper(column),
+        "analyses": sections.analyses(scores, column),
+        "published": sections.published(column),
+        "accounts": list(sections.accounts(column)),
+    }
+
+
+def _environment() -> jinja2.Environment:
+    jinja = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ASSETS),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    jinja.globals |= {"labels": labels, "charts": charts, "counted": counted, "cell_text": cell_text}
+    jinja.globals |= {"RULES": RULES, "CAUSES": CAUSES, "SIGNIFICANT": SIGNIFICANT, "YOURS": findings.YOURS}
+    return jinja
+
+
+def _asset(name: str) -> Markup:
+    return Markup((ASSETS / name).read_text(encoding="utf-8"))
 
 
 def write_report(results: Sequence[Result], path: Path) -> Scores:
     scores = Scores.of(results)
-    charts = {"headline": list(sections.headline(scores)), "steps": list(sections.steps(scores))}
-    papers = list(sections.papers(scores))
-    charts["rankings"] = [{"ranking": paper["ranking"], "measure": paper["layout"].measure} for paper in papers]
-    jinja = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(ASSETS), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    page = jinja.get_template("report.html.jinja").render(
+    columns = columns_of(scores)
+    store = TableStore()
+    data = browser_data.collect(columns, store)
+    tasks = [_parts(scores, column) for column in columns]
+    data["sets"] = {column.task: column.sets for column in columns}
+    template = _environment().get_template("report.html.jinja")
+    page = template.render(
         version=__version__,
-        charts=charts,
+        tasks=tasks,
         grid=grid(scores),
-        papers=papers,
-        published=sections.published(scores),
-        analyses=sections.tables(scores.findings),
-        breakdowns=list(sections.breakdowns(scores)),
-        accounts=list(sections.accounts(scores)),
-        items=_packed(json.dumps(browser_data.collect(results), separators=(",", ":")).encode()),
-        plotly=_packed(files("plotly").joinpath("package_data/plotly.min.js").read_bytes()),
-        assets={
-            name: Markup((ASSETS / name).read_text(encoding="utf-8"))
-            for name in ("report.css", "items.js", "charts.js")
-        },
+        items=packed(as_json(data)),
+        tables=store.chunks(),
+        style=_asset("report.css"),
+        script=Markup("\n").join(map(_asset, _SCRIPTS)),
     )
     write_text(path, page)
     return scores
