@@ -1,0 +1,79 @@
+// Draws the page from the address. The overview's figures are in the HTML already, and this only chooses among them.
+
+// A pair is stored one way round, with the earlier run first.
+function drawComparison(section, state) {
+  const [first, second] = section.querySelectorAll("[data-pair]");
+  const names = [...first.options].map((option) => option.value);
+  const run = names.includes(state.run) ? state.run : names[0];
+  const other = names.includes(state.vs) && state.vs !== run ? state.vs : names.find((name) => name !== run);
+  [first.value, second.value] = [run, other];
+  const cards = [...section.querySelectorAll(".versus")];
+  for (const card of cards) card.hidden = ![card.dataset.run, card.dataset.vs].every((name) => name === run || name === other);
+  const none = section.querySelector(".no-pair");
+  none.hidden = cards.some((card) => !card.hidden && card.classList.contains(state.rules || "corrected"));
+  none.querySelector("a").href = addressOf({ view: "items", task: state.task, rules: state.rules, run, vs: other });
+}
+
+function drawOverview(state, before) {
+  const tasks = [...document.querySelectorAll("[data-task]")];
+  for (const task of tasks) task.hidden = task.dataset.task !== state.task;
+  for (const card of document.querySelectorAll("[data-card]")) {
+    card.classList.toggle("chosen", tasks.length > 1 && card.dataset.card === state.task);
+    card.querySelector("h3 a").href = addressOf({ task: card.dataset.card, rules: state.rules });
+  }
+  const sections = [...tasks.find((task) => !task.hidden).querySelectorAll("[data-at]")];
+  byId("sections").replaceChildren(...sections.map(({ dataset }) => link(addressOf({ ...state, at: dataset.at }), "a", dataset.title)));
+  const named = (name) => sections.find((section) => section.dataset.at === name);
+  if (named("comparison")) drawComparison(named("comparison"), state);
+  if (history.state?.scrolled !== undefined) {
+    scrollTo(0, history.state.scrolled);
+  } else if (named(state.at) && (state.at !== before.at || state.task !== before.task || before.view)) {
+    Object.assign(named(state.at), { tabIndex: -1 }).focus({ preventScroll: true });
+    named(state.at).scrollIntoView();
+  }
+}
+
+let drawn = {};
+
+function draw() {
+  const state = readState();
+  const before = drawn;
+  const showsItems = state.view === "items";
+  const shared = { task: state.task, rules: state.rules, run: state.run, vs: state.vs };
+  drawn = state;
+  document.body.dataset.rules = byId("rules").value = state.rules || "corrected";
+  byId("task").value = state.task;
+  byId("overview").hidden = showsItems;
+  byId("browser").hidden = !showsItems;
+  for (const [id, view] of [["to-overview", ""], ["to-items", "items"]]) {
+    byId(id).href = addressOf({ ...shared, view });
+    byId(id).setAttribute("aria-current", Boolean(view) === showsItems ? "page" : "false");
+  }
+  if (!showsItems) return drawOverview(state, before);
+  if (!before.view) scrollTo(0, 0);
+  if (data) drawItems(state, before);
+}
+
+history.scrollRestoration = "manual";
+addEventListener("click", (event) => {
+  if (event.target.closest("#overview a")) history.replaceState({ scrolled: scrollY }, "");
+});
+addEventListener("hashchange", draw);
+addEventListener("pageshow", draw); // after Back, a browser may put its own value into a control
+byId("rules").addEventListener("input", ({ target }) => go({ ...readState(), rules: target.value === "paper" && "paper" }));
+byId("task").addEventListener("input", ({ target }) => {
+  const { view, rules } = readState();
+  go({ view, task: target.value, rules });
+});
+for (const select of document.querySelectorAll("[data-pair]")) {
+  select.addEventListener("input", () => {
+    const [run, vs] = [...select.closest("section").querySelectorAll("[data-pair]")].map((one) => one.value);
+    go({ ...readState(), run, vs });
+  });
+}
+listenToFilters();
+draw();
+dataReady.then(() => {
+  drawn = { ...drawn, item: "" };
+  if (drawn.view) draw();
+}, (error) => { byId("count").textContent = `The items cannot be read (${error.message}). Write the report again, or use a newer browser.`; });
