@@ -30,6 +30,18 @@ from table_evals.sandbox.program import run_program
 from table_evals.synthetic import worlds
 from table_evals.tables import lossless
 
+_FILTERS = [
+    f"task={task}&{state}"
+    for task in ("hitab", "hctqa_synthetic", "hctqa_real")
+    for state in ("", "q=nowhere", "q=total", "show=wrong", "cause=partial", "group=template%3D1", "show=disagree")
+]
+_TIME_A_FILTER = """async (address) => {
+  const started = performance.now();
+  history.pushState(null, "", address);
+  draw();
+  await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume)));
+  return (performance.now() - started) / 1000;
+}"""
 _GEMMA = "hctqa/results/model_responses/llms/example_results--gemma-2-9b-it--realHCTs.jsonl"
 
 
@@ -219,19 +231,25 @@ def report(scratch: Path) -> Iterator[Figure]:
 
     if not (program := shutil.which("chromium")):
         raise Missing("chromium on the PATH")
-    command("-m", "table_evals", "report", real_data(_GEMMA), "--out", path := scratch / "report.html")
-    (scratch / "empty.html").write_text('<p class="item">x', encoding="utf-8")
+    path = scratch / "report.html"
+    writing, _ = command("-m", "table_evals", "report", real_data("hctqa") / HELD_OUT, "--out", path)
+    (scratch / "empty.html").write_text('<p class="value">x', encoding="utf-8")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program).new_page()
         empty, ours = (
-            seconds(lambda file=file: (page.goto(file.as_uri()), page.wait_for_selector(".item")))
+            seconds(lambda file=file: (page.goto(file.as_uri()), page.wait_for_selector(".value:visible")))
             for file in (scratch / "empty.html", path)
         )
+        ready = ours + seconds(lambda: page.evaluate("dataReady"))
+        slowest = max(page.evaluate(_TIME_A_FILTER, f"#view=items&{state}") for state in _FILTERS)
     size = path.stat().st_size / 1e6
     yield Figure(
-        "A report on 9,835 items, until its items show",
-        f"{ours:.2f} s, {size:.1f} MB",
+        "A report on 73,844 items, until its scores show",
+        f"{ours:.2f} s, and its items {ready:.2f} s; {size:.1f} MB, written in {writing:.0f} s",
         f"an empty page {empty:.2f} s",
         "2 s, 15 MB",
         ours < 2 and size < 15,
+    )
+    yield Figure(
+        f"The slowest of {len(_FILTERS)} filters on it, until drawn", f"{slowest:.2f} s", "", "0.2 s", slowest < 0.2
     )

@@ -55,7 +55,7 @@ def test_everything_derives_from_the_seven_fields(run, cli, tmp_path):
         assert line["breakdowns"]["odd"]["0"]["metrics"]["right"] == 0.5
         assert "|format:csv|rules:corrected|scorers:corrected=1|" in line["signature"]
         assert "town\nOslo\nBern" in json_lines(cli("prompts", folder, "--id", "q1"))[0]["messages"][0]["content"]
-        assert "towns by odd" in (folder / "report.html").read_text(encoding="utf-8")
+        assert "<h3>Odd</h3>" in (folder / "report.html").read_text(encoding="utf-8")
         dataset = table_evals.load_dataset("towns", format="html", messages=True)
         assert list(dataset["odd"]) == ["0", "1", "0", "1"]
         assert "<td>Oslo</td>" in dataset[0]["messages"][0]["content"]

@@ -10,9 +10,6 @@ import table_evals
 from table_evals.api import registry
 from table_evals.errors import TableEvalsError
 from table_evals.methods.direct import fenced
-from table_evals.report.scores import Scores
-from table_evals.report.sections import papers
-from table_evals.runs.reading import read
 from table_evals.scoring import longtablebench_paper as paper_rule
 from table_evals.tables import paper
 from table_evals.tables import paper as paper_rendering
@@ -131,7 +128,7 @@ def test_score_gives_every_column_of_the_papers_table(serve, cli, tmp_path):
     expected |= dict.fromkeys(["single_turn", "multi_turn", "single_table", "multi_table"], 6 / 7)
     expected |= dict.fromkeys(["md", "html", "json", "latex", "sql", "csv"], 1) | {"xml": 0, "format_range": 700 / 6}
     assert len(lines) == 21 and table == pytest.approx(expected)
-    assert "not the official release" in next(papers(Scores.of(read([tmp_path]))))["runs"][0]["unranked"]
+    assert "because its data is not the official release" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_averages_over_tasks_with_other_settings_say_so(serve, cli, tmp_path):
