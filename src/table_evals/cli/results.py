@@ -15,9 +15,11 @@ from table_evals.errors import InputError
 from table_evals.options import Options, ProtocolOptions
 
 if TYPE_CHECKING:
+    from table_evals.report.scores import Scores
     from table_evals.runs.result import Result
 
-_FORMATS = ("text", "json", "csv", "markdown", "latex")
+_FOR_PAPERS = ("markdown", "latex")
+_FORMATS = ("text", "json", "csv", *_FOR_PAPERS)
 _JUDGE_OPTIONS = {
     "gen_kwargs": "generation settings, such as max_gen_toks=256",
     "context_window": "tokens the judge can take, where its backend does not know",
@@ -36,14 +38,20 @@ def add_to(commands: Any) -> None:
         score.add_argument(
             f"--{name}", dest="format", action="store_const", const=name, help=f"the same as --format {name}"
         )
-    score.add_argument("--breakdowns", action="store_true", help="show every breakdown in the terminal")
+    score.add_argument("--breakdowns", action="store_true", help="show every breakdown. In a table, it is --by all")
     score.add_argument("--labels", type=Path, help="a file of your `id` and `label`, to compare with the judge")
     score.add_argument("--out", type=Path, help="write to this file")
+    papers = score.add_argument_group("for --latex and --markdown")
+    papers.add_argument("--metrics", metavar="A,B", help="the metrics to show; paper and corrected are the headlines")
+    papers.add_argument(
+        "--by", metavar="A,B", help="add these breakdowns; paper gives the columns of a benchmark's paper"
+    )
+    papers.add_argument("--no-intervals", action="store_true", help="show only the scores")
 
-    compare = commands.add_parser("compare", help="the paired difference between two runs")
-    for side in "ab":
-        compare.add_argument(side, metavar=side.upper(), help=sources.PATH_HELP)
-    compare.add_argument("--json", action="store_true", help="a line per task and metric")
+    compare = commands.add_parser("compare", help="paired differences between runs")
+    compare.add_argument("paths", nargs="+", metavar="RUN", help=f"the first is A, the baseline: {sources.PATH_HELP}")
+    compare.add_argument("--json", action="store_true", help="a line per task, run and metric")
+    compare.add_argument("--breakdowns", action="store_true", help="show every group, not only those that moved most")
     compare.add_argument("--changed", type=int, default=10, metavar="N", help="how many changed items to list")
 
     report = commands.add_parser("report", help="write one self-contained HTML page")
@@ -75,6 +83,18 @@ def add_to(commands: Any) -> None:
     prompts.set_defaults(handler=_prompts)
 
 
+def _names(given: str | None) -> list[str]:
+    return [name.strip() for name in (given or "").split(",") if name.strip()]
+
+
+def _for_a_paper(arguments: argparse.Namespace, figures: "Scores") -> str:
+    from table_evals.report import markups, paper_tables
+
+    by = _names(arguments.by) or ([paper_tables.EVERY] if arguments.breakdowns else [])
+    table = paper_tables.table(figures, paper_tables.Wanted(_names(arguments.metrics), by, not arguments.no_intervals))
+    return markups.to_latex(table) if arguments.format == "latex" else markups.to_markdown(table)
+
+
 def _written(arguments: argparse.Namespace, results: list["Result"]) -> str:
     from table_evals.report import grid, scores
     from table_evals.runs.agreement import agreement
@@ -82,9 +102,12 @@ def _written(arguments: argparse.Namespace, results: list["Result"]) -> str:
     if arguments.labels and arguments.format not in ("text", "json"):
         raise InputError(f"--labels has no {arguments.format} form. Leave that flag out, or use --json.")
     figures = scores.Scores.of(results, agreement(results, arguments.labels.expanduser()) if arguments.labels else ())
-    writers = {"json": scores.to_json, "csv": scores.to_csv, "markdown": scores.to_markdown, "latex": scores.to_latex}
-    if arguments.format in writers:
-        return writers[arguments.format](figures)
+    if arguments.format in _FOR_PAPERS:
+        return _for_a_paper(arguments, figures)
+    if arguments.metrics or arguments.by or arguments.no_intervals:
+        raise InputError("--metrics, --by and --no-intervals are for --latex and --markdown. Add one of those.")
+    if arguments.format != "text":
+        return scores.to_json(figures) if arguments.format == "json" else scores.to_csv(figures)
     ways = grid.grid(figures)
     return scores.to_text(figures, arguments.breakdowns) + (f"\n{grid.to_text(ways)}\n" if ways else "")
 
@@ -118,19 +141,28 @@ def _score(arguments: argparse.Namespace) -> None:
         print(text, end="")
 
 
+def _for_one_path(values: list[str] | None, place: int, paths: int) -> str | None:
+    if values and len(values) not in (1, paths):
+        raise InputError(f"Give --tier and --table-format once, or once for each of the {paths} paths.")
+    return values[place % len(values)] if values else None
+
+
 def _compare(arguments: argparse.Namespace) -> None:
     from table_evals.report import comparisons
     from table_evals.runs import compare
 
-    sources.check_flags(arguments, [arguments.a, arguments.b])
-    sides = []
-    for index, path in ((0, arguments.a), (-1, arguments.b)):
-        side = copy(arguments)
-        side.tier = arguments.tier and arguments.tier[index]
-        side.table_format = arguments.table_format and arguments.table_format[index]
-        sides.append(sources.read(side, [path], {}))
-    found = compare.compare(*sides)
-    print(comparisons.to_json(found) if arguments.json else comparisons.to_text(found, arguments.changed), end="")
+    sources.check_flags(arguments, arguments.paths)
+    by_path = []
+    for place, path in enumerate(arguments.paths):
+        own = copy(arguments)
+        own.tier = _for_one_path(arguments.tier, place, len(arguments.paths))
+        own.table_format = _for_one_path(arguments.table_format, place, len(arguments.paths))
+        by_path.append(sources.read(own, [path], {}))
+    found = compare.against_the_first(by_path)
+    if arguments.json:
+        print(comparisons.to_json(found), end="")
+    else:
+        print(comparisons.to_text(found, arguments.changed, all_groups=arguments.breakdowns), end="")
 
 
 def _report(arguments: argparse.Namespace) -> None:

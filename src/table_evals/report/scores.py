@@ -1,10 +1,10 @@
-"""What `table-evals score` prints: JSON, a terminal table, CSV, Markdown or LaTeX."""
+"""What `table-evals score` prints: JSON, tables for a terminal, or CSV."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -18,10 +18,8 @@ from table_evals.runs.pooling import pools
 from table_evals.runs.result import Result, by_run, losses
 from table_evals.runs.summary import Figures, Summary, paper_table, summarise
 from table_evals.scoring.statistics import Estimate
-from table_evals.tables.lossless import latex_text
 from table_evals.tables.spreadsheet import as_text
 
-_LATEX_SIGNS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"})
 _DETAILED = 3  # with more results than this, breakdowns are shown only when asked for
 _MOST_ROWS = 25  # of an analysis, unless all are asked for
 # Beside a score, each with a footnote. Both are ASCII, for any terminal and any LaTeX.
@@ -169,17 +167,15 @@ def to_json(scores: Scores) -> str:
     return "".join(lines)
 
 
-def _headline(scores: Scores, summary: Summary, metric: str, write: Callable[[Estimate], str]) -> str:
-    """Return a headline score with its signs, which `_signs_explained` explains."""
-    result = summary.result
-    if result.gaps:
+def signs(scores: Scores, result: Result) -> list[str]:
+    """Return the signs that stand beside a result's scores. `signs_explained` explains them."""
+    return [*([MARKED] if result.mark else []), *([UNLIKE] if scores.not_comparable(result) else [])]
+
+
+def _headline(scores: Scores, summary: Summary, metric: str) -> str:
+    if summary.result.gaps:
         return f"{PARTIAL} {MARKED}"
-    words = [write(summary.overall.metrics[metric])]
-    if result.mark:
-        words.append(MARKED)
-    if scores.not_comparable(result):
-        words.append(UNLIKE)
-    return " ".join(words)
+    return " ".join([show(summary.overall.metrics[metric]), *signs(scores, summary.result)])
 
 
 def marks_explained(results: Sequence[Result]) -> list[str]:
@@ -187,12 +183,12 @@ def marks_explained(results: Sequence[Result]) -> list[str]:
     return [f"{MARKED} {result.name}, {result.task}: {result.mark}." for result in results if result.mark]
 
 
-def _signs_explained(scores: Scores) -> list[str]:
+def signs_explained(scores: Scores) -> list[str]:
     lines = marks_explained([summary.result for summary in scores.headlines])
     return lines + [f"{UNLIKE} {task}: {found.note()}" for task, found in scores.differences.items() if found.test]
 
 
-def _other_notes(scores: Scores) -> list[str]:
+def other_notes(scores: Scores) -> list[str]:
     """Return what a reader of the headlines should know, though it casts no doubt on any one of them."""
     notes = [f"{task}: {found.note()}" for task, found in scores.differences.items() if found.note() and not found.test]
     for name, results in by_run([summary.result for summary in scores.tasks]).items():
@@ -201,17 +197,6 @@ def _other_notes(scores: Scores) -> list[str]:
         if missing := [task for task in absent if task not in named and all(task != r.task for r in results)]:
             notes.append(f"{name} did not finish. These tasks are missing: {', '.join(missing)}.")
     return notes
-
-
-def _models_by_benchmarks(scores: Scores, cell: Callable[[Estimate], str]) -> tuple[list[str], list[list[str]]]:
-    """Return a table of models by benchmarks, with both rule sets."""
-    cells = {
-        (summary.result.name, f"{summary.result.task} {metric}"): _headline(scores, summary, metric, cell)
-        for summary in scores.headlines
-        for metric in filter(None, summary.result.headline)
-    }
-    models, columns = (list(dict.fromkeys(key[axis] for key in cells)) for axis in (0, 1))
-    return ["model", *columns], [[model, *(cells.get((model, column), "-") for column in columns)] for model in models]
 
 
 def _marked(figures: Figures, metric: str) -> str:
@@ -242,7 +227,7 @@ def overview(scores: Scores) -> str:
             s.result.name,
             s.result.task,
             s.overall.n,
-            *(f"{m} {_headline(scores, s, m, show)}" if m else "-" for m in s.result.headline),
+            *(f"{m} {_headline(scores, s, m)}" if m else "-" for m in s.result.headline),
             "; ".join(losses(s.result.items)),
         ]
         for s in scores.headlines
@@ -254,7 +239,7 @@ def overview(scores: Scores) -> str:
 
 def caveats(scores: Scores) -> str:
     """Return the footnotes of `overview`, or nothing."""
-    return printable("\n".join([*_other_notes(scores), *_signs_explained(scores)]))
+    return printable("\n".join([*other_notes(scores), *signs_explained(scores)]))
 
 
 def _task_blocks(summary: Summary) -> list[str]:
@@ -355,42 +340,3 @@ def to_csv(scores: Scores) -> str:
                     row = [result.name, result.task, facet, label, figures.n, name, f.value, f.low, f.high]
                     lines.append(_csv_line([*row, *about, mark]))
     return "".join(lines)
-
-
-def _percent(figure: Estimate) -> str:
-    return f"{100 * figure.value:.1f}" + (
-        "" if figure.low is None else f" ({100 * figure.low:.1f}-{100 * (figure.high or 0):.1f})"
-    )
-
-
-def _footnotes(scores: Scores) -> list[str]:
-    results = [summary.result for summary in scores.tasks]
-    notes = (f"{r.name}, {r.task}: {note.removeprefix(f'{r.task}: ')}" for r in results for note in r.notes)
-    return ["Scores x 100, with 95% intervals.", *_other_notes(scores), *notes]
-
-
-def to_markdown(scores: Scores) -> str:
-    def escaped(text: str) -> str:
-        text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;")
-        return re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-
-    header, rows = _models_by_benchmarks(scores, _percent)
-    lines = ["| " + " | ".join(map(escaped, row)) + " |" for row in (header, *rows)]
-    lines.insert(1, "|---" + "|---:" * (len(header) - 1) + "|")
-    return "\n\n".join(["\n".join(lines), *map(escaped, [*_signs_explained(scores), *_footnotes(scores)])]) + "\n"
-
-
-def to_latex(scores: Scores) -> str:
-    def escaped(text: str) -> str:
-        return latex_text(" ".join(text.split())).translate(_LATEX_SIGNS)
-
-    def line(row: Sequence[str]) -> str:
-        return " & ".join(map(escaped, row)) + r" \\"
-
-    header, rows = _models_by_benchmarks(scores, lambda figure: _percent(figure).replace("-", "--"))
-    lines = [f"% {latex_text(' '.join(note.split()))}" for note in ["Needs the booktabs package.", *_footnotes(scores)]]
-    lines += [r"\begin{tabular}{l" + "r" * (len(header) - 1) + "}", r"\toprule", line(header), r"\midrule"]
-    lines += [*map(line, rows), r"\bottomrule"]
-    for note in _signs_explained(scores):
-        lines.append(rf"\multicolumn{{{len(header)}}}{{p{{0.9\linewidth}}}}{{\footnotesize {escaped(note)}}} \\")
-    return "\n".join([*lines, r"\end{tabular}"]) + "\n"

@@ -1,0 +1,197 @@
+"""The figures of a table for a paper: a row for each run, and a column for each task, metric and group."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import NamedTuple
+
+from table_evals.api import Metric
+from table_evals.errors import InputError, choose
+from table_evals.report import labels
+from table_evals.report.columns import Column, Run, columns_of
+from table_evals.report.scores import MARKED, PARTIAL, Scores, other_notes, signs, signs_explained
+from table_evals.runs.compare import Line
+from table_evals.runs.summary import group_order, paper_groups, paper_table
+from table_evals.scoring.rules import RULES
+from table_evals.scoring.statistics import SIGNIFICANT, holm
+
+PAPER = "paper"  # in place of a facet: the columns of the benchmark's own paper
+EVERY = "all"  # likewise: those columns where there are any, and else every facet
+_BEHIND = "is below the best of its column, by a paired test at p < 0.05 that allows for the number of runs."
+
+Group = tuple[str, str]  # a facet, and one of its groups
+_Tests = Callable[[Run, Run, str], dict[Group | None, float | None]]
+
+
+class Wanted(NamedTuple):
+    metrics: Sequence[str] = ()  # names, or `paper` and `corrected` for the headlines
+    by: Sequence[str] = ()  # facets
+    has_intervals: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    text: str
+    value: float | None = None  # None if it cannot be the best
+    interval: tuple[str, str] | None = None
+    signs: Sequence[str] = ()
+    is_best: bool = False
+    is_behind: bool = False
+
+
+class Heading(NamedTuple):
+    task: str
+    title: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Laid:
+    """A table that is ready to be written in any markup."""
+
+    headings: Sequence[Heading]
+    rows: dict[str, list[Entry]]  # by the run's name
+    behind: str  # what follows the sign of significance in a footnote, if any entry has it
+    footnotes: Sequence[str]  # that must be printed with the table
+    remarks: Sequence[str]  # for its author
+
+
+class _Figure(NamedTuple):
+    """What one column holds."""
+
+    metric: Metric
+    group: Group | None = None
+    of_paper: str = ""  # the column of the paper's table, if it is one
+
+    @property
+    def is_tested(self) -> bool:
+        """A column that a paper derives has no test, as it need not be the mean of any items."""
+        return self.metric.kind == "score" and (bool(self.group) or not self.of_paper)
+
+
+def _metrics(column: Column, wanted: Wanted) -> list[Metric]:
+    usual = [PAPER] if PAPER in wanted.by else ["corrected"] if wanted.by else RULES
+    names = [run.metric(name) if name in RULES else name for name in wanted.metrics or usual for run in column.runs]
+    known = {metric.name: metric for run in column.runs for metric in run.result.metrics}
+    return [known[name] for name in dict.fromkeys(names) if name in known]
+
+
+def _facets(column: Column) -> list[str]:
+    facets = list(dict.fromkeys(facet for run in column.runs for facet in run.summary.breakdowns))
+    return [PAPER, *facets] if column.runs[0].result.definition.paper_table else facets
+
+
+def _figures(column: Column, wanted: Wanted) -> Iterator[_Figure]:
+    known = _facets(column)
+    by = (known[:1] if PAPER in known else known) if EVERY in wanted.by else [one for one in wanted.by if one in known]
+    for metric in _metrics(column, wanted._replace(by=by or wanted.by)):
+        if PAPER in by and any(metric.name in run.result.headline for run in column.runs):
+            names = {name: group for run in column.runs for name, group in paper_groups(run.summary).items()}
+            yield from (_Figure(metric, group, name) for name, group in names.items())
+        else:
+            yield _Figure(metric)
+        for facet in by:
+            groups = {label for run in column.runs for label in run.summary.breakdowns.get(facet, ())}
+            yield from (_Figure(metric, (facet, one)) for one in sorted(groups, key=group_order(column.runs[0].result)))
+
+
+def _title(column: Column, figure: _Figure, *, names_metric: bool) -> str:
+    definition = column.runs[0].result.definition
+    metric = labels.metric_title(definition, figure.metric.name)
+    if not figure.group and not figure.of_paper:
+        return metric
+    title = labels.column_title(definition, figure.of_paper, figure.group)
+    if figure.group and (title in ("Yes", "No") or title[:1].isdigit()) and not figure.of_paper:
+        title = f"{labels.facet_title(definition, figure.group[0])} {title}"
+    return f"{title}, {metric}" if names_metric else title
+
+
+def _entry(scores: Scores, run: Run, figure: _Figure, wanted: Wanted) -> Entry:
+    if run.result.gaps:
+        return Entry(PARTIAL, signs=[MARKED])
+    marks = signs(scores, run.result)
+    layout = run.result.definition.paper_table
+    if figure.of_paper and layout:
+        value = paper_table(run.summary).get(figure.metric.name, {}).get(figure.of_paper)
+        if value is None:
+            return Entry("-")
+        is_a_score = figure.of_paper not in layout.percentages
+        return Entry(layout.shown(figure.of_paper, value), value if is_a_score else None, signs=marks)
+    part = run.summary.breakdowns.get(figure.group[0], {}).get(figure.group[1]) if figure.group else run.summary.overall
+    found = part.metrics.get(figure.metric.name) if part else None
+    if found is None:
+        return Entry("-")
+    scale = 100 if figure.metric.kind in ("score", "share") else 1
+    ends = [f"{scale * end:.1f}" for end in (found.low, found.high) if end is not None]
+    interval = (ends[0], ends[1]) if ends and wanted.has_intervals and not figure.group else None
+    return Entry(f"{scale * found.value:,.1f}", found.value, interval, marks)
+
+
+def _p_values(column: Column, best: Run, other: Run, metric: str) -> dict[Group | None, float | None]:
+    found = column.comparison(other, best)
+    if found is None:
+        return {}
+    lines: dict[Group | None, Line] = {(group.facet, group.label): group.line for group in found.by_group(metric)}
+    (lines[None],) = found.lines(metric)
+    return {group: line.difference.p_value for group, line in lines.items()}
+
+
+def _ranked(column: Column, figure: _Figure, entries: dict[Run, Entry], p_values: _Tests) -> dict[Run, Entry]:
+    """Mark the best, and those that are behind it beyond chance. Runs that are not comparable get neither mark."""
+    sign = 1 if figure.metric.higher_is_better else -1
+    values = {run: sign * entry.value for run, entry in entries.items() if entry.value is not None}
+    if not column.is_ranked or len(values) < 2:
+        return entries
+    best = max(values, key=values.__getitem__)
+    others = [run for run in values if run is not best]
+    tests = [p_values(best, run, figure.metric.name).get(figure.group) for run in others if figure.is_tested]
+    behind = {
+        run for run, p_value in zip(others, holm(tests), strict=False) if p_value is not None and p_value < SIGNIFICANT
+    }
+    return {
+        run: replace(entry, is_best=run in values and entry.text == entries[best].text, is_behind=run in behind)
+        for run, entry in entries.items()
+    }
+
+
+def _checked(columns: Sequence[Column], wanted: Wanted) -> Wanted:
+    metrics = dict.fromkeys(metric.name for column in columns for run in column.runs for metric in run.result.metrics)
+    facets = {facet.replace(" ", "_"): facet for column in columns for facet in _facets(column)} | {EVERY: EVERY}
+    return wanted._replace(
+        metrics=[choose("metric", name, [*RULES, *metrics]) for name in wanted.metrics],
+        by=[facets[choose("breakdown", name.replace(" ", "_"), facets)] for name in wanted.by],
+    )
+
+
+def table(scores: Scores, wanted: Wanted) -> Laid:
+    """A task that lacks a metric or a breakdown has no column for it."""
+    first_seen = list(dict.fromkeys(summary.result.task for summary in scores.headlines))
+    columns = sorted(columns_of(scores), key=lambda column: first_seen.index(column.task))
+    wanted = _checked(columns, wanted)
+    headings = []
+    rows: dict[str, list[Entry]] = {summary.result.name: [] for summary in scores.headlines}
+    for column in columns:
+        figures = list(_figures(column, wanted))
+        metrics = list(dict.fromkeys(figure.metric.name for figure in figures))
+        tests = cache(partial(_p_values, column))
+        task = column.title
+        if len(metrics) == 1 and figures[0].of_paper:
+            task += f", {labels.metric_title(column.runs[0].result.definition, metrics[0])}"
+        for figure in figures:
+            headings.append(Heading(task, _title(column, figure, names_metric=len(metrics) > 1)))
+            entries = _ranked(column, figure, {run: _entry(scores, run, figure, wanted) for run in column.runs}, tests)
+            by_name = {run.name: entry for run, entry in entries.items()}
+            for name, row in rows.items():
+                row.append(by_name.get(name, Entry("-")))
+    if not headings:
+        raise InputError("No task has these metrics.")
+    results = [summary.result for summary in scores.tasks]
+    notes = (f"{one.name}, {one.task}: {note.removeprefix(f'{one.task}: ')}" for one in results for note in one.notes)
+    entries_shown = [entry for row in rows.values() for entry in row]
+    scale = "Scores x 100, with 95% intervals." if any(entry.interval for entry in entries_shown) else "Scores x 100."
+    return Laid(
+        headings=headings,
+        rows=rows,
+        behind=_BEHIND if any(entry.is_behind for entry in entries_shown) else "",
+        footnotes=signs_explained(scores),
+        remarks=[scale, *other_notes(scores), *notes],
+    )
