@@ -33,7 +33,7 @@ def on(data):
 
 def rows(printed):
     """Return the rows of the grid that a run prints last."""
-    header, _, *lines = printed[printed.rindex("\ntask ") + 1 :].partition("\n\n")[0].splitlines()
+    header, _, *lines = printed[f"\n{printed}".rindex("\ntask ") :].partition("\n\n")[0].splitlines()
     return [dict(zip(re.split("  +", header.strip()), re.split("  +", line.strip()), strict=True)) for line in lines]
 
 

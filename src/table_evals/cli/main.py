@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from table_evals import __version__
 from table_evals.cli import data, generate, rescoring, results, run, tasks
+from table_evals.cli.help_texts import group_commands
 from table_evals.errors import TableEvalsError
 from table_evals.tables.table import TableError
 
@@ -25,6 +26,7 @@ def parser(command: str | None = None) -> argparse.ArgumentParser:
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in (run, tasks, results, data, generate):
         module.add_to(commands)
+    group_commands(top, commands.choices, {one.dest: one.help or "" for one in commands._get_subactions()})
     if command in (None, "run"):
         run.add_options(commands.choices["run"])
     if command in (None, "score"):

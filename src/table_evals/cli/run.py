@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from table_evals.cli.combinations import LISTS, Combination, check_formats, combinations
+from table_evals.cli.help_texts import OPTION_GROUPS, OTHER_OPTIONS
+from table_evals.cli.quiet import quiet
 from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError, require
 from table_evals.options import Options
@@ -36,22 +38,26 @@ def add_to(commands: Any) -> None:
         "run",
         help="evaluate a model, with resume and a report",
         description="Runs lm-eval with resume and a report. Any other flag goes to lm-eval as it is.",
+        usage="%(prog)s --tasks T --model M [--model-args A] --out DIR [options]",
         allow_abbrev=False,
     )
-    run.add_argument("--tasks", nargs="+", help="names, with commas or spaces; see `table-evals tasks`")
-    run.add_argument("--model", help="an lm-eval backend: vllm, hf, local-chat-completions, ...")
-    run.add_argument("--model-args", "--model_args", default="", help="such as pretrained=NAME,dtype=bfloat16")
-    run.add_argument("--out", "--output_path", type=Path, help="the run's folder; running again there resumes")
-    run.add_argument("--config", type=Path, help="lm-eval's YAML file of arguments; flags override it")
-    run.add_argument("--include-path", "--include_path", help="a folder of your own lm-eval tasks")
-    run.add_argument("--limit", help="only the first N items of each task; --sample is unbiased")
-    run.add_argument("--dry-run", action="store_true", help="count requests and tokens, without loading weights")
-    run.add_argument("--json", action="store_true", help="with --dry-run: a line of JSON per task")
-    run.add_argument("--metadata", help=argparse.SUPPRESS)
-    run.add_argument(_DEFER_JUDGE, action="store_true", help=argparse.SUPPRESS)
-    run.add_argument(
+    what = run.add_argument_group("what to run")
+    what.add_argument("--tasks", nargs="+", help="names, with commas or spaces; see `table-evals tasks`")
+    what.add_argument("--model", help="an lm-eval backend: vllm, hf, local-chat-completions, ...")
+    what.add_argument("--model-args", "--model_args", default="", help="such as pretrained=NAME,dtype=bfloat16")
+    what.add_argument("--out", "--output_path", type=Path, help="the run's folder; running again there resumes")
+    what.add_argument("--limit", help="only the first N items of each task; --sample is unbiased")
+    what.add_argument(
         "--confirm-run-unsafe-code", "--confirm_run_unsafe_code", action="store_true", help="let code tasks run"
     )
+    what.add_argument("--config", type=Path, help="lm-eval's YAML file of arguments; flags override it")
+    what.add_argument("--include-path", "--include_path", help="a folder of your own lm-eval tasks")
+    shown = run.add_argument_group("what to print")
+    shown.add_argument("--dry-run", action="store_true", help="count requests and tokens, without loading weights")
+    shown.add_argument("--json", action="store_true", help="with --dry-run: a line of JSON per task")
+    shown.add_argument("--verbosity", metavar="LEVEL", help="INFO adds lm-eval's log and table, and every warning")
+    run.add_argument("--metadata", help=argparse.SUPPRESS)
+    run.add_argument(_DEFER_JUDGE, action="store_true", help=argparse.SUPPRESS)
     run.set_defaults(handler=_run)
 
 
@@ -59,11 +65,12 @@ def add_options(run: argparse.ArgumentParser) -> None:
     """Add a flag for each option of any benchmark."""
     from table_evals.api import registry
 
-    group = run.add_argument_group("options of the tasks")
+    groups = {title: run.add_argument_group(title) for title in (*OPTION_GROUPS, OTHER_OPTIONS)}
     for name, meaning in registry.option_meanings().items():
+        title = next((title for title, names in OPTION_GROUPS.items() if name in names.split()), OTHER_OPTIONS)
         flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
         shown = meaning.replace("%", "%%") + ("; several make a run each" if name in LISTS else "")
-        group.add_argument(
+        groups[title].add_argument(
             *flags, dest=_OPTION + name, metavar="VALUE", nargs="+" if name in LISTS else None, help=shown
         )
 
@@ -165,6 +172,7 @@ def _lm_eval_flags(arguments: argparse.Namespace, given: dict[str, object]) -> l
     given = given | {
         "--limit": arguments.limit,
         "--config": arguments.config,
+        "--verbosity": arguments.verbosity,
         "--include_path": arguments.include_path,
     }
     argv = [word for flag, value in given.items() if value for word in (flag, str(value))]
@@ -249,6 +257,7 @@ def _run(arguments: argparse.Namespace) -> None:
     patterns = [name for given in arguments.tasks for name in given.split(",") if name]
     ours, only_ours = _split_tasks(patterns, arguments.include_path)
     backend, model_args = _model(arguments, dict(runs[0].options))
+    is_quiet = only_ours and not arguments.verbosity  # other tasks' scores are only in lm-eval's table
 
     from table_evals.harness.launch import Launch
 
@@ -261,10 +270,12 @@ def _run(arguments: argparse.Namespace) -> None:
             "--seed": seed,
             "--output_path": arguments.out and run.folder(arguments.out),
         }
-        return Launch(_lm_eval_flags(arguments, flags), only_ours=only_ours)
+        return Launch(_lm_eval_flags(arguments, flags), only_ours=only_ours, is_quiet=is_quiet)
 
     try:
-        _evaluate(arguments, [launch(run) for run in runs], runs, ours)
+        launches = [launch(run) for run in runs]
+        with quiet() if is_quiet else nullcontext():
+            _evaluate(arguments, launches, runs, ours)
     except (ValueError, KeyError, TypeError, AssertionError, ImportError) as error:
         if type(error).__module__.startswith("table_evals") or _is_our_bug(error):
             raise

@@ -16,7 +16,13 @@ from typing import Any
 from table_evals.harness.discovery import packaged_folder, task_names, tasks_folder
 
 REQUEST_TYPE = "table_evals_episodes"
-_UNTRUE = ("chat template is not applied", "Concurrent requests are disabled", "Using max length")
+_UNTRUE = (
+    "chat template is not applied",
+    "Concurrent requests are disabled",
+    "Using max length",
+    "Ensure 'do_sample=True'",
+    "Using tokenizer None",
+)
 
 _names_only_ours = False  # true while lm-eval loads the tasks of such a command
 _are_checked = False  # true while lm-eval runs a command whose tasks `table-evals run` has loaded already

@@ -1,17 +1,31 @@
 """What follows a run: its folder's report, and the scores for the terminal."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 
 from table_evals.errors import InputError
 from table_evals.report import grid, scores
+from table_evals.report.columns import FLAGS, flags_of
 from table_evals.report.page import write_report
 from table_evals.runs import variants
 from table_evals.runs.logs import find_logs
 from table_evals.runs.reading import tell_apart
 from table_evals.runs.rescoring import read_logs
+from table_evals.tables.table import counted
 
 log = logging.getLogger(__name__)
+
+
+def _counts(summaries: scores.Scores) -> str:
+    """Return a line for each run and task in which anything was cut, lost or unanswered."""
+    lines = []
+    for result in (summary.result for summary in summaries.headlines):
+        found = Counter(flag for item in result.items for flag in flags_of(item, result, (None, result.headline[1])))
+        counts = [f"{title.lower()} {found[flag]:,}" for flag, title in FLAGS.items() if found[flag]]
+        if counts:
+            lines.append(f"{result.name}, {result.task}, of {counted(len(result.items), 'item')}: {', '.join(counts)}.")
+    return scores.printable("\n".join(lines))
 
 
 def write_up(out: Path) -> str:
@@ -27,7 +41,8 @@ def write_up(out: Path) -> str:
     place = f"Report: {out / 'report.html'}"
     ways = grid.grid(summaries)
     if ways and variants.varied(results):
-        blocks = [grid.to_text(ways), place]
+        blocks = [grid.to_text(ways), _counts(summaries), place]
     else:
-        blocks = [scores.overview(summaries), grid.to_text(ways) if ways else "", place, scores.caveats(summaries)]
+        ways_text = grid.to_text(ways) if ways else ""
+        blocks = [scores.overview(summaries), ways_text, _counts(summaries), scores.caveats(summaries), place]
     return "\n\n".join(filter(None, blocks))
