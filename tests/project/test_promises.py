@@ -113,6 +113,23 @@ def test_a_version_3_run_of_programs_with_examples_and_repeats_opens_whole_and_i
     assert f"f1 {figures['f1']:.4f}" in cli("run", "--tasks", "table_evals_custom", *server.flags(), *flags)
 
 
+def test_a_functions_run_on_an_analysts_set_resumes_and_its_rows_for_trl_open(tmp_path):
+    stored = STORED / "pipeline"
+    folder = shutil.copytree(stored / "run", tmp_path / "run")
+    before = table_evals.load_results(folder)
+    assert (len(before), before["f1"].sum(), before["latency"].notna().all()) == (6, 1, True)
+    again = table_evals.evaluate(
+        lambda turn: pytest.fail("asked again"),
+        "table_evals_custom",
+        data=stored / "set",
+        out=folder,
+        model_id="stored",
+    )
+    assert again["table_evals_custom"]["f1"] == pytest.approx(1 / 6)
+    rows = datasets.load_dataset(str(stored / "built"), split="test", cache_dir=str(tmp_path / "cache"))
+    assert table_evals.reward("question_set_f1")(completions=rows["completion"], reference=rows["reference"]) == [1] * 6
+
+
 @pytest.mark.parametrize("path", sorted((STORED / "published").glob("*.py")), ids=lambda path: path.stem)
 @pytest.mark.parametrize("rules", ["paper", "corrected"])
 def test_a_metric_that_an_earlier_release_published_gives_what_ours_does(path, rules):

@@ -3,9 +3,12 @@
 import pytest
 from support import case_id, cases
 
+from table_evals.api import registry
+from table_evals.benchmarks.question_set.questions import Gold
 from table_evals.report.causes import cause
 from table_evals.report.cells import Cells
 from table_evals.scoring import hctqa
+from table_evals.scoring.question_set import Marking
 from table_evals.tables.table import Table
 
 TOWNS = Table(
@@ -21,6 +24,8 @@ TOWNS = Table(
         ("1250 people", "{1250}", "form"),
         ("the Old Town", "{Old Town}", "form"),
         ("0.125", "{12.5}", "sign_or_scale"),
+        ("The table does not contain this.", "{7}", "no_answer"),
+        ("-1", "{1}", "sign_or_scale"),
         ("-98", "{98}", "sign_or_scale"),
         ("Lund", "{Lund} || {Oslo}", "partial"),
         ("Lund || Oslo", "{Lund}", "extra"),
@@ -36,6 +41,10 @@ def test_the_cause_of_a_wrong_answer(reply, gold, why):
     assert cause(hctqa.explain(reply, gold), Cells([TOWNS]), is_answered=reply != "No Answer") == why
 
 
+def test_a_cut_reply_is_not_taken_for_an_invention():
+    assert cause(hctqa.explain("First I look at", "{7}"), Cells([TOWNS]), is_answered=True, is_cut=True) == "cut"
+
+
 def f1_of(found):
     return 2 * len(found.matched) / (2 * len(found.matched) + len(found.missing) + len(found.extra))
 
@@ -46,4 +55,12 @@ def test_hctqas_explanations_give_its_scores(case):
     paper = hctqa.paper(*given)
     assert paper is None or f1_of(hctqa.explain_paper(*given)) == pytest.approx(paper.f1)
     corrected = hctqa.corrected(*given).f1
-    assert not corrected or f1_of(hctqa.explain(*given)) == pytest.approx(corrected)
+    explained = hctqa.explain(*given)
+    assert explained.notes or not (corrected or explained.matched) or f1_of(explained) == pytest.approx(corrected)
+
+
+def test_a_text_that_the_rule_cuts_is_explained_by_its_parts_and_a_huge_number_is_not_written():
+    explain = registry.definition("question_set").scorers["corrected"].explain
+    gold = Gold(["Rye loaf", "Seeded roll"], Marking())
+    assert explain("Rye loaf, Lemon tart", gold)[:3] == (["Rye loaf"], ["Seeded roll"], ["Lemon tart"])
+    assert explain(f"[0x{'f' * 5000}]", gold).extra == ["(too long to show)"]

@@ -148,3 +148,35 @@ def test_a_whole_official_run_is_placed_among_the_published_models(tmp_path, bro
         f"would come in place {place}, with 50.00" in text and "Among the 52" in text and "own prompt wording" in text
     )
     assert page.locator(".ranking .stack").count() == 53
+
+
+def test_runs_that_compare_would_not_pair_get_no_paired_figure(stored_run, cli, tmp_path, browse):
+    runs = []
+    for number in (1, 2):
+        asked = [{"question": f"Row {row}?", "answer": number} for row in range(4)]
+        runs.append(
+            stored_run(
+                f"m{number}", "[1]", data=write_set(tmp_path / f"set{number}", asked, {"t.csv": f"a\n{number}\n"})
+            )
+        )
+    assert "cannot be paired" in cli("compare", *runs, fails=True)
+    cli("report", *runs, "--out", tmp_path / "page.html")
+    page = browse(tmp_path / "page.html")
+    assert page.locator(".versus, .lead-of").count() == 0 and page.locator(".no-pair").is_visible()
+
+
+def test_each_rule_set_has_its_own_order_and_its_own_runner_up(cli, tmp_path, browse):
+    """The paper's rule leaves `No Answer` out, and cannot read braces."""
+    replies = {"braces": ["{7}"] * 4, "half": ["7", "7", "1", "1"], "shy": ["7", *["No Answer"] * 3]}
+    paths = [
+        write_lines(
+            tmp_path / f"{name}.jsonl", [{"id": n, "response": text, "gt": "{7}"} for n, text in enumerate(own)]
+        )
+        for name, own in replies.items()
+    ]
+    cli("report", *paths, "--out", tmp_path / "page.html")
+    for rules, order in (("corrected", "123"), ("paper", "321")):
+        page = browse(tmp_path / "page.html", f"rules={rules}")
+        assert "".join(page.locator(".who:visible .chip").all_inner_texts()) == order
+        for shown in (".lead-of:visible", ".versus:visible .verdict"):
+            assert set(page.locator(f"{shown} .chip").all_inner_texts()) == set(order[:2])

@@ -36,7 +36,7 @@ def cells(markdown):
 def test_a_table_has_the_chosen_columns_the_best_in_bold_and_daggers(three, cli):
     printed = cli("score", *three, "--markdown", "--metrics", "exact_match", "--by", "level", "--no-intervals")
     assert [row[1:] for row in cells(printed)] == [
-        ["Own questions: Exact match", "easy", "hard"],
+        ["Own questions: Exact match", "Level: easy (n=20)", "Level: hard (n=20)"],
         ["**100.0**", "**100.0**", "**100.0**"],
         ["97.5", "95.0", "**100.0**"],
         ["50.0†", "**100.0**", "0.0†"],
@@ -54,6 +54,7 @@ def test_longtablebench_gives_its_papers_columns(stored_run, cli):
     assert header[1] == "LongTableBench, F1 (paper): Exact look-up" and {"Average", "LaTeX", "8k", "Dialogue"} < set(
         header
     )
+    assert re.search(r"LongTableBench: \d+ of 6,671 items", cli("score", run, "--latex").partition("bottomrule")[2])
     assert cli("score", run, "--markdown", "--breakdowns") == cli("score", run, "--markdown", "--by", "paper")
 
 
@@ -101,13 +102,13 @@ def test_a_sweep_ends_in_one_screen(serve, tmp_path):
 
     def lines(*more):
         done = subprocess.run(
-            [*command, *more], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True
+            [*command, *more], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True, cwd=tmp_path
         )
         return [line for line in done.stdout.splitlines() if line.strip() and "%|" not in line]
 
     quiet = lines("--out", tmp_path / "a")
-    assert len(quiet) <= 24 and quiet[-1] == f"Report: {tmp_path / 'a' / 'report.html'}"
-    assert re.search(r"items: unanswered \d+\.", "\n".join(quiet)) and "failed" not in "".join(quiet)
+    assert len(quiet) <= 24 and f"Report: {tmp_path / 'a' / 'report.html'}" in quiet[-3:]
+    assert re.search(r"items: unanswered \d+\.", "\n".join(quiet)) and not re.search("failed|fatal", "".join(quiet))
     loud = lines("--out", tmp_path / "b", "--verbosity", "INFO")
     assert len(loud) > 200 and not [line for line in loud if "do_sample" in line]
 
@@ -119,3 +120,24 @@ def test_help_groups_every_command_and_gives_examples():
     commands = top._subparsers._group_actions[0].choices
     assert all(f"\n  {name} " in top.format_help() for name in commands)
     assert re.search(r"how to ask:.*--method.*examples:", commands["run"].format_help(), re.DOTALL)
+
+
+def test_a_papers_average_is_tested_and_a_users_groups_keep_their_names(cli, tmp_path):
+    record = {"question_type": "EM", "question": "q", "answer": ["a"]}
+    paths = [
+        write_lines(
+            tmp_path / f"{name}.jsonl", [record | {"question_id": f"Single-{n}", "output_text": text} for n in range(9)]
+        )
+        for name, text in (("good", "['a']"), ("bad", "x"))
+    ]
+    header, _, bad = cells(cli("score", *paths, "--tier", "8k", "--table-format", "md", "--markdown", "--by", "paper"))
+    assert bad[header.index("Average")] == bad[header.index("8k")] == "0.00†"
+    asked = [{"question": "?", "answer": 1, "team": team} for team in ("EM", "md", "ok")]
+    data = write_set(tmp_path / "set", asked, {"t.csv": "a\n1\n"})
+    mine = write_lines(tmp_path / "mine.jsonl", [{"id": 1, "prediction": 1}])
+    header, _ = cells(cli("score", mine, "--task", "table_evals_custom", "--data", data, "--markdown", "--by", "all"))
+    assert sorted(header[2:]) == ["Team: EM (n=1)", "Team: md (n=1)", "Team: ok (n=1)"]
+
+
+def test_compare_takes_flags_between_its_runs(three, cli):
+    assert cli("compare", three[0], "--json", three[1], *three[3:]) == cli("compare", *three[:2], "--json", *three[3:])

@@ -51,7 +51,7 @@ def test_a_sweep_that_was_stopped_between_its_logs_has_no_headline(kept, cli, se
         assert (sorted(line["missing_tasks"]), "paper_table" in line) == (names, False)
     assert "longtablebench:" not in cli("compare", tmp_path / "run", tmp_path / "run")
     cli("report", tmp_path / "run", "--out", tmp_path / "page.html")
-    assert "No whole run, so no score." in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "partial, so no score" in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "partial" not in cli(*command)
 
 
@@ -93,7 +93,6 @@ def test_a_run_that_ends_at_any_write_finishes_with_the_same_figures(ending, cli
     gold = oracle("longtablebench_md_8k,longtablebench_csv_8k")
     server = serve(lambda request: gold(prompt_of(request)) if len(prompt_of(request)) % 3 else "[]")
     command = ["run", "--tasks", "longtablebench_md_8k,longtablebench_csv_8k", "--limit", 1, *server.flags(), "--out"]
-    monkeypatch.setattr("table_evals.report.page._packed", lambda data: "")  # most of a small run's time
     cli(*command, tmp_path / "whole")
     undisturbed = figures(cli, tmp_path / "whole")
     append, replace = Store._append, os.replace

@@ -103,3 +103,10 @@ def test_an_id_past_the_limit_is_not_unknown_and_equal_numbers_agree(cli, tmp_pa
     path = saved(tmp_path / "mine.jsonl", [("price", 4), ("price", 4.0), ("rolls", 1)])
     (line,) = json_lines(cli("score", path, *FLAGS, "--limit", 1, "--json"))
     assert (line["ids"]["unknown"], line["ids"]["conflicting"]) == ([], [])
+
+
+def test_a_cell_that_only_looks_like_a_list_is_named(cli, tmp_path, caplog):
+    text = 'id,prediction\nbreads,"[""Rye loaf"",\u00a0""Seeded roll""]"\nprice,"[3.8, ""a]"\n'
+    (tmp_path / "mine.csv").write_text(text, encoding="utf-8")
+    assert json_lines(cli("score", tmp_path / "mine.csv", *FLAGS, "--json"))[0]["metrics"]["exact_match"] == 0.2
+    assert "are read as replies: price." in caplog.text

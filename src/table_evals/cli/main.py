@@ -60,7 +60,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _set_up_output()
     top = parser(words[0] if words else "")
     arguments, rest = top.parse_known_args(words)
-    if rest and arguments.command != "run":
+    if arguments.command == "compare" and not any(word.startswith("-") for word in rest):
+        arguments.paths += rest  # argparse stops at the first flag, as in `compare A --tier 8k B`
+    elif rest and arguments.command != "run":
         top.error(f"unrecognized arguments: {' '.join(rest)}")
     arguments.rest = rest
     arguments.argv = words

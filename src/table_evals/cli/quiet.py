@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OF_ONE_TASK = re.compile(r"\S+: \d+ of \d+ items (?P<kind>.{20})")
+_OF_ONE_TASK = re.compile(r"\S+: \d+ of \d+ items (?P<kind>.*)", re.DOTALL)
 
 
 class _OncePerKind(logging.Filter):

@@ -24,12 +24,6 @@ from table_evals.harness.preflight import load_tasks
 from table_evals.runtime.backend import DEFAULT_SEED
 
 
-def _print_no_scores(text: str) -> None:
-    """Leave out lm-eval's table of every task and metric, and the line above it. `run` ends in a summary of its own."""
-    if not text.startswith("|") and ", gen_kwargs: (" not in text.partition("\n")[0]:
-        print(text)
-
-
 class Launch:
     def __init__(self, argv: Sequence[str], *, only_ours: bool, is_quiet: bool = False) -> None:
         patches.add_our_tasks(TaskManager)
@@ -68,8 +62,8 @@ class Launch:
     def execute(self) -> None:
         if self._only_ours:
             patches.hide_untrue_warnings()
-        tables = patch("lm_eval._cli.run.print", _print_no_scores, create=True) if self._is_quiet else nullcontext()
-        with saving.failures() as unsaved, patches.tasks_checked(), tables:
+        quiet = patches.quietly() if self._is_quiet else nullcontext()
+        with saving.failures() as unsaved, patches.tasks_checked(), quiet:
             self._cli.execute(self._arguments)
         if unsaved:
             raise OSError(f"{unsaved[0]} Finished replies are kept: make room, and run the same command to go on.")

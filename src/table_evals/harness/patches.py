@@ -5,9 +5,10 @@ function imports what it needs when it is called.
 """
 
 import logging
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
@@ -193,3 +194,29 @@ def hide_untrue_warnings() -> None:
     """Drop what lm-eval says about a model that does not hold for our tasks. For a run that has no others."""
     for name in ("lm_eval.evaluator", "lm_eval.models.api_models"):
         logging.getLogger(name).addFilter(_is_true_of_our_tasks)
+
+
+def _print_no_scores(text: str) -> None:
+    if not text.startswith("|") and ", gen_kwargs: (" not in text.partition("\n")[0]:
+        print(text)
+
+
+def _git_commit() -> str | None:
+    with suppress(OSError):
+        return (
+            subprocess.run(["git", "describe", "--always"], capture_output=True, text=True, check=False).stdout.strip()
+            or None
+        )
+    return None
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Leave out lm-eval's table of every task and metric, and git's `fatal` where the folder is no repository."""
+    from unittest.mock import patch
+
+    with (
+        patch("lm_eval._cli.run.print", _print_no_scores, create=True),
+        patch("lm_eval.evaluator.get_git_commit_hash", _git_commit),
+    ):
+        yield

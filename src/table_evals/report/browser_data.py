@@ -76,8 +76,12 @@ def _explanations(definition: Definition, marks: Marks) -> dict[str, Explanation
     found = {}
     for rules, ruling in marks.rulings.items():
         explain = definition.scorers[rules].explain
-        if explain:
+        if not explain:
+            continue
+        try:
             found[rules] = explain(ruling.given, marks.gold)
+        except Exception as error:  # a plug-in's may fail in any way, and no score depends on it
+            found[rules] = Explanation(notes=[f"Its values cannot be shown: {type(error).__name__}: {error}"])
     return found
 
 
@@ -106,7 +110,9 @@ class _Packer:
         for place, turn in enumerate(entry.item.turns):
             is_its_first = question and place == 0 and len(question.item_ids()) == 1
             asked = question.asked() if question and is_its_first else turn.question
-            texts = map(self.text, (asked.strip(), turn.reference, turn.reply))
+            texts = map(
+                self.text, (asked.strip(), labels.gold_text(entry.result.definition, turn.reference), turn.reply)
+            )
             if not entry.item.marks:
                 yield (*texts, (), ())
                 continue
@@ -163,12 +169,15 @@ class _Packer:
 
 def _cause(item: Item, score: float | None, by_turn: Sequence[Explanation], cells: Cells | None, answered: str) -> str:
     """Return why the first wrong turn failed. A judge, or a later sample, may fail an item that has none."""
+    if not item.turns:  # its file lacks it
+        return "no_answer"
     if score is None or score > 1 - 1e-9 or not by_turn:
         return ""
     place = next((place for place, is_right in enumerate(item.right) if is_right is False), None)
     if place is None:
         return "other"
-    return cause(by_turn[place], cells, is_answered=bool(item.turns[place].answer) and item.scores.get(answered) != 0)
+    is_answered = bool(item.turns[place].answer) and item.scores.get(answered) != 0
+    return cause(by_turn[place], cells, is_answered=is_answered, is_cut=bool(item.scores.get("reply_cut")))
 
 
 def _entries(run: Run, finder: Finder) -> list[_Entry]:

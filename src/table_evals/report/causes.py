@@ -9,6 +9,7 @@ from table_evals.scoring.explaining import Explanation
 
 CAUSES = {
     "no_answer": "No answer",
+    "cut": "The reply was cut short",
     "form": "The right value in the wrong form",
     "partial": "A partial list",
     "extra": "Extra values",
@@ -21,7 +22,11 @@ CAUSES = {
     "unknown": "Wrong, with no table to compare it with",
     "other": "Wrong by the judge, or in a later sample",
 }
-_DECLINES = re.compile(r"\W*(?:sorry|i (?:do not|don.t|cannot|can.t|am unable)|no (?:answer|data|information))\b", re.I)
+_DECLINES = re.compile(
+    r"\W*(?:sorry|i (?:do not|don.t|cannot|can.t|am unable)|no (?:answer|data|information)|n/a|unknown|cannot be"
+    r"|not (?:available|enough|found|given|provided)|the (?:\w+ )?tables? do(?:es)?(?: not|n.t))\b",
+    re.IGNORECASE,
+)
 _POWERS = (2, 3, 6, 9)  # of ten: percent, thousand, million and billion
 _MOST_VALUES = 200  # of a side that are looked at
 _SHORTEST_PART = 3  # characters of a text that may stand for a longer one
@@ -55,10 +60,10 @@ def _holds(answer: str, gold: str, cells: Cells | None) -> bool:
 def _is_rescaled(answer: str, gold: str) -> bool:
     ours = loose(answer)
     wanted = loose(gold)
-    if not isinstance(ours, float) or not isinstance(wanted, float) or not ours or wanted in (0, 1):
+    if not isinstance(ours, float) or not isinstance(wanted, float) or not ours or not wanted:
         return False
     factors = [10.0 ** (sign * power) for power in _POWERS for sign in (1, -1)]
-    is_near = any(math.isclose(abs(ours), abs(wanted) * factor, rel_tol=1e-3) for factor in factors)
+    is_near = wanted != 1 and any(math.isclose(abs(ours), abs(wanted) * factor, rel_tol=1e-3) for factor in factors)
     return is_near or math.isclose(ours, -wanted, rel_tol=1e-3)
 
 
@@ -81,8 +86,7 @@ def _by_the_table(missing: Sequence[str], extra: Sequence[str], cells: Cells) ->
     return "neighbour" if _are_most(are_near) else "elsewhere"
 
 
-def cause(found: Explanation, cells: Cells | None, *, is_answered: bool) -> str:
-    """Return the one of `CAUSES` that fits a wrong answer."""
+def _by_the_values(found: Explanation, cells: Cells | None, *, is_answered: bool) -> str:
     missing = found.missing[:_MOST_VALUES]
     extra = found.extra[:_MOST_VALUES]
     if not is_answered or (missing and not found.matched and not extra):
@@ -102,3 +106,9 @@ def cause(found: Explanation, cells: Cells | None, *, is_answered: bool) -> str:
     if len(extra) == len(missing) and all(any(_is_rescaled(value, gold) for value in extra) for gold in missing):
         return "sign_or_scale"
     return _by_the_table(missing, extra, cells) if cells else "unknown"
+
+
+def cause(found: Explanation, cells: Cells | None, *, is_answered: bool, is_cut: bool = False) -> str:
+    """Return the one of `CAUSES` that fits a wrong answer. A cut reply's last words are mostly no answer at all."""
+    why = _by_the_values(found, cells, is_answered=is_answered)
+    return "cut" if is_cut and why not in ("extra", "opposite", "sign_or_scale", "neighbour", "elsewhere") else why

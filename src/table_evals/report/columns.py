@@ -1,7 +1,7 @@
 """The one view of the results that all parts of the page share: for each task, its runs and their items in rows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import urlencode
@@ -10,7 +10,7 @@ from table_evals.api import Item
 from table_evals.data.files import digest
 from table_evals.report import labels
 from table_evals.report.scores import Scores
-from table_evals.runs.compare import Comparison
+from table_evals.runs.compare import Comparison, why_unrelated
 from table_evals.runs.result import Result
 from table_evals.runs.summary import Summary, natural
 
@@ -46,6 +46,12 @@ def flags_of(item: Item, result: Result, headline: tuple[str | None, str]) -> li
     return found
 
 
+def count_flags(result: Result, headline: tuple[str | None, str]) -> dict[str, int]:
+    """Return how many items have each flag that any has."""
+    found = Counter(flag for item in result.items for flag in flags_of(item, result, headline))
+    return {flag: found[flag] for flag in FLAGS if found[flag]}
+
+
 @dataclass(eq=False)
 class Run:
     """One run in a column."""
@@ -54,6 +60,7 @@ class Run:
     summary: Summary
     parts: Sequence[Summary]  # its tasks. There are several if it pools them
     items: dict[str, Item] = field(default_factory=dict)  # by the name of their row, in the order of the parts' items
+    by_id: dict[str, Item] = field(default_factory=dict)  # with the task before it, if it pools them
     causes: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -90,6 +97,12 @@ class Column:
     def whole(self) -> list[Run]:
         return [run for run in self.runs if not run.result.gaps]
 
+    def ranked(self, rules: str) -> list[Run]:
+        """Return its runs in their order under a rule set. Their numbers are their places under `corrected`."""
+        if not self.is_ranked:
+            return list(self.runs)
+        return sorted(self.runs, key=lambda run: (bool(run.result.gaps), -run.score(rules)))
+
     def link(self, rules: str = "corrected", **state: object) -> str:
         """Return the address of a view. `state` has the keys that `assets/state.js` lists."""
         given = {"task": self.task, **state, "rules": None if rules == "corrected" else rules}
@@ -99,9 +112,14 @@ class Column:
         return self.link(rules, view="items", run=run and run.name, **filters)
 
     def comparison(self, a: Run, b: Run) -> Comparison | None:
-        """Pair two runs on the rows that both have."""
-        pairs = [(item, b.items[row]) for row, item in a.items.items() if row in b.items]
-        return Comparison(self.task, a.result, b.result, pairs, a.result.stratum) if pairs else None
+        """Pair two runs on the rows that both have, unless `compare` would refuse to."""
+
+        def paired(first: Mapping[str, Item], second: Mapping[str, Item]) -> Comparison:
+            pairs = [(item, second[name]) for name, item in first.items() if name in second]
+            return Comparison(self.task, a.result, b.result, pairs, a.result.stratum)
+
+        found = paired(a.items, b.items)
+        return found if found.pairs and not why_unrelated(paired(a.by_id, b.by_id)) else None
 
 
 def _name_rows(run: Run, *, has_other_data: bool) -> None:
@@ -114,6 +132,7 @@ def _name_rows(run: Run, *, has_other_data: bool) -> None:
         for item in result.items:
             left[item.id] -= 1
             row = prefix + item.id
+            run.by_id[row] = item
             if has_other_data:
                 row += "~" + digest([seed, [turn.question for turn in item.turns]], 6)
             if left[item.id] or row in run.items:  # as in `compare`, the last one of an id is the one that is paired

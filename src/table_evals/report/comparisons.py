@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from table_evals.api import Item
+from table_evals.api import Definition, Item
 from table_evals.data.files import JsonObject
 from table_evals.report import labels
 from table_evals.report.scores import MARKED, plain_table, printable
@@ -66,10 +66,10 @@ def _answer(item: Item) -> str:
     return _brief(turn.reply if len(turn.reply) <= _BRIEF or not turn.answer else turn.answer for turn in item.turns)
 
 
-def _changed_item(change: float, a: Item, b: Item) -> str:
+def _changed_item(definition: Definition, change: float, a: Item, b: Item) -> str:
     fields = {
         "question": _brief(turn.question for turn in a.turns),
-        "gold": _brief(turn.reference for turn in a.turns),
+        "gold": _brief(labels.gold_text(definition, turn.reference) for turn in a.turns),
         "A": _answer(a),
         "B": _answer(b),
     }
@@ -83,7 +83,8 @@ def _row(line: Line) -> list[str]:
     row = [line.metric, f"{line.a:.4f}", f"{line.b:.4f}", f"{change.value:+.4f}"]
     if change.p_value is None:
         return [*row, "-", "-"]
-    return [*row, f"[{change.low:+.4f}, {change.high:+.4f}]", f"{change.p_value:.2g}"]
+    interval = f"[{change.low:+.4f}, {change.high:+.4f}]" if change.error else "-"  # no spread was seen
+    return [*row, interval, f"{change.p_value:.2g}"]
 
 
 def _groups(found: Comparison, *, everything: bool) -> list[str]:
@@ -120,9 +121,9 @@ def _blocks(found: Comparison, shown: int, *, all_groups: bool) -> list[str]:
         + f"{counted(len(found.pairs), 'item')}, {counted(lines[0].difference.clusters, 'cluster')}",
         "\n".join([table, *(f"{MARKED} {side}: {mark}" for side, mark in marks.items() if mark)]),
         *_groups(found, everything=all_groups),
-        f"{counted(len(moves), 'item')} changed in {found.headline}: {better:,} better in B, and "
+        f"{counted(len(moves), 'item')} changed in {found.headline}: {better:,} are better in B, and "
         f"{len(moves) - better:,} worse.",
-        *(_changed_item(change, a, b) for change, (a, b) in moves[:shown]),
+        *(_changed_item(found.a.definition, change, a, b) for change, (a, b) in moves[:shown]),
     ]
 
 

@@ -18,7 +18,7 @@ _FORMATS = {
     "latex": "LaTeX",
     **{name: name.upper() for name in ("html", "json", "sql", "xml", "csv")},
 }
-_GROUPS = {"true": "Yes", "false": "No", "ok": "Ran"}
+_GROUPS = {"program=ok": "Ran"}
 _CORRECTED = "_corrected"
 
 
@@ -54,12 +54,23 @@ def facet_title(definition: Definition, facet: str) -> str:
 
 
 def group_title(definition: Definition, facet: str, label: str) -> str:
-    """A user's own groups keep their spelling, unless they are our generators'."""
+    """A user's own groups keep their spelling, but for those that the words name with their facet."""
     words = definition.breakdowns.words
-    known = words.get(f"{facet}={label}") or words.get(label) or _FORMATS.get(label) or _GROUPS.get(label)
-    return known or (label if definition.own_data_task else _sentence(label))
+    known = words.get(f"{facet}={label}") or _GROUPS.get(f"{facet}={label}")
+    if known or definition.own_data_task:
+        return known or label
+    return words.get(label) or _FORMATS.get(label) or _sentence(label)
 
 
 def column_title(definition: Definition, name: str, group: tuple[str, str] | None) -> str:
     """Return the words for a column of a paper's table, which may be one group's."""
     return group_title(definition, *group) if group else facet_title(definition, name)
+
+
+def gold_text(definition: Definition, reference: str) -> str:
+    """Return a gold as a right reply would give it, where that is a line `Answer:`. Its dataset may hold it as JSON."""
+    try:
+        written = definition.write_gold(reference)
+    except (ValueError, TypeError):  # the authors' own files may hold any gold
+        return reference
+    return written.removeprefix("Answer: ") if written.startswith("Answer: ") else reference

@@ -1,14 +1,17 @@
 """Writes a table for a paper as Markdown or as LaTeX. Text from users stays text in both."""
 
+import logging
 import re
 from itertools import groupby
 
 from table_evals.report.paper_tables import Entry, Laid
 from table_evals.tables.lossless import latex_text
 
+log = logging.getLogger(__name__)
+
 _LATEX_SIGNS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"})
 _DAGGER = r"$^\dagger$"
-_MOST_UPRIGHT = 7  # columns. More seldom fit a page
+_PAGE_WIDTH = 75  # characters
 
 
 def _in_markdown(text: str) -> str:
@@ -23,11 +26,11 @@ def _markdown_cell(entry: Entry) -> str:
 
 
 def to_markdown(table: Laid) -> str:
-    """A table has one row of headers, so a task is named once, over its first column."""
+    """A table has one row of headers. So a task is named in each of its columns, or once if it is the only one."""
+    has_one_task = len({heading.task for heading in table.headings}) == 1
     headers = ["Model"]
-    for task, own in groupby(table.headings, lambda heading: heading.task):
-        first, *others = (heading.title for heading in own)
-        headers += [f"{task}: {first}", *others]
+    for place, heading in enumerate(table.headings):
+        headers.append(heading.title if place and has_one_task else f"{heading.task}: {heading.title}")
     rows = [list(map(_in_markdown, headers))]
     rows += ([_in_markdown(name), *map(_markdown_cell, row)] for name, row in table.rows.items())
     lines = [f"| {' | '.join(row)} |" for row in rows]
@@ -61,10 +64,18 @@ def _latex_headers(table: Laid) -> list[str]:
     return [" & ".join(tasks) + r" \\", " ".join(rules), " & ".join(titles) + r" \\"]
 
 
+def _characters(table: Laid) -> int:
+    """Return about how wide it is."""
+    columns = zip(*([_markdown_cell(entry) for entry in row] for row in table.rows.values()), strict=True)
+    widths = (max(len(heading.title), *map(len, cells)) for heading, cells in zip(table.headings, columns, strict=True))
+    return max(map(len, table.rows)) + sum(width + 2 for width in widths)
+
+
 def to_latex(table: Laid) -> str:
     width = len(table.headings) + 1
-    advice = [r"To fit a page, put it in resizebox, of the graphicx package."] if width > _MOST_UPRIGHT else []
-    remarks = ["Needs the booktabs package.", *advice, *table.remarks]
+    if _characters(table) > _PAGE_WIDTH:
+        log.warning("The table may be wider than a page. Try --no-intervals, fewer columns, or graphicx's resizebox.")
+    remarks = ["Needs the booktabs package.", *table.remarks]
     lines = [f"% {latex_text(' '.join(remark.split()))}" for remark in remarks]
     lines += [r"\begin{tabular}{l" + "r" * (width - 1) + "}", r"\toprule", *_latex_headers(table), r"\midrule"]
     lines += (" & ".join([_in_latex(name), *map(_latex_cell, row)]) + r" \\" for name, row in table.rows.items())

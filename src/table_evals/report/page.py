@@ -1,6 +1,7 @@
 """Writes the report: one HTML file that needs no network. Its figures are written here. The browser filters."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -41,6 +42,7 @@ def _parts(scores: Scores, column: Column) -> JsonObject:
     }
 
 
+@cache
 def _environment() -> jinja2.Environment:
     jinja = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS),

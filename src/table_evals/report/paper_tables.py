@@ -1,6 +1,7 @@
 """The figures of a table for a paper: a row for each run, and a column for each task, metric and group."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -13,11 +14,11 @@ from table_evals.report.scores import MARKED, PARTIAL, Scores, other_notes, sign
 from table_evals.runs.compare import Line
 from table_evals.runs.summary import group_order, paper_groups, paper_table
 from table_evals.scoring.rules import RULES
-from table_evals.scoring.statistics import SIGNIFICANT, holm
+from table_evals.scoring.statistics import SIGNIFICANT
 
 PAPER = "paper"  # in place of a facet: the columns of the benchmark's own paper
 EVERY = "all"  # likewise: those columns where there are any, and else every facet
-_BEHIND = "is below the best of its column, by a paired test at p < 0.05 that allows for the number of runs."
+_BEHIND = "is below the best of its column, by a paired test at p < 0.05 that allows for all pairs of runs."
 
 Group = tuple[str, str]  # a facet, and one of its groups
 _Tests = Callable[[Run, Run, str], dict[Group | None, float | None]]
@@ -37,6 +38,7 @@ class Entry:
     signs: Sequence[str] = ()
     is_best: bool = False
     is_behind: bool = False
+    is_untested: bool = False
 
 
 class Heading(NamedTuple):
@@ -61,11 +63,6 @@ class _Figure(NamedTuple):
     metric: Metric
     group: Group | None = None
     of_paper: str = ""  # the column of the paper's table, if it is one
-
-    @property
-    def is_tested(self) -> bool:
-        """A column that a paper derives has no test, as it need not be the mean of any items."""
-        return self.metric.kind == "score" and (bool(self.group) or not self.of_paper)
 
 
 def _metrics(column: Column, wanted: Wanted) -> list[Metric]:
@@ -97,11 +94,14 @@ def _figures(column: Column, wanted: Wanted) -> Iterator[_Figure]:
 def _title(column: Column, figure: _Figure, *, names_metric: bool) -> str:
     definition = column.runs[0].result.definition
     metric = labels.metric_title(definition, figure.metric.name)
+    metric += f" ({figure.metric.unit})" if figure.metric.unit else ""
     if not figure.group and not figure.of_paper:
         return metric
     title = labels.column_title(definition, figure.of_paper, figure.group)
-    if figure.group and (title in ("Yes", "No") or title[:1].isdigit()) and not figure.of_paper:
-        title = f"{labels.facet_title(definition, figure.group[0])} {title}"
+    if figure.group and not figure.of_paper:
+        facet, label = figure.group
+        size = max(part.n for run in column.runs if (part := run.summary.breakdowns.get(facet, {}).get(label)))
+        title = f"{labels.facet_title(definition, facet)}: {title} (n={size:,})"
     return f"{title}, {metric}" if names_metric else title
 
 
@@ -123,7 +123,10 @@ def _entry(scores: Scores, run: Run, figure: _Figure, wanted: Wanted) -> Entry:
     scale = 100 if figure.metric.kind in ("score", "share") else 1
     ends = [f"{scale * end:.1f}" for end in (found.low, found.high) if end is not None]
     interval = (ends[0], ends[1]) if ends and wanted.has_intervals and not figure.group else None
-    return Entry(f"{scale * found.value:,.1f}", found.value, interval, marks)
+    is_a_small_cost = scale == 1 and abs(found.value) < 10
+    return Entry(
+        f"{found.value:.3g}" if is_a_small_cost else f"{scale * found.value:,.1f}", found.value, interval, marks
+    )
 
 
 def _p_values(column: Column, best: Run, other: Run, metric: str) -> dict[Group | None, float | None]:
@@ -135,6 +138,20 @@ def _p_values(column: Column, best: Run, other: Run, metric: str) -> dict[Group 
     return {group: line.difference.p_value for group, line in lines.items()}
 
 
+def _p_value(figure: _Figure, best: Run, other: Run, entry: Entry, p_values: _Tests) -> float | None:
+    """A column that is no part of the items is tested only if it is the score of them all."""
+    if figure.metric.kind != "score":
+        return None
+    tests = p_values(best, other, figure.metric.name)
+    if figure.group in tests and (figure.group or not figure.of_paper):
+        return tests[figure.group]
+    is_overall = math.isclose(entry.value or 0, other.summary.overall.metrics[figure.metric.name].value)
+    has_all = (
+        not figure.group or other.summary.breakdowns[figure.group[0]][figure.group[1]].n == other.summary.overall.n
+    )
+    return tests.get(None) if is_overall and has_all else None
+
+
 def _ranked(column: Column, figure: _Figure, entries: dict[Run, Entry], p_values: _Tests) -> dict[Run, Entry]:
     """Mark the best, and those that are behind it beyond chance. Runs that are not comparable get neither mark."""
     sign = 1 if figure.metric.higher_is_better else -1
@@ -142,15 +159,16 @@ def _ranked(column: Column, figure: _Figure, entries: dict[Run, Entry], p_values
     if not column.is_ranked or len(values) < 2:
         return entries
     best = max(values, key=values.__getitem__)
-    others = [run for run in values if run is not best]
-    tests = [p_values(best, run, figure.metric.name).get(figure.group) for run in others if figure.is_tested]
-    behind = {
-        run for run, p_value in zip(others, holm(tests), strict=False) if p_value is not None and p_value < SIGNIFICANT
-    }
-    return {
-        run: replace(entry, is_best=run in values and entry.text == entries[best].text, is_behind=run in behind)
-        for run, entry in entries.items()
-    }
+    pairs = math.comb(len(values), 2)  # the best is picked after the fact, so any pair could have been the one tested
+    marked = dict(entries)
+    for run in values:
+        if entries[run].text == entries[best].text:
+            marked[run] = replace(entries[run], is_best=True)
+            continue
+        p_value = _p_value(figure, best, run, entries[run], p_values)
+        is_behind = p_value is not None and p_value * pairs < SIGNIFICANT
+        marked[run] = replace(entries[run], is_behind=is_behind, is_untested=p_value is None)
+    return marked
 
 
 def _checked(columns: Sequence[Column], wanted: Wanted) -> Wanted:
@@ -160,6 +178,24 @@ def _checked(columns: Sequence[Column], wanted: Wanted) -> Wanted:
         metrics=[choose("metric", name, [*RULES, *metrics]) for name in wanted.metrics],
         by=[facets[choose("breakdown", name.replace(" ", "_"), facets)] for name in wanted.by],
     )
+
+
+def _subsets(columns: Sequence[Column]) -> Iterator[str]:
+    """A reader takes a benchmark's name for all of it."""
+    for column in columns:
+        published = column.runs[0].result.definition.published
+        whole = published.items.get(column.task, 0) if published else 0
+        sizes = sorted({run.summary.overall.n for run in column.whole})
+        is_sampled = any("sample" in run.result.signed for run in column.whole)
+        if sizes and (sizes[0] < whole or is_sampled):
+            of_all = f" of {whole:,}" if whole else ", a sample of its"
+            yield f"{column.title}: {' or '.join(f'{size:,}' for size in sizes)}{of_all} items."
+
+
+def _untested(headings: Sequence[Heading], rows: Collection[Sequence[Entry]]) -> list[str]:
+    """Without this, a column with no dagger would seem to have no clear winner."""
+    titles = [heading.title for place, heading in enumerate(headings) if any(row[place].is_untested for row in rows)]
+    return [f"Not tested for significance: {'; '.join(dict.fromkeys(titles))}."] if titles else []
 
 
 def table(scores: Scores, wanted: Wanted) -> Laid:
@@ -192,6 +228,6 @@ def table(scores: Scores, wanted: Wanted) -> Laid:
         headings=headings,
         rows=rows,
         behind=_BEHIND if any(entry.is_behind for entry in entries_shown) else "",
-        footnotes=signs_explained(scores),
+        footnotes=[*_subsets(columns), *_untested(headings, rows.values()), *signs_explained(scores)],
         remarks=[scale, *other_notes(scores), *notes],
     )

@@ -1,7 +1,6 @@
 """The other parts of the page: curves, costs, counts, a paper's table, and the benchmarks' analyses."""
 
 import csv
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from table_evals.api.reporting import PaperTable, Ranking
 from table_evals.api.scores import LATENCY
 from table_evals.report import charts, findings, heat, labels
 from table_evals.report.charts import Plot, Point
-from table_evals.report.columns import FLAGS, PART, Column, Run, flags_of
+from table_evals.report.columns import FLAGS, PART, Column, Run, count_flags
 from table_evals.report.scores import MARKED, Scores
 from table_evals.runs.published import beside
 from table_evals.runs.summary import Summary, paper_groups, paper_table
@@ -88,11 +87,9 @@ def accounts(column: Column) -> Iterator[Account]:
         for part in run.parts:
             result = part.result
             group = f"{PART}={result.task}" if run.result.is_pooled else None
-            found = Counter(flag for item in result.items for flag in flags_of(item, result, run.result.headline))
             counts = [
-                Count(title, found[flag], column.items_link(run, group=group, show=flag))
-                for flag, title in FLAGS.items()
-                if found[flag]
+                Count(FLAGS[flag], count, column.items_link(run, group=group, show=flag))
+                for flag, count in count_flags(result, run.result.headline).items()
             ]
             yield Account(run, part, column.items_link(run, group=group), counts)
 

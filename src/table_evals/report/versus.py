@@ -22,6 +22,7 @@ class Versus:
     line: Line
     better: int
     worse: int
+    left_out: int  # items that the rule leaves out of either mean
     groups: Sequence[GroupLine]
 
 
@@ -31,7 +32,8 @@ def _pairs(column: Column) -> list[tuple[Run, Run]]:
     if len(runs) <= _ALL_PAIRS:
         return list(combinations(runs, 2))
     by_step = sorted((run for run in runs if run.result.step is not None), key=lambda run: run.result.step or 0)
-    found = [*((runs[0], run) for run in runs[1:]), *pairwise(runs), *pairwise(by_step)]
+    by_paper = [run for run in column.ranked("paper") if run in runs]
+    found = [*((runs[0], run) for run in runs[1:]), *pairwise(runs), *pairwise(by_step), (by_paper[0], by_paper[1])]
     return list(dict.fromkeys((a, b) if a.number < b.number else (b, a) for a, b in found))
 
 
@@ -54,6 +56,7 @@ def _versus(column: Column, run: Run, other: Run) -> Iterator[Versus]:
                 line=line,
                 better=better,
                 worse=len(moves) - better,
+                left_out=sum(None in (a.scores.get(metric), b.scores.get(metric)) for a, b in found.pairs),
                 groups=found.by_group(metric),
             )
         if metric in done:

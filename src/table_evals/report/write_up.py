@@ -1,12 +1,11 @@
 """What follows a run: its folder's report, and the scores for the terminal."""
 
 import logging
-from collections import Counter
 from pathlib import Path
 
 from table_evals.errors import InputError
 from table_evals.report import grid, scores
-from table_evals.report.columns import FLAGS, flags_of
+from table_evals.report.columns import FLAGS, count_flags
 from table_evals.report.page import write_report
 from table_evals.runs import variants
 from table_evals.runs.logs import find_logs
@@ -21,8 +20,8 @@ def _counts(summaries: scores.Scores) -> str:
     """Return a line for each run and task in which anything was cut, lost or unanswered."""
     lines = []
     for result in (summary.result for summary in summaries.headlines):
-        found = Counter(flag for item in result.items for flag in flags_of(item, result, (None, result.headline[1])))
-        counts = [f"{title.lower()} {found[flag]:,}" for flag, title in FLAGS.items() if found[flag]]
+        found = count_flags(result, (None, result.headline[1]))
+        counts = [f"{FLAGS[flag].lower()} {count:,}" for flag, count in found.items()]
         if counts:
             lines.append(f"{result.name}, {result.task}, of {counted(len(result.items), 'item')}: {', '.join(counts)}.")
     return scores.printable("\n".join(lines))
@@ -44,5 +43,5 @@ def write_up(out: Path) -> str:
         blocks = [grid.to_text(ways), _counts(summaries), place]
     else:
         ways_text = grid.to_text(ways) if ways else ""
-        blocks = [scores.overview(summaries), ways_text, _counts(summaries), scores.caveats(summaries), place]
+        blocks = [scores.overview(summaries), ways_text, _counts(summaries), place, scores.caveats(summaries)]
     return "\n\n".join(filter(None, blocks))

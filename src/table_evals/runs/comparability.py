@@ -31,7 +31,7 @@ def unlike(results: Sequence[Result], but: Collection[str] = ()) -> Unlike:
     signed = [result.signed for result in results]
     if len({"made_by" in fields for fields in signed}) > 1:
         return Unlike(test=[_AUTHORS], settings=[])
-    found = {name: words for name, words in differences(*signed).items() if name not in but}
+    found = {name: words for name, words in differences(*signed).items() if name not in (*but, "price")}
     if len({result.headline for result in results}) > 1:
         found.setdefault("judge", "judge (only some are judged)")
     return Unlike(

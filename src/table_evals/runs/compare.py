@@ -108,19 +108,34 @@ def _other_golds(pairs: Sequence[Pair]) -> int:
     )
 
 
-def _related(found: Comparison) -> Comparison:
-    """Ids are unique only within a set, so with other data they pair items only if the questions bear that out."""
+def _worded_alike(pairs: Sequence[Pair]) -> list[Pair]:
+    return [(a, b) for a, b in pairs if [t.question for t in a.turns] == [t.question for t in b.turns]]
+
+
+def _on_other_data(found: Comparison) -> dict[str, str]:
+    """Return how the signatures differ, if they name other data."""
     changed = differences(*(signature.read(side.signature) for side in (found.a, found.b)))
-    if "made_by" in changed or "data" not in changed:
-        return found
-    pairs = [(a, b) for a, b in found.pairs if [t.question for t in a.turns] == [t.question for t in b.turns]]
-    reworded = len(found.pairs) - len(pairs)
-    if "seed" in changed or 2 * (reworded + _other_golds(pairs)) >= len(found.pairs):
-        causes = " and ".join(changed[name] for name in ("data", "seed") if name in changed)
+    return changed if "data" in changed and "made_by" not in changed else {}
+
+
+def why_unrelated(found: Comparison) -> str:
+    """Ids are unique only within a set, so with other data they pair items only if the questions bear that out."""
+    changed = _on_other_data(found)
+    alike = _worded_alike(found.pairs) if changed else found.pairs
+    if changed and ("seed" in changed or 2 * (len(found.pairs) - len(alike) + _other_golds(alike)) >= len(found.pairs)):
+        return " and ".join(changed[name] for name in ("data", "seed") if name in changed)
+    return ""
+
+
+def _related(found: Comparison) -> Comparison:
+    causes = why_unrelated(found)
+    if causes:
         raise InputError(
             f"{found.task}: the runs cannot be paired. They differ in {causes}, so one id is not the same question in "
             "both. Run both models on one question set."
         )
+    pairs = _worded_alike(found.pairs) if _on_other_data(found) else found.pairs
+    reworded = len(found.pairs) - len(pairs)
     if reworded:
         log.warning("%s: %d ids are another question in each run, and are left out.", found.task, reworded)
     return replace(found, pairs=pairs)

@@ -1,5 +1,6 @@
 """`score FILE --task T`: scores anyone's predictions, given as records with `id` and `prediction`."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise, zip_longest
@@ -16,6 +17,8 @@ from table_evals.runs.identity import Identity
 from table_evals.runs.result import AS_RUN, IdFaults, Rescored, Result
 from table_evals.scoring.literals import read_stretch
 from table_evals.tables.readers import WORKBOOK_SUFFIXES
+
+log = logging.getLogger(__name__)
 
 _TABLE_FILES = (".csv", ".tsv", ".parquet", *WORKBOOK_SUFFIXES)  # any other is read as JSON
 _NUMPY_PART = re.compile(r"""[\[\]]|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9][0-9.e+-]*+|True|False""")
@@ -47,9 +50,13 @@ def _as_python(text: str) -> str:
 
 def _from_cell(text: str) -> object:
     """A cell holds a list as text, in JSON's spelling or in Python's."""
-    bare = text.strip()
+    bare = text.replace("\u00a0", " ").strip()
     listed = read_stretch(_as_python(bare)) if bare.startswith("[") and bare.endswith("]") else None
     return text if listed is None else listed
+
+
+def _looks_like_a_list(prediction: object) -> bool:
+    return isinstance(prediction, str) and prediction.lstrip().startswith("[") and prediction.rstrip().endswith("]")
 
 
 def _predictions(path: Path) -> dict[str, list[object]]:
@@ -66,6 +73,11 @@ def _predictions(path: Path) -> dict[str, list[object]]:
             raise InputError(f"{place}: a record needs `id` and `prediction`. This one has: {_filled(record)}.")
         prediction = record["prediction"]
         found.setdefault(name, []).append(_from_cell(prediction) if is_table else prediction)
+    unread = [name for name, values in found.items() if is_table and any(map(_looks_like_a_list, values))]
+    if unread:
+        log.warning(
+            "%s: cells in brackets that are no list are read as replies: %s. Write a list as JSON.", path, some(unread)
+        )
     if not found:
         raise InputError(f"{path} is empty: it holds no record.")
     return found

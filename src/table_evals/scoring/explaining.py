@@ -23,7 +23,10 @@ class Explanation(NamedTuple):
 
 def written(value: Any) -> str:
     """Return a value that was read from JSON as text."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    try:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    except ValueError:  # an integer of thousands of digits
+        return "(too long to show)"
 
 
 def as_in(source: str, piece: str) -> str:

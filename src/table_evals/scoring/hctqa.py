@@ -214,7 +214,9 @@ def explain(reply: str | None, gold: str) -> Explanation:
         return {value: spelling for value, spelling in found.items() if value in kept}
 
     ours, wanted = read_pair(reply, gold)
-    return by_keys(spellings(reply or "", ours) if answered(ours) else {}, spellings(gold, wanted))
+    found = by_keys(spellings(reply or "", ours) if answered(ours) else {}, spellings(gold, wanted))
+    is_a_hedge = found.matched and compare(ours, wanted) == ZERO
+    return found._replace(notes=["Saying both yes and no earns nothing."]) if is_a_hedge else found
 
 
 def answered(predicted: set[str]) -> bool:

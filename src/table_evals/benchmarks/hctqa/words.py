@@ -1,8 +1,57 @@
-"""Plain words for HCT-QA's properties of questions and tables."""
+"""Plain words for HCT-QA's groups of questions, and its metrics."""
 
-from table_evals.synthetic.words import HCT_WORDS
-
-WORDS = HCT_WORDS | {
+_TEMPLATES = (
+    "one cell",
+    "cells of a column",
+    "cells of a row",
+    "statistics of a row",
+    "an aggregate that is shown",
+    "a block of cells",
+    "statistics of a column",
+    "statistics by column",
+    "minimum by group",
+    "a statistic by group",
+    "a statistic by group and column",
+    "top k",
+    "sorted values",
+    "rows past a threshold",
+    "values of those rows",
+)
+_QUESTION_PROPERTIES = {
+    "Aggregation": "Aggregates",
+    "Aggregation Aggregation In Table Not Present": "The aggregate is not in the table",
+    "Aggregation Aggregation In Table Present": "The aggregate is in the table",
+    "Aggregation Aggregation On Expression": "Aggregates computed values",
+    "Aggregation Aggregation On Plain": "Aggregates cells",
+    "Aggregation Aggregation Type Avg": "Takes an average",
+    "Aggregation Aggregation Type Count": "Counts",
+    "Aggregation Aggregation Type Max": "Takes a maximum",
+    "Aggregation Aggregation Type Min": "Takes a minimum",
+    "Aggregation Aggregation Type Sum": "Takes a sum",
+    "Aggregation Grouping Global": "Aggregates over all rows",
+    "Aggregation Grouping Local": "Aggregates by group",
+    "Rank": "Ranks",
+    "Rank Rank On Expression": "Ranks by a computed value",
+    "Rank Rank On Plain": "Ranks by a column",
+    "Returned Columns": "Returns columns",
+    "Returned Columns Expression In Table Not Present": "Returns a computed value that is not in the table",
+    "Returned Columns Expression In Table Present": "Returns a computed value that is in the table",
+    "Returned Columns Project On Expression": "Returns a computed value",
+    "Returned Columns Project On Plain": "Returns cells",
+    "Row Filter": "Filters rows",
+    "Row Filter Condition Type Expression": "Filters by a computed value",
+    "Row Filter Condition Type Lookup": "Filters by a look-up",
+    "Row Filter Involved Columns Multiple": "Filters by several columns",
+    "Row Filter Involved Columns Single": "Filters by one column",
+    "Row Filter Retained Rows Multiple": "Keeps several rows",
+    "Row Filter Retained Rows Single": "Keeps one row",
+    "Yes/No": "Yes or no",
+    "Yes/No Scope Multiple": "Yes or no, of several cells",
+    "Yes/No Scope Single": "Yes or no, of one cell",
+}
+WORDS = {
+    **_QUESTION_PROPERTIES,
+    **{f"template={number}": f"{number}: {asks}" for number, asks in enumerate(_TEMPLATES, 1)},
     "cc": "Complete containment",
     "hitab": "HiTab",
     "arxiv": "arXiv",

@@ -27,15 +27,14 @@ from table_evals.methods.direct import Direct, fenced, fenced_value, shown
 from table_evals.scoring.question_set import Marking, compare, read_tolerance
 from table_evals.scoring.structured import read_answer
 from table_evals.scoring.structured_explaining import explain_values
-from table_evals.synthetic.words import HCT_WORDS, LONG_WORDS
+from table_evals.synthetic.words import LONG_WORDS
 
 log = logging.getLogger(__name__)
 
 _CUSTOM = TaskSpec("table_evals_custom", {"kind": "custom"})
 _GENERATED_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
 _WORDS = {
-    **HCT_WORDS,
-    **LONG_WORDS,
+    **{f"question_type={name}": words for name, words in LONG_WORDS.items()},
     "table_evals_custom": "Own questions",
     "table_evals_hct": "Generated human-centric tables",
     "table_evals_long": "Generated long tables",

@@ -3,7 +3,8 @@
 // A pair is stored one way round, with the earlier run first.
 function drawComparison(section, state) {
   const [first, second] = section.querySelectorAll("[data-pair]");
-  const names = [...first.options].map((option) => option.value);
+  const offered = [...first.options].map((option) => option.value);
+  const names = JSON.parse(section.dataset[state.rules || "corrected"]).filter((name) => offered.includes(name));
   const run = names.includes(state.run) ? state.run : names[0];
   const other = names.includes(state.vs) && state.vs !== run ? state.vs : names.find((name) => name !== run);
   [first.value, second.value] = [run, other];
