@@ -1,9 +1,8 @@
 """FeTaQA's scores as an `evaluate` metric."""
 
-from table_evals.api.scores import sums
 from table_evals.hub import metric
 from table_evals.scoring import fetaqa
-from table_evals.scoring.rules import is_paper, mean, mean_if_any
+from table_evals.scoring.rules import is_paper, mean, mean_if_any, sums
 
 
 class FetaqaBleu(metric.TextMetric):

@@ -156,7 +156,7 @@ def test_runs_of_different_tests_are_marked_wherever_they_stand_together(flags, 
         assert "not comparable" in shown.lower()
         assert words in shown
     assert words in scored(cli, "a", "b")[0]["not_comparable"][0]
-    assert page.index("<tr><th>first</th>") < page.index("<tr><th>second</th>")
+    assert page.index("</span> first") < page.index("</span> second")
 
 
 def test_models_with_other_settings_on_one_test_are_ranked_with_a_note(run, cli, serve):

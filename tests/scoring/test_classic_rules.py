@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import case_id, cases
 
-from table_evals.api.scores import sums
 from table_evals.scoring import fetaqa, tabfact, tatqa, tatqa_reply, wikitq, wikitq_text
 from table_evals.scoring.answer_line import answer_line
-from table_evals.scoring.rules import mean, mean_if_any
+from table_evals.scoring.rules import mean, mean_if_any, sums
 from table_evals.scoring.unicode_forms import normalised
 
 

@@ -9,12 +9,12 @@ from table_evals.api.definition import Definition
 from table_evals.api.faults import FAULTS, answer_in, faults_of
 from table_evals.api.judging import UNSCORED, Case
 from table_evals.api.questions import Question, Turn
-from table_evals.api.scores import LATENCY, Answer, Exchange, Item, Marks, Ruling, Score, Scorer, sums, without_steps
+from table_evals.api.scores import LATENCY, Answer, Exchange, Item, Marks, Ruling, Score, Scorer, without_steps
 from table_evals.api.transcripts import Transcript, Verdict
 from table_evals.errors import DefinitionError, InputError
 from table_evals.runtime.episode import Reply
 from table_evals.scoring.reasoning import after_thinking
-from table_evals.scoring.rules import mean_if_any
+from table_evals.scoring.rules import mean_if_any, sums
 
 _CAUTIONS = {
     "too_long": "had a prompt too long for the context window. It was not cut or answered (`too_long`).",

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from table_evals.api.questions import Facet
-from table_evals.api.scores import Item, Metric, sums
-from table_evals.scoring.rules import mean, mean_if_any
+from table_evals.api.scores import Item, Metric
+from table_evals.scoring.rules import mean, mean_if_any, sums
 from table_evals.scoring.structured import flatten
 from table_evals.scoring.values import Spellings, read_value
 

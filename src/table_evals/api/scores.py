@@ -13,7 +13,7 @@ from table_evals.scoring.explaining import Explanation
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.markup import unbold
 from table_evals.scoring.reasoning import after_thinking, split_thinking
-from table_evals.scoring.rules import mean
+from table_evals.scoring.rules import mean, sums
 
 Kind = Literal["score", "share", "average", "total", "time"]
 
@@ -165,11 +165,6 @@ def covered_time(spans: Iterable[tuple[float, float] | None]) -> float:
         seconds += max(end - max(start, reached), 0)
         reached = max(reached, end)
     return seconds
-
-
-def sums(rows: Iterable[Sequence[float]]) -> list[float]:
-    """Add up the statistics of several turns or items, place by place."""
-    return [sum(column) for column in zip(*rows, strict=True)]
 
 
 def aggregate(items: Sequence[Item], metric: Metric) -> float:

@@ -31,6 +31,11 @@ def mean_if_any(values: Sequence[float | None]) -> float | None:
     return None if all(value is None for value in values) else mean(values)
 
 
+def sums(rows: Iterable[Sequence[float]]) -> list[float]:
+    """Add up the statistics of several turns or items, place by place."""
+    return [sum(column) for column in zip(*rows, strict=True)]
+
+
 def bag_f1(predicted: Iterable[Hashable], gold: Iterable[Hashable]) -> float:
     """Return the F1 of two bags, 0 if they share nothing. Repeating a right value does not pay.
 
