@@ -108,7 +108,9 @@ assert os.path.abspath(table_evals.__path__[0]).startswith(os.getcwd())
 metric = evaluate.load(f"./{sys.argv[1]}.py", keep_in_memory=True)
 given = {"predictions": [metric.example[0]], "references": [metric.example[1]]}
 if "questions" in metric.inputs:
-    given |= {"questions": ["q"], "judge": lambda prompts: ["Score: 1"]}
+    given |= {"questions": ["q"]}
+if sys.argv[1] == "judge_score":
+    given |= {"judge": lambda prompts: ["Score: 1"]}
 for rules in ("paper", "corrected"):
     print(max(metric.compute(**given, rules=rules).values()))
 """
