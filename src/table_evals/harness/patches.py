@@ -8,7 +8,7 @@ import logging
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
@@ -202,12 +202,14 @@ def _print_no_scores(text: str) -> None:
 
 
 def _git_commit() -> str | None:
-    with suppress(OSError):
-        return (
-            subprocess.run(["git", "describe", "--always"], capture_output=True, text=True, check=False).stdout.strip()
-            or None
-        )
-    return None
+    """lm-eval's own lets git write to the terminal."""
+    from lm_eval.loggers.utils import get_commit_from_path
+
+    try:
+        return subprocess.check_output(["git", "describe", "--always"], stderr=subprocess.DEVNULL, text=True).strip()
+    except (OSError, subprocess.CalledProcessError):
+        commit: str | None = get_commit_from_path(Path.cwd())
+        return commit
 
 
 @contextmanager
