@@ -121,8 +121,11 @@ def _on_other_data(found: Comparison) -> dict[str, str]:
 def why_unrelated(found: Comparison) -> str:
     """Ids are unique only within a set, so with other data they pair items only if the questions bear that out."""
     changed = _on_other_data(found)
-    alike = _worded_alike(found.pairs) if changed else found.pairs
-    if changed and ("seed" in changed or 2 * (len(found.pairs) - len(alike) + _other_golds(alike)) >= len(found.pairs)):
+    if not changed:
+        return ""
+    alike = _worded_alike(found.pairs)
+    other_questions = len(found.pairs) - len(alike) + _other_golds(alike)
+    if "seed" in changed or 2 * other_questions >= len(found.pairs):
         return " and ".join(changed[name] for name in ("data", "seed") if name in changed)
     return ""
 

@@ -48,15 +48,15 @@ def _as_python(text: str) -> str:
     return "".join(part + joint for part, joint in zip_longest(parts, joints, fillvalue=""))
 
 
+def _looks_like_a_list(prediction: object) -> bool:
+    return isinstance(prediction, str) and prediction.lstrip().startswith("[") and prediction.rstrip().endswith("]")
+
+
 def _from_cell(text: str) -> object:
     """A cell holds a list as text, in JSON's spelling or in Python's."""
     bare = text.replace("\u00a0", " ").strip()
-    listed = read_stretch(_as_python(bare)) if bare.startswith("[") and bare.endswith("]") else None
+    listed = read_stretch(_as_python(bare)) if _looks_like_a_list(bare) else None
     return text if listed is None else listed
-
-
-def _looks_like_a_list(prediction: object) -> bool:
-    return isinstance(prediction, str) and prediction.lstrip().startswith("[") and prediction.rstrip().endswith("]")
 
 
 def _predictions(path: Path) -> dict[str, list[object]]:
