@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from table_evals.api import Built, Corpus, Question, Turn
 from table_evals.api.datasets import to_dataset
 from table_evals.api.questions import Facet
-from table_evals.data.files import blob_id, digest, once, write_text
+from table_evals.data.files import digest, once
 from table_evals.data.records import read_text
 from table_evals.data.source import Source
 from table_evals.errors import DataError, choose
@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 REPOSITORY = "Yiyang-Ian-Li/LongDA"
-HUB_DATASET = "EvilBench/LongDA"
+COMMIT = "bd03018c5ef3b94abe5f9c7620d9f61be3253b77"
+HUB_DATASET = "Yiyang-Ian-Li/LongDA"
+HUB_REVISION = "1365b6ab65bba290c83c7bcbb2c9bcb70a79ddd4"
 QUERIES = "benchmark.csv"
-_BLOB, _QUERY_COUNT = "ac089f8ab57297dd42c4e8b383043d50c1112f00", 505
+_BLOB = "ac089f8ab57297dd42c4e8b383043d50c1112f00"
 _COLUMNS = ("survey", "source", "internal_id", "query", "answer_structure", "additional_info", "answer")
 
 # The fewest data files and documents that each survey has. Upstream's history leaves out its CSV and
@@ -100,38 +102,34 @@ class Block(Question):
 
 
 class HubSource(Source):
-    """No revision of the Hub dataset is known to pin, so the one that is first downloaded is kept."""
+    """The queries come from GitHub, since the Hub's copy of them differs. The surveys are only on the Hub."""
+
+    def url(self, name: str, usual: str | None = None) -> str:
+        return super().url(name, f"https://raw.githubusercontent.com/{REPOSITORY}/{COMMIT}/benchmark/{name}")
 
     def advice(self, name: str) -> str:
-        return (
-            f"Get it from https://huggingface.co/datasets/{HUB_DATASET} and put it at $TABLE_EVALS_DATA/longda/{name}"
-            + (", or unset TABLE_EVALS_DATA to download it." if self.local else ".")
+        place = self.url(name) if name == QUERIES else f"https://huggingface.co/datasets/{HUB_DATASET}"
+        return f"Get it from {place} and put it at $TABLE_EVALS_DATA/longda/{name}" + (
+            ", or unset TABLE_EVALS_DATA to download it." if self.local else "."
         )
 
     def fetch(self, name: str) -> None:
-        """Download `benchmark.csv` or one survey's folder. huggingface_hub checks sizes, retries and resumes."""
+        """Download one survey's folder. huggingface_hub checks sizes, retries and resumes."""
         if not self.may_download:
             return
         from huggingface_hub import HfApi, snapshot_download
 
-        with once(self.root / ".fetched" / name) as needed:
+        with once(self.root / f".fetched-{HUB_REVISION[:12]}" / name) as needed:
             if not needed:
                 return
-            kept = self.root / ".revision"
             try:
-                if not kept.exists():
-                    write_text(kept, str(HfApi().dataset_info(HUB_DATASET).sha))
-                revision = kept.read_text(encoding="utf-8")
-                wanted = [
-                    f
-                    for f in HfApi().list_repo_files(HUB_DATASET, repo_type="dataset", revision=revision)
-                    if f.split("/")[0] == name
-                ]
+                listed = HfApi().list_repo_files(HUB_DATASET, repo_type="dataset", revision=HUB_REVISION)
+                wanted = [file for file in listed if file.split("/")[0] == name]
                 snapshot_download(
                     HUB_DATASET,
                     repo_type="dataset",
-                    revision=revision,
-                    allow_patterns=[name, f"{name}/*"],
+                    revision=HUB_REVISION,
+                    allow_patterns=[f"{name}/*"],
                     local_dir=self.root,
                 )
             except Exception as error:  # huggingface_hub has many ways to say that the Hub is out of reach
@@ -237,18 +235,10 @@ def _of_survey(blocks: Sequence[Block], config: str) -> list[Block]:
 def load(survey: str = "all", tolerance: float = TOLERANCE) -> SurveyCorpus:
     """Return the blocks of one survey, or of all."""
     config = choose("survey", survey.lower().replace("-", "_"), CONFIGS)
-    source = HubSource("longda", REPOSITORY, "bd03018c5ef3b94abe5f9c7620d9f61be3253b77", {})
-    source.fetch(QUERIES)
-    path = source.root / QUERIES
-    if not path.is_file():
-        raise source.missing(QUERIES)
+    source = HubSource("longda", REPOSITORY, COMMIT, {QUERIES: _BLOB})
+    path = source.get(QUERIES)
     header, *lines = read_plain(read_text(path), QUERIES, path).rows
     blocks = to_blocks([dict(zip(header, line, strict=True)) for line in lines], path, tolerance)
-    content = blob_id(path)
-    if content != _BLOB:
-        source.differs(
-            content, f"{path} differs from the pinned file. It has {len(lines)} queries, and that has {_QUERY_COUNT}."
-        )
     blocks = _of_survey(blocks, config)
     if not blocks:
         raise DataError(f"{path} has no query for the survey {survey}. {source.advice(QUERIES)}")

@@ -117,7 +117,7 @@ def source() -> Source:
 def _fetch(found: Source) -> None:
     name = f"{found.commit}.zip"
     url = found.url(name, f"https://github.com/{found.repository}/archive/{name}")
-    download(url, archive := found.root / name, None, found.advice("datasets"))
+    download(url, archive := found.root / name, None, found.advice("datasets"), title=found.benchmark)
     try:
         for member, data in members(archive, lambda member: member.parts[1:2] == ("datasets",)):
             write_bytes(found.root.joinpath(*member.parts[1:]), data)

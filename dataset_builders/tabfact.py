@@ -57,7 +57,7 @@ def _statements(name: str, entry: _Entry, table: GridTable, subsets: list[str]) 
 
 def load(split: str) -> Corpus[Statement]:
     """Return the statements of the split `test`, or of its part `small`, whose tables are at hand."""
-    source = ArchiveSource("tabfact", REPOSITORY, COMMIT, read_blobs(BLOBS))
+    source = ArchiveSource("tabfact", REPOSITORY, COMMIT, read_blobs(BLOBS), megabytes=197)
     members = {}
     for subset, file in SUBSETS.items():
         with source.reading(file) as path:

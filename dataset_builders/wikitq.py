@@ -74,7 +74,7 @@ def _question(record: Record, table: GridTable) -> ShortQuestion:
 
 def load() -> Corpus[ShortQuestion]:
     """Return the questions whose tables are at hand, in the file's order."""
-    source = ArchiveSource("wikitq", REPOSITORY, COMMIT, read_blobs(BLOBS))
+    source = ArchiveSource("wikitq", REPOSITORY, COMMIT, read_blobs(BLOBS), megabytes=69)
     with source.reading(QUESTIONS) as path:
         records = _records(path)
         names = [record["context"] for record in records]

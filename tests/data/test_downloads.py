@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import datasets
 import pytest
-from support import CASES
+from support import CASES, ROOT
 from support.hctqa_fixture import write_tar
 from support.server import Raw, python_with_hub
 from table_evals.dataset_builders import hctqa as hctqa_builder
@@ -106,13 +106,15 @@ def test_links_in_an_archive_are_not_followed_and_expansion_is_limited(tmp_path,
 
 @pytest.mark.slow
 def test_longda_downloads_only_the_survey_that_is_needed(serve, tiny_data, tmp_path):
-    root, commit = tiny_data / "longda", "c" * 40
+    root, commit = tiny_data / "longda", "1365b6ab65bba290c83c7bcbb2c9bcb70a79ddd4"
     files = {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*") if p.is_file()} | {
         "GSS/data/big.csv": b"x"
     }
 
     def hub(request):
         path = unquote(urlsplit(request["path"]).path)
+        if path == "/longda/benchmark.csv":  # the mirror, in GitHub's place
+            return Raw(200, files["benchmark.csv"])
         if "/tree/" in path:
             return Raw(
                 200,
@@ -124,12 +126,30 @@ def test_longda_downloads_only_the_survey_that_is_needed(serve, tiny_data, tmp_p
         if "/resolve/" in path:
             data = files[path.partition(f"/resolve/{commit}/")[2]]
             return Raw(200, data, (("ETag", hashlib.sha1(data).hexdigest()), ("X-Repo-Commit", commit)))
-        return Raw(200, {"id": "EvilBench/LongDA", "sha": commit, "siblings": [{"rfilename": name} for name in files]})
+        return Raw(
+            200, {"id": "Yiyang-Ian-Li/LongDA", "sha": commit, "siblings": [{"rfilename": name} for name in files]}
+        )
 
     server = serve(hub)
-    script = "import table_evals; print(table_evals.load_dataset('longda', 'stc', messages=True)[0]['messages'])"
+    script = f"""import table_evals
+from table_evals.dataset_builders import longda
+longda._BLOB = {blob_id(root / "benchmark.csv")!r}
+print(table_evals.load_dataset('longda', 'stc', messages=True)[0]['messages'], longda.load().revision)"""
+    environment = {"TABLE_EVALS_DATA": "", "TABLE_EVALS_MIRROR": server.url, "HF_HOME": str(tmp_path)}
     for _ in range(2):
         server.requests = []
-        assert "docs/Read me.TXT" in python_with_hub(server, "-c", script, TABLE_EVALS_DATA="", HF_HOME=str(tmp_path))
-        assert not any("GSS" in request["path"] for request in server.requests)
+        printed = python_with_hub(server, "-c", script, **environment)
+        assert "docs/Read me.TXT" in printed and printed.endswith(" bd03018\n")
+        asked = [request["path"] for request in server.requests if "/datasets/" in request["path"]]
+        assert all("Yiyang-Ian-Li/LongDA" in path and commit in path for path in asked)
+        assert not any("GSS" in path or "benchmark.csv" in path for path in asked)
     assert server.requests == []
+
+
+@pytest.mark.parametrize(("name", "size"), [("wikitq", 69), ("tabfact", 197)])
+def test_an_archives_bar_and_its_page_name_the_benchmark_and_the_size(name, size, mirror, capsys):
+    mirror(lambda request: Raw(200, b"no archive"))
+    with pytest.raises(DataError):
+        table_evals.load_dataset(name)
+    assert f"{name} (about {size} MB)" in capsys.readouterr().err
+    assert f"about {size} MB" in next((ROOT / "docs").rglob(f"{name}.md")).read_text(encoding="utf-8")

@@ -129,3 +129,14 @@ def test_a_space_scores_with_only_its_own_requirements(cli, tmp_path, name):
     done = subprocess.run(command, cwd=space, env=os.environ | libraries, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     assert float(done.stdout.split()[-1]) > 0
+
+
+def test_a_push_that_needs_a_paid_plan_says_so(serve, tmp_path):
+    server = serve(lambda request: Raw(402, {"error": "Payment Required"}))
+    script = f"""import sys
+from table_evals.cli.main import main
+sys.stderr = sys.stdout
+main(["build", "hct_f1", "--out", {str(tmp_path / "built")!r}, "--push", "me/repo"])"""
+    printed = python_with_hub(server, "-c", script)
+    assert "paid plan" in printed
+    assert "Log in" not in printed

@@ -1,6 +1,6 @@
 """A benchmark whose upstream files are too many to ask for one by one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from table_evals.data.archives import members
@@ -30,6 +30,13 @@ class ArchiveSource(Source):
     GitHub does not promise an archive's bytes, so each file is checked, and the archive is not.
     """
 
+    def __init__(
+        self, benchmark: str, repository: str, commit: str, blobs: Mapping[str, str], *, megabytes: int
+    ) -> None:
+        """`megabytes` is about the size of the archive, which GitHub does not tell before it has sent it."""
+        super().__init__(benchmark, repository, commit, blobs)
+        self._title = f"{benchmark} (about {megabytes} MB)"
+
     def _is_pinned(self, name: str) -> bool:
         path = self.root / name
         return path.is_file() and blob_id(path) == self.blobs[name]
@@ -55,7 +62,7 @@ class ArchiveSource(Source):
             if all(map(self._is_pinned, self.blobs)):  # another process has done it
                 return
             try:
-                download(url, self.root / name, None, advice)
+                download(url, self.root / name, None, advice, title=self._title)
                 self._unpack(self.root / name)
             finally:
                 (self.root / name).unlink(missing_ok=True)

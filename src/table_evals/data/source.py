@@ -85,7 +85,7 @@ class Source:
         """Return a pinned file, downloading it if need be, or None if it is not at hand."""
         path, pinned = self.root / name, self.blobs[name]
         if self.may_download and not (path.is_file() and blob_id(path) == pinned):
-            download(self.url(name), path, pinned, self.advice(name))
+            download(self.url(name), path, pinned, self.advice(name), title=f"{self.benchmark}: {path.name}")
         elif not path.is_file():
             return None
         elif (found := blob_id(path)) != pinned:

@@ -161,6 +161,19 @@ def write_metric(name: str, folder: Path) -> list[str]:
     return list(copies)
 
 
+def _advice(status: int | None, *, space: bool) -> str:
+    if status == 402 and space:
+        return (
+            "A metric is published as a Gradio Space, which the Hub hosts only on a paid plan (PRO, Team or "
+            "Enterprise). Push to an account that has one. The built folder works as it is, with `evaluate.load`."
+        )
+    if status == 402:
+        return "The Hub asks for payment, so check the account's plan and its storage."
+    if status in (401, 403, 404):
+        return "Log in with `hf auth login`, with write access."
+    return "Check the connection and the repository's name, and try again."
+
+
 def push(folder: Path, names: Sequence[str], repository: str, *, space: bool, private: bool) -> str:
     """Upload the named files, and nothing else that the folder may hold."""
     from huggingface_hub import HfApi
@@ -179,7 +192,6 @@ def push(folder: Path, names: Sequence[str], repository: str, *, space: bool, pr
         )
     except Exception as error:  # huggingface_hub's errors come from several HTTP libraries
         reason = " ".join(str(error).split())
-        raise TableEvalsError(
-            f"The upload to {repository} failed: {reason} Log in with `hf auth login`, with write access."
-        ) from None
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        raise TableEvalsError(f"The upload to {repository} failed: {reason} {_advice(status, space=space)}") from None
     return str(url)
