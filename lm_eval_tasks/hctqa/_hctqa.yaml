@@ -4,4 +4,4 @@ task:
 - hctqa_real
 - hctqa_synthetic_csv
 metadata:
-  version: 4
+  version: 5

@@ -24,4 +24,4 @@ aggregate_metric_list:
 - metric: reply_cut
   weight_by_size: true
 metadata:
-  version: 5
+  version: 6

@@ -8,4 +8,4 @@ task:
 - scitarc_gold_language
 - scitarc_gold_code
 metadata:
-  version: 4
+  version: 5

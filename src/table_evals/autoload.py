@@ -12,16 +12,22 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-_TARGET = "lm_eval.tasks.manager"
+# Each of these modules of lm-eval is patched as soon as it has been imported.
+_TARGETS = (
+    "lm_eval.config.evaluate_config",
+    "lm_eval.evaluator",
+    "lm_eval.models.vllm_causallms",
+    "lm_eval.tasks.manager",
+)
 
 
 class _Finder:
-    """Waits for lm-eval's task manager to be imported, then extends it."""
+    """Waits for one of the targets to be imported, then extends it."""
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
-        if name != _TARGET or os.environ.get("TABLE_EVALS_NO_AUTOLOAD", "") not in ("", "0"):
+        if name not in _TARGETS or os.environ.get("TABLE_EVALS_NO_AUTOLOAD", "") not in ("", "0"):
             return None
         others = (finder for finder in sys.meta_path if not isinstance(finder, _Finder))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
@@ -32,9 +38,9 @@ class _Finder:
         def execute_and_extend(module: "ModuleType") -> None:
             execute(module)
             try:
-                from table_evals.harness.patches import add_our_tasks
+                from table_evals.harness.patches import extend
 
-                add_our_tasks(module.TaskManager)
+                extend(module)
             except Exception as error:  # a fault of ours must not break lm-eval for other tasks
                 print(f"table-evals could not add its tasks to lm-eval: {error!r}", file=sys.stderr)
 

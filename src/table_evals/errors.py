@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+from table_evals.redaction import redact
+
 
 class TableEvalsError(Exception):
     """The command line prints these without a traceback."""
+
+    def __str__(self) -> str:
+        return redact(super().__str__())
 
 
 class InputError(TableEvalsError, ValueError):

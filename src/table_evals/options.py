@@ -147,6 +147,12 @@ _share = _number("a share above 0 and up to 1, such as 0.1", lambda number: 0 < 
 read_fraction = _number("a share from 0 to 1, such as 0.05", lambda number: 0 <= number <= 1)
 
 
+def _reasoning(name: str, value: Any) -> int | None:
+    """None stands for `auto`."""
+    read = _number("auto, or a whole number, 0 or more", lambda number: number >= 0, int)
+    return None if str(value).lower() == "auto" else int(read(name, value))
+
+
 def option(read: Reader, meaning: str, default: Any = None, *, signed: bool = True, for_tables: bool = True) -> Any:
     """Declare a field of a benchmark's subclass of `Options`. `meaning` is its line in `--help`.
 
@@ -172,7 +178,7 @@ class Options:
     feed: bool = option(read_switch, "false sends vllm and hf whole batches, through lm-eval", True)
     sample: float | None = option(_share, "a share of the tables to run, such as 0.1")
     shard: tuple[int, int] | None = option(_shard, "one part of a job array, such as 2/8")
-    reasoning: int | None = option(read_whole, "tokens added to each reply budget for thinking")
+    reasoning: int | None = option(_reasoning, "tokens added to each reply budget for thinking, or auto, the default")
     resume: Path | None = option(read_path, "a folder for the resume store")
     output: Path | None = option(read_path, "a folder for extra files, such as an agent's")
     model_id: str | None = option(read_text, "names the weights behind a server, or a function's version, for resuming")

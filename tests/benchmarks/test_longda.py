@@ -127,7 +127,7 @@ def test_a_servers_refusal_shortens_the_history_too(serve):
 def test_a_stopped_run_repeats_no_finished_block_and_writes_the_authors_files(serve, cli, tmp_path):
     reply = acting(f"import time\nprint(time.time())\nnotes(content='=1+1')\nanswer('add', '{ONE}_q2', (10.5, 400))")
     server = serve(lambda request: reply(prompt_of(request)) if ONE in prompt_of(request) else Raw(None))
-    options = {"resume": tmp_path, "output": tmp_path / "files", "max_agents": 1}
+    options = {"resume": tmp_path, "output": tmp_path / "files", "max_agents": 1, "model_id": "a"}
     with pytest.raises(ModelError):
         served("longda", server, **options)
     with (tmp_path / "files" / "answers_progress.csv").open(encoding="utf-8") as file:
@@ -183,7 +183,7 @@ def test_the_authors_config_is_accepted_and_its_key_is_never_written(serve, cli,
 
 
 def test_a_missing_survey_is_an_error_and_a_partial_one_a_warning(real_data, caplog):
-    with pytest.raises(DataError, match=r"survey ASFIN is missing.*huggingface\.co/datasets/EvilBench/LongDA"):
+    with pytest.raises(DataError, match=r"survey ASFIN is missing.*huggingface\.co/datasets/Yiyang-Ian-Li/LongDA"):
         evaluate("longda", Chat(lambda prompt: pytest.fail("the model was used")))
     table_evals.load_dataset("longda", "nhanes", messages=True)
     assert "NHANES is only partly present" in caplog.text and "7 data files and 7 documents" in caplog.text

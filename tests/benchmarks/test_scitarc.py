@@ -152,7 +152,7 @@ def test_the_authors_files_are_scored_and_judged(serve, cli, tmp_path):
         0.5,
         "served",
     )
-    assert len(judge.requests) == 2
+    assert len(judge.requests) == 2 + 2  # the stored verdicts are checked
     assert (
         json.loads((tmp_path / "m_auto_language_eval.json").read_text(encoding="utf-8"))["summary"]["correct_answers"]
         == 1

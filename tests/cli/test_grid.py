@@ -70,7 +70,7 @@ def test_each_combination_is_a_run_on_one_load_with_one_grid(cli, serve, data, t
 
     sent = len(server.requests)
     again = cli(*command)
-    assert len(server.requests) == sent
+    assert len(server.requests) == sent + 4  # the first combination checks its stored replies
     assert all(row["seconds"].endswith("+") for row in rows(again))
 
 

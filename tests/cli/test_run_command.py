@@ -26,11 +26,11 @@ def test_the_seed_reaches_a_server_that_samples(cli, serve, tmp_path):
     server = serve(lambda request: f"[{request['seed']}]")
     command = ["run", "--tasks", CUSTOM, "--data", towns(tmp_path / "set", 1), *server.flags(), "--out", tmp_path / "r"]
     for seed in (1, 2):
-        cli(*command, "--seed", seed, "--gen_kwargs", "temperature=1")
+        cli(*command, "--seed", seed, "--gen_kwargs", "temperature=1", "--model-id", "a")
         assert replies(tmp_path / "r") == [[[f"[{seed}]"]]]
-        assert f"|sampling_seed:{seed}|" in scored(cli, tmp_path / "r")[0]["signature"]
+        assert f"|sampling_seed:{seed}|" in scored(cli, tmp_path / "r")[-1]["signature"]
     for seed in (0, 3):
-        cli(*command, "--seed", seed)
+        cli(*command, "--seed", seed, "--model-id", "a")
     assert len(server.requests) == 3  # greedy replies serve any seed
 
 
@@ -38,7 +38,9 @@ def test_another_seed_asks_again_only_for_what_is_sampled(cli, serve, tmp_path):
     server = serve(lambda request: "Answer: 1")
     for seed in (0, 3):
         tasks = "hctqa_real,scitarc_none_language"
-        cli("run", "--tasks", tasks, "--limit", 1, "--seed", seed, *server.flags(), "--out", tmp_path)
+        cli(
+            "run", "--tasks", tasks, "--limit", 1, "--seed", seed, *server.flags(), "--out", tmp_path, "--model-id", "a"
+        )
     assert [(r["temperature"], r["seed"]) for r in server.requests] == [(0, 1234), (0.1, 1234), (0.1, 3)]
 
 

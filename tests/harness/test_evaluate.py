@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import sqlite3
+import sys
 import threading
 from functools import partial
 
@@ -156,7 +157,10 @@ def test_an_interrupted_function_resumes_only_under_its_model_id(tmp_path, caplo
     assert bakery(lambda turn: 0, out=tmp_path, model_id="v2")["exact_match"] == 0
     assert bakery(lambda turn: knowing(turn), out=tmp_path)["exact_match"] == 1
     assert bakery(lambda turn: 0, out=tmp_path)["exact_match"] == 0
-    assert "Give the option `model_id`" in caplog.text
+    assert "give `model_id`" not in caplog.text
+    with pytest.raises(KeyboardInterrupt):
+        bakery(partial(counting, stop_at=7), out=tmp_path)
+    assert "To resume, give `model_id`" in caplog.text
 
 
 def test_with_no_table_in_the_prompt_a_changed_table_is_still_asked_again(tmp_path):
@@ -263,3 +267,48 @@ def test_the_random_state_is_left_as_it_was_even_after_an_error():
 def test_a_mistake_is_named(model, tasks, options, message):
     with pytest.raises(InputError, match=message):
         table_evals.evaluate(model, tasks, data=BAKERY, **options)
+
+
+def test_an_async_function_that_exits_ends_and_leaves_later_calls_working():
+    async def leaving(turn):
+        sys.exit(3)
+
+    async def answering(turn):
+        return knowing(turn)
+
+    with pytest.raises(SystemExit):
+        bakery(leaving)
+    assert bakery(answering)["exact_match"] == 1
+
+
+def test_an_async_function_that_waits_for_its_callers_loop_ends(monkeypatch):
+    monkeypatch.setattr("table_evals.harness.backends.coroutines._PATIENCE", 0.3)
+
+    async def notebook(call):
+        loop = asyncio.get_running_loop()
+
+        async def asking(turn):
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop))
+            return knowing(turn)
+
+        return await call(asking)
+
+    async def directly(function):
+        return bakery(function)
+
+    with pytest.raises(ModelError, match=r"asyncio\.to_thread"):
+        asyncio.run(notebook(directly))
+    assert asyncio.run(notebook(partial(asyncio.to_thread, bakery)))["exact_match"] == 1
+
+
+def test_an_async_function_that_awaits_a_task_of_its_callers_loop_ends():
+    async def notebook():
+        task = asyncio.create_task(asyncio.sleep(0))
+
+        async def asking(turn):
+            return await task
+
+        return bakery(asking)
+
+    with pytest.raises(ModelError, match="Every request to asking failed"):
+        asyncio.run(notebook())

@@ -62,7 +62,7 @@ def test_a_server_that_fails_late_keeps_what_was_finished(serve, tmp_path):
         served(CUSTOM, server, data=EXAMPLE, resume=tmp_path)
     server.respond, server.requests = lambda request: gold(prompt_of(request)), []
     assert metrics(served(CUSTOM, server, data=EXAMPLE, resume=tmp_path))["f1"] == 1
-    assert len(server.requests) == 2
+    assert len(server.requests) == 2 + 4  # the stored replies are checked
 
 
 @pytest.mark.slow

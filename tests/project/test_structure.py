@@ -13,6 +13,7 @@ SOURCE = ROOT / "src" / "table_evals"
 FOLDERS = ("dataset_builders", "lm_eval_tasks", "metrics", "prompts")
 # From the bottom. A part imports only from the lines above its own.
 LAYERS = [
+    {"redaction"},
     {"errors", "moved", "prompts"},
     {"scoring", "tables"},
     {"data"},
@@ -41,10 +42,11 @@ BOUNDARIES = """
     api.asking api.docs api.transcripts api.upstream benchmarks.hctqa.upstream benchmarks.longda.agent.config
     benchmarks.longda.outcome benchmarks.longda.upstream benchmarks.scitarc.upstream cli.run data.files
     data.question_set data.question_tables data.records dataset_builders.longtablebench dataset_builders.scitarc
-    harness.aggregation harness.backends harness.judges harness.saving harness.task harness.task_files hub.export
-    hub.publishing options report runs.identity runs.logs runs.responses runs.seals runs.summary runtime.backend
-    runtime.episode runtime.store runtime.transcript sandbox.inner.launcher sandbox.process sandbox.session
-    scoring.longtablebench scoring.longtablebench_paper scoring.rules synthetic.domain synthetic.writer
+    harness.aggregation harness.backends harness.judges harness.patches harness.saving harness.task harness.task_files
+    hub.export hub.publishing options report runs.identity runs.logs runs.responses runs.seals runs.summary
+    runtime.backend runtime.episode runtime.store runtime.transcript sandbox.inner.launcher sandbox.process
+    sandbox.session scoring.longtablebench scoring.longtablebench_paper scoring.rules synthetic.domain
+    synthetic.writer
 """
 
 

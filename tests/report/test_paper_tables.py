@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support import json_lines, write_lines, write_set
+from support.models import oracle
 
 NAMES = ("best", "near_50%", "*[far] & <b> #1")
 
@@ -141,3 +142,23 @@ def test_a_papers_average_is_tested_and_a_users_groups_keep_their_names(cli, tmp
 
 def test_compare_takes_flags_between_its_runs(three, cli):
     assert cli("compare", three[0], "--json", three[1], *three[3:]) == cli("compare", *three[:2], "--json", *three[3:])
+
+
+def test_a_paper_score_that_leaves_out_most_items_is_marked_and_not_bold(stored_run, cli):
+    gold = oracle("hctqa_real", write=lambda gold: gold.replace("{", "").replace("}", ""))
+    answered = iter([True])
+    shy = stored_run("shy", lambda prompt: gold(prompt) if next(answered, False) else "No Answer", tasks="hctqa_real")
+    wrong = iter([True])
+    keen = stored_run("keen", lambda prompt: "wrong" if next(wrong, False) else gold(prompt), tasks="hctqa_real")
+    printed = cli("score", shy, keen, "--latex", "--metrics", "paper")
+    rows = {line.split()[0].partition("$")[0]: line for line in printed.splitlines() if " & " in line}
+    assert "100.0" in rows["shy"]
+    assert ("textbf" in rows["shy"], "textbf" in rows["keen"]) == (False, True)
+    assert "leaves 75.0\\% of its items out" in printed
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--markdown", "--latex"])
+def test_an_escape_in_a_label_stays_text(flag, stored_run, cli):
+    printed = cli("score", stored_run("m", "7", "--label", "red\x1b[31m\x9b"), flag)
+    assert "red" in printed
+    assert not {"\x1b", "\x9b"} & set(printed)

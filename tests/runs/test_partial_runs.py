@@ -139,7 +139,7 @@ def test_a_real_limit_on_the_results_file_is_an_error_and_the_rerun_finishes(cli
     assert (stopped.returncode, list(tmp_path.rglob("results_*"))) == (1, [])
     assert "Could not save the results" in stopped.stderr.splitlines()[-1]
     cli(*command)
-    assert (len(server.requests), scored(cli, tmp_path / "run")[0]["metrics"]["f1"]) == (6, 1)
+    assert (len(server.requests), scored(cli, tmp_path / "run")[0]["metrics"]["f1"]) == (6 + 6, 1)  # each is checked
 
 
 def test_a_folder_with_half_a_results_file_opens_and_is_mended_by_a_rerun(cli, serve, tmp_path):

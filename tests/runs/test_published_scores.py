@@ -1,15 +1,18 @@
 """Published scores stand beside a run of the whole set, and beside no other."""
 
 import csv
+import json
 from dataclasses import replace
 
 import pytest
 from support import json_lines, write_lines
 from support.plugins import towns
+from support.runs import edit_results
 
 import table_evals
 from table_evals.api import registry
 from table_evals.api.analyses import Published, PublishedScore
+from table_evals.benchmarks.longtablebench import paper_table
 
 PUBLISHERS = [definition for definition in registry.ours() if definition.published]
 
@@ -131,3 +134,18 @@ def test_scitarc_says_each_way_in_which_a_run_differs(change, words):
     assert differences(SCITARC_AS_THEIRS) == []
     (found,) = differences(SCITARC_AS_THEIRS | change)
     assert words in found
+
+
+@pytest.mark.parametrize("window", [2048, 131072])
+def test_a_run_whose_tables_were_cut_is_not_ranked_and_is_told_how_to_extend_its_window(
+    window, stored_run, cli, monkeypatch
+):
+    run = stored_run("m", "[]", "--context-window", window, tasks="longtablebench")
+    size = 126
+    monkeypatch.setattr(paper_table, "RELEASE_SIZE", size)
+    monkeypatch.setitem(paper_table.PUBLISHED_AVERAGES.items, "longtablebench", size)
+    edit_results(run, lambda metadata: metadata.update(json.loads(json.dumps(metadata).replace("unpinned", "x"))))
+    cli("report", run, "--out", run / "page.html")
+    for text in (cli("score", run), (run / "page.html").read_text(encoding="utf-8")):
+        assert ("were cut to fit its context window" in text) == (window == 2048)
+        assert ("A longer context window" in text) == (window == 2048)

@@ -12,7 +12,6 @@ import table_evals
 from table_evals.scoring.reasoning import after_thinking, ends_in_thinking
 
 CUSTOM = "table_evals_custom"
-SET_REASONING = "Set the option `reasoning`"
 every_shape = pytest.mark.parametrize("shape", SHAPES, ids=SHAPES.values())
 
 
@@ -105,26 +104,6 @@ def test_thinking_that_is_hard_to_see_has_not_ended(reply):
 )
 def test_a_template_that_opens_the_thinking_is_noticed(end, opens):
     assert ends_in_thinking("user: Question?\nassistant: " + end) is opens
-
-
-@pytest.mark.parametrize(
-    "message", [{"content": "[THINK]12[/THINK]Oslo"}, {"content": "Oslo", "reasoning_content": "12"}]
-)
-def test_a_model_that_thinks_is_told_so_after_its_first_reply(message, serve, oslo, caplog):
-    warned = []
-
-    def respond(request):
-        warned.append(SET_REASONING in caplog.text)
-        return Raw(200, {"choices": [{"message": message, "finish_reason": "stop"}]})
-
-    served(CUSTOM, serve(respond), data=oslo, model_args={"num_concurrent": 1})
-    assert warned == [False, True, True]
-    assert caplog.text.count(SET_REASONING) == 1
-
-
-def test_a_template_that_opens_the_thinking_draws_the_warning_before_any_reply(oslo, caplog):
-    model = Chat(lambda prompt: "x</think>Oslo" if SET_REASONING in caplog.text else "not yet", opening="<think>")
-    assert metrics(evaluate(CUSTOM, model, data=oslo))["f1"] == 1
 
 
 @pytest.mark.model

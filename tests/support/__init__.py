@@ -1,4 +1,7 @@
+import base64
+import gzip
 import json
+import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -35,3 +38,10 @@ def write_set(folder, questions, tables=None):
     for name, text in (tables or {"t.csv": "a,b\n1,2\n"}).items():
         (folder / "tables" / name).write_text(text, encoding="utf-8")
     return folder
+
+
+def readable(path):
+    """Return a file's text, and after it whatever it holds in gzip and base 64, as a report does."""
+    text = path.read_bytes().decode("utf-8", "replace")
+    unpacked = [gzip.decompress(base64.b64decode(packed)).decode() for packed in re.findall(r"H4sI[\w+/]+=*", text)]
+    return "\n".join([text, *unpacked])

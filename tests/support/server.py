@@ -108,3 +108,37 @@ def python_with_hub(server, *arguments, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def budget_of(request):
+    return request.get("max_tokens") or request["max_completion_tokens"]
+
+
+def answer(content, reason="stop", usage=None, **fields):
+    """Return a chat reply. `fields` are the message's others."""
+    choice = {"message": {"role": "assistant", "content": content, **fields}, "finish_reason": reason}
+    return Raw(200, {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7} | (usage or {})})
+
+
+def thinker(reply, tokens, shape="tags"):
+    """Return a server's function that thinks for so many tokens before its reply, as far as its budget allows."""
+
+    def respond(request):
+        spent = min(tokens, budget_of(request))
+        is_whole = budget_of(request) > tokens + 10
+        thought = "hmm " * spent
+        said = (reply(request) if callable(reply) else reply) if is_whole else ""
+        reason = "stop" if is_whole else "length"
+        if shape == "an error" and not is_whole:
+            words = "Could not finish the message because max_tokens or model output limit was reached."
+            return Raw(400, {"error": {"message": words, "type": "invalid_request_error"}})
+        if shape in ("hidden", "an error"):
+            return answer(said, reason, {"completion_tokens_details": {"reasoning_tokens": spent}})
+        if shape == "only the total":
+            return answer(said or "The town", reason, {"total_tokens": 107 + spent})
+        if shape == "a field":
+            return answer(f"\n\n{said}" if said else None, reason, reasoning_content=thought)
+        opening = "<think>" if shape == "tags" else ""
+        return answer(opening + thought + (f"</think>\n\n{said}" if is_whole else ""), reason)
+
+    return respond

@@ -46,8 +46,14 @@ BY_PARSER = dict.fromkeys(_PLAIN.split(), THINK) | {
         "<|end_message|>",
     ),
 }
+# The parsers that vLLM 0.36 adds to those of the build that the tests run. `beam` reads its marks from the checkpoint.
+BY_NEWER_PARSER = dict.fromkeys(("qwen4", "ripple", "step5", "zaya"), THINK) | {
+    "ergo": Shape("<ctrl1>maybe 12", "<ctrl2>", "<ctrl100>"),
+    "muse": BY_PARSER["muse_glimmer"],
+    "musespark": Shape("<|message|>maybe 12", "<|eom|><|start|>assistant to=commentary<|message|>", "<|eom|>"),
+}
 # And those that no parser of vLLM's reads.
-SHAPES = {shape: name for name, shape in BY_PARSER.items()} | {
+SHAPES = {shape: name for name, shape in (BY_NEWER_PARSER | BY_PARSER).items()} | {
     Shape("analysismaybe 12", "assistantfinal"): "gpt-oss without special tokens",
     Shape("◁think▷maybe 12", "◁/think▷"): "kimi-vl",
     Shape("<ifm|think_fast>maybe 12", "</ifm|think_fast>"): "k2_horizon, medium effort",

@@ -59,3 +59,13 @@ def save_tiny_model(folder, seed):
     )
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+def save_engine_model(folder, vocabulary):
+    """Save the least model that vLLM's CPU build runs, without a tokenizer."""
+    import torch
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    torch.manual_seed(0)
+    sizes = SIZES | {"hidden_size": 64, "num_hidden_layers": 1}
+    LlamaForCausalLM(LlamaConfig(vocab_size=vocabulary, **sizes)).save_pretrained(folder)

@@ -92,6 +92,7 @@ class Published:
     # Gets a run's signature, and returns a sentence for each way in which its protocol is not the published runs'.
     differences: Callable[[Signed], Sequence[str]] = _our_prompt
     caveat: str = ""  # that holds for every run
+    window: int | None = None  # tokens, if their runs cut long tables. A run that cut to fewer is not set beside them
 
 
 def read_published(path: Path) -> list[PublishedScore]:

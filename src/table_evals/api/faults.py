@@ -4,6 +4,12 @@ from collections.abc import Sequence
 
 from table_evals.api.scores import Answer, Metric
 from table_evals.runtime.episode import Reply
+from table_evals.scoring.reasoning import without_thinking
+
+LONGER_WINDOW = (
+    "Many models can take a longer window than their default, by YaRN scaling: on vLLM, give max_model_len and "
+    "hf_overrides, as docs/running.md shows under 'A longer context window'."
+)
 
 
 def fault(name: str) -> Metric:
@@ -32,4 +38,4 @@ def problem_of(replies: Sequence[Reply]) -> str:
 
 def answer_in(replies: Sequence[Reply]) -> Answer:
     """Return the last of a turn's replies as its answer, with the faults of them all."""
-    return Answer(replies[-1].text, faults=faults_of(replies), problem=problem_of(replies))
+    return Answer(without_thinking(replies[-1].text), faults=faults_of(replies), problem=problem_of(replies))

@@ -6,23 +6,25 @@ from typing import Any, NamedTuple
 
 from table_evals.api import repeats
 from table_evals.api.definition import Definition
-from table_evals.api.faults import FAULTS, answer_in, faults_of
+from table_evals.api.faults import FAULTS, LONGER_WINDOW, answer_in, faults_of
 from table_evals.api.judging import UNSCORED, Case
 from table_evals.api.questions import Question, Turn
 from table_evals.api.scores import LATENCY, Answer, Exchange, Item, Marks, Ruling, Score, Scorer, without_steps
 from table_evals.api.transcripts import Transcript, Verdict
 from table_evals.errors import DefinitionError, InputError
 from table_evals.runtime.episode import Reply
+from table_evals.scoring.marks import find_marks
 from table_evals.scoring.reasoning import after_thinking
 from table_evals.scoring.rules import mean_if_any, sums
 
 _CAUTIONS = {
     "too_long": "had a prompt too long for the context window. It was not cut or answered (`too_long`).",
-    "unfinished": "had reasoning that never ended, and so no answer. Raise the option `reasoning` (`unfinished`).",
+    "unfinished": "had reasoning that never ended, and so no answer. For more room, raise the context window or the "
+    "option `reasoning` (`unfinished`).",
     "failed": "had a request that got no reply. It counts as unanswered, and a rerun asks again (`failed`).",
     "refused": "had a request that the model or its content filter refused. It counts as unanswered (`refused`).",
     "reply_cut": "had a reply that used its whole budget. See --gen_kwargs max_gen_toks=N (`reply_cut`).",
-    "truncated": "had the middle of their tables cut out, to fit the context window (`truncated`).",
+    "truncated": f"had the middle of their tables cut out, to fit the context window (`truncated`). {LONGER_WINDOW}",
     "first_rows": "were shown only the first rows of their tables. Programs ran on all of them (`truncated`).",
     "guessed_header": "had a table whose header was taken to have several rows, from its merged or empty cells.",
     "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
@@ -167,11 +169,24 @@ def mark(
     return items
 
 
-def _count_faults(items: Sequence[Item], question: Question, answers: Sequence[Answer]) -> None:
+def _is_cut_short(definition: Definition, answer: Answer, exchange: Exchange, is_right: bool | None) -> bool:
+    """Say whether a reply was cut before an answer. Where none had to be marked, a right one did not need more."""
+    if "reply_cut" not in answer.faults or "unfinished" in answer.faults:
+        return False
+    if not exchange.answer:
+        return True
+    is_marked = bool(answer.extracted) or any(mark.is_sure for mark in find_marks(answer.reply))
+    return not is_marked and (bool(definition.answering.label) or not is_right)
+
+
+def _count_faults(definition: Definition, items: Sequence[Item], question: Question, answers: Sequence[Answer]) -> None:
     for item, (_, mine) in zip(items, question.items(answers), strict=True):
         found = [name for answer in mine for name in set(answer.faults)]
         for metric in FAULTS:
             item.scores[metric.name] = found.count(metric.name) / len(mine)
+        if "reply_cut" in found:
+            turns = zip(mine, item.turns, item.right, strict=True)
+            item.cut_short = sum(_is_cut_short(definition, *turn) for turn in turns) / len(mine)
 
 
 def _with_every_fault(answers: Sequence[Answer], transcript: Transcript[Any]) -> Sequence[Answer]:
@@ -213,9 +228,11 @@ def _grade_sample(
     if texts is not None:
         answers = _with_texts(definition, answers, texts)
     items = mark(definition, question, answers, transcript.verdicts)
-    _count_faults(items, question, _with_every_fault(answers, transcript))
+    _count_faults(definition, items, question, _with_every_fault(answers, transcript))
     items[0].tokens = transcript.tokens
     items[0].outcomes = (transcript.outcome,)
+    for item in items:
+        item.had_tables = transcript.had_tables
     if transcript.seconds is not None and LATENCY in definition.optional_metrics:
         for item in items:
             item.scores[LATENCY.name] = transcript.seconds / len(items)
@@ -264,7 +281,7 @@ def grade_predictions(definition: Definition, question: Question, predictions: M
             raise InputError(f"{item_id} is a dialogue, so its prediction must be a list of {len(turns)}, one a turn.")
         answers += [_predicted(definition, prediction) for prediction in given]
     items = mark(definition, question, answers)
-    _count_faults(items, question, answers)
+    _count_faults(definition, items, question, answers)
     for item in items:
         item.scores |= {metric.name: 0.0 for metric in definition.method.metrics if metric.kind == "share"}
     return items

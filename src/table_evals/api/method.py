@@ -17,7 +17,7 @@ from table_evals.api.specs import TaskSpec
 from table_evals.api.transcripts import Outcome, Transcript, to_json
 from table_evals.errors import InputError
 from table_evals.options import Options, signed_options
-from table_evals.runtime.episode import Episode, Job, Message, Request, Settings, Work
+from table_evals.runtime.episode import Cue, Episode, Job, Message, Request, Settings, Work
 from table_evals.runtime.model import Model
 from table_evals.runtime.settings import normalise
 
@@ -158,11 +158,16 @@ class Method(ABC, Generic[AnyQuestion]):
     def first_request(self, question: AnyQuestion) -> Request:
         """Return the first prompt, which a dataset has in `messages`."""
 
+    @property
+    def cue(self) -> Cue | None:
+        """What ends each prompt of a base model. None if the prompts can be continued as they are."""
+        return Cue("Answer:")
+
     def request(self, system: str, messages: Sequence[Message], tables: str = "", glue: str = "\n\n") -> Request:
         """Return a request with the task's settings. Give the `tables` inside a message, so that no log holds them."""
         system = "\n\n".join(filter(None, (self.system_instruction, system)))
         opening = [Message("system", system)] if system else []
-        return Request((*opening, *messages), self.settings, tables, glue)
+        return Request((*opening, *messages), self.settings, tables, glue, cue=self.cue)
 
     # Episodes
 

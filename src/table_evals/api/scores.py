@@ -148,6 +148,8 @@ class Item:
     reason: str
     facets: Mapping[str, Facet] = field(default_factory=dict)
     statistics: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for each metric that has `from_sums`
+    had_tables: bool = True  # as its transcript says
+    cut_short: float = 0.0  # the share of its replies that used their whole budget before they gave an answer
     span: tuple[float, float] | None = None  # an episode's start and end, on its first item
     tokens: tuple[int, int] = (0, 0)  # read and written
     right: Sequence[bool | None] = ()  # each turn's answer, by the corrected rule. None where that leaves it out

@@ -52,6 +52,7 @@ class Transcript(Generic[AnyOutcome]):
     verdicts: Sequence[Verdict] = ()  # one for each turn, or none if it was not judged
     method: str = "direct"  # the option's value in its run
     repeats: Sequence["Transcript[AnyOutcome]"] = ()  # the item's other samples
+    had_tables: bool = True  # a prompt held the `tables` of its request, or an image
 
     @property
     def samples(self) -> list["Transcript[AnyOutcome]"]:
@@ -104,5 +105,6 @@ def read_transcript(kind: type[AnyOutcome], recording: Recording) -> Transcript[
         outcome=converted(outcome, kind, "outcome"),
         verdicts=converted(logged, list[Verdict], "verdict") if logged else (),
         method=recording.get("method", "direct"),
+        had_tables=any(said.get("image") or said["parts"][1:] for said in recording["messages"]),
         repeats=[read_transcript(kind, sample) for sample in recording.get("repeats", ())],
     )

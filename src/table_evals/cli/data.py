@@ -80,7 +80,8 @@ def _build(arguments: argparse.Namespace) -> None:
 def _check(arguments: argparse.Namespace) -> None:
     from table_evals.api import registry
     from table_evals.api.task import Task
-    from table_evals.report.scores import abridged, printable
+    from table_evals.report.scores import abridged
+    from table_evals.tables.spreadsheet import printable
     from table_evals.tables.table import MAX_CELLS, TooManyCells
 
     options = {"data": arguments.folder, "format": arguments.format}

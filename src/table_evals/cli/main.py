@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from table_evals import __version__
+from table_evals import __version__, redaction
 from table_evals.cli import data, generate, rescoring, results, run, tasks
 from table_evals.cli.help_texts import group_commands
 from table_evals.errors import TableEvalsError
@@ -58,12 +58,14 @@ def _whose_bug(error: Exception) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     _set_up_output()
+    redaction.protect(words)
+    redaction.redact_tracebacks()
     top = parser(words[0] if words else "")
     arguments, rest = top.parse_known_args(words)
     if arguments.command == "compare" and not any(word.startswith("-") for word in rest):
         arguments.paths += rest  # argparse stops at the first flag, as in `compare A --tier 8k B`
     elif rest and arguments.command != "run":
-        top.error(f"unrecognized arguments: {' '.join(rest)}")
+        top.error(redaction.redact(f"unrecognized arguments: {' '.join(rest)}"))
     arguments.rest = rest
     arguments.argv = words
     gc.set_threshold(100_000)  # by default, reading a large file spends a third of its time in the collector
@@ -87,7 +89,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         advice = ". Make room, and run the same command again." if is_full else ""
-        print(f"table-evals: error: {error}{advice}", file=sys.stderr)
+        print(redaction.redact(f"table-evals: error: {error}{advice}"), file=sys.stderr)
         return 1
     except Exception as error:
         error.add_note(_whose_bug(error))

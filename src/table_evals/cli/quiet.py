@@ -12,16 +12,12 @@ class _OncePerKind(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
         self._said: set[str] = set()
-        self._has_sent = False
 
     def filter(self, record: logging.LogRecord) -> bool:
         message = record.getMessage()
         if message.startswith("Signature: "):  # `score` and the report show it
             return False
-        if message.startswith("Resuming with") and self._has_sent:  # those are the replies of this command's last run
-            return False
         if message.startswith("Sent "):
-            self._has_sent = True
             return True
         counted = _OF_ONE_TASK.match(message)
         kind = counted["kind"] if counted else message

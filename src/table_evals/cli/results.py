@@ -57,6 +57,7 @@ def add_to(commands: Any) -> None:
     report = commands.add_parser("report", help="write one self-contained HTML page")
     report.add_argument("paths", nargs="+", metavar="RUN", help=sources.PATH_HELP)
     report.add_argument("--out", type=Path, required=True, metavar="FILE.html")
+    report.add_argument("--no-tables", action="store_true", help="leave every table out of the page")
     for command, handler in ((score, _score), (compare, _compare), (report, _report)):
         sources.add_flags(command)
         command.set_defaults(handler=handler)
@@ -171,7 +172,7 @@ def _report(arguments: argparse.Namespace) -> None:
     if arguments.out.is_dir():
         raise InputError(f"--out {arguments.out} is a folder. Name a file, such as {arguments.out / 'report.html'}.")
     sources.check_flags(arguments, arguments.paths)
-    write_report(sources.read(arguments, arguments.paths, {}), arguments.out)
+    write_report(sources.read(arguments, arguments.paths, {}), arguments.out, with_tables=not arguments.no_tables)
     print(f"Wrote {arguments.out}")
 
 

@@ -15,6 +15,7 @@ from table_evals.tables.text import decode, unfenced
 MAX_RECORD_FILE_BYTES = 2**30
 MAX_CONFIG_BYTES = 4 * 2**20
 MAX_NESTING = 20
+_BLOCK_BYTES = 2**24
 
 
 def read_text(path: Path, limit: int = MAX_RECORD_FILE_BYTES) -> str:
@@ -22,15 +23,27 @@ def read_text(path: Path, limit: int = MAX_RECORD_FILE_BYTES) -> str:
     return decode(read_bytes(path, limit), path)
 
 
-def json_values(text: str, where: object, *, torn_end: bool = False, **hooks: Any) -> Iterator[tuple[int, Any]]:
+def json_values(
+    text: str, where: object, *, torn_end: bool = False, first_line: int = 1, **hooks: Any
+) -> Iterator[tuple[int, Any]]:
     """Yield the line number and the value of each JSON value in a text, whatever its layout.
 
     With `torn_end`, a last line that was only half written is skipped, with a warning.
     """
     try:
-        yield from scan_json(text, where, json.JSONDecoder(**hooks), torn_end=torn_end)
+        yield from scan_json(text, where, json.JSONDecoder(**hooks), torn_end=torn_end, first_line=first_line)
     except TableError as error:
         raise InputError(str(error)) from None
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    """Yield each value of a JSON Lines file of any size, with its line. Only a block of lines is held at a time."""
+    line = 1
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES) + file.readline():
+            is_last = not file.peek(1)
+            yield from json_values(decode(block, path), path, torn_end=is_last, first_line=line)
+            line += block.count(b"\n")
 
 
 def json_records(text: str, where: object, **options: Any) -> list[tuple[str, JsonObject]]:

@@ -9,10 +9,11 @@ from lm_eval.models.api_models import TemplateAPI
 from table_evals.data.files import cache_folder
 from table_evals.errors import InputError
 from table_evals.harness.backends import hosted, others
+from table_evals.harness.backends.chat_server import ChatServer
+from table_evals.harness.backends.completion_server import CompletionServer
 from table_evals.harness.backends.engine import Engine, family
 from table_evals.harness.backends.function import FunctionBackend
 from table_evals.harness.backends.hf import Transformers
-from table_evals.harness.backends.server import ChatServer, CompletionServer, Server
 from table_evals.harness.backends.vllm import Vllm
 from table_evals.options import Options
 from table_evals.runtime.backend import Arguments, Backend
@@ -81,14 +82,4 @@ def open_store(model: Model, mirror: Any = None) -> Store:
     if folder is None and mirror is None:
         return Store(None)
     identity = backend.identity()
-    if identity is None and folder:
-        log.warning("Nothing tells this model from another, so the run cannot resume. Give the option `model_id`.")
-        folder = None
-    store = Store(identity or backend.name, folder, mirror, backend.served)
-    if store.loaded and isinstance(backend, Server) and not options.model_id:
-        log.warning(
-            "Resuming with %d stored replies of %s at %s. If its weights have changed under the same "
-            "name, give the option `model_id` a new value.",
-            *(store.loaded, backend.name, backend.address),
-        )
-    return store
+    return Store(identity or backend.name, folder if identity else None, mirror, backend.served)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from table_evals.api import Run
 from table_evals.api.faults import faults_of
 from table_evals.api.transcripts import read_transcript
-from table_evals.harness.backends.templates import probe, tokenizer_template
+from table_evals.harness.backends.templates import as_text, probe, template_arguments, tokenizer_chat
 from table_evals.options import Options
 from table_evals.runtime import tokens
 from table_evals.runtime.backend import Arguments
@@ -46,12 +46,15 @@ def dry_model(backend_name: str, arguments: Arguments, options: Options) -> Mode
     name = options.tokenizer or arguments.get("tokenizer") or arguments.get("pretrained")
     name = name or (arguments.get("model") if backend_name == "local-completions" else None)
     tokenizer = tokens.load_pretrained(str(name)) if name else None
-    backend = DryBackend(template := tokenizer_template(tokenizer))
+    template = tokenizer_chat(tokenizer, template_arguments(arguments))
+    backend = DryBackend(template)
     if tokenizer is not None:
         backend.tokenizer = tokens.wrap(tokenizer)
     if template:
-        probe(backend, template)
+        probe(backend, lambda messages: as_text(template(messages), tokenizer))
     is_chat = "chat" in backend_name or backend_name == "litellm"
+    if is_chat:
+        backend.template = "server"
     backend.window = arguments.get("max_length") if is_chat else _window(arguments, tokenizer)
     return Model(backend, options)
 

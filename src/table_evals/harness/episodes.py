@@ -8,10 +8,14 @@ from typing import Any
 from table_evals.api import Run
 from table_evals.api.grading import cases_of
 from table_evals.api.transcripts import Verdict, add_verdicts
+from table_evals.data.files import digest
 from table_evals.errors import TableEvalsError
+from table_evals.harness.backends.function import FunctionBackend
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.judges import HarnessJudge
+from table_evals.harness.patches import RECHECKED
 from table_evals.options import shard_name
+from table_evals.redaction import redact_arguments
 from table_evals.runs.identity import Identity
 from table_evals.runs.plans import Plan
 from table_evals.runs.seals import sealed
@@ -73,17 +77,32 @@ def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
             task.loaded.method.prepare(task.my_questions, run)
         if lm.rank == 0:
             _write_plan(tasks, model)
-        scheduler = Scheduler(model, open_store(model, mirror), progress=lm.rank == 0)
+        store = open_store(model, mirror)
+        rechecked: set[object] = getattr(lm, RECHECKED, set())
+        store.is_rechecked = store.folder in rechecked
+        scheduler = Scheduler(model, store, progress=lm.rank == 0)
         started = time.monotonic()
         recordings = iter(scheduler.run([job for task, question in pairs for job in task.loaded.jobs(question, run)]))
+    if store.is_rechecked:
+        rechecked.add(store.folder)
     seconds = round(time.monotonic() - started, 3)
     price = price_of(type(lm).__name__, tasks[0].model_arguments, options)
-    usage = Usage(seconds=seconds, reused=scheduler.reused, price=price)
+    usage = Usage(seconds=seconds, reused=scheduler.reused, price=price, ended=time.time())
     for task, question in pairs:
         task.recordings[question.id] = joined([next(recordings) for _ in range(options.repeats)], options.method)
+    is_nameless = model.backend.identity() is None
     for task in tasks:
         task.read_transcripts()
         task.config.metadata = task.config.metadata | {"usage": usage.to_json()}
+        if is_nameless:  # only its replies tell this model from another of its name
+            replies = [[reply.text for reply in transcript.replies] for transcript in task.transcripts.values()]
+            task.config.metadata |= {"replies": digest(replies)}
+    if scheduler.reused and isinstance(model.backend, FunctionBackend):
+        log.warning(
+            "%d replies were reused from an earlier run with model_id=%r, and the function was not called for them. "
+            "If it has changed since, give it another model_id.",
+            *(scheduler.reused, options.model_id),
+        )
     log.info(
         "Sent %d requests, about %d tokens; reused %d replies.", scheduler.sent, scheduler.tokens, scheduler.reused
     )
@@ -155,5 +174,5 @@ def run_episodes(lm: Any, instances: Sequence[Any]) -> list[str]:
     for instance in instances:
         if instance.doc:
             shown = _shown_prompt(instance.task.recordings[instance.doc["id"]])
-            instance.arguments = (shown, instance.task.loaded.method.settings)
+            instance.arguments = (shown, redact_arguments(instance.task.loaded.method.settings))
     return [sealed(i.doc, i.task.recordings[i.doc["id"]]) if i.doc else "" for i in instances]

@@ -9,6 +9,7 @@ from typing import Any
 from lm_eval.api.registry import get_model
 from lm_eval.utils import simple_parse_args_string
 
+from table_evals import redaction
 from table_evals.api.judging import RawPrompt
 from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError
@@ -45,6 +46,7 @@ class HarnessJudge:
     """A function from prompts to replies, with None for a failed request. The model is loaded on first use."""
 
     def __init__(self, config: JsonObject, resume: Path | None = None, mirror: Any = None) -> None:
+        redaction.protect(config)
         self._backend, self._arguments = config["model"], parse_arguments(config.get("model_args"))
         self._gen_kwargs = parse_arguments(config.get("gen_kwargs"))
         self._options = Options.parse(

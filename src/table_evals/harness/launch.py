@@ -11,9 +11,10 @@ from typing import Any
 from unittest.mock import patch
 
 import lm_eval.tasks
+from lm_eval import evaluator
 from lm_eval._cli import HarnessCLI
-from lm_eval.config.evaluate_config import EvaluatorConfig
-from lm_eval.tasks import TaskManager
+from lm_eval.config import evaluate_config
+from lm_eval.tasks import manager
 from lm_eval.utils import setup_logging
 
 from table_evals.errors import InputError
@@ -26,7 +27,8 @@ from table_evals.runtime.backend import DEFAULT_SEED
 
 class Launch:
     def __init__(self, argv: Sequence[str], *, only_ours: bool, is_quiet: bool = False) -> None:
-        patches.add_our_tasks(TaskManager)
+        for module in (evaluate_config, evaluator, manager):  # the import hook may be switched off
+            patches.extend(module)
         setup_logging(logging.WARNING if is_quiet else logging.INFO)
         self._is_quiet = is_quiet
         self._only_ours, self._cli = only_ours, HarnessCLI()
@@ -34,7 +36,7 @@ class Launch:
             self._arguments = self._cli.parse_args()
         logging.disable(logging.WARNING)  # it is read again, aloud, when the run starts
         try:
-            self.config = EvaluatorConfig.from_cli(self._arguments)
+            self.config = evaluate_config.EvaluatorConfig.from_cli(self._arguments)
         finally:
             logging.disable(logging.NOTSET)
 
@@ -60,6 +62,8 @@ class Launch:
             self._arguments.metadata |= {SEEDED_BY_RUN: True}
 
     def execute(self) -> None:
+        for kind in model_class(self.config.model).__mro__:
+            patches.extend(sys.modules[kind.__module__])
         if self._only_ours:
             patches.hide_untrue_warnings()
         quiet = patches.quietly() if self._is_quiet else nullcontext()

@@ -1,7 +1,7 @@
 """Every change that we make to lm-eval. Check each against a new release before `pyproject.toml` admits it.
 
-None of them changes what another task does. The hook imports this while lm-eval is still being imported, so each
-function imports what it needs when it is called.
+None of them changes what another task sends or scores. The hook imports this while lm-eval is still being imported,
+so each function imports what it needs when it is called.
 """
 
 import logging
@@ -9,14 +9,21 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from table_evals import redaction
+from table_evals.data.files import JsonObject
+from table_evals.harness import saving
 from table_evals.harness.discovery import packaged_folder, task_names, tasks_folder
 
 REQUEST_TYPE = "table_evals_episodes"
+TEMPLATE_ARGUMENTS = "table_evals_template_arguments"  # on a vLLM model: its `chat_template_args`, as they were given
+RECHECKED = "table_evals_rechecked"  # on a model that one command's runs share: the stores that any has rechecked
 _UNTRUE = (
     "chat template is not applied",
     "Concurrent requests are disabled",
@@ -95,9 +102,70 @@ def tasks_checked() -> Iterator[None]:
 def add_our_tasks(task_manager: Any) -> None:
     """Make every `TaskManager` find our tasks, and those of plug-ins."""
     _wrap(task_manager, "__init__", _include_our_folder)
-    command_line = sys.modules.get("lm_eval.config.evaluate_config")
-    if command_line:
-        _wrap(command_line.EvaluatorConfig, "process_tasks", _spare_the_index)
+
+
+# Making the model, and keeping its secrets
+
+
+def _print_redacted(*values: object, **options: Any) -> None:
+    print(*(redaction.redact(str(value)) for value in values), **options)
+
+
+def _read_command(original: Callable[..., Any], config: Any) -> Any:
+    """lm-eval's command prints its configuration and the model's arguments, before and after the run."""
+    redaction.protect(asdict(config))
+    redaction.redact_tracebacks()
+    for name in ("lm_eval._cli.run", "lm_eval.config.evaluate_config"):
+        if name in sys.modules:
+            vars(sys.modules[name]).setdefault("print", _print_redacted)
+    return original(config)
+
+
+def _without_hub_tokenizer(given: JsonObject) -> None:
+    """`local-completions` takes its model's name for a tokenizer on the Hub, and stops if there is none.
+
+    Our tasks find a tokenizer themselves, and ask the server first.
+    """
+    from lm_eval.utils import simple_parse_args_string
+
+    tasks = given.get("tasks") or []
+    if given["model"] != "local-completions" or not all(isinstance(task, str) for task in tasks):
+        return
+    arguments = given.get("model_args") or {}
+    arguments = simple_parse_args_string(arguments) if isinstance(arguments, str) else arguments
+    if set(tasks) <= task_names() and not {"tokenizer", "tokenizer_backend"} & arguments.keys():
+        given["model_args"] = {**arguments, "tokenizer_backend": "none"}
+
+
+def _evaluate(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    bound = signature(original).bind(*args, **kwargs)
+    redaction.protect([bound.arguments.get(name) for name in ("model_args", "gen_kwargs", "metadata")])
+    _without_hub_tokenizer(bound.arguments)
+    results = original(**bound.arguments)
+    if results:
+        saving.redact_results(results)
+    return results
+
+
+def _keep_template_arguments(original: Callable[..., None], lm: Any, *args: Any, **kwargs: Any) -> None:
+    """lm-eval takes `enable_thinking` out of the user's `chat_template_args`, and then overwrites it."""
+    given = kwargs.get("chat_template_args") or {}
+    original(lm, *args, **kwargs | {"chat_template_args": dict(given)})
+    setattr(lm, TEMPLATE_ARGUMENTS, given)
+
+
+def extend(module: ModuleType) -> None:
+    """Patch one of the modules of lm-eval that `autoload` waits for."""
+    match module.__name__:
+        case "lm_eval.tasks.manager":
+            add_our_tasks(module.TaskManager)
+        case "lm_eval.config.evaluate_config":
+            _wrap(module.EvaluatorConfig, "process_tasks", _spare_the_index)
+            _wrap(module.EvaluatorConfig, "_configure", _read_command)
+        case "lm_eval.evaluator":
+            _wrap(module, "simple_evaluate", _evaluate)
+        case "lm_eval.models.vllm_causallms":
+            _wrap(module.VLLM, "__init__", _keep_template_arguments)
 
 
 # Running them
@@ -141,6 +209,7 @@ def one_load(backend: str) -> Iterator[None]:
         key = repr(arguments)
         if key not in loaded:
             loaded[key] = create(*arguments)
+            setattr(loaded[key], RECHECKED, set())
         return loaded[key]
 
     with patch.object(kind, "create_from_arg_obj", load):
@@ -172,8 +241,6 @@ def save_whole_files() -> None:
     """Make the result files of a run with our tasks appear whole or not at all."""
     from lm_eval.loggers.evaluation_tracker import EvaluationTracker
 
-    from table_evals.harness import saving
-
     def save_results(original: Callable[..., None], tracker: Any, results: Any, samples: Any = None) -> None:
         saving.save_results(tracker, results, partial(original, tracker, results, samples))
 
@@ -198,7 +265,7 @@ def hide_untrue_warnings() -> None:
 
 def _print_no_scores(text: str) -> None:
     if not text.startswith("|") and ", gen_kwargs: (" not in text.partition("\n")[0]:
-        print(text)
+        _print_redacted(text)
 
 
 def _git_commit() -> str | None:

@@ -1,4 +1,4 @@
-"""Makes lm-eval's result files appear whole or not at all, in a run that has tasks of ours.
+"""Makes lm-eval's result files appear whole or not at all, and with no secret, in a run that has tasks of ours.
 
 lm-eval writes them in place, and only logs an error, so a full disk would leave half a file and exit status 0. Here it
 writes to a temporary folder, and each file is checked and then put in its place.
@@ -15,9 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from table_evals.data.files import JsonObject, replacing
+from table_evals.redaction import redact_arguments
 
 log = logging.getLogger(__name__)
 
+_WITH_ARGUMENTS = ("metadata", "generation_kwargs")  # of a task's configuration
 _watchers: list[list[str]] = []
 
 
@@ -78,10 +80,24 @@ def is_relevant(record: logging.LogRecord) -> bool:
     return "table-evals-results-" not in record.getMessage()
 
 
+def _has_our_tasks(results: JsonObject) -> bool:
+    return any("identity" in (config.get("metadata") or {}) for config in results.get("configs", {}).values())
+
+
+def redact_results(results: JsonObject) -> None:
+    """Take the secrets out of lm-eval's results, in place. It copies the model's arguments into each task's part."""
+    if not _has_our_tasks(results):
+        return
+    if "config" in results:
+        results["config"] = redact_arguments(results["config"])
+    for config in results["configs"].values():
+        config.update(redact_arguments({name: config.get(name) for name in config if name in _WITH_ARGUMENTS}))
+
+
 def save_results(tracker: Any, results: JsonObject, write: Callable[[], None]) -> None:
     """Save the results file. `write` is lm-eval's own way to."""
-    configs = results.get("configs", {}).values()
-    tracker.has_table_evals = any("identity" in (config.get("metadata") or {}) for config in configs)
+    redact_results(results)
+    tracker.has_table_evals = _has_our_tasks(results)
     if tracker.has_table_evals and tracker.output_path:
         _save(tracker, "the results", write, _is_json)
     else:

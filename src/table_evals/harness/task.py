@@ -12,6 +12,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.api.registry import register_filter
 from lm_eval.api.task import ConfigurableTask
 
+from table_evals import redaction
 from table_evals.api import Metric, Question, Transcript, registry
 from table_evals.api.docs import Damage, from_doc, to_doc
 from table_evals.api.grading import answer_texts, cautions, grade
@@ -97,6 +98,7 @@ class EpisodeTask(ConfigurableTask):
     def __init__(self, config: JsonObject) -> None:
         share_lm_eval_log()
         metadata = config["metadata"]
+        redaction.protect(metadata)
         given = metadata.get("table_evals")
         definition = registry.definition(config["dataset_kwargs"]["benchmark"])
         own_shots = config.get("num_fewshot")  # in a user's YAML
@@ -137,6 +139,7 @@ class EpisodeTask(ConfigurableTask):
 
     def configure(self, system_instruction: str | None) -> None:
         """Give the method the generation settings, as lm-eval's flags have left them."""
+        redaction.protect(self.config.generation_kwargs)
         self.loaded.method.configure(self.config.generation_kwargs, system_instruction)
         self.loaded.check_sampling(self.loaded.method.settings)
 

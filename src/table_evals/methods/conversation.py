@@ -13,7 +13,7 @@ from table_evals.errors import DefinitionError
 from table_evals.methods.examples import Example, Examples, worked_examples
 from table_evals.methods.rendering import RenderedTables
 from table_evals.options import Options
-from table_evals.runtime.episode import Message, Reply, Request
+from table_evals.runtime.episode import Cue, Message, Reply, Request
 from table_evals.runtime.model import Model
 
 
@@ -94,6 +94,11 @@ class Conversation(Method[AnyQuestion]):
         return [example.tables for example in self.examples(question)]
 
     # Prompts
+
+    @property
+    def cue(self) -> Cue:
+        label = self.setup.answering.label
+        return Cue(label or "Answer:", is_one_paragraph=True, is_label=bool(label))
 
     def system_text(self, question: AnyQuestion) -> str:
         """Return the system prompt, or nothing."""

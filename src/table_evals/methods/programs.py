@@ -18,7 +18,7 @@ from table_evals.api.transcripts import Outcome, Transcript
 from table_evals.methods import program_text, schemas
 from table_evals.methods.conversation import with_context
 from table_evals.methods.instructed import Instructed
-from table_evals.runtime.episode import Message, Reply, Request, Settings, Work
+from table_evals.runtime.episode import Cue, Message, Reply, Request, Settings, Work
 from table_evals.runtime.model import Model
 from table_evals.sandbox.confinement import from_options
 from table_evals.sandbox.process import PROGRAM_MIB, PROGRAM_SECONDS
@@ -69,6 +69,10 @@ class Programs(Instructed[AnyQuestion]):
     @property
     def task(self) -> str:
         return " ".join(filter(None, (super().task, self.setup.answering.result)))
+
+    @property
+    def cue(self) -> Cue:
+        return Cue("Query:" if self.name == "sql" else "Program:")
 
     def signature(self) -> dict[str, object]:
         return {**super().signature(), "attempts": self.options.attempts, **code_limits(self.options, PROGRAM_SECONDS)}

@@ -7,7 +7,7 @@ from table_evals.api.questions import AnyQuestion
 from table_evals.api.scores import Answer
 from table_evals.api.transcripts import Transcript
 from table_evals.methods.instructed import Instructed
-from table_evals.runtime.episode import Settings
+from table_evals.runtime.episode import Cue, Settings
 from table_evals.scoring.marks import Kind, find_marks
 from table_evals.scoring.reasoning import split_thinking
 
@@ -27,6 +27,10 @@ class Reasoning(Instructed[AnyQuestion]):
     def generation(cls, settings: Settings) -> Settings:
         """A stop string that ends a bare answer, such as a line break, would end the steps."""
         return {**settings, "max_gen_toks": settings.get("max_gen_toks", 0) + STEP_TOKENS, "until": []}
+
+    @property
+    def cue(self) -> Cue:
+        return Cue("Steps:")
 
     def worked_reply(self, worked: Worked) -> str:
         answer = super().worked_reply(worked)

@@ -11,13 +11,14 @@ from table_evals.api import Definition, Item
 from table_evals.api.scores import Marks, Step
 from table_evals.data.files import JsonObject
 from table_evals.errors import TableEvalsError
-from table_evals.report import labels, seen
+from table_evals.report import labels, seen, shown
 from table_evals.report.causes import CAUSES, cause
 from table_evals.report.cells import Cells
 from table_evals.report.columns import FLAGS, PART, Column, Run, flags_of
-from table_evals.report.packing import Pool, TableStore
+from table_evals.report.packing import Place, Pool, TableStore
 from table_evals.report.scores import abridged
 from table_evals.report.seen import Cut, Finder, Seen
+from table_evals.report.shown import Extent
 from table_evals.runs.result import Result
 from table_evals.scoring.explaining import Explanation
 from table_evals.scoring.rules import RULES
@@ -44,17 +45,41 @@ class _Entry:
 class _Tables:
     """The tables that some questions share. They are read once, for all their items."""
 
-    def __init__(self, first: Seen | None, store: TableStore) -> None:
+    def __init__(self, first: Seen | None, store: TableStore, *, is_wanted: bool) -> None:
         self.grids: list[Table] = []
-        self.stored: tuple[tuple[int, int], ...] = ()
         self.note = "" if first else seen.ABSENT
+        self._store = store
+        self._is_wanted = is_wanted
+        self._text: str | None = None
+        self._stored: dict[int | None, tuple[Place, ...]] = {}  # by the number of rows
         self._offsets: dict[str, list[list[int]]] = {}
         try:
             grids = first.grids() if first else []
             self.grids = grids or []
-            self.stored = (store.text(first.text()),) if first and grids is None else tuple(map(store.grid, self.grids))
+            self._text = first.text() if first and grids is None else None
         except (TableEvalsError, TableError, OSError) as error:
             self.note = f"The table is not in this page: {error}"
+
+    def extent(self, entry: _Entry) -> Extent:
+        if not self._is_wanted:
+            return shown.NO_TABLES
+        if entry.seen is None or self.note:
+            return Extent(withheld=self.note or seen.ABSENT)
+        return shown.extent_of(entry.item, entry.seen, was_run_here="made_by" not in entry.result.signed)
+
+    def stored(self, entry: _Entry, extent: Extent) -> tuple[Place, ...]:
+        """Store as much of the tables as the page may hold for an item, and return their places."""
+        kept = seen.outcome_of(entry.item).truncated
+        if extent.is_as_text and kept and entry.seen:
+            text = entry.seen.text()
+            return (self._store.text(f"{text[: kept[0]]}\n[cut]\n{text[len(text) - kept[1] :]}"),)
+        if self._text is not None:
+            return (self._store.text(self._text),)
+        rows = extent.rows
+        if rows not in self._stored:
+            grids = self.grids if rows is None else [shown.first_rows(grid, rows) for grid in self.grids]
+            self._stored[rows] = tuple(map(self._store.grid, grids))
+        return self._stored[rows]
 
     @cached_property
     def cells(self) -> Cells | None:
@@ -129,13 +154,22 @@ class _Packer:
         """Return what the model saw: its tables, the gold's cells, a note, the prose with them, and any cut."""
         if not entry.result.definition.method.shows_tables:
             return self.records(((), (), self.texts(""), self.texts(""), None))
+        extent = tables.extent(entry)
+        if extent.withheld:
+            return self.records(((), (), self.texts(extent.withheld), self.texts(""), None))
+        assert entry.seen
         found = [tables.cells.places(gold) for gold in dict.fromkeys(golds)] if tables.cells else []
         marks = tuple(place for places in found if len(places) <= _MOST_MARKS for place in places)
-        note = tables.note or (entry.seen.note if entry.seen else "")
-        context = entry.seen.question.context if entry.seen else ""
         cut = tables.cut(entry)
+        note = entry.seen.note
+        if cut and extent != shown.WHOLE:  # nothing is left to shade, and a mark would point outside what is there
+            note = cut.note
+            cut = None
+            rows = extent.rows or 0
+            marks = tuple(place for place in marks if rows and place[1] < tables.grids[place[0]].header_rows + rows)
         gap = cut and (self.texts(cut.note), tuple(cut.rows), self.texts(cut.before), self.texts(cut.after))
-        return self.records((tables.stored, marks, self.texts(note), self.texts(context), gap))
+        context = self.texts(entry.seen.question.context)
+        return self.records((tables.stored(entry, extent), marks, self.texts(note), context, gap))
 
     def _groups_of(self, entry: _Entry) -> int:
         facets = {**entry.item.facets, PART: entry.result.task} if entry.run.result.is_pooled else entry.item.facets
@@ -209,7 +243,7 @@ def _group(definitions: dict[str, Definition], benchmark: str, facet: str, label
     return [facet, label, labels.facet_title(definition, facet), labels.group_title(definition, facet, label)]
 
 
-def collect(columns: Sequence[Column], store: TableStore) -> JsonObject:
+def collect(columns: Sequence[Column], store: TableStore, *, with_tables: bool) -> JsonObject:
     """Return the data of all items. This also stores their tables, and counts each run's causes."""
     finder = Finder()
     entries = {run: _entries(run, finder) for column in columns for run in column.runs}
@@ -223,7 +257,7 @@ def collect(columns: Sequence[Column], store: TableStore) -> JsonObject:
     for _, sharing in groupby(progress, tables_of):
         tables = None
         for entry in sharing:
-            tables = tables or _Tables(entry.seen, store)
+            tables = tables or _Tables(entry.seen, store, is_wanted=with_tables)
             entry.record = packer.record(entry, tables)
     definitions = {entry.result.benchmark: entry.result.definition for entry in every}
     return {

@@ -30,6 +30,7 @@ FLAGS = {
     "skipped": "Left out by the paper's rule",
 }
 _NEAR = 1e-9
+_MOST_LEFT_OUT = 0.05  # the share of its items that a score may leave out, and still be ranked
 
 
 def flags_of(item: Item, result: Result, headline: tuple[str | None, str]) -> list[str]:
@@ -75,6 +76,10 @@ class Run:
         """Return its headline under a rule set. A benchmark with one rule set has that under both."""
         paper, corrected = self.result.headline
         return paper or corrected if rules == "paper" else corrected
+
+    def can_lead(self, metric: str) -> bool:
+        """Say whether a score may be called the best. One that is a mean of far fewer items than the others may not."""
+        return not self.result.is_paper_score(metric) or self.result.left_out_by_paper <= _MOST_LEFT_OUT
 
     def score(self, rules: str) -> float:
         return self.summary.overall.metrics[self.metric(rules)].value

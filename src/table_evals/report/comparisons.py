@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from table_evals.api import Definition, Item
 from table_evals.data.files import JsonObject
 from table_evals.report import labels
-from table_evals.report.scores import MARKED, plain_table, printable
+from table_evals.report.scores import MARKED, plain_table
 from table_evals.runs.compare import Comparison, Line
 from table_evals.scoring.statistics import holm
+from table_evals.tables.spreadsheet import printable
 from table_evals.tables.table import counted
 
 _BRIEF = 110  # characters of a question or an answer
@@ -30,8 +31,8 @@ def _json_line(found: Comparison, line: Line) -> JsonObject:
         "clusters": line.difference.clusters,
         "a_name": found.a.name,
         "b_name": found.b.name,
-        "a_mark": found.a.mark,
-        "b_mark": found.b.mark,
+        "a_mark": found.a.marks,
+        "b_mark": found.b.marks,
     }
     if line.metric != found.headline:
         return written
@@ -113,7 +114,7 @@ def _blocks(found: Comparison, shown: int, *, all_groups: bool) -> list[str]:
     lines = [line for line in found.lines() if line.a or line.b or line.metric not in shares]
     moves = found.changed(found.headline)
     better = sum(change > 0 for change, _ in moves)
-    marks = {"A": found.a.mark, "B": found.b.mark}
+    marks = {"A": found.a.marks, "B": found.b.marks}
     sides = [f"{side} {MARKED}" if mark else side for side, mark in marks.items()]
     table = plain_table(list(map(_row, lines)), ["metric", *sides, "B - A", "95% interval", "p"])
     return [

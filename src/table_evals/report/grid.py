@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from table_evals.api.repeats import REPEAT_METRICS
-from table_evals.report.scores import MARKED, PARTIAL, Scores, marks_explained, plain_table, printable, show
+from table_evals.report.scores import MARKED, PARTIAL, Scores, marks_explained, plain_table, show
 from table_evals.runs import variants
 from table_evals.runs.comparability import unlike_beyond_ways
 from table_evals.runs.summary import Summary
 from table_evals.runs.usage import show_dollars
+from table_evals.tables.spreadsheet import printable
 
 _NOTHING = "-"
 _RESUMED = "+"
@@ -35,7 +36,7 @@ def _score(summary: Summary) -> str:
     if result.gaps:
         return f"{PARTIAL} {MARKED}"
     metric = result.headline[1]
-    return f"{metric} {show(summary.overall.metrics[metric])}" + (f" {MARKED}" if result.mark else "")
+    return f"{metric} {show(summary.overall.metrics[metric])}" + (f" {MARKED}" if result.mark_of(metric) else "")
 
 
 def _figure(name: str) -> Callable[[Summary], str]:

@@ -127,7 +127,9 @@ def ways(column: Column) -> Heat | None:
         if run is None:
             return None
         return Square(
-            run.summary.overall.metrics[run.metric(rules)], column.items_link(run, rules), bool(run.result.mark)
+            run.summary.overall.metrics[run.metric(rules)],
+            column.items_link(run, rules),
+            bool(run.result.mark_of(run.metric(rules))),
         )
 
     def row(rules: str, label: str) -> Row:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from table_evals.report.paper_tables import Entry, Laid
 from table_evals.tables.lossless import latex_text
+from table_evals.tables.spreadsheet import printable
 
 log = logging.getLogger(__name__)
 
@@ -14,8 +15,12 @@ _DAGGER = r"$^\dagger$"
 _PAGE_WIDTH = 75  # characters
 
 
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
 def _in_markdown(text: str) -> str:
-    text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;")
+    text = _one_line(text).replace("&", "&amp;").replace("<", "&lt;")
     return re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
@@ -41,7 +46,7 @@ def to_markdown(table: Laid) -> str:
 
 def _in_latex(text: str) -> str:
     """After a row's end, LaTeX would take a `*` or a `[` for part of that."""
-    escaped = latex_text(" ".join(text.split())).translate(_LATEX_SIGNS).replace("--", "-{}-")
+    escaped = latex_text(_one_line(text)).translate(_LATEX_SIGNS).replace("--", "-{}-")
     return f"{{}}{escaped}" if escaped.startswith("*") and len(escaped) > 1 else escaped
 
 
@@ -76,7 +81,7 @@ def to_latex(table: Laid) -> str:
     if _characters(table) > _PAGE_WIDTH:
         log.warning("The table may be wider than a page. Try --no-intervals, fewer columns, or graphicx's resizebox.")
     remarks = ["Needs the booktabs package.", *table.remarks]
-    lines = [f"% {latex_text(' '.join(remark.split()))}" for remark in remarks]
+    lines = [f"% {latex_text(_one_line(remark))}" for remark in remarks]
     lines += [r"\begin{tabular}{l" + "r" * (width - 1) + "}", r"\toprule", *_latex_headers(table), r"\midrule"]
     lines += (" & ".join([_in_latex(name), *map(_latex_cell, row)]) + r" \\" for name, row in table.rows.items())
     lines.append(r"\bottomrule")

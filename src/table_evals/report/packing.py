@@ -10,6 +10,7 @@ from table_evals.data.files import JsonObject, digest
 from table_evals.tables.table import Table
 
 Value = TypeVar("Value", bound=Hashable)
+Place = tuple[int, int]  # of a stored table: its chunk, and its place in that
 
 MOST_CELLS = 2_000_000  # of one table in the page
 MOST_CHARACTERS = 200_000_000  # of all tables, before compression
@@ -46,10 +47,10 @@ class TableStore:
         self._chunks: list[str] = []
         self._open: list[str] = []
         self._open_size = 0
-        self._places: dict[str, tuple[int, int]] = {}
+        self._places: dict[str, Place] = {}
         self._size = 0
 
-    def _add(self, record: JsonObject) -> tuple[int, int]:
+    def _add(self, record: JsonObject) -> Place:
         text = as_json(record)
         key = digest(text, 24)
         if key not in self._places:
@@ -66,7 +67,7 @@ class TableStore:
         self._open = []
         self._open_size = 0
 
-    def grid(self, table: Table) -> tuple[int, int]:
+    def grid(self, table: Table) -> Place:
         """Store a table, and return its chunk and its place in that."""
         is_whole = len(table.rows) * len(table.rows[0]) <= MOST_CELLS and self._size <= MOST_CHARACTERS
         rows = table.rows if is_whole else table.rows[:_FIRST_ROWS]
@@ -81,7 +82,7 @@ class TableStore:
             }
         )
 
-    def text(self, text: str) -> tuple[int, int]:
+    def text(self, text: str) -> Place:
         """Store a table that has no cells."""
         return self._add({"text": text})
 

@@ -60,11 +60,11 @@ def _asset(name: str) -> Markup:
     return Markup((ASSETS / name).read_text(encoding="utf-8"))
 
 
-def write_report(results: Sequence[Result], path: Path) -> Scores:
+def write_report(results: Sequence[Result], path: Path, *, with_tables: bool = True) -> Scores:
     scores = Scores.of(results)
     columns = columns_of(scores)
     store = TableStore()
-    data = browser_data.collect(columns, store)
+    data = browser_data.collect(columns, store, with_tables=with_tables)
     tasks = [_parts(scores, column) for column in columns]
     data["sets"] = {column.task: column.sets for column in columns}
     template = _environment().get_template("report.html.jinja")

@@ -108,13 +108,13 @@ def _title(column: Column, figure: _Figure, *, names_metric: bool) -> str:
 def _entry(scores: Scores, run: Run, figure: _Figure, wanted: Wanted) -> Entry:
     if run.result.gaps:
         return Entry(PARTIAL, signs=[MARKED])
-    marks = signs(scores, run.result)
+    marks = signs(scores, run.result, figure.metric.name)
     layout = run.result.definition.paper_table
     if figure.of_paper and layout:
         value = paper_table(run.summary).get(figure.metric.name, {}).get(figure.of_paper)
         if value is None:
             return Entry("-")
-        is_a_score = figure.of_paper not in layout.percentages
+        is_a_score = figure.of_paper not in layout.percentages and run.can_lead(figure.metric.name)
         return Entry(layout.shown(figure.of_paper, value), value if is_a_score else None, signs=marks)
     part = run.summary.breakdowns.get(figure.group[0], {}).get(figure.group[1]) if figure.group else run.summary.overall
     found = part.metrics.get(figure.metric.name) if part else None
@@ -124,9 +124,8 @@ def _entry(scores: Scores, run: Run, figure: _Figure, wanted: Wanted) -> Entry:
     ends = [f"{scale * end:.1f}" for end in (found.low, found.high) if end is not None]
     interval = (ends[0], ends[1]) if ends and wanted.has_intervals and not figure.group else None
     is_a_small_cost = scale == 1 and abs(found.value) < 10
-    return Entry(
-        f"{found.value:.3g}" if is_a_small_cost else f"{scale * found.value:,.1f}", found.value, interval, marks
-    )
+    text = f"{found.value:.3g}" if is_a_small_cost else f"{scale * found.value:,.1f}"
+    return Entry(text, found.value if run.can_lead(figure.metric.name) else None, interval, marks)
 
 
 def _p_values(column: Column, best: Run, other: Run, metric: str) -> dict[Group | None, float | None]:
@@ -156,7 +155,7 @@ def _ranked(column: Column, figure: _Figure, entries: dict[Run, Entry], p_values
     """Mark the best, and those that are behind it beyond chance. Runs that are not comparable get neither mark."""
     sign = 1 if figure.metric.higher_is_better else -1
     values = {run: sign * entry.value for run, entry in entries.items() if entry.value is not None}
-    if not column.is_ranked or len(values) < 2:
+    if not column.is_ranked or not values or sum(entry.text not in ("-", PARTIAL) for entry in entries.values()) < 2:
         return entries
     best = max(values, key=values.__getitem__)
     pairs = math.comb(len(values), 2)  # the best is picked after the fact, so any pair could have been the one tested
@@ -204,10 +203,12 @@ def table(scores: Scores, wanted: Wanted) -> Laid:
     columns = sorted(columns_of(scores), key=lambda column: first_seen.index(column.task))
     wanted = _checked(columns, wanted)
     headings = []
+    shows_paper = False
     rows: dict[str, list[Entry]] = {summary.result.name: [] for summary in scores.headlines}
     for column in columns:
         figures = list(_figures(column, wanted))
         metrics = list(dict.fromkeys(figure.metric.name for figure in figures))
+        shows_paper = shows_paper or any(map(column.runs[0].result.is_paper_score, metrics))
         tests = cache(partial(_p_values, column))
         task = column.title
         if len(metrics) == 1 and figures[0].of_paper:
@@ -228,6 +229,10 @@ def table(scores: Scores, wanted: Wanted) -> Laid:
         headings=headings,
         rows=rows,
         behind=_BEHIND if any(entry.is_behind for entry in entries_shown) else "",
-        footnotes=[*_subsets(columns), *_untested(headings, rows.values()), *signs_explained(scores)],
+        footnotes=[
+            *_subsets(columns),
+            *_untested(headings, rows.values()),
+            *signs_explained(scores, shows_paper=shows_paper),
+        ],
         remarks=[scale, *other_notes(scores), *notes],
     )

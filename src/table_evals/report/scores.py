@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -18,7 +17,7 @@ from table_evals.runs.pooling import pools
 from table_evals.runs.result import Result, by_run, losses
 from table_evals.runs.summary import Figures, Summary, paper_table, summarise
 from table_evals.scoring.statistics import Estimate
-from table_evals.tables.spreadsheet import as_text
+from table_evals.tables.spreadsheet import as_text, printable
 
 _DETAILED = 3  # with more results than this, breakdowns are shown only when asked for
 _MOST_ROWS = 25  # of an analysis, unless all are asked for
@@ -73,11 +72,6 @@ class Scores:
     def headline_of(self, summary: Summary) -> Summary:
         """Return the summary that stands for this one in a table of headlines."""
         return self.pooled.get((summary.result.name, summary.result.benchmark), summary)
-
-
-def printable(text: str) -> str:
-    """Keep text from steering the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
 def abridged(text: str, most: int) -> str:
@@ -141,7 +135,7 @@ def to_json(scores: Scores) -> str:
             "judge": result.signed.get("judge"),
             "notes": result.notes,
             "weights": dict(result.identity.weights),
-            "mark": result.mark,
+            "mark": result.marks,
             "partial": bool(result.gaps),
             "missing_tasks": result.absent,
             "not_comparable": scores.not_comparable(headline.result),
@@ -167,24 +161,25 @@ def to_json(scores: Scores) -> str:
     return "".join(lines)
 
 
-def signs(scores: Scores, result: Result) -> list[str]:
-    """Return the signs that stand beside a result's scores. `signs_explained` explains them."""
-    return [*([MARKED] if result.mark else []), *([UNLIKE] if scores.not_comparable(result) else [])]
+def signs(scores: Scores, result: Result, metric: str) -> list[str]:
+    """Return the signs that stand beside one of a result's figures. `signs_explained` explains them."""
+    return [*([MARKED] if result.mark_of(metric) else []), *([UNLIKE] if scores.not_comparable(result) else [])]
 
 
 def _headline(scores: Scores, summary: Summary, metric: str) -> str:
     if summary.result.gaps:
         return f"{PARTIAL} {MARKED}"
-    return " ".join([show(summary.overall.metrics[metric]), *signs(scores, summary.result)])
+    return " ".join([show(summary.overall.metrics[metric]), *signs(scores, summary.result, metric)])
 
 
-def marks_explained(results: Sequence[Result]) -> list[str]:
+def marks_explained(results: Sequence[Result], *, shows_paper: bool = True) -> list[str]:
     """Return a footnote for each result that has a mark."""
-    return [f"{MARKED} {result.name}, {result.task}: {result.mark}." for result in results if result.mark]
+    marks = {result: result.marks if shows_paper else result.mark for result in results}
+    return [f"{MARKED} {result.name}, {result.task}: {mark}." for result, mark in marks.items() if mark]
 
 
-def signs_explained(scores: Scores) -> list[str]:
-    lines = marks_explained([summary.result for summary in scores.headlines])
+def signs_explained(scores: Scores, *, shows_paper: bool = True) -> list[str]:
+    lines = marks_explained([summary.result for summary in scores.headlines], shows_paper=shows_paper)
     return lines + [f"{UNLIKE} {task}: {found.note()}" for task, found in scores.differences.items() if found.test]
 
 
@@ -256,14 +251,14 @@ def _task_blocks(summary: Summary) -> list[str]:
     read, written = summary.tokens
     if read:
         lines.append(f"tokens: {read:,} read, {written:,} written{' (estimated)' if result.estimated_tokens else ''}")
-    marked = {metric.name for metric in result.metrics if metric.kind == "score" and result.mark}
+    marked = {metric.name for metric in result.metrics if metric.kind == "score" and result.mark_of(metric.name)}
     rows = [
         [name, show(figure) + (f" {MARKED}" if name in marked else "")]
         for name, figure in summary.overall.metrics.items()
     ]
     table = plain_table(rows, ["metric", "value [95% interval]"])
-    if result.mark:
-        table += printable(f"\n{MARKED} {result.mark}")
+    if result.marks:
+        table += printable(f"\n{MARKED} {result.marks}")
     return [printable("\n".join(lines)), table]
 
 
@@ -331,12 +326,12 @@ def to_csv(scores: Scores) -> str:
     whole = [summary for summary in scores.pooled.values() if not summary.result.gaps]
     for summary in (*scores.tasks, *whole):
         result = summary.result
-        marks = [result.mark, *(f"not comparable: {words}" for words in scores.not_comparable(result))]
-        mark = "; ".join(filter(None, marks))
+        unlike = [f"not comparable: {words}" for words in scores.not_comparable(result)]
         for facet, parts in {"": {"": summary.overall}, **summary.breakdowns}.items():
             about = ["", ""] if facet else [result.source, result.signature]
             for label, figures in parts.items():
                 for name, f in figures.metrics.items():
                     row = [result.name, result.task, facet, label, figures.n, name, f.value, f.low, f.high]
+                    mark = "; ".join(filter(None, (result.mark_of(name), *unlike)))
                     lines.append(_csv_line([*row, *about, mark]))
     return "".join(lines)

@@ -21,13 +21,15 @@ from table_evals.scoring.statistics import Estimate
 def notes(scores: Scores, column: Column) -> list[str]:
     """Return the footnotes of a task's scores."""
     found = scores.differences.get(column.task)
-    marks = [f"{MARKED} {run.name}: {run.result.mark}." for run in column.runs if run.result.mark]
+    marks = [f"{MARKED} {run.name}: {run.result.marks}." for run in column.runs if run.result.marks]
     return [found.note(), *marks] if found and found.note() else marks
 
 
 def _point(column: Column, run: Run, rules: str, x: float, label: str) -> Point:
     score = run.summary.overall.metrics[run.metric(rules)]
-    return Point(x, score, column.items_link(run, rules), label + (MARKED if run.result.mark else ""))
+    return Point(
+        x, score, column.items_link(run, rules), label + (MARKED if run.result.mark_of(run.metric(rules)) else "")
+    )
 
 
 def by_step(column: Column) -> dict[str, Plot]:

@@ -42,8 +42,12 @@ class Seen:
         return tuple(table.key for table in self.question.tables) or (self.task.spec.name, self.question.id)
 
     @property
+    def format(self) -> str:
+        return str(getattr(self.task.method, "format", ""))
+
+    @property
     def note(self) -> str:
-        return _NOTES.get(getattr(self.task.method, "format", ""), "")
+        return _NOTES.get(self.format, "")
 
     def grids(self) -> list[Table] | None:
         """Return the cells, or None if the tables exist only as text."""
@@ -122,10 +126,7 @@ def middle(kept: tuple[int, int], text: str, offsets: Sequence[Sequence[int]]) -
     """Return the cut of a prompt that kept so many characters at each end of this text."""
     start = kept[0]
     end = len(text) - kept[1]
-    note = (
-        f"The prompt left out {end - start:,} of the tables' {len(text):,} characters, from their middle. The shaded "
-        "rows are about those."
-    )
+    note = f"The prompt left out {end - start:,} of the tables' {len(text):,} characters, from their middle."
     rows = [(bisect_right(own, start), bisect_right(own, end)) for own in offsets]
     return Cut(note, rows, text[max(start - _AROUND_A_CUT, 0) : start], text[end : end + _AROUND_A_CUT])
 

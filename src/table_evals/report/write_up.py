@@ -9,7 +9,7 @@ from table_evals.report.columns import FLAGS, count_flags
 from table_evals.report.page import write_report
 from table_evals.runs import variants
 from table_evals.runs.logs import find_logs
-from table_evals.runs.reading import tell_apart
+from table_evals.runs.naming import tell_apart
 from table_evals.runs.rescoring import read_logs
 from table_evals.tables.table import counted
 

@@ -32,7 +32,7 @@ def load_results(
             "step": result.step,
             "benchmark": result.benchmark,
             "task": result.task,
-            "mark": result.mark,
+            "mark": result.marks,
         }
         for item in result.items:
             row = {**run, "id": item.id, "cluster": item.cluster, **item.scores}

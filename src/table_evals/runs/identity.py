@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from table_evals.data.files import JsonObject, check_version
+from table_evals.redaction import redact_arguments
 from table_evals.runs import signature
 
 FORMAT_VERSION = 1
 
 # The fields of a signature that go with the model, so that two models on one test often differ in them.
 MODEL_SETTINGS = (
-    "template", "system", "window", "reasoning", "generation", "dropped", "sampling_seed", "check_cuts", "variant",
-    "price",
+    "template", "system", "window", "reasoning", "reasoning_reserved", "generation", "dropped", "sampling_seed",
+    "check_cuts", "variant", "price",
 )  # fmt: skip
 _OLD_WEIGHTS = ("pretrained", "revision", "peft", "delta", "lora_local_path")
 _LONGEST_SHOWN = 60  # characters of a value
@@ -31,6 +32,7 @@ class Identity:
 
     @classmethod
     def from_metadata(cls, metadata: JsonObject, where: object) -> "Identity":
+        metadata = redact_arguments(metadata)  # a file of an earlier release may hold a key
         signed = str(metadata.get("signature", ""))
         if model := metadata.get("identity"):
             check_version(model.get("format"), FORMAT_VERSION, where)

@@ -14,7 +14,7 @@ from table_evals.api.scores import Item, aggregate
 from table_evals.api.task import judge_for
 from table_evals.api.transcripts import Verdict, add_verdicts
 from table_evals.api.upstream import Unjudged
-from table_evals.data.files import write_json, write_text
+from table_evals.data.files import replacing, write_json
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
 from table_evals.options import ProtocolOptions
@@ -66,21 +66,26 @@ def _add_to_line(sample: Sample, verdicts: Iterator[Verdict]) -> list[Item]:
     return items
 
 
-def _save_log(found: Log, samples: Sequence[Sample], verdicts: Sequence[Verdict]) -> Path:
+def _save_log(found: Log, definition: Definition, verdicts: Sequence[Verdict]) -> Path:
+    """A log may be larger than memory, so it is read again, and written a line at a time."""
     given = iter(verdicts)
-    items = [item for one in samples for item in _add_to_line(one, given)]
-    write_text(found.path, "".join(json.dumps(sample.line, ensure_ascii=False) + "\n" for sample in samples))
-    _update_results(found, samples[0].definition, items, verdicts[0])
+    items = []
+    with replacing(found.path) as written, written.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        for sample in found.samples():
+            items += _add_to_line(sample, given)
+            file.write(json.dumps(sample.line, ensure_ascii=False) + "\n")
+    _update_results(found, definition, items, verdicts[0])
     return found.path
 
 
 def _log_targets(logs: Sequence[Log]) -> Iterator[Target]:
     for found in logs:
-        samples = list(found.samples())
-        if samples and samples[0].definition.judge:
+        first = next(found.samples(), None)
+        if first and first.definition.judge:
+            samples = found.samples()
             cases = [case for one in samples for case in cases_of(one.definition, one.question, one.transcript)]
             protocol = signature.read(found.signature).get("protocol")
-            yield Target(samples[0].definition, Unjudged(cases, partial(_save_log, found, samples)), protocol)
+            yield Target(first.definition, Unjudged(cases, partial(_save_log, found, first.definition)), protocol)
 
 
 def _targets(path: Path, out: Path | None) -> Iterator[Target]:

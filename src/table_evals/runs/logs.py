@@ -11,8 +11,8 @@ from typing import Any
 from table_evals.api import Definition, Question, TaskSpec, Transcript, registry
 from table_evals.api.docs import Damage, from_doc
 from table_evals.api.transcripts import check_recording
-from table_evals.data.files import JsonObject, check_version
-from table_evals.data.records import json_values, read_json, read_text
+from table_evals.data.files import JsonObject, check_version, digest
+from table_evals.data.records import json_lines, read_json
 from table_evals.errors import InputError
 from table_evals.options import shard_name
 from table_evals.runs.identity import Identity
@@ -27,6 +27,9 @@ FILTER = "answers"  # our tasks' one filter. lm-eval's results name each figure 
 
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _JUDGED = ("judge", "judge_prompt")  # the fields of a signature that `table-evals judge` changes afterwards
+_THINKING = ("reasoning", "reasoning_reserved")  # which `reasoning=auto` finds out from the replies
+_LEARNT = ("system", "dropped")  # from a server's answers
+_UPDATED = ("data", "version", "scorers")  # the same command gives others after a gold is mended, or an upgrade
 _OUR_DOC = re.compile(rb'\s*\{"doc_id": \d+, "doc": \{"benchmark": ')
 
 
@@ -55,12 +58,24 @@ class Log:
     options: Mapping[str, object]  # as the user gave them
     identity: Identity
     usage: Usage | None = None
+    replies: str = ""  # a hash of them, if nothing else tells its model from another
+    is_run_again: bool = False  # a later log in its folder has its model, its task and its shard
     planned: tuple[str, ...] = ()  # all tasks of its run
     absent: tuple[str, ...] = ()  # those of them that have no log beside this one
 
     @property
     def signature(self) -> str:
         return self.identity.signature
+
+    @property
+    def order(self) -> tuple[float, str]:
+        """A key that sorts logs by when they were written, in any time zone."""
+        return self.usage.ended if self.usage else 0.0, self.date
+
+    @property
+    def thinking_fields(self) -> tuple[str, ...]:
+        """The fields of its signature that say whether the model was found to think, and not what the user chose."""
+        return _THINKING if str(self.options.get("reasoning", "auto")).lower() in ("auto", "none") else ()
 
     @property
     def step(self) -> int | None:
@@ -75,7 +90,7 @@ class Log:
 
     def samples(self) -> Iterator[Sample]:
         """Yield each line. Any error in scoring one that is yielded is a bug of ours, and no damage."""
-        for number, line in json_values(read_text(self.path), self.path, torn_end=True):
+        for number, line in json_lines(self.path):
             where = f"{self.path}, line {number}"
             try:
                 recording = json.loads(line["resps"][0][0])
@@ -152,6 +167,7 @@ def _logs(paths: Sequence[Path]) -> Iterator[Log]:
             options=options,
             identity=Identity.from_metadata(metadata, results_path),
             usage=read_usage(metadata.get("usage")),
+            replies=str(metadata.get("replies", "")),
             planned=tuple(configs or ()),
         )
 
@@ -160,21 +176,24 @@ def _run_key(found: Log) -> tuple[Any, ...]:
     return found.path.parent, found.model, found.step, found.shard
 
 
+def _what_was_asked(found: Log) -> str:
+    """Return a key that two logs of one model and task share only if one is the other's command, run again."""
+    fields = found.identity.fields((*_JUDGED, *_LEARNT, *_UPDATED, *found.thinking_fields))
+    return digest([fields, found.options.get("data"), found.replies])
+
+
 def _latest(logs: Sequence[Log]) -> list[Log]:
-    """Where a task was run again into one folder, only the latest counts. One whose results were lost yields to any."""
+    """Keep every run in a folder, but only the latest of the same one. A log whose results were lost yields to any."""
     latest: dict[tuple[Any, ...], Log] = {}
+    last_of_task: dict[tuple[Any, ...], Log] = {}
     complete = {(found.path.parent, found.task) for found in logs if found.results_path}
-    for found in sorted(logs, key=lambda found: found.date):
+    for found in sorted(logs, key=lambda found: found.order):
         if not found.results_path and (found.path.parent, found.task) in complete:
             log.warning("%s has no readable results file, so the task's other log is read instead.", found.path)
             continue
-        key = (*_run_key(found), found.task)
-        if key in latest and latest[key].identity.fields(_JUDGED) != found.identity.fields(_JUDGED):
-            log.warning(
-                "%s was run again with other settings. Only the latest, %s, is read.", found.task, found.path.name
-            )
-        latest[key] = found
-    return list(latest.values())
+        latest[*_run_key(found), found.task, _what_was_asked(found)] = found
+        last_of_task[*_run_key(found), found.task] = found
+    return [replace(found, is_run_again=found is not last_of_task[key[:-1]]) for key, found in latest.items()]
 
 
 def _follows(found: Log, plan: Plan) -> bool:
@@ -211,7 +230,7 @@ def _fulfils(found: Log, plan: Plan) -> bool:
     """Say whether a log came from this very plan, and not from an earlier run with other settings."""
     if found.task not in plan.tasks or not _follows(found, plan):
         return False
-    learnt = [*_JUDGED, "system", "dropped"]
+    learnt = [*_JUDGED, *_LEARNT, *found.thinking_fields]
     if "dropped" in found.identity.fields():
         learnt += ["generation", "sampling_seed"]
     return found.identity.fields(learnt) == plan.tasks[found.task].fields(learnt)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from table_evals.api.analyses import PublishedScore, Signed
+from table_evals.api.faults import LONGER_WINDOW
 from table_evals.runs.result import Result, is_pinned
 
 _WAYS = ("method", "shots", "repeats")
@@ -15,6 +16,17 @@ class Beside:
     scores: Sequence[PublishedScore] = ()
     differences: Sequence[str] = ()
     obstacle: str = ""  # why no score is shown
+
+
+def short_window(result: Result) -> str:
+    """Return why a run saw less of its tables than the published ones did, or nothing."""
+    published = result.definition.published
+    window = result.signed.get("window", "").partition("-")[0]
+    is_as_long = published and published.window and window.isdecimal() and int(window) >= published.window
+    if not result.truncated or is_as_long:
+        return ""
+    cut = f"the tables of {result.truncated:.1%} of its items were cut to fit its context window"
+    return f"{cut}. {LONGER_WINDOW.removesuffix('.')}"
 
 
 def _obstacle(result: Result, whole: int) -> str:
@@ -36,7 +48,7 @@ def _obstacle(result: Result, whole: int) -> str:
         return "it was shown no tables"
     if "perturb" in signed:
         return "its tables were perturbed"
-    return ""
+    return short_window(result)
 
 
 def _has_setting(signed: Signed, setting: str) -> bool:
@@ -56,8 +68,8 @@ def _shared_differences(result: Result) -> list[str]:
     ways = [f"{name}={signed[name]}" for name in _WAYS if name in signed]
     if ways:
         found.append(f"It was asked with {', '.join(ways)}.")
-    if result.mark:
-        found.append(f"Its score is marked: {result.mark}.")
+    if result.marks:
+        found.append(f"Its score is marked: {result.marks}.")
     return found
 
 

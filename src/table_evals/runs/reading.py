@@ -1,22 +1,19 @@
 """From paths on the command line to results: runs, the authors' files, and folders of either."""
 
 import logging
-import os
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from table_evals.api.upstream import Hints
 from table_evals.data.archives import is_archive
-from table_evals.data.files import digest
 from table_evals.errors import InputError
-from table_evals.runs import plans, variants
+from table_evals.runs import plans
 from table_evals.runs.logs import Log, find_logs, unfinished
+from table_evals.runs.naming import tell_apart
 from table_evals.runs.rescoring import read_logs
 from table_evals.runs.responses import RECORD_FILES, read_hint, read_responses, readers
-from table_evals.runs.result import AS_RUN, Rescored, Result, by_run
+from table_evals.runs.result import AS_RUN, Rescored, Result
 
 log = logging.getLogger(__name__)
 
@@ -56,48 +53,6 @@ def _each(values: Sequence[str] | str | None, count: int, hint: str) -> list[str
             f"Give --{hint.replace('_', '-')} once, or once for each of the {count} paths, in their order."
         )
     return [*given] if len(given) == count else [given[0] if given else None] * count
-
-
-def tell_apart(results: list[Result]) -> list[Result]:
-    """Where two runs have one name, and other weights or one task, add what differs, so that no table merges them."""
-    renamed: dict[Result, str] = {}
-    for runs_of_a_name in by_run(results).values():
-        variant = partial(_variant, names=variants.varied(runs_of_a_name))
-        for suffix in (None, _source, variant, _place, _weights):
-            parts: dict[str, list[Result]] = {}
-            for result in runs_of_a_name:
-                parts.setdefault(f"{result.model} ({suffix(result)})" if suffix else result.model, []).append(result)
-            if all(map(_is_one_run, parts.values())):
-                break
-        renamed |= {result: name for name, part in parts.items() for result in part}
-    return [replace(result, model=renamed[result], shared_name=result.plain_name) for result in results]
-
-
-def _part(result: Result) -> object:
-    pooling = result.definition.pooling
-    return result.items[0].facets[pooling.part] if pooling and pooling.part else None
-
-
-def _is_one_run(results: Sequence[Result]) -> bool:
-    tasks = {(result.task, _part(result)) for result in results}
-    weights = {digest(result.identity.weights) for result in results if result.identity.recorded}
-    return len(tasks) == len(results) and len(weights) <= 1
-
-
-def _source(result: Result) -> str:
-    return result.source
-
-
-def _variant(result: Result, names: Sequence[str]) -> str:
-    return variants.variant_name(result, names) or _place(result)
-
-
-def _place(result: Result) -> str:
-    return os.path.relpath(result.place) if result.place else result.source
-
-
-def _weights(result: Result) -> str:
-    return f"{_place(result)}, weights {digest(result.identity.weights, 6)}"
 
 
 def read(

@@ -21,12 +21,18 @@ class _Graded:
     is_intact: bool
 
 
+def _without_texts(transcript: Transcript[Any]) -> Transcript[Any]:
+    """Keep what `cautions` needs of each reply: whether it is blank, and whether two are alike."""
+    replies = [replace(reply, text=reply.text.strip()[:1], raw=str(hash(reply.raw))) for reply in transcript.replies]
+    return replace(transcript, replies=replies, repeats=list(map(_without_texts, transcript.repeats)))
+
+
 def _graded(found: Log, rescored: Rescored) -> Iterator[_Graded]:
     for sample in found.samples():
         yield _Graded(
             definition=sample.definition,
             items=grade(sample.definition, sample.definition.rescored(sample.question, rescored), sample.transcript),
-            transcript=sample.transcript,
+            transcript=_without_texts(sample.transcript),
             is_intact=seals.is_intact(sample.line["doc"], sample.recording),
         )
 

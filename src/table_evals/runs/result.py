@@ -29,14 +29,15 @@ def is_pinned(revision: str) -> bool:
     return "unpinned" not in revision and "partial" not in revision
 
 
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
 def losses(items: Sequence[Item]) -> list[str]:
     """Return words such as `33.3% failed` for each way in which items were lost."""
-    found = []
-    for name in LOSSES:
-        if share := mean(item.scores.get(name) for item in items):
-            amount = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-            found.append(f"{amount} {name}")
-    return found
+    shares = {name: mean(item.scores.get(name) for item in items) for name in LOSSES}
+    shares["cut before an answer"] = mean(item.cut_short for item in items)
+    return [f"{_percent(share)} {name}" for name, share in shares.items() if share]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -89,10 +90,42 @@ class Result:
         return signature.read(self.signature)
 
     @cached_property
+    def truncated(self) -> float:
+        """The share of the items that had the middle of their tables cut out."""
+        return mean(float(any(getattr(one, "truncated", None) for one in item.outcomes)) for item in self.items)
+
+    @cached_property
+    def left_out_by_paper(self) -> float:
+        """The share of the items whose replies the `paper` rule leaves out of its means, which raises them."""
+        name = self.headline[0]
+        return mean(float(bool(item.turns) and item.scores.get(name) is None) for item in self.items) if name else 0.0
+
+    @property
+    def paper_mark(self) -> str:
+        """What must be shown wherever a `paper` score of its is, and with no other. Empty if nothing."""
+        share = self.left_out_by_paper
+        return f"the paper rule leaves {_percent(share)} of its items out of {self.headline[0]}" if share else ""
+
+    @property
+    def marks(self) -> str:
+        """Its `mark` and its `paper_mark`."""
+        return "; ".join(filter(None, (self.mark, self.paper_mark)))
+
+    def is_paper_score(self, metric: str) -> bool:
+        paper = self.definition.scorers.get("paper")
+        return paper is not None and any(one.name == metric and one.kind == "score" for one in paper.metrics)
+
+    def mark_of(self, metric: str) -> str:
+        """Return what must be shown with one of its figures."""
+        return self.marks if self.is_paper_score(metric) else self.mark
+
+    @cached_property
     def mark(self) -> str:
         """What must be shown wherever its score is. Empty if nothing."""
         marks = [f"partial: {', '.join(self.gaps)}"] if self.gaps else []
         marks += losses(self.items)
+        if self.truncated:
+            marks.append(f"{_percent(self.truncated)} truncated")
         left_out = sum(item.scores.get(self.headline[1]) is None for item in self.items)
         if left_out:
             marks.append(f"its scorer leaves {left_out:,} of its items out of {self.headline[1]}")

@@ -27,6 +27,8 @@ Sweep = list[Found]
 def _differences(one: Log, other: Log) -> dict[str, str]:
     is_empty = not (one.path.stat().st_size and other.path.stat().st_size)
     without: tuple[str, ...] = _NOT_OF_THE_RUN + (_LEARNT_FROM_REPLIES if is_empty else ())
+    if one.thinking_fields and other.thinking_fields:  # a model may think on the items of only some shards
+        without += one.thinking_fields
     if one.identity.recorded != other.identity.recorded:  # of the older one's weights, too little is known
         without += tuple(one.identity.weights.keys() ^ other.identity.weights.keys())
         without += (*one.identity.arguments, *other.identity.arguments)
@@ -71,6 +73,11 @@ def _by_folder(sweep: Sweep, total: int) -> list[Sweep]:
     return list(parts.values())
 
 
+def _is_replaced(sweep: Sweep, total: int) -> bool:
+    """Say whether some shards, which never made a whole, have each been run again with other settings."""
+    return len(sweep) < total and all(found.log.is_run_again for found in sweep)
+
+
 def _refuse_mixed(sweeps: Sequence[Sweep], total: int) -> None:
     """Shards that complete each other were meant to be one run. They must not pass for one, nor for two."""
     partial = [sweep for sweep in sweeps if len(sweep) < total]
@@ -97,6 +104,7 @@ def sweeps_of(logs: Sequence[Found]) -> list[Sweep]:
     for group in groups.values():
         if shard := group[0].log.shard:
             apart = [part for sweep in _by_identity(group) for part in _by_folder(sweep, shard[1])]
+            apart = [sweep for sweep in apart if not _is_replaced(sweep, shard[1])]
             _refuse_mixed(apart, shard[1])
             sweeps += apart
         else:

@@ -7,7 +7,9 @@ from table_evals.api import Definition, Question
 from table_evals.api.task import Task
 from table_evals.data.files import digest
 from table_evals.options import Options, shard_name
+from table_evals.redaction import redact_arguments
 from table_evals.runtime.backend import DEFAULT_SEED
+from table_evals.runtime.episode import Settings
 from table_evals.runtime.model import Model
 from table_evals.scoring.rules import RULES
 
@@ -65,6 +67,14 @@ def _template(task: Task, model: Model) -> str:
     return "plain" if model.backend.template == "plain" else "chat"
 
 
+def _reasoning(model: Model, settings: Settings) -> dict[str, object]:
+    """Under `auto`, the most room that a reply could have, and the part of it for which tables were cut."""
+    thinking = model.thinking
+    if not thinking.gets_room(settings):
+        return {"reasoning": thinking.given}
+    return {"reasoning": thinking.room(0, settings["max_gen_toks"]), "reasoning_reserved": thinking.reserved(settings)}
+
+
 def sign(task: Task, version: object, model: Model, questions: Sequence[Question], judged_by: JudgedBy | None) -> str:
     """Return the signature of a task's run on these questions."""
     options = task.options
@@ -72,7 +82,7 @@ def sign(task: Task, version: object, model: Model, questions: Sequence[Question
     backend = model.backend
     settings = model.settings(method.settings)
     seed = settings.get("seed", backend.seed)
-    sent = {**backend.sent(settings), "until": method.settings["until"]}
+    sent = {**redact_arguments(backend.sent(settings)), "until": method.settings["until"]}
     generation = ",".join(
         f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in sorted(sent.items())
@@ -86,7 +96,7 @@ def sign(task: Task, version: object, model: Model, questions: Sequence[Question
         "system": "folded" if model.folds else None,
         "instruction": method.system_instruction and digest(method.system_instruction, 8),
         "window": f"{model.window}{'' if backend.tokenizer.exact else '-estimated'}" if model.window else "unknown",
-        "reasoning": (options.reasoning or 0) if model.strips else None,
+        **_reasoning(model, method.settings),
         "generation": generation,
         "dropped": ",".join(backend.dropped(settings)) or None,
         "sampling_seed": seed if sent.get("temperature") != 0 and seed != DEFAULT_SEED else None,

@@ -20,6 +20,7 @@ class Usage:
     seconds: float  # from the first request to the last result, without loading the model or the tables
     reused: int = 0  # replies that came from the resume store, and took no time
     price: Price | None = None
+    ended: float = 0.0  # seconds since 1970. The names of lm-eval's files have only the local time
 
     def to_json(self) -> object:
         return msgspec.to_builtins(self)
@@ -38,7 +39,8 @@ def of_shards(shards: Sequence[Usage | None]) -> Usage | None:
     if len(known) < len(shards):
         return None
     seconds = sum(usage.seconds for usage in known)
-    return Usage(seconds=seconds, reused=sum(usage.reused for usage in known), price=known[0].price)
+    reused = sum(usage.reused for usage in known)
+    return Usage(seconds=seconds, reused=reused, price=known[0].price, ended=max(usage.ended for usage in known))
 
 
 def dollars(price: Price, read: int, written: int) -> float:

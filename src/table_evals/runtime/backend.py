@@ -12,9 +12,11 @@ from typing import Any, Literal
 from table_evals.data.files import JsonObject, digest
 from table_evals.runtime.episode import Messages, Request, Settings
 from table_evals.runtime.tokens import Tokenizer
+from table_evals.scoring.reasoning import Format
 
 # The user's model arguments. They pass untouched to lm-eval, where each kind of model takes names of its own.
 Arguments = Mapping[str, Any]
+Prompt = str | list[int]  # some models' chats exist only as token ids, as Mistral's
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,9 +32,12 @@ class Call:
     ids: list[int] | None = None  # the whole prompt, if the backend has an encoder and there is no image
     sample: int | None = None  # the job's
     seed: int | None = None  # of a sample. It is also in `settings`, if the backend takes one there
+    usual_budget: int = 0  # to plan with. It is the reply budget, but with only the reserved part of any `room`
+    room: int | None = None  # of the reply budget: what `reasoning=auto` has added for thinking
+    without_room: "Call | None" = None  # the same request, as a model that does not think gets it
 
 
-Loss = Literal["too_long", "system_role", "failed", "refused"]
+Loss = Literal["too_long", "budget_too_large", "system_role", "failed", "refused"]
 DEFAULT_SEED = 1234  # lm-eval's, for every backend
 
 
@@ -43,9 +48,11 @@ class Completion:
     prompt_tokens: int | None = None  # these three are None unless the server or the engine tells
     reply_tokens: int | None = None
     cut: bool | None = None
+    room: int | None = None  # of its call. Set only in the store
     seconds: float | None = None  # that a user's function took
     refusal: Loss | None = None  # why there is no reply. Such a completion is never stored
     error: str = ""
+    limit: int | None = None  # the tokens that a server says it allows, where it refused a call for its size
     own_fault: bool = False  # the error's cause is known to lie in this request, so it says nothing of the others
 
 
@@ -98,8 +105,9 @@ class Stream(ABC):
 class Encoder:
     """How a backend that is sent token ids makes them."""
 
-    render: Callable[[Messages], str]
-    encode: Callable[[str], list[int]]  # with the special tokens that a prompt gets
+    render: Callable[[Messages], Prompt]
+    encode: Callable[[str], list[int]]  # with the special tokens that a text gets where no template has written them
+    is_templated: Callable[[Messages], bool]  # whether `render` has written them
 
 
 class Backend(ABC):
@@ -116,8 +124,12 @@ class Backend(ABC):
     has_own_budget = False  # a request may leave the length of the reply to it
     takes_system = True
     takes_late_system = True  # a system message after the first
-    opens_thinking = False  # its template ends inside a <think> tag
-    closing_tag: str | None = None  # lm-eval's `think_end_token`
+    takes_blank_reply = True  # as an earlier turn of a dialogue
+    has_budget = True  # false if the length of a reply is not ours to set
+    template_opens_thinking: bool | None = False  # it ends inside a <think> tag. None if it cannot be seen
+    own_format: Format | None = None  # of its thinking, where the user or its tokenizer names marks that we lack
+    declares_thinking = False  # the user has named the mark that ends it
+    has_known_weights = True  # false if they can change while `identity` stays the same
     seed: int | None = None  # of its sampling, if known
     keys_by_seed = False  # `identity` does not hold that seed, so the keys of sampled replies must
     served: str | None = None  # the weights that a server says it has loaded
@@ -144,6 +156,10 @@ class Backend(ABC):
     def wait(self, seconds: float) -> None:
         """Sleep, unless the run is stopping."""
         self.stopping.wait(seconds)
+
+    def opens_thinking(self, settings: Settings) -> bool | None:
+        """Say whether a prompt with these settings ends inside the thinking. None if that cannot be seen."""
+        return self.template_opens_thinking
 
     def count(self, messages: Messages) -> int:
         """Return the tokens of a whole prompt, template and images included."""

@@ -95,9 +95,10 @@ def send_waves(player: Player, *, rolling: bool) -> None:
             while player.working:
                 player.events.get(timeout=max(deadline - time.monotonic(), 0)).handle()
         calls = list(iter(player.take, None))
-        if not calls:
+        if calls:
+            player.resume(_generate(player, calls))
+        elif player.ready:
             raise player.over_budget()
-        player.resume(_generate(player, calls))
 
 
 def _generate(player: Player, calls: list[Call]) -> Answered:

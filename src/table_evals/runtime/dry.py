@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from table_evals.runtime.backend import Backend, Call, Completion, Deliver, plain_text
+from table_evals.runtime.backend import Backend, Call, Completion, Deliver, Prompt, plain_text
 from table_evals.runtime.episode import Message, Messages
 from table_evals.runtime.model import prompt_hash
 
@@ -21,8 +21,9 @@ class DryBackend(Backend):
     name = "dry run"
     takes_images = True
 
-    def __init__(self, template: Callable[[Messages], str] | None) -> None:
+    def __init__(self, template: Callable[[Messages], Prompt] | None) -> None:
         super().__init__()
+        self.template = "chat" if template else "plain"
         self._template = template or plain_text
         self._seen: dict[str, int] = {}  # a prefix's hash: its tokens
         self.totals = Totals()
@@ -31,7 +32,8 @@ class DryBackend(Backend):
         return None
 
     def count(self, messages: Messages) -> int:
-        return self.tokenizer.count(self._template(messages))
+        prompt = self._template(messages)
+        return len(prompt) if isinstance(prompt, list) else self.tokenizer.count(prompt)
 
     def _reused(self, call: Call) -> int:
         """Count the longest known prefix: the previous turn, all up to the tables' end, or all before them."""

@@ -23,6 +23,15 @@ Messages = tuple[Message, ...]
 
 
 @dataclass(frozen=True, slots=True)
+class Cue:
+    """The words that end the prompt of a base model, so that it goes on with a reply."""
+
+    text: str
+    is_one_paragraph: bool = False  # the reply is the bare answer, so whatever follows a blank line is invented
+    is_label: bool = False  # the scorer looks for these words, so they are put before the reply
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     messages: Messages
     settings: Settings
@@ -30,6 +39,7 @@ class Request:
     glue: str = "\n\n"  # between the system prompt and the user's text, where they must be one message
     example_tables: Sequence[str] = ()  # the tables inside the messages of solved examples. No log holds them either
     turn: int | None = None  # which of the question's turns it asks, from 0. None: each request asks the next one
+    cue: Cue | None = None  # None if the prompt can be continued as it is
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,9 +1,11 @@
 """Advances episodes as their replies and their work come back, and queues the calls that they wait for."""
 
+import logging
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import fields
 from functools import partial
 from typing import Any
@@ -11,21 +13,30 @@ from typing import Any
 from table_evals.errors import ModelError
 from table_evals.runtime.backend import Call, Completion
 from table_evals.runtime.episode import Job, Request, Work
-from table_evals.runtime.model import Model
+from table_evals.runtime.model import Model, without_secrets
+from table_evals.runtime.recheck import GREEDY_PROMPTS, Recheck
 from table_evals.runtime.store import Store
-from table_evals.runtime.transcript import Recording
+from table_evals.runtime.transcript import Recorder, Recording
 from table_evals.runtime.windows import MOST_EPISODES, Live, Windows
 from table_evals.runtime.workers import Event, Workers, cores
 
+log = logging.getLogger(__name__)
+
 _HOPELESS = 20  # failures, with no success, after which the run stops
-_STORED_FIELDS = [field.name for field in fields(Completion) if field.name not in ("refusal", "error", "own_fault")]
+_OF_A_REFUSAL = ("refusal", "error", "limit", "own_fault")
+_STORED_FIELDS = [field.name for field in fields(Completion) if field.name not in _OF_A_REFUSAL]
 _LESSONS = "lessons"  # their key in the store
+_THINKS = "thinks"  # beside an agent's stored transcript, whose replies are not read again
 
 Answered = list[tuple[Call, Completion]]
 
 
 class Player:
-    """The state of one run. A driver takes calls from it, and gives it their completions."""
+    """The state of one run. A driver takes calls from it, and gives it their completions.
+
+    A run can learn that its model thinks, or that its stored replies are another model's. The episodes that had
+    started by then are played again, from the store as far as that still holds. So no result depends on when it learnt.
+    """
 
     windows: Windows  # of the jobs that are being played
 
@@ -45,6 +56,9 @@ class Player:
         self._waiting: dict[str, list[Live]] = {}
         self._open: set[Live] = set()
         self._refusals: list[Completion] = []
+        self._played_under: dict[int, int] = {}  # each finished job's `_changes`
+        self._reused_keys: set[str] = set()
+        self._recheck = Recheck(model.backend)
         self._counting = threading.Lock()
         self._lessons = (store.get(_LESSONS) or {}).get(_LESSONS, [])
         model.backend.learn(self._lessons)
@@ -69,19 +83,41 @@ class Player:
             self._proceed(live)
         return bool(members)
 
+    @property
+    def _changes(self) -> int:
+        return self.model.thinking.changes + self._store.generation
+
+    def outdated(self) -> list[int]:
+        """Return the finished jobs that must be played again."""
+        return [index for index, changes in self._played_under.items() if changes != self._changes]
+
     def start(self, index: int, job: Job) -> Live:
-        live = Live(index, job, job.start())
+        if self.transcripts.pop(index, None):
+            self._bar.total += job.steps
+        live = Live(index, job, job.start(), self._changes)
         self._open.add(live)
         self._advance(live, None)
         return live
 
+    def _restart(self, live: Live) -> None:
+        self._bar.total += len(live.recorder.steps)
+        live.episode.close()
+        live.episode = live.job.start()
+        live.changes = self._changes
+        live.recorder = Recorder()
+        self._advance(live, None)
+
     def recall(self, index: int, job: Job) -> bool:
         """Finish an agent's job from the store, if its transcript is there."""
-        transcript = self._store.get(job.checkpoint or "")
-        if transcript:
-            self.reused += len(transcript["steps"])
-            self._finish(index, job, transcript, shown=0)
-        return bool(transcript)
+        stored = self._store.get(job.checkpoint or "")
+        if not stored:
+            return False
+        transcript = stored.copy()
+        if transcript.pop(_THINKS, False):
+            self.model.thinking.recognise()
+        self.reused += len(transcript["steps"])
+        self._finish(index, job, transcript, shown=0)
+        return True
 
     def _advance(self, live: Live, value: Any) -> None:
         try:
@@ -91,7 +127,9 @@ class Player:
             self._open.remove(live)
             transcript = live.recorder.finish(end.value)
             if live.job.checkpoint and not {step.get("status") for step in transcript["steps"]} & {"failed", "refused"}:
-                self._store.put(live.job.checkpoint, transcript, sampled=True)
+                thinks = {_THINKS: True} if self.model.thinking.has_thought else {}
+                self._store.put(live.job.checkpoint, {**transcript, **thinks}, sampled=True)
+            self._played_under[live.index] = live.changes
             self._finish(live.index, live.job, transcript, shown=len(transcript["steps"]))
         else:
             live.step = self.model.prepare(step, sample=live.job.sample) if isinstance(step, Request) else step
@@ -105,35 +143,31 @@ class Player:
     def _proceed(self, live: Live, *, first: bool = False) -> None:
         """Take an episode as far as it goes without waiting."""
         while isinstance(call := live.step, Call):
-            completion = self.model.refuse(call)
-            if completion is None and (completion := self._stored(call)):
-                self.reused += 1
-            if completion is None:
+            if live.changes != self._changes:
+                self._restart(live)
+                continue
+            refusal = self.model.refuse(call)
+            found = (call, refusal) if refusal else self._reuse(call)
+            if found is None:
                 if call.key not in self._waiting:
                     (self.ready.appendleft if first else self.ready.append)(call)
                 self._waiting.setdefault(call.key, []).append(live)
                 return
             self._bar.update()
-            self._answer(live, completion)
+            self._answer(live, *found)
         if isinstance(live.step, Work):
             workers = self._programs if live.step.needs_cpu else self._waits
             workers.submit(live.step.run, partial(self._work_done, live))
         else:
             self.windows.release(live)
 
-    def _stored(self, call: Call) -> Completion | None:
-        stored = self._store.get(call.key)
-        if stored is None:
-            return None
-        completion = Completion(**{name: stored[name] for name in _STORED_FIELDS if name in stored})
-        if not self._store.is_checked(call.key) and self.model.backend.doubts(call, completion):
-            return None
-        return completion
-
-    def _answer(self, live: Live, completion: Completion) -> None:
-        call = live.step
+    def _answer(self, live: Live, call: Call, completion: Completion) -> None:
         reply = self.model.read(call, completion)
-        if again := self.model.second_try(call, completion, reply):
+        again = self.model.second_try(call, completion)
+        if live.changes != self._changes:
+            self._bar.total += 1
+            self._restart(live)
+        elif again:
             self._bar.total += 1
             live.step = again
         else:
@@ -145,6 +179,80 @@ class Player:
         self._advance(live, result)
         self._proceed(live, first=True)
 
+    # The store
+
+    def _completion(self, call: Call) -> Completion | None:
+        stored = self._store.get(call.key)
+        if stored is None:
+            return None
+        completion = Completion(**{name: stored[name] for name in _STORED_FIELDS if name in stored})
+        if not self._store.is_checked(call.key) and self.model.backend.doubts(call, completion):
+            return None
+        return without_secrets(completion)
+
+    def _stored(self, call: Call) -> tuple[Call, Completion] | None:
+        """Return a stored completion that serves for a call, with the call that it answered."""
+        plain = call.without_room
+        if plain is None:
+            completion = self._completion(call)
+            return (call, completion) if completion else None
+        completion = self._completion(plain)
+        if completion and not self.model.needs_room(plain, completion):
+            return plain, completion
+        completion = self._completion(call)
+        if completion is None:
+            return None
+        if (completion.room or 0) >= (call.room or 0):
+            return call, completion
+        as_asked = self.model.with_room(plain, completion.room or 0)
+        return None if self.model.needs_room(as_asked, completion) else (as_asked, completion)
+
+    def _reuse(self, call: Call) -> tuple[Call, Completion] | None:
+        found = self._stored(call)
+        if found and not self._store.is_fresh(found[0].key) and found[0].key not in self._reused_keys:
+            self._reused_keys.add(found[0].key)
+            self.reused += 1
+            if self._must_recheck:
+                self._recheck.add(*found)
+        return found
+
+    @property
+    def _must_recheck(self) -> bool:
+        return not (self.model.backend.has_known_weights or self._store.is_rechecked)
+
+    def sample_agents(self, jobs: Sequence[Job]) -> None:
+        """Find the first replies of some finished agents for `recheck`, since their episodes are not played again."""
+        if not self._must_recheck:
+            return
+        finished = [job for job in jobs if job.checkpoint and self._store.get(job.checkpoint)]
+        for job in finished[:GREEDY_PROMPTS]:
+            with closing(job.start()) as episode:
+                step = next(episode)
+                while isinstance(step, Work):
+                    step = episode.send(step.run())
+            call = self.model.prepare(step, sample=job.sample)
+            found = self._stored(call) or self._stored(self.model.with_room(call.without_room or call))
+            if found:
+                self._recheck.add(*found)
+
+    def recheck(self) -> None:
+        """Make sure that the stored replies which were used so far are those of the weights that are served now."""
+        if not (self._must_recheck and self._recheck.size):
+            return
+        has_changed = self._recheck.finds_other_weights()
+        self._store.is_rechecked = True
+        self.sent += self._recheck.sent
+        if not has_changed:
+            log.info("The server gives the stored replies again, as far as %d requests show.", self._recheck.sent)
+            return
+        log.warning(
+            "%s no longer gives the replies that are stored for it, so its weights or its settings have changed. "
+            "Everything is asked again.",
+            self.model.backend.name,
+        )
+        self._store.start_generation()
+        self.reused = 0
+
     # Calls
 
     def to_send(self, calls: Sequence[Call]) -> list[Call]:
@@ -153,6 +261,11 @@ class Player:
 
     def take(self) -> Call | None:
         """Return the next call, unless none is ready or the token budget is spent."""
+        if self.ready and self._recheck.size >= GREEDY_PROMPTS:  # before two models' replies are stored together
+            self.recheck()
+        while self.ready and all(live.changes != self._changes for live in self._waiting[self.ready[0].key]):
+            for live in self._waiting.pop(self.ready.popleft().key):
+                self._proceed(live, first=True)
         budget = self.model.options.token_budget
         if not self.ready or (budget and self.tokens >= budget):
             return None
@@ -171,8 +284,11 @@ class Player:
         if (lessons := self.model.backend.lessons()) != self._lessons:  # first, since the reply depends on them
             self._store.put(_LESSONS, {_LESSONS: lessons})
             self._lessons = lessons
+        completion = without_secrets(completion)
         if not completion.refusal:
             stored = {name: value for name in _STORED_FIELDS if (value := getattr(completion, name)) is not None}
+            if call.room is not None:
+                stored["room"] = call.room
             self._store.put(call.key, stored, sampled=call.settings["temperature"] > 0)
         written = completion.reply_tokens or self.model.backend.tokenizer.count(completion.text[: 2**20])
         with self._counting:
@@ -189,7 +305,7 @@ class Player:
             waiting = self._waiting.pop(call.key)
             self._bar.update(len(waiting) - 1)
             for live in waiting:
-                self._answer(live, completion)
+                self._answer(live, call, completion)
                 self._proceed(live, first=first)
 
     def check_failures(self, at_least: int) -> None:
@@ -198,4 +314,4 @@ class Player:
         # A request's own fault, such as its length, says nothing of the rest, and does not count towards an early stop.
         if sum(one.refusal == "failed" and not one.own_fault for one in self._refusals) >= at_least:
             name = self.model.backend.name
-            raise ModelError(f"Every request to {name} failed. The last: {self._refusals[-1].error}")
+            raise ModelError(f"Every request to {name} failed. The last: {self._refusals[-1].error.rstrip('. ')}.")

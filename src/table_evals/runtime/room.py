@@ -59,16 +59,16 @@ class Room:
         flight = self.flights.pop(name)
         self._occupancy.remove(flight.footprint)
         if flight.written:
-            budget = flight.call.settings["max_gen_toks"]
+            budget = flight.call.usual_budget
             self._replies[budget] += 1
             self._reply_tokens[budget] += flight.written
 
     def _reply_room(self, call: Call) -> float:
         """Return the tokens to keep free for a reply. Most use a small part of their budget."""
-        budget = call.settings["max_gen_toks"]
+        budget = call.usual_budget
         tokens = self._reply_tokens[budget] + _GUESS_WEIGHT * _FIRST_GUESS * budget
         usual = tokens / (self._replies[budget] + _GUESS_WEIGHT)
-        return min(_REPLY_ROOM * usual, budget)
+        return min(_REPLY_ROOM * usual, call.settings["max_gen_toks"])
 
     def _has_queue(self) -> bool:
         waiting = [flight.fresh for flight in self.flights.values() if not flight.written]

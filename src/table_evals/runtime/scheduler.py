@@ -10,9 +10,8 @@ from table_evals.errors import ModelError, PromptCut
 from table_evals.runtime import drivers
 from table_evals.runtime.backend import Stream
 from table_evals.runtime.episode import Job
-from table_evals.runtime.hindsight import cut_while_thinking
 from table_evals.runtime.model import Model
-from table_evals.runtime.order import balanced, in_prefix_order
+from table_evals.runtime.order import Numbered, balanced, in_prefix_order
 from table_evals.runtime.player import Player
 from table_evals.runtime.store import Store
 from table_evals.runtime.transcript import Recording
@@ -50,23 +49,6 @@ class Scheduler:
 
     def run(self, jobs: Sequence[Job]) -> list[Recording]:
         """Return a transcript per job, in the jobs' order."""
-        transcripts = self._run(jobs)
-        misread = cut_while_thinking(transcripts, self._model.backend.closing_tag)
-        if misread:
-            log.warning(
-                "The replies show that the model's template opens its thinking, so a reply that was cut before the "
-                "closing mark is no answer. Items that are played again for that, from stored replies: %d.",
-                len(misread),
-            )
-            self._model.thinks_unopened = True
-            again = [jobs[place] for place in misread]
-            for checkpoint in filter(None, (job.checkpoint for job in again)):
-                self._store.put(checkpoint, None, sampled=True)
-            for place, transcript in zip(misread, self._run(again), strict=True):
-                transcripts[place] = transcript
-        return transcripts
-
-    def _run(self, jobs: Sequence[Job]) -> list[Recording]:
         from tqdm import tqdm
 
         backend = self._model.backend
@@ -85,13 +67,15 @@ class Scheduler:
             ending.callback(player.close)
             ending.callback(backend.stopping.set)
             try:
-                self._play(player, stream, jobs)
+                self._play_all(player, stream, jobs)
             except ModelError as error:
                 if isinstance(error, PromptCut):  # an earlier prompt may have been cut to the same length, unseen
                     self._store.forget(partial(_read_exactly, error.tokens))
-                kept = f"Finished replies are kept in {self._store.folder}: run the same command to go on."
-                lost = "Finished replies are kept only with the option `resume`, or by `table-evals run`."
-                raise ModelError(f"{error} {kept if self._store.folder else lost}") from error.__cause__
+                raise ModelError(f"{error} {self._what_is_kept()}") from error.__cause__
+            except KeyboardInterrupt:
+                if self._model.options.resume and not self._store.folder:
+                    log.warning(self._what_is_kept())
+                raise
         return [player.transcripts[index] for index in range(len(jobs))]
 
     def _count(self, player: Player) -> None:
@@ -99,16 +83,36 @@ class Scheduler:
         self.reused += player.reused
         self.tokens += player.tokens
 
-    def _play(self, player: Player, stream: Stream | None, jobs: Sequence[Job]) -> None:
+    def _what_is_kept(self) -> str:
+        if self._store.folder:
+            return f"Finished replies are kept in {self._store.folder}: run the same command to go on."
+        if self._model.options.resume:
+            return "Nothing tells this model from another, so its replies are not kept. To resume, give `model_id`."
+        return "Finished replies are kept only with the option `resume`, or by `table-evals run`."
+
+    def _play_all(self, player: Player, stream: Stream | None, jobs: Sequence[Job]) -> None:
+        """Play every job, and again those that had ended before the run learnt something about its model."""
+        waiting = list(enumerate(jobs))
+        while waiting:
+            self._play(player, stream, waiting)
+            player.recheck()
+            self._model.thinking.decide()
+            waiting = [(index, jobs[index]) for index in player.outdated()]
+            for checkpoint in filter(None, (job.checkpoint for _, job in waiting)):
+                self._store.put(checkpoint, None, sampled=True)
+
+    def _play(self, player: Player, stream: Stream | None, jobs: Sequence[Numbered]) -> None:
         """Play the plain jobs, and then the agents, of which only a few can be live at once."""
         backend = self._model.backend
         options = self._model.options
-        plain = [(index, job) for index, job in enumerate(jobs) if not job.checkpoint]
+        plain = [(index, job) for index, job in jobs if not job.checkpoint]
         cache = options.prefix_cache or backend.cache_tokens
         order = balanced if stream else in_prefix_order
         player.windows = Windows(plain, player.start, backend, cache=cache, order=order)
         self._drive(player, stream, rolling=False)
-        agents = [(index, job) for index, job in enumerate(jobs) if job.checkpoint and not player.recall(index, job)]
+        player.sample_agents([job for _, job in jobs])
+        player.recheck()
+        agents = [(index, job) for index, job in jobs if job.checkpoint and not player.recall(index, job)]
         if agents:
             most = options.max_agents or default_agents()
             player.windows = Windows(agents, player.start, backend, cache=None, most_episodes=most)

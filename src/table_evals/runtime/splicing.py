@@ -67,20 +67,24 @@ class Splicer:
                 self._tables[text] = table
         return table
 
-    def encode(self, prompt: str, tables: str) -> list[int]:
-        """Return what `encode_prompt(prompt)` would, given the tables that stand somewhere in the prompt."""
-        ids = None if self._trusted is False else self._splice(prompt, tables)
+    def encode(self, prompt: str, tables: str, *, is_templated: bool = False) -> list[int]:
+        """Return what `encode_prompt(prompt)` would, given the tables that stand somewhere in the prompt.
+
+        A chat template has written all the special tokens that its prompt is to have, so that gets none added.
+        """
+        encode = self._encode_text if is_templated else self._encode_prompt
+        ids = None if self._trusted is False else self._splice(prompt, tables, is_templated)
         if ids is None:
-            return self._encode_prompt(prompt)
+            return encode(prompt)
         if self._trusted:
             return ids
-        whole = self._encode_prompt(prompt)
+        whole = encode(prompt)
         self._trusted = ids == whole
         if not self._trusted:
             log.warning("This tokenizer reads a table differently inside a prompt, so each prompt is tokenised whole.")
         return whole
 
-    def _splice(self, prompt: str, tables: str) -> list[int] | None:
+    def _splice(self, prompt: str, tables: str, is_templated: bool) -> list[int] | None:
         if len(tables) < 4 * _EDGE:
             return None
         before, found, after = prompt.partition(tables)
@@ -91,7 +95,7 @@ class Splicer:
         tail = self._encode_text(tables[-_EDGE:] + after)
         start = _joint(table.opening, head, table.ids)
         end = _joint(table.closing[::-1], tail[::-1], table.ids[: -len(table.closing) - 1 : -1])  # from the right
-        marks = self._marks(before + tables[:_EDGE], head)
+        marks = ([], []) if is_templated else self._marks(before + tables[:_EDGE], head)
         if start is None or end is None or marks is None or start + end > len(table.ids):
             return None
         leading, trailing = marks

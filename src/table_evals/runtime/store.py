@@ -1,7 +1,8 @@
 """The resume store: finished replies, kept under the model's identity, the prompt and the settings.
 
 A folder per model holds append-only JSON Lines files, one per process, so that ranks and shards can share it
-on any file system. A line that a kill left half written, or that fails its checksum, is passed over.
+on any file system. A line that a kill left half written, or that fails its checksum, is passed over. Only the place of
+each line is kept in memory, since a thinking model's replies can take gigabytes.
 """
 
 import json
@@ -9,16 +10,17 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from table_evals.data.files import JsonObject, check_version, digest
 
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2  # version 1 had no checksum, and could hold a server's error as a blank reply
+_GENERATION = "generation"  # the key of the number of times that the server's weights were found to have changed
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,6 +31,11 @@ class _Entry:
     key: str
     value: JsonObject | None  # None withdraws what an earlier line stored under the key
     served: str | None  # a hash of the weights that gave the reply; None if no server named them
+
+
+class _Place(NamedTuple):
+    path: Path
+    offset: int
 
 
 def _checksum(key: Any, value: Any) -> str:
@@ -62,6 +69,25 @@ def _parse(line: bytes, path: Path) -> _Entry | None:
     return _Entry(format=entry["format"], key=entry["key"], value=value, served=entry.get("served"))
 
 
+def _entries_in(path: Path) -> Iterator[tuple[_Place, _Entry]]:
+    offset = 0
+    damaged = 0
+    with path.open("rb") as lines:
+        for line in lines:
+            entry = _parse(line, path) if line.strip() else None
+            if entry:
+                yield _Place(path, offset), entry
+            elif line.strip():
+                damaged += 1
+            offset += len(line)
+    if damaged:
+        log.warning(
+            "%s: lines that are half written, or fail their checksum: %d. Those requests are sent again, "
+            "unless a later line has their replies.",
+            *(path, damaged),
+        )
+
+
 class Store:
     """Always remembers within a run. With a folder it also resumes; `mirror` is lm-eval's `--use_cache`."""
 
@@ -78,33 +104,28 @@ class Store:
         self.folder = folder / "resume" / self._model if folder else None
         self._mirror = mirror
         self._lock = threading.Lock()
-        self._file: IO[str] | None = None
-        self._entries: dict[str, JsonObject | None] = {}
+        self._file: IO[bytes] | None = None
+        self._entries: dict[str, _Place | JsonObject | None] = {}
         self._checked: set[str] = set()  # the keys of entries in the present format
+        self._fresh: dict[str, bool] = {}  # the keys that this process stored, and whether each was sampled
+        self.is_rechecked = False  # its replies have been compared with the server's
+        self.generation = 0
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._load(self.folder)
-        self.loaded = len(self._entries)
+        self.generation = (self.get(_GENERATION) or {}).get(_GENERATION, 0)
 
     def _load(self, folder: Path) -> None:
         blanks = set()
         others = set()
-        for path in sorted(folder.glob("*.jsonl"), key=lambda path: (path.name[:15], path.stat().st_mtime_ns)):
-            with path.open("rb") as lines:
-                entries = [_parse(line, path) for line in lines if line.strip()]
-            if damaged := entries.count(None):
-                log.warning(
-                    "%s: lines that are half written, or fail their checksum: %d. Those requests are sent again, "
-                    "unless a later line has their replies.",
-                    *(path, damaged),
-                )
-            for entry in filter(None, entries):
+        for path in sorted(folder.glob("*.jsonl"), key=lambda path: (path.name[:-15], path.stat().st_mtime_ns)):
+            for place, entry in _entries_in(path):
                 if entry.format == 1 and _has_a_blank(entry.value):
                     blanks.add(entry.key)
                 elif entry.served not in (None, self._served):
                     others.add(entry.key)
                 else:
-                    self._keep(entry.key, entry.value, checked=entry.format > 1)
+                    self._keep(entry.key, place, checked=entry.format > 1)
         if unused := len(others - self._entries.keys()):
             log.warning(
                 "%d stored replies are not used: the server no longer names the weights that gave them.", unused
@@ -114,19 +135,32 @@ class Store:
                 "%d blank replies in an older store may be a server's errors. They are asked again.", unanswered
             )
 
-    def _keep(self, key: str, value: JsonObject | None, *, checked: bool) -> None:
+    def _keep(self, key: str, value: _Place | JsonObject | None, *, checked: bool) -> None:
         if checked:
             self._checked.add(key)
         if checked or key not in self._checked:
             self._entries[key] = value
 
+    def _whole_key(self, key: str) -> str:
+        return f"{self.generation}/{key}" if self.generation and key != _GENERATION else key
+
     def _mirror_key(self, key: str) -> str:
         return f"table_evals/{FORMAT_VERSION}/{self._model}/{self._served}/{key}"
 
+    def _value(self, whole_key: str) -> Any:
+        found = self._entries.get(whole_key)
+        if not isinstance(found, _Place):
+            return found
+        with found.path.open("rb") as file:
+            file.seek(found.offset)
+            entry = _parse(file.readline(), found.path)
+        return entry.value if entry and entry.key == whole_key else None
+
     def get(self, key: str) -> Any:
         """Return what is stored under a key, or None."""
+        key = self._whole_key(key)
         if key in self._entries or self._mirror is None:
-            return self._entries.get(key)
+            return self._value(key)
         if self._mirror_key(key) in self._mirror:
             self._keep(key, self._mirror[self._mirror_key(key)], checked=True)
             return self._entries[key]
@@ -135,32 +169,54 @@ class Store:
 
     def is_checked(self, key: str) -> bool:
         """Say whether an entry passed today's checks of a server's answer when it was stored."""
-        return key in self._checked
+        return self._whole_key(key) in self._checked
+
+    def is_fresh(self, key: str) -> bool:
+        """Say whether an entry was stored since this store was opened."""
+        return key in self._fresh
 
     def put(self, key: str, value: Any, *, sampled: bool = False) -> None:
         with self._lock:
-            self._keep(key, value, checked=True)
-            if self._mirror is not None and not sampled:  # as in lm-eval, which caches greedy replies only
-                self._mirror[self._mirror_key(key)] = value
-            if self.folder:
-                self._append(self.folder, key, value)
+            self._fresh[key] = sampled
+            self._put(self._whole_key(key), value, sampled)
 
-    def _append(self, folder: Path, key: str, value: Any) -> None:
+    def _put(self, whole_key: str, value: Any, sampled: bool) -> None:
+        if self._mirror is not None and not sampled:  # as in lm-eval, which caches greedy replies only
+            self._mirror[self._mirror_key(whole_key)] = value
+        self._keep(whole_key, self._append(self.folder, whole_key, value) if self.folder else value, checked=True)
+
+    def _append(self, folder: Path, key: str, value: Any) -> _Place:
         if self._file is None:
-            name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.jsonl"
-            self._file = (folder / name).open("a", encoding="utf-8")
+            # Later files must sort later in any time zone, and after those that are named by local time.
+            name = f"utc-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(4).hex()}.jsonl"
+            self._file = (folder / name).open("ab")
         value = json.loads(json.dumps(value))  # as it will be read: JSON's keys are texts, and sort as such
         entry = {"format": FORMAT_VERSION, "key": key, "value": value, "checksum": _checksum(key, value)}
         if self._served:
             entry["served"] = self._served
-        self._file.write(json.dumps(entry) + "\n")
+        place = _Place(Path(self._file.name), self._file.tell())
+        self._file.write(json.dumps(entry).encode() + b"\n")
         self._file.flush()
+        return place
+
+    def start_generation(self) -> None:
+        """Set aside all that other processes stored, also for later runs: it came from other weights."""
+        with self._lock:
+            earlier = {key: self._whole_key(key) for key in self._fresh}
+            self.generation += 1
+            self._put(_GENERATION, {_GENERATION: self.generation}, sampled=False)
+            for key, sampled in self._fresh.items():
+                value = self._value(earlier[key])
+                if value and "steps" not in value:  # an agent's transcript may hold stored replies too
+                    self._put(self._whole_key(key), value, sampled)
 
     def forget(self, is_wrong: Callable[[Any], bool]) -> None:
         """Withdraw entries, also for later runs."""
-        for key, value in list(self._entries.items()):
-            if value is not None and is_wrong(value):
-                self.put(key, None)
+        with self._lock:
+            for key in list(self._entries):
+                value = self._value(key)
+                if value is not None and is_wrong(value):
+                    self._put(key, None, sampled=False)
 
     def close(self) -> None:
         with self._lock:

@@ -66,10 +66,15 @@ class FastTokenizer(Tokenizer):
         return Encoded(len(ids), lambda index: int(batch.token_to_chars(index).start), ids)
 
 
+def is_mistrals(tokenizer: Any) -> bool:
+    """Say whether a tokenizer wraps mistral-common, which never reads a special token from text."""
+    return type(tokenizer).__name__ in ("MistralTokenizer", "MistralCommonBackend", "MistralCommonTokenizer")
+
+
 def wrap(tokenizer: Any) -> Tokenizer:
-    if getattr(tokenizer, "is_fast", False):
+    if getattr(tokenizer, "is_fast", False) and not is_mistrals(tokenizer):
         return FastTokenizer(tokenizer)
-    if hasattr(tokenizer, "name_or_path"):
+    if hasattr(tokenizer, "name_or_path") or is_mistrals(tokenizer):
         return FunctionTokenizer(lambda text: tokenizer.encode(text, add_special_tokens=False), tokenizer.decode)
     return FunctionTokenizer(
         getattr(tokenizer, "encode_ordinary", tokenizer.encode), getattr(tokenizer, "decode", None)

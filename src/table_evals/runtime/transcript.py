@@ -6,6 +6,7 @@ from typing import Any, NotRequired, TypedDict
 
 from table_evals.data.files import JsonObject
 from table_evals.errors import DataError
+from table_evals.redaction import redact
 from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Message, Messages, Reply, Request, Status
 from table_evals.runtime.model import prompt_hash
@@ -108,6 +109,8 @@ def replies(transcript: Recording) -> list[Reply]:
     found = []
     for step in transcript["steps"]:
         given: Any = {name: value for name, value in step.items() if name in _DEFAULTS}
+        if "error" in given:  # a log of an earlier release may hold a key
+            given["error"] = redact(given["error"])
         found.append(Reply(**{"raw": step.get("text", "")} | given))
     return found
 

@@ -24,6 +24,7 @@ class Live:
     index: int
     job: Job
     episode: Episode
+    changes: int = 0  # the player's count of what it had learnt of the model, when the episode started
     recorder: Recorder = field(default_factory=Recorder)
     step: Any = None  # the call or the work that it waits for; None once it has ended
     group: "Group | None" = None
@@ -88,10 +89,7 @@ class Windows:
         calls = [(live.job.steps, call) for live in group.members if (call := _first_call(live))]
         group.prompt_tokens = sum(call.tokens for _, call in calls)
         group.cached = sum(call.table_tokens for _, call in calls[:1]) + sum(
-            call.tokens
-            - call.table_tokens
-            + steps * min(call.settings["max_gen_toks"], usual)
-            + (steps - 1) * _NEXT_QUESTION
+            call.tokens - call.table_tokens + steps * min(call.usual_budget, usual) + (steps - 1) * _NEXT_QUESTION
             for steps, call in calls
         )
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
 
 THINK = ("<think>", "</think>")
 
@@ -17,7 +16,8 @@ class Format:
     prose: bool = False  # the marks are ordinary words, so they count only if the reply begins with the opening
 
 
-def _plain(opening: str, closing: str, *wrappers: tuple[str, str]) -> Format:
+def plain_format(opening: str, closing: str, *wrappers: tuple[str, str]) -> Format:
+    """Return the format whose marks are these very texts."""
     return Format(opening=re.escape(opening), closing=re.escape(closing), wrappers=wrappers)
 
 
@@ -28,13 +28,13 @@ FORMATS = {
         closing=r"</think(?::\w{1,32})?>",
         wrappers=(("<answer>", "</answer>"), ("<response>", "</response>")),
     ),
-    "Kimi-VL": _plain("◁think▷", "◁/think▷"),
-    "Seed-OSS": _plain("<seed:think>", "</seed:think>"),
-    "MiniMax M3": _plain("<mm:think>", "</mm:think>"),
+    "Kimi-VL": plain_format("◁think▷", "◁/think▷"),
+    "Seed-OSS": plain_format("<seed:think>", "</seed:think>"),
+    "MiniMax M3": plain_format("<mm:think>", "</mm:think>"),
     "K2 Horizon": Format(opening=r"<ifm\|think(?:_fast|_faster)?>", closing=r"</ifm\|think(?:_fast|_faster)?>"),
-    "Magistral": _plain("[THINK]", "[/THINK]"),
-    "Gemma 4": _plain("<|channel>", "<channel|>", ("", "<turn|>"), ("", "<eos>")),
-    "PLaMo 3": _plain("<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>", ("", "<|plamo:tag|>")),
+    "Magistral": plain_format("[THINK]", "[/THINK]"),
+    "Gemma 4": plain_format("<|channel>", "<channel|>", ("", "<turn|>"), ("", "<eos>")),
+    "PLaMo 3": plain_format("<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>", ("", "<|plamo:tag|>")),
     "Command": Format(
         opening=r"<\|START_THINKING\|>",
         closing=r"<\|(?:END_THINKING|START_RESPONSE|START_TEXT)\|>",
@@ -54,8 +54,13 @@ FORMATS = {
         closing=r"(?:<\|close\|> ?think|<\|open\|> ?response) ?<\|sep\|>",
         wrappers=(("", "<|close|>message<|sep|>"), ("", "<|close|>response<|sep|>")),
     ),
-    "Muse Glimmer": _plain("to=self<|message|>", "to=user<|message|>", ("", "<|eot|>"), ("", "<|eom|>")),
-    "Inkling": _plain(
+    "Muse Glimmer and Spark": Format(
+        opening=r"to=self<\|message\|>|\A\s*+<\|message\|>",
+        closing=r"to=(?:user|commentary)<\|message\|>",
+        wrappers=(("", "<|eot|>"), ("", "<|eom|>")),
+    ),
+    "Ergo": plain_format("<ctrl1>", "<ctrl2>", ("", "<ctrl100>")),
+    "Inkling": plain_format(
         "<|content_thinking|>", "<|content_text|>", ("", "<|content_model_end_sampling|>"), ("", "<|end_message|>")
     ),
     "Granite 3": Format(
@@ -80,11 +85,10 @@ class Parts:
     visible: str  # what follows, without wrappers, and only up to a new opening mark
     finished: bool  # false if thinking was opened and never ended
 
-
-@cache
-def _formats(closing_tag: str | None) -> list[Format]:
-    own = [_plain(THINK[0], closing_tag)] if closing_tag else []
-    return [*FORMATS.values(), *own]
+    @property
+    def has_thoughts(self) -> bool:
+        """Whether any thinking has ended that is more than its marks."""
+        return bool(self.thinking) and bool(_ANY_MARK.sub("", self.thinking).strip().removeprefix("thought"))
 
 
 def _unwrapped(answer: str, form: Format) -> str:
@@ -95,18 +99,18 @@ def _unwrapped(answer: str, form: Format) -> str:
     return answer
 
 
-def split_thinking(reply: str, closing_tag: str | None = None) -> Parts:
-    """Take a reply apart. `closing_tag` is one more closing mark, for a model that the table lacks."""
-    if not closing_tag and not _ANY_MARK.search(reply):
+def split_thinking(reply: str, own: Format | None = None) -> Parts:
+    """Take a reply apart. `own` is one more format, for a model that the table lacks."""
+    if not own and not _ANY_MARK.search(reply):
         return Parts(thinking="", visible=reply, finished=True)
     start = 0
     closed_by = None
-    for form in _formats(closing_tag):
+    for form in [*FORMATS.values(), *([own] if own else [])]:
         leads = re.match(form.opening, reply.lstrip())
         if form.prose and not leads:
             continue
-        if leads and not closing_tag and not re.search(form.closing, reply):  # thinking may quote another's marks
-            return Parts(thinking="", visible="", finished=False)
+        if leads and not re.search(f"{form.closing}|{(own or form).closing}", reply):
+            return Parts(thinking="", visible="", finished=False)  # its thinking may quote another format's marks
         for mark in re.compile(form.closing).finditer(reply, start):
             start = mark.end()
             closed_by = form
@@ -130,13 +134,28 @@ def after_thinking(reply: str) -> str | None:
 
 def lacks_its_opening(parts: Parts) -> bool:
     """Say whether thinking was closed and never opened, which shows that a chat template opened it."""
-    return not _OPENING.search(parts.thinking) and bool(_ANY_MARK.sub("", parts.thinking).strip())
+    return parts.has_thoughts and not _OPENING.search(parts.thinking)
+
+
+def without_thinking(reply: str) -> str:
+    r"""Return the part of a reply that a run scores and remembers. One with no thinking stays as it is.
+
+    >>> without_thinking("<think>a draft</think>\n\n86"), without_thinking(" 86")
+    ('86', ' 86')
+    """
+    parts = split_thinking(reply)
+    return parts.visible.lstrip() if parts.thinking and parts.finished else reply
 
 
 def ends_in_thinking(prompt: str) -> bool:
     """Say whether a chat template left the model inside its thinking, so that the reply has no opening mark."""
     end = prompt[-_PROMPT_END:]
     return any(end[mark.end() :].strip() in _AFTER_OPENING for mark in _OPENING.finditer(end))
+
+
+def holds_a_mark(text: str) -> bool:
+    """Say whether a text has any mark of the table's formats."""
+    return bool(_ANY_MARK.search(text))
 
 
 def is_part_of_a_mark(token: str) -> bool:

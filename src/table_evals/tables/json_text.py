@@ -16,7 +16,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def scan_json(
-    text: str, where: object, decoder: json.JSONDecoder, *, torn_end: bool = False
+    text: str, where: object, decoder: json.JSONDecoder, *, torn_end: bool = False, first_line: int = 1
 ) -> Iterator[tuple[int, Any]]:
     """Yield the line number and the value of each JSON value in a text. The decoder's hooks may raise `ValueError`.
 
@@ -25,7 +25,7 @@ def scan_json(
     text = unfenced(text)
     position = 0
     counted = 0
-    line = 1
+    line = first_line
     start = _NOT_BLANK.search(text)
     while start:
         line += len(_LINE_END.findall(text, counted, start.start()))
@@ -34,11 +34,12 @@ def scan_json(
             value, position = decoder.raw_decode(text, counted)
         except json.JSONDecodeError as error:
             rest = text[counted:].strip()
-            if torn_end and position and rest.startswith("{") and not _LINE_END.search(rest):
+            if torn_end and (position or first_line > 1) and rest.startswith("{") and not _LINE_END.search(rest):
                 log.warning("%s, line %d: the last line is half written, and was skipped.", where, line)
                 return
-            fault = error.lineno if rest.startswith("[") or not position else line
-            column = f" in column {error.colno}" if fault == error.lineno else ""
+            error_line = error.lineno + first_line - 1
+            fault = error_line if rest.startswith("[") or not position else line
+            column = f" in column {error.colno}" if fault == error_line else ""
             raise TableError(
                 f"{where}, line {fault}: not valid JSON ({error.msg.removesuffix(' at')}{column}). Mend that line. "
                 "JSON allows no comments, no single quotes and no comma before a closing bracket."

@@ -75,7 +75,8 @@ def test_vllm_that_cannot_be_fed_is_batched_templated_and_uncut(engine, caplog):
     for prompt, settings in (pair for call in engine for pair in call):
         text = load_pretrained(SMALL_MODEL).decode(prompt["prompt_token_ids"])
         assert text.startswith("<|im_start|>system\nAnswer the user's") and text.endswith("<|im_start|>assistant\n")
-        assert (settings.max_tokens, settings.temperature, settings.stop) == (1024, 0, ["<|im_end|>"])
+        room = 8192 - 8 - len(prompt["prompt_token_ids"])  # to think in
+        assert (settings.max_tokens, settings.temperature, settings.stop) == (room, 0, ["<|im_end|>"])
     step = transcripts(results)["8k/single/Single-0"]["steps"][0]
     assert (step["raw"], step["text"]) == ("a draft</think>['x']", "['x']")
     assert step["prompt_tokens"] in [len(prompt["prompt_token_ids"]) for prompt, _ in engine[0]]

@@ -42,7 +42,7 @@ def message(blocks=None, reason="end_turn", **usage):
 @pytest.mark.parametrize("block", [{"type": "thinking", "thinking": ""}, {"type": "redacted_thinking", "data": "x"}])
 def test_hidden_thinking_that_used_the_budget_is_unfinished(block, serve, caplog):
     assert metrics(anthropic(serve(lambda request: message([block], "max_tokens"))))["unfinished"] == 1
-    assert "Set the option `reasoning`" in caplog.text
+    assert "For more room, raise" in caplog.text
 
 
 def test_a_reply_that_ran_into_the_window_is_cut(serve):

@@ -74,7 +74,7 @@ def test_a_failure_that_only_the_user_can_mend_stops_at_once_and_resumes(case, s
     assert case["body"]["error"]["message"] in str(stop.value)
     assert len(server.requests) == 3
     assert metrics(run(server, towns, resume=tmp_path))["f1"] == 1
-    assert len(server.requests) == 5
+    assert len(server.requests) == 5 + 2  # the two stored replies are checked
 
 
 @pytest.mark.parametrize("status", [400, 403])
@@ -110,7 +110,7 @@ def test_a_refused_setting_is_dropped_once_and_signed_also_after_a_resume(case, 
     assert f"|dropped:{name}|" in signature(results)
     assert f"{name}=" not in signature(results)
     assert signature(run(server, towns, **options)) == signature(results)
-    assert len(server.requests) == 5
+    assert len(server.requests) == 5 + 4  # the stored replies are checked, with no refusal
 
 
 def test_the_reply_budget_is_renamed_and_never_dropped(serve, towns):
@@ -198,3 +198,20 @@ def test_a_server_that_answers_one_at_a_time_gets_fewer_requests_after_a_time_ou
     results = run(serve(respond), towns, limit=16, model_args={"num_concurrent": None, "timeout": 1})
     assert metrics(results)["f1"] == 1
     assert "A request timed out" in caplog.text
+
+
+@pytest.mark.parametrize("reason", ["completed", "STOP", "a_word_of_its_own"])
+@pytest.mark.parametrize("by_litellm", [True, False], ids=["litellm", "openrouter"])
+def test_a_providers_own_word_for_a_stop_is_a_reply(reason, by_litellm, serve, towns):
+    native = {"native_finish_reason": reason}
+    choice = {"message": {"content": "Oslo"}, "finish_reason": "stop"}
+    choice |= {"provider_specific_fields": native} if by_litellm else native
+    server = serve(lambda request: Raw(200, {"choices": [choice]}))
+    assert (metrics(run(server, towns))["f1"], len(server.requests)) == (1, 4)
+
+
+def test_a_model_that_needs_the_responses_api_is_named_and_the_key_is_not_blamed(serve, towns):
+    error = {"message": "This model is only supported in v1/responses and not in v1/chat/completions."}
+    with pytest.raises(ModelError, match="Responses API") as stop:
+        run(serve(lambda request: Raw(404, {"error": error})), towns)
+    assert "key" not in str(stop.value)

@@ -98,7 +98,7 @@ def test_other_weights_under_one_name_do_not_resume(serve, tmp_path):
         server.about["/v1/models"] = {"data": [{"id": "served", "max_model_len": 8192, "root": root}]}
         served(CUSTOM, server, data=EXAMPLE, resume=tmp_path)
         sent.append(len(server.requests))
-    assert sent == [6, 12, 12]
+    assert sent == [6, 12, 18]  # the last six check the stored replies
 
 
 def counting(count):
@@ -124,11 +124,11 @@ def tables_of(folder, *rows, turns=1):
 
 
 def sent_after_raising_the_window(server, data, store):
-    """Resume on a server that now reads every prompt whole, and return how many requests that takes."""
+    """Resume on a server that now reads every prompt whole, and return how many requests for long tables that takes."""
     server.respond = counting(tokens)
     server.requests = []
     served(CUSTOM, server, data=data, resume=store)
-    return len(server.requests)
+    return sum(tokens(request["messages"]) > 1000 for request in server.requests)
 
 
 @pytest.mark.parametrize(("window", "rows"), [(4096, 1500), (2050, 300), (1000, 1500)])
@@ -225,3 +225,15 @@ def test_a_version_1_reply_that_may_have_lost_its_marks_is_asked_for_again(serve
     served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, reasoning=100)
     assert len(server.requests) == 12
     assert server.requests[-1]["skip_special_tokens"] is False
+
+
+@pytest.mark.parametrize("count", [8000, 7777])
+@pytest.mark.parametrize("at_once", [1, 8])
+def test_questions_on_one_table_that_are_all_cut_alike_stop_the_run(count, at_once, serve, tmp_path):
+    table = "name,town\n" + "Adalbert Winterbottom,Saint Petersburg\n" * 950
+    asked = [{"question": f"Town {n}?", "answer": 1} for n in range(20)]
+    data = write_set(tmp_path / "set", asked, {"t.csv": table})
+    server = serve(counting(lambda messages: min(count, round(tokens(messages, 3.4)))))
+    with pytest.raises(ModelError, match=f"read {count:,} tokens"):
+        served(CUSTOM, server, data=data, model_args={"num_concurrent": at_once})
+    assert tokens(server.requests[0]["messages"], 3.4) > 12_000

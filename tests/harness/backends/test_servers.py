@@ -50,9 +50,10 @@ def test_requests_run_concurrently(serve):
 
 def test_one_request_that_always_fails_is_counted_and_not_stored(serve, tmp_path):
     server = serve(lambda request: Raw(500, "bad cell") if "Lemon tart?" in prompt_of(request) else "[1]")
-    assert metrics(served(CUSTOM, server, data=EXAMPLE, resume=tmp_path))["failed"] == 0.2
+    assert metrics(served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, model_id="a"))["failed"] == 0.2
     server.respond, server.requests = lambda request: "[3.8]", []
-    assert metrics(served(CUSTOM, server, data=EXAMPLE, resume=tmp_path))["f1"] == 0.2 and len(server.requests) == 1
+    assert metrics(served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, model_id="a"))["f1"] == 0.2
+    assert len(server.requests) == 1
 
 
 def test_a_wrong_key_stops_at_once_with_the_servers_words(serve):
@@ -140,9 +141,9 @@ def test_images_go_to_a_server_unchanged(serve, caplog):
 def test_a_token_budget_stops_resumably(serve, tmp_path):
     server = serve(lambda request: "[1]")
     with pytest.raises(ModelError, match=r"token_budget of 400.*kept in"):
-        served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, token_budget=400)
+        served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, token_budget=400, model_id="a")
     assert len(server.requests) == 4  # each costs 107
-    served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, token_budget=400)
+    served(CUSTOM, server, data=EXAMPLE, resume=tmp_path, token_budget=400, model_id="a")
     assert len(server.requests) == 6
 
 
@@ -165,7 +166,16 @@ def test_a_run_that_is_killed_sends_no_finished_request_twice(serve, cli, tmp_pa
         return gold(prompt_of(request))
 
     server = serve(respond)
-    command = ["run", "--tasks", "longtablebench_md", *server.flags(), "--out", str(tmp_path / "run")]
+    command = [
+        "run",
+        "--tasks",
+        "longtablebench_md",
+        *server.flags(),
+        "--out",
+        str(tmp_path / "run"),
+        "--model-id",
+        "a",
+    ]
     # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
     heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(

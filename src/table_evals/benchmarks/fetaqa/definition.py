@@ -29,7 +29,7 @@ def _corrected(answer: str, gold: rules.Gold) -> Score:
 DEFINITION = Definition(
     name="fetaqa",
     title="FeTaQA",
-    version=1,
+    version=2,
     tasks=[TaskSpec("fetaqa")],
     groups=[Group("table_evals_classic", ["fetaqa"])],
     load=lambda task, options: builder.load(),
@@ -53,6 +53,7 @@ DEFINITION = Definition(
     write_gold=rules.write_line,
     write_value=rules.write_line,
     answering=Answering(
+        label="Answer:",
         task="Answer the user's question from the table shown, which is from Wikipedia.",
         form="The final answer is one full sentence, as Wikipedia would put it.",
         result="The result must be one text: a full sentence that answers the question, built from the cells.",

@@ -126,7 +126,7 @@ def _tasks() -> list[TaskSpec]:
 DEFINITION = Definition(
     name="hctqa",
     title="HCT-QA",
-    version=4,
+    version=5,
     tasks=_tasks(),
     groups=[Group("hctqa", ["hctqa_real", "hctqa_synthetic_csv"]), Group("table_evals", ["hctqa_real"])],
     load=_load,

@@ -1,6 +1,5 @@
 """LongDA's definition: all surveys, or one, scored number by number within a tolerance."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,9 +7,8 @@ from functools import partial
 from table_evals.api import Asked, Breakdowns, Datasets, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
 from table_evals.api.analyses import Rescoring
 from table_evals.api.datasets import ONE_SPLIT
-from table_evals.api.definition import ModelChoice
 from table_evals.api.prompts import package_folder
-from table_evals.benchmarks.longda.agent import config
+from table_evals.benchmarks.longda.configured_model import configured_model
 from table_evals.benchmarks.longda.method import GENERATION, Agent, AgentOptions
 from table_evals.benchmarks.longda.published import PUBLISHED
 from table_evals.benchmarks.longda.tolerances import TOLERANCES, by_tolerance
@@ -58,27 +56,10 @@ def _asked(survey: str, split: str) -> Asked:
     return Asked(_task(survey), {})
 
 
-def _configured_model(options: AgentOptions) -> ModelChoice | None:
-    """Return the model that the authors' config file names."""
-    given = config.load(options.agent_config)
-    if not given.model_id:
-        return None
-    provider, _, name = given.model_id.rpartition("/")
-    if given.api_base:
-        address = f"{given.api_base.rstrip('/')}/chat/completions"
-        choice = ModelChoice("local-chat-completions", f"model={given.model_id},base_url={address}")
-    else:
-        backend = "anthropic-chat-completions" if "claude" in name else "openai-chat-completions"
-        choice = ModelChoice(backend, f"model={name if provider in ('openai', 'anthropic') else given.model_id}")
-    if given.api_key:  # in the environment, since lm-eval writes model arguments to its results
-        os.environ["ANTHROPIC_API_KEY" if choice.backend.startswith("anthropic") else "OPENAI_API_KEY"] = given.api_key
-    return choice
-
-
 DEFINITION = Definition(
     name="longda",
     title="LongDA",
-    version=4,
+    version=5,
     tasks=[_task(survey) for survey in builder.CONFIGS],
     groups=[Group("table_evals", ["longda"])],
     load=lambda task, options: builder.load(task.params.get("survey", "all"), options.tolerance),
@@ -122,5 +103,5 @@ DEFINITION = Definition(
     ),
     published=PUBLISHED,
     upstream=UPSTREAM,
-    default_model=_configured_model,
+    default_model=configured_model,
 )

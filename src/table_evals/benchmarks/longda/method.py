@@ -20,7 +20,7 @@ from table_evals.dataset_builders.longda import Block, SurveyCorpus
 from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.errors import InputError, require
 from table_evals.options import ProtocolOptions, read_count, read_fraction, read_path
-from table_evals.runtime.episode import LOST, Job, Message, Request, Settings, Work
+from table_evals.runtime.episode import LOST, Cue, Job, Message, Request, Settings, Work
 from table_evals.runtime.settings import as_fallbacks
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.scoring.longda import TOLERANCE
@@ -150,7 +150,9 @@ class Agent(Method[Block]):
     def _texts(self, block: Block) -> tuple[str, dict[str, str]]:
         """Return the task prompt, and each query's part of it."""
         parts = {
-            query.id: self.prompts.render("query", **asdict(query), number=number, question=turn.text)
+            query.id: self.prompts.render(
+                "query", **asdict(query), number=number, question=turn.text, has_config=self._config_owner != "ours"
+            )
             for number, (query, turn) in enumerate(zip(block.queries, block.turns, strict=True), 1)
         }
         files = self.files(block)
@@ -163,6 +165,11 @@ class Agent(Method[Block]):
             documents=files.listed("docs"),
         )
         return task, parts
+
+    @property
+    def cue(self) -> Cue:
+        """smolagents' own examples start each step so."""
+        return Cue("Thought:")
 
     def first_request(self, question: Block) -> Request:
         return self.request("", [Message("user", self._texts(question)[0])])

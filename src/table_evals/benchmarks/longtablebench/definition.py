@@ -115,7 +115,7 @@ def _asked(config: str, split: str, format: str = "md", rendering: str = "paper"
 DEFINITION = Definition(
     name=_NAME,
     title="LongTableBench",
-    version=5,
+    version=6,
     tasks=[_task(name, length) for name in TABLE_FORMATS for length in _LENGTHS],
     groups=_groups(),
     load=_load,

@@ -58,7 +58,7 @@ def _differences(signed: Signed) -> list[str]:
 
 
 PUBLISHED_AVERAGES = Published(
-    scores=_averages, items={"longtablebench": RELEASE_SIZE}, differences=_differences, caveat=_ROUGHLY
+    scores=_averages, items={"longtablebench": RELEASE_SIZE}, differences=_differences, caveat=_ROUGHLY, window=128_000
 )
 PAPER_TABLE = PaperTable(
     columns=_columns,

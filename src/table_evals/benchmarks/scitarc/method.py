@@ -12,11 +12,13 @@ from table_evals.benchmarks.scitarc.authors_prompts import AuthorsPrompts
 from table_evals.dataset_builders.scitarc import PaperQuestion
 from table_evals.errors import InputError
 from table_evals.options import ProtocolOptions
-from table_evals.runtime.episode import LOST, Job, Message, Request, Work
+from table_evals.runtime.episode import LOST, Cue, Job, Message, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.sandbox.process import PROGRAM_MIB, PROGRAM_SECONDS
 from table_evals.sandbox.program import run_program
 from table_evals.scoring import scitarc_extract as extract
+
+_CUES = {"plan": Cue("Plan:"), "language": Cue("Steps:"), "code": Cue("Program:")}  # by template
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -103,7 +105,7 @@ class PlanAndAnswer(Method[PaperQuestion]):
         plan = plan if plan and plan.strip() else ""
         text = (self._authors or self.prompts).render(template, tables=tables, question=question.asked(), plan=plan)
         message = Message("user", text, raw=True) if self._authors else Message("user", text + "\n")
-        return self.request("", [message], tables)
+        return replace(self.request("", [message], tables), cue=_CUES[template])
 
     def first_request(self, question: PaperQuestion) -> Request:
         if self._plans:

@@ -26,7 +26,7 @@ def _scorer(metric: str) -> Scorer:
 DEFINITION = Definition(
     name="tabfact",
     title="TabFact",
-    version=1,
+    version=2,
     tasks=[TaskSpec("tabfact", {"split": "test"}), TaskSpec("tabfact_small", {"split": "small"})],
     groups=[Group("table_evals_classic", ["tabfact"])],
     load=lambda task, options: builder.load(task.params["split"]),
@@ -37,6 +37,7 @@ DEFINITION = Definition(
     write_gold=rules.write_line,
     write_value=rules.write_line,
     answering=Answering(
+        label="Answer:",
         task="Decide whether the user's statement is true of the table shown, which is from Wikipedia. Its words may "
         "have lost their tense and their plural.",
         form="The final answer is True or False.",

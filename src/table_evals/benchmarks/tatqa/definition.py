@@ -49,7 +49,7 @@ def _write_gold(reference: str) -> str:
 DEFINITION = Definition(
     name="tatqa",
     title="TAT-QA",
-    version=1,
+    version=2,
     tasks=[TaskSpec("tatqa")],
     groups=[Group("table_evals_classic", ["tatqa"])],
     load=lambda task, options: builder.load(),
@@ -73,6 +73,7 @@ DEFINITION = Definition(
     write_gold=_write_gold,
     write_value=lambda value: tatqa_reply.from_value(value).to_reply(),
     answering=Answering(
+        label="Answer:",
         task="Answer the user's question from the table and the paragraphs shown, which are from a financial report. "
         "The answer is a number, rounded to two decimals, or one or more phrases copied from the report.",
         form='The final answer takes two lines. The first has the number or the phrases, with " | " between several. '

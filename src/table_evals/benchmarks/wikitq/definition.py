@@ -52,7 +52,7 @@ def _write_result(result: ProgramResult, turn: Turn) -> str:
 DEFINITION = Definition(
     name="wikitq",
     title="WikiTQ",
-    version=1,
+    version=2,
     tasks=[TaskSpec("wikitq")],
     groups=[Group("table_evals_classic", ["wikitq"])],
     load=lambda task, options: builder.load(),
@@ -78,6 +78,7 @@ DEFINITION = Definition(
     write_gold=lambda gold: write_line(rules.read_gold(gold).values),
     write_value=write_line,
     answering=Answering(
+        label="Answer:",
         task="Answer the user's question from the table shown, which is from Wikipedia.",
         form="Keep it to one line: only a name, a number, a date, yes or no, spelt as in the table. If it has several "
         'items, separate them with " | ".',

@@ -1,6 +1,7 @@
 """The one place that classifies a server's answer. Only the shapes that are listed here become a reply."""
 
 import json
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -9,6 +10,7 @@ from typing import Any
 from table_evals.data.files import JsonObject
 from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.backends.failures import Failure, Kind, read_error, status_inside
+from table_evals.redaction import redact
 from table_evals.runtime.backend import Completion
 
 
@@ -35,10 +37,15 @@ def _endings(ending: Ending, reasons: str) -> dict[str, Ending]:
 # The finish reasons of OpenAI, Anthropic, vLLM, SGLang, llama.cpp, TGI, Mistral, Cohere and Gemini, in lower case.
 # Any other, such as `error` or `abort`, means that there is no reply.
 ENDINGS = (
-    _endings(Ending.WHOLE, "stop end_turn stop_sequence eos eos_token complete")
-    | _endings(Ending.CUT, "length max_tokens model_length model_context_window_exceeded repetition")
+    _endings(Ending.WHOLE, "stop end_turn stop_sequence eos eos_token complete completed")
+    | _endings(Ending.CUT, "length max_tokens max_output_tokens model_length model_context_window_exceeded repetition")
     | _endings(Ending.REFUSED, "content_filter refusal safety recitation prohibited_content guardrail_intervened")
+    | _endings(Ending.REFUSED, "content_filtered blocklist spii image_safety sensitive")
     | _endings(Ending.TOOL, "tool_calls function_call tool_use pause_turn schema_enforcement_failed")
+)
+# Among the reasons that a gateway passes on from a provider, and itself calls `stop`.
+_NATIVE_FAILURE = re.compile(
+    r"error|abort|fail|cancel|time.?out|incomplete|malformed|unspecified|unknown|other|insufficient", re.IGNORECASE
 )
 
 
@@ -110,12 +117,17 @@ def _message(message: JsonObject) -> _Content:
     return content
 
 
+def _bare(reason: Any) -> str:
+    """Gemini adds its own reason after a colon, as in `content_filter: PROHIBITED_CONTENT`."""
+    return reason.partition(":")[0].strip().lower() if isinstance(reason, str) else ""
+
+
 def _ending(reason: Any) -> Ending | None:
     if reason in (None, ""):
         return None
-    if not isinstance(reason, str) or reason.lower() not in ENDINGS:
+    if _bare(reason) not in ENDINGS:
         raise _NoReply(f"it ended with the reason {str(reason)[:40]!r}")
-    return ENDINGS[reason.lower()]
+    return ENDINGS[_bare(reason)]
 
 
 def _settle(content: _Content, reason: Any, read: int | None, written: int | None) -> Completion | Failure:
@@ -130,9 +142,10 @@ def _settle(content: _Content, reason: Any, read: int | None, written: int | Non
         raise _NoReply("it has no content")
     if not (content.text or "").strip() and (ending is None or (read == 0 and content.thinking is None)):
         raise _NoReply("it has no text, and no sign that the model ran")
+    is_spent_unseen = ending is Ending.CUT and not content.text and content.thinking is None
     return Completion(
         text=content.text or "",
-        thinking=content.thinking,
+        thinking="" if is_spent_unseen else content.thinking,
         prompt_tokens=read or None,
         reply_tokens=written,
         cut=None if ending is None else ending is Ending.CUT,
@@ -142,8 +155,17 @@ def _settle(content: _Content, reason: Any, read: int | None, written: int | Non
 def _finish_reason(choice: JsonObject) -> Any:
     """LiteLLM calls every reason that it does not know `stop`, `error` included, and keeps the true one apart."""
     extras = choice.get("provider_specific_fields")
-    native = extras.get("native_finish_reason") if isinstance(extras, dict) else None
-    return native if native and choice.get("finish_reason") == "stop" else choice.get("finish_reason")
+    native = (extras if isinstance(extras, dict) else choice).get("native_finish_reason")
+    says_more = _bare(native) in ENDINGS or _NATIVE_FAILURE.search(_bare(native))
+    return native if says_more and choice.get("finish_reason") == "stop" else choice.get("finish_reason")
+
+
+def _has_hidden_thinking(usage: Any) -> bool:
+    """OpenAI counts it among the details. Gemini counts it only in the total."""
+    details = usage.get("completion_tokens_details") if isinstance(usage, dict) else None
+    read, written, total = (_count(usage, f"{name}_tokens") for name in ("prompt", "completion", "total"))
+    is_more = bool(read and total and written is not None and total > read + written)
+    return is_more or bool(_count(details, "reasoning_tokens"))
 
 
 def _openai(body: JsonObject) -> Completion | Failure:
@@ -161,8 +183,7 @@ def _openai(body: JsonObject) -> Completion | Failure:
     else:
         raise _NoReply("its choice has no message")
     usage = body.get("usage")
-    details = usage.get("completion_tokens_details") if isinstance(usage, dict) else None
-    if content.thinking is None and _count(details, "reasoning_tokens"):
+    if content.thinking is None and _has_hidden_thinking(usage):
         content.thinking = ""
     return _settle(content, reason, _count(usage, "prompt_tokens"), _count(usage, "completion_tokens"))
 
@@ -205,6 +226,12 @@ def _reply(body: Any, own_reader: Callable[[Any], str | None] | None) -> Complet
     raise _NoReply("its shape is not known")
 
 
+def _from_error(failure: Failure, answer: Answer) -> Completion | Failure:
+    if failure.kind is Kind.OUT_OF_TOKENS:
+        return Completion(thinking="", cut=True)
+    return replace(failure, wait=answer.wait)
+
+
 def classify(
     answer: Answer, settings: Collection[str] = (), own_reader: Callable[[Any], str | None] | None = None
 ) -> Completion | Failure:
@@ -218,10 +245,11 @@ def classify(
     except (ValueError, RecursionError):
         body = answer.text
     if not 200 <= answer.status < 300:
-        return replace(read_error(answer.status, body, answer.text, settings), wait=answer.wait)
+        return _from_error(read_error(answer.status, body, answer.text, settings), answer)
     if error := _error_inside(body):
-        return replace(read_error(status_inside(error), error, answer.text, settings), wait=answer.wait)
+        return _from_error(read_error(status_inside(error), error, answer.text, settings), answer)
     try:
         return _reply(body, own_reader)
     except (_NoReply, RecursionError) as amiss:
-        return Failure(kind=Kind.PASSING, text=f"the answer is not a reply, as {amiss}: {answer.text[:300]}")
+        start = redact(answer.text[:20_000])[:300]
+        return Failure(kind=Kind.PASSING, text=f"the answer is not a reply, as {amiss}: {start}")

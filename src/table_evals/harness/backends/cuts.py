@@ -15,6 +15,7 @@ from table_evals.runtime.model import prompt_hash
 _SMALLEST_WINDOW = 508  # tokens: 512, less a few that a server keeps. A lower count is no window, and says nothing
 _PADDING = " and" * 200
 _LEAST_GROWTH = 50  # tokens; providers behind one address differ a little in their templates
+_LENGTHS_AT_A_CEILING = 3  # other lengths, by our estimate, that the server has counted alike
 _WORD = re.compile(r"[^\W_]+")  # no tokenizer in use needs much under a token for each
 
 
@@ -23,22 +24,31 @@ class CutCheck:
         """`exact` says that the calls' own counts come from a real tokenizer."""
         self._exact = exact
         self._whole_up_to: float = 0  # the longest prompt that was shown to be read whole
-        self._highest = (0, 0)  # the server's highest count, and ours for that prompt
+        self._highest = 0  # of the server's counts
+        self._longest: dict[str, int] = {}  # our count of each prompt that has it, by the prompt's hash
         self._counts: dict[str, int] = {}  # the server's, by the prompt's hash
 
     def is_doubtful(self, call: Call, read: int | None) -> bool:
         """Say whether a count is too low for this prompt to be taken on trust."""
         if read is None or read < _SMALLEST_WINDOW or read < self._whole_up_to:
             return False
-        if read >= 0.95 * call.tokens - 16:
-            return False
-        highest, ours_then = self._highest
-        if read == highest and abs(call.tokens - ours_then) > 0.1 * ours_then:  # two lengths, one ceiling
+        is_low = read < 0.95 * call.tokens - 16
+        if self._has_met_a_ceiling(call, read, is_low=is_low):
             return True
+        if not is_low:
+            return False
         budget = call.settings["max_gen_toks"]
         if self._exact or _is_round(read) or _is_round(read + budget):
             return True
         return _is_implausible(call, read)
+
+    def _has_met_a_ceiling(self, call: Call, read: int, *, is_low: bool) -> bool:
+        """Say whether other prompts were counted exactly alike, and none higher. Our estimate may be too low too."""
+        others = {tokens for name, tokens in self._longest.items() if name != call.key[:32]}
+        if read != self._highest or not others:
+            return False
+        may_be_low = not self._exact and read < 1.5 * call.tokens
+        return is_low or (may_be_low and len(others - {call.tokens}) >= _LENGTHS_AT_A_CEILING)
 
     def was_cut(self, call: Call, read: int, count_again: Callable[[Messages], float]) -> bool:
         """`count_again` sends other messages, and returns the server's count, or infinity if they are too long."""
@@ -53,7 +63,11 @@ class CutCheck:
             self._whole_up_to = max(self._whole_up_to, longer)
         if read >= _SMALLEST_WINDOW:
             self._counts[call.key[:32]] = read
-            self._highest = max(self._highest, (read, call.tokens))
+            if read > self._highest:
+                self._highest = read
+                self._longest = {}
+            if read == self._highest and read >= self._whole_up_to:
+                self._longest = {**self._longest, call.key[:32]: call.tokens}  # other threads may be reading it
         return False
 
     def _lost_a_turn(self, call: Call, read: int) -> bool:
@@ -65,7 +79,7 @@ class CutCheck:
 
 
 def _is_round(tokens: int) -> bool:
-    return (tokens + 4) % 1024 <= 8
+    return (tokens + 4) % 1024 <= 8 or tokens % 500 == 0
 
 
 def _is_implausible(call: Call, read: int) -> bool:

@@ -8,11 +8,21 @@ from typing import Any, TypedDict
 from lm_eval.api.instance import Instance
 
 from table_evals.harness.backends import fingerprints
-from table_evals.harness.backends.templates import as_dicts, probe
+from table_evals.harness.backends.templates import QUESTION, Chat, as_dicts, as_text, own_format, probe
 from table_evals.harness.patches import overridden
 from table_evals.options import Options
 from table_evals.runtime import tokens
-from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver, is_raw, plain_text
+from table_evals.runtime.backend import (
+    Arguments,
+    Backend,
+    Call,
+    Completion,
+    Deliver,
+    Encoder,
+    Prompt,
+    is_raw,
+    plain_text,
+)
 from table_evals.runtime.episode import Message, Messages, Settings
 
 IMAGE = "<image>"  # lm-eval's placeholder
@@ -26,6 +36,8 @@ class Overrides(TypedDict, total=False):
     batch_size: int
     batch_size_per_gpu: int
     tok_decode: Callable[..., str]
+    tok_encode: Callable[..., Any]
+    tok_batch_encode: Callable[..., Any]
 
 
 def clean_text(text: Any) -> str:
@@ -81,11 +93,26 @@ class Engine(Backend):
         self.tokenizer = self._find_tokenizer()
         self.window = self._find_window()
         end = getattr(lm, "think_end_token", None)
-        self.closing_tag = end if isinstance(end, str) else None
-        if self._has_template():
+        self.declares_thinking = end is not None
+        self.own_format = own_format(end, self._own_tokenizer)
+        self._is_rendered_here = self._renders_chats()
+        self._chat = self._own_chat() if self._is_rendered_here else None
+        if self._chat or (not self._is_rendered_here and self._has_template()):
             self.template = "chat"
-            self.takes_raw = isinstance(self._prompt((Message("user", "Question?"),)), str)
+            self.takes_raw = isinstance(self._prompt((QUESTION,)), str)
             probe(self, self._text)
+
+    def _renders_chats(self) -> bool:
+        """Say whether we apply the model's chat and tokenise it. Otherwise lm-eval's model does both."""
+        return False
+
+    def _own_chat(self) -> Chat | None:
+        """Return the model's chat, or None if it has none. It is asked only where `_renders_chats`."""
+        return None
+
+    def _encode(self, text: str) -> list[int]:
+        """Return the ids of a prompt as lm-eval would send them, with any special tokens that it adds."""
+        return list(self.lm.tok_encode(text))
 
     def _attribute(self, name: str) -> Any:
         try:
@@ -115,7 +142,7 @@ class Engine(Backend):
 
     def _has_template(self) -> bool:
         try:
-            self.lm.apply_chat_template(as_dicts((Message("user", "Question?"),)))
+            self.lm.apply_chat_template(as_dicts((QUESTION,)))
         except (NotImplementedError, OSError):
             return False
         except ValueError:
@@ -125,7 +152,10 @@ class Engine(Backend):
         return True
 
     def _prompt(self, messages: Messages) -> Any:
+        """Return a prompt as lm-eval's model is given it."""
         is_chat = self.template == "chat" and not is_raw(messages)
+        if self._chat and is_chat:
+            return as_text(self._chat(messages), self._own_tokenizer)
         if hasattr(self.lm, "processor"):  # lm-eval would take this word in a table for a picture
             first = "pixtral" not in self.name.lower()
             texts = (message.content.replace(IMAGE, "<image >") for message in messages)
@@ -139,6 +169,32 @@ class Engine(Backend):
         prompt = self._prompt(messages)
         return prompt if isinstance(prompt, str) else plain_text(messages)
 
+    def _is_templated(self, messages: Messages) -> bool:
+        return self._chat is not None and not is_raw(messages)
+
+    def _render(self, messages: Messages) -> Prompt:
+        return self._chat(messages) if self._chat and not is_raw(messages) else self._text(messages)
+
+    def _ids(self, messages: Messages) -> list[int]:
+        prompt = self._render(messages)
+        if isinstance(prompt, list):
+            return prompt
+        return list(self.tokenizer.encode(prompt).ids) if self._is_templated(messages) else self._encode(prompt)
+
+    def _encoder(self) -> Encoder:
+        encode = tokens.without_length_warning(self._encode)
+        return Encoder(render=self._render, encode=encode, is_templated=self._is_templated)
+
+    def _chat_identity(self) -> list[str]:
+        """Tell our prompts from lm-eval's where they differ, since a store may hold replies to those."""
+        if not self._chat:
+            return []
+        try:
+            is_same = self._encode(self.lm.apply_chat_template(as_dicts((QUESTION,)))) == self._ids((QUESTION,))
+        except Exception:  # lm-eval cannot render this model's chat at all
+            is_same = False
+        return [] if is_same and getattr(self._own_tokenizer, "chat_template", None) else ["its own chat"]
+
     def _images(self, messages: Messages) -> list[Any]:
         return [open_image(message.image) for message in messages if message.image]
 
@@ -149,6 +205,8 @@ class Engine(Backend):
         return [resize_image(one, lm.image_width, lm.image_height, lm.image_max_side) for one in self._images(messages)]
 
     def count(self, messages: Messages) -> int:
+        if self._is_templated(messages):
+            return len(self._ids(messages))
         text, lm = self._text(messages), self.lm
         if hasattr(lm, "processor") and (images := self._resized_images(messages)):
             return len(lm.processor(images=[images], text=[text])["input_ids"][0])
@@ -177,9 +235,13 @@ class Engine(Backend):
         settings = (getattr(self.lm, name, None) for name in ("chat_template_args", "enable_thinking", "add_bos_token"))
         return [getattr(self._own_tokenizer, "chat_template", None), *settings]
 
-    def _overrides(self, batch: int) -> Overrides:
-        """Return the model's attributes to replace while it answers a batch of this size."""
+    def _overrides(self, calls: Sequence[Call]) -> Overrides:
+        """Return the model's attributes to replace while it answers these calls."""
         return {"think_end_token": None} if hasattr(self.lm, "think_end_token") else {}
+
+    def _ids_by_prompt(self, calls: Sequence[Call]) -> dict[str, list[int]]:
+        """lm-eval would tokenise a chat's text in a way of its own."""
+        return {self._text(call.messages): self._ids(call.messages) for call in calls}
 
     def _instance(self, call: Call, index: int) -> Any:
         images = self._images(call.messages)
@@ -203,7 +265,7 @@ class Engine(Backend):
                 settle(found[0], text)
 
         quiet = {"disable_tqdm": True} if "disable_tqdm" in signature(self.lm.generate_until).parameters else {}
-        with overridden(self.lm, cache_hook=_Hook(arrived), **self._overrides(len(calls))):
+        with overridden(self.lm, cache_hook=_Hook(arrived), **self._overrides(calls)):
             texts = self.lm.generate_until(instances, **quiet)
         for index, text in zip(range(len(calls)), texts, strict=True):
             settle(index, text)

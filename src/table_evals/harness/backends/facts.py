@@ -20,6 +20,8 @@ from table_evals.runtime.tokens import FunctionTokenizer
 
 log = logging.getLogger(__name__)
 
+EngineName = Literal["vllm", "llama.cpp"]  # SGLang answers as vLLM does
+
 _SECONDS = 20
 _STARTING = (502, 503)  # a server that is loading its model, or a proxy in front of one
 _PASSING = (408, 429, 500, 504, *_STARTING)
@@ -33,7 +35,8 @@ _ENDPOINT = re.compile(r"/(chat/completions|completions|messages|generate)/?$")
 class Facts:
     """None is what the server did not tell."""
 
-    engine: Literal["vllm", "llama.cpp"] | None = None  # SGLang answers as vLLM does
+    engine: EngineName | None = None
+    is_ollama: bool = False
     window: int | None = None
     slots: int | None = None  # requests that it works on at once
     weights: str | None = None  # the name or the path that it loaded
@@ -52,8 +55,9 @@ def _field(body: Any, *path: str) -> Any:
 class Inquiry:
     """Questions to the endpoints beside the one that generates."""
 
-    def __init__(self, lm: Any, url: str, attempts: int) -> None:
+    def __init__(self, lm: Any, url: str, attempts: int, key: str | None) -> None:
         self._lm = lm
+        self._key = key
         self._attempts = attempts
         self._url = urlsplit(url)
         self.api = _ENDPOINT.sub("", self._url.path)  # such as /v1
@@ -66,7 +70,7 @@ class Inquiry:
         if path not in self._senders:
             url = self._url._replace(path=path).geturl()
             seconds = None if payload else min(_SECONDS, self._lm.timeout)
-            self._senders[path] = transport.Http(self._lm, url, timeout=seconds, redirects=False)
+            self._senders[path] = transport.Http(self._lm, url, self._key, timeout=seconds, redirects=False)
         for tried in count(1):
             answer = self._senders[path](payload)
             if isinstance(answer, Answer) and answer.status not in _PASSING:
@@ -100,7 +104,7 @@ def _from_models(listing: Any, model: str) -> Facts:
     base = by_name.get(str(_field(entry, "parent")), entry)  # a LoRA adapter has its model's window
     window = next(filter(None, (_positive(_field(base, name)) for name in _WINDOW_NAMES)), None)
     if not _positive(_field(base, "max_model_len")):
-        return Facts(window=window)
+        return Facts(window=window, is_ollama=any(_field(one, "owned_by") == "library" for one in entries))
     roots = dict.fromkeys(root for one in (base, entry) if isinstance(root := _field(one, "root"), str))
     return Facts(engine="vllm", window=window, weights=" + ".join(roots) or None)
 
@@ -117,7 +121,7 @@ def _from_props(props: Any) -> Facts:
 def find_facts(inquiry: Inquiry, model: str) -> Facts:
     """Return what a server says of itself. One that says nothing still works."""
     facts = _from_models(inquiry.ask(f"{inquiry.api or '/v1'}/models"), model)
-    if not (facts.window or inquiry.unreachable):
+    if not (facts.window or facts.is_ollama or inquiry.unreachable):
         facts = _from_props(inquiry.ask(f"{inquiry.root}/props"))
     if inquiry.unreachable:
         log.warning("The server could not be asked for its context window or its weights (%s).", inquiry.unreachable)
@@ -181,11 +185,9 @@ class ServerTokenizer(FunctionTokenizer):
         ids = self._tokenize(messages=as_dicts(messages), **more)
         return self._text(ids) if ids and self._decode else None
 
-    def count_chat(self, messages: Messages) -> int | None:
-        """Return a prompt's tokens with the server's template, or None if the server does not tell."""
-        if self._llama:
-            prompt = self.render(messages)
-            ids = self._tokenize(content=prompt, add_special=True) if prompt else None
-        else:
-            ids = self._tokenize(messages=as_dicts(messages))
-        return len(ids) if ids else None
+    def chat_ids(self, messages: Messages, **more: Any) -> list[int] | None:
+        """Return the ids that the server's own chat makes of some messages, or None if it does not tell."""
+        if not self._llama:
+            return self._tokenize(messages=as_dicts(messages), **more)
+        prompt = self.render(messages, **more)
+        return self._tokenize(content=prompt, add_special=True) if prompt else None

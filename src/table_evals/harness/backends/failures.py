@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from table_evals.redaction import redact
+
 
 class Kind(Enum):
     PASSING = auto()  # may go away, so the request is sent again. Anything that is not understood is of this kind
@@ -15,6 +17,8 @@ class Kind(Enum):
     SETTING = auto()  # the request is sent again without one of its settings
     SYSTEM_ROLE = auto()  # or with its system prompt folded in
     TOO_LONG = auto()
+    BUDGET_TOO_LARGE = auto()  # for a call whose room to think can shrink, where the failure `is_about_budget`
+    OUT_OF_TOKENS = auto()  # the thinking used the whole reply budget, which this server calls an error
     REFUSED = auto()  # the model or its filter would not answer
     OWN_FAULT = auto()  # a known cause that lies in this request alone
     REJECTED = auto()  # the server will not take the request, for a cause that may or may not hold for all
@@ -28,9 +32,12 @@ class Failure:
     status: int | None = None  # None when no answer came, or it named none
     wait: float = 0.0  # seconds that the server asked for
     setting: str | None = None  # the one that it refuses
+    limit: int | None = None  # the tokens that it says it allows, where it refuses a request for its size
+    is_about_budget: bool = False  # a smaller reply budget may get through, whatever its kind
 
     def __str__(self) -> str:
-        return (f"HTTP {self.status}: " if self.status else "") + " ".join(self.text[:4000].split())[:600]
+        said = redact(self.text[:20_000])  # before it is shortened, which could leave a part of a key
+        return (f"HTTP {self.status}: " if self.status else "") + " ".join(said[:4000].split())[:600]
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -48,7 +55,15 @@ _TOO_LONG = _any_of(
     r"context.?(length|window|size|limit)", r"maximum context", r"max_model_len", r"too many (input )?tokens",
     r"(prompt|input|message|string|request|text)s? (is |are |was )?too long", r"longer than the max",
     r"exceeds? the (available |maximum )?(context|model|number of tokens)", r"`inputs` (tokens|must have less)",
+    r"(input|prompt) (length|token count).{0,40}exceeds", r"exceeds? the max(imum)? (allowed |input |prompt )+",
 )  # fmt: skip
+_OUT_OF_TOKENS = _any_of(r"could not finish the message because max_tokens")
+_BUDGET = _any_of(r"max_?(completion_|new_|output_?)?tokens", r"(output|completion) tokens")
+_LIMIT = re.compile(
+    r"(?:maximum context length (?:is|of)|at most|max_model_len ?=|<=|less than or equal to|[0-9] >|\[1,"
+    r"|(?:allowed length|context (?:size|length)) \()\W{0,3}(?P<tokens>[0-9]{3,9})\b",
+    re.IGNORECASE,
+)
 _SYSTEM_ROLE = _any_of(
     r"system.{0,40}(not |un)(supported|allowed|enabled)", r"not support.{0,40}system", r"roles must alternate",
     r"developer instruction is not enabled",
@@ -118,8 +133,10 @@ def _kind(status: int | None, words: str) -> Kind:
         return Kind.OWN_FAULT
     if status == 429:
         return Kind.LIMITED
-    if status in (408, 409, 425, 499, 502, 503, 504):
+    if status in (408, 409, 424, 425, 499, 502, 503, 504):
         return Kind.PASSING
+    if _OUT_OF_TOKENS.search(words):
+        return Kind.OUT_OF_TOKENS
     is_servers_fault = status is not None and status >= 500
     if status == 413 or means_too_long(words):
         return Kind.CROWDED if is_servers_fault else Kind.TOO_LONG
@@ -140,4 +157,7 @@ def read_error(status: int | None, body: Any, text: str, settings: Collection[st
         settings = [name for name in settings if name != "max_tokens"]
     if kind is Kind.REJECTED and (setting := _unwanted_setting(words, settings)):
         return Failure(kind=Kind.SETTING, text=text, status=status, setting=setting)
-    return Failure(kind=kind, text=text, status=status)
+    limit = _LIMIT.search(words)
+    is_about_budget = bool(_OVER_THE_RATE.search(words) or (kind is Kind.REJECTED and _BUDGET.search(words)))
+    tokens = int(limit["tokens"]) if limit else None
+    return Failure(kind=kind, text=text, status=status, limit=tokens, is_about_budget=is_about_budget)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from table_evals.data.files import JsonObject, blob_id, digest
+from table_evals.redaction import redact_arguments
 from table_evals.runtime.backend import Arguments
 
 _MODEL_FILES = {".safetensors", ".bin", ".pt", ".pth", ".gguf", ".onnx", ".model", ".jinja"}
@@ -24,7 +25,7 @@ _IRRELEVANT = {
 # Nor do these, or they are in the signature or the weights. The resume store still sees them: its keys cannot change.
 _NOT_OF_A_RUN = {
     "base_url", "cache_dir", "cpu_offload_gb", "delta", "distributed_executor_backend", "download_dir",
-    "enable_chunked_prefill", "enable_prefix_caching", "lora_local_path", "max_length", "max_model_len",
+    "enable_chunked_prefill", "enable_prefix_caching", "hf_token", "lora_local_path", "max_length", "max_model_len",
     "max_num_batched_tokens", "model", "parallelize", "peft", "pipeline_parallel_size", "pretrained", "seed",
     "swap_space", "trust_remote_code",
 }  # fmt: skip
@@ -77,7 +78,8 @@ def of_weights(name: Any, revision: str | None = None) -> str:
 
 def of_settings(arguments: Arguments) -> dict[str, str]:
     """Return the arguments in which the shards of a run must agree."""
-    kept = {name: value for name, value in arguments.items() if name not in _IRRELEVANT | _NOT_OF_A_RUN}
+    shown = redact_arguments(arguments)
+    kept = {name: value for name, value in shown.items() if name not in _IRRELEVANT | _NOT_OF_A_RUN}
     return {name: of_path(value, portable=True) or str(value) for name, value in kept.items()}
 
 

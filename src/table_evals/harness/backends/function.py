@@ -1,20 +1,21 @@
 """A user's function in a model's place."""
 
-import asyncio
 import inspect
 import logging
-import threading
-from collections.abc import Awaitable, Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
 
 from table_evals.api import Question
 from table_evals.api.asking import Asking, chat_message, given_tables
+from table_evals.api.tables import FileTable, PerturbedTable
 from table_evals.api.task import Task
 from table_evals.data import golds
-from table_evals.data.files import digest
+from table_evals.data.files import blob_id, digest
 from table_evals.errors import InputError
+from table_evals.harness.backends.coroutines import Coroutines, Deadlock
 from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.in_process import StandIn
 from table_evals.harness.tagging import tag_requests
@@ -37,18 +38,6 @@ class _Tag(NamedTuple):
     data: str  # a function may read what its prompt does not show, so a stored reply must depend on that too
 
 
-@cache
-def _loop() -> asyncio.AbstractEventLoop:
-    """One loop serves all calls, since a client that a function keeps belongs to the loop in which it first ran."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
-
-
-async def _awaited(pending: Awaitable[object]) -> object:
-    return await pending
-
-
 def _is_async(function: Function) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
@@ -68,6 +57,23 @@ def _check_arguments(function: Function) -> None:
         pass
 
 
+def _files(question: Question) -> list[Path]:
+    tables = (table.plain if isinstance(table, PerturbedTable) else table for table in question.tables)
+    return [Path(table.path) for table in tables if isinstance(table, FileTable)]
+
+
+class _FileState(NamedTuple):
+    content: str
+    changed_at: int  # tells a file that was changed and restored
+
+
+def _state(path: Path) -> _FileState:
+    try:
+        return _FileState(blob_id(path), path.stat().st_ctime_ns)
+    except OSError:
+        return _FileState("missing", 0)
+
+
 class FunctionLM(StandIn):
     """What lm-eval is given. `concurrency` is the number of calls at once."""
 
@@ -78,11 +84,14 @@ class FunctionLM(StandIn):
         self.name = _name(function)
         self.concurrency = concurrency or (ASYNC_CONCURRENCY if _is_async(function) else 1)
         self.tasks: dict[str, Task] = {}
+        self.contents: dict[Path, str] = {}  # of each table's file, as the data's revision names it
 
     def serve(self, task: Task) -> None:
         """Make a task's requests say what they ask."""
         self.tasks[task.spec.name] = task
         task.uses_settings = False
+        files = {path for question in task.questions for path in _files(question)}
+        self.contents |= {path: _state(path).content for path in files}
 
         def tag(question: Question, place: int, request: Request) -> Settings:
             turn = min(place if request.turn is None else request.turn, len(question.turns) - 1)
@@ -107,6 +116,7 @@ class FunctionBackend(Backend):
     template = "server"
     takes_images = True
     takes_raw = False
+    has_budget = False
 
     def __init__(self, lm: FunctionLM, options: Options, arguments: Arguments) -> None:
         super().__init__()
@@ -116,7 +126,7 @@ class FunctionBackend(Backend):
         self._lm = lm
         self._model_id = options.model_id
         self._databases = shared_databases()
-        self._loop = _loop()
+        self._coroutines = Coroutines()
         self._raised: set[type] = set()
 
     def identity(self) -> Any:
@@ -129,12 +139,13 @@ class FunctionBackend(Backend):
     def weights(self) -> dict[str, str]:
         return {"model_id": self._model_id} if self._model_id else {"function": self.name}
 
-    def _asking(self, task: Task, tag: _Tag, call: Call) -> Asking:
+    def _asking(self, task: Task, tag: _Tag, call: Call, files: Mapping[Path, _FileState]) -> Asking:
         question = task.by_id[tag.question]
         texts = [turn.text for turn in question.turns]
         in_turns = task.method.asks_in_turns
         ids = question.item_ids()
         revision = f"{task.definition.name} {task.method.revision}"
+        revision += f" {[state.changed_at for state in files.values()]}"  # a table read during an edit is not kept
         return Asking(
             id=ids[min(tag.turn, len(ids) - 1)] if in_turns else question.id,
             task=tag.task,
@@ -147,23 +158,29 @@ class FunctionBackend(Backend):
 
     def _result(self, asking: Asking) -> object:
         returned = self._lm.function(asking)
-        if not inspect.isawaitable(returned):
-            return returned
-        future = asyncio.run_coroutine_threadsafe(_awaited(returned), self._loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # after Ctrl-C
+        return self._coroutines.result(returned) if inspect.isawaitable(returned) else returned
 
     def _complete(self, call: Call) -> Completion:
+        """A function reads its tables when it likes, so its reply counts only if they are the run's throughout."""
         tag = _Tag(*call.settings[_ASKED])
         task = self._lm.tasks[tag.task]
-        asking = self._asking(task, tag, call)
+        files = {path: _state(path) for path in _files(task.by_id[tag.question])}
+        changed = [path for path, state in files.items() if state.content != self._lm.contents[path]]
+        if not changed:
+            completion = self._call(task, self._asking(task, tag, call, files))
+            changed = [path for path, state in files.items() if _state(path) != state]
+        if changed:
+            return Completion(refusal="failed", error=f"{changed[0]} was changed during the run", own_fault=True)
+        return completion
+
+    def _call(self, task: Task, asking: Asking) -> Completion:
         started = perf_counter()
         try:
             returned = self._result(asking)
             seconds = perf_counter() - started
             text = _as_reply(task, returned)
+        except Deadlock:
+            raise
         except Exception as error:  # the user's code can fail in any way
             seconds = perf_counter() - started
             if type(error) not in self._raised:

@@ -10,10 +10,12 @@ from typing import Any
 from lm_eval.models.utils import resolve_max_length
 
 from table_evals.harness.backends import fingerprints
-from table_evals.harness.backends.engine import Engine, Overrides
+from table_evals.harness.backends.engine import Engine, Overrides, replaced_method
+from table_evals.harness.backends.hf_sampling import ignored_settings, neutral_sampling
+from table_evals.harness.backends.templates import Chat, tokenizer_chat
 from table_evals.options import Options
-from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Deliver, Encoder, Stream
-from table_evals.runtime.tokens import without_length_warning
+from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Deliver, Stream
+from table_evals.runtime.episode import Settings
 from table_evals.scoring.reasoning import THINK, is_part_of_a_mark
 
 log = logging.getLogger(__name__)
@@ -34,10 +36,8 @@ class Transformers(Engine):
         super().__init__(lm, options, arguments)
         self.name = str(getattr(lm.model, "name_or_path", "") or self.name)
         self._end_id = lm.think_end_token if isinstance(lm.think_end_token, int) else None
-        if self._end_id is not None:
-            self.closing_tag = THINK[1]
         special = _special_tokens(lm.tokenizer)
-        self._mark_ids = {number for number, token in special.items() if is_part_of_a_mark(token)}
+        self._mark_ids = {number for number, token in special.items() if self._is_part_of_a_mark(token)}
         self._hidden_ids = special.keys() - self._mark_ids
         # These import torch, which a run on a server never needs.
         import torch
@@ -48,12 +48,26 @@ class Transformers(Engine):
         if torch.initial_seed() < 2**32:  # lm-eval's --seed. Left alone, torch draws a larger one
             self.seed = torch.initial_seed()
             self.keys_by_seed = self.seed != DEFAULT_SEED
-        obstacle = hf_checks.obstacle(lm) if options.feed else "the option `feed` is false"
-        obstacle = obstacle or hf_checks.trial(lm, Decoder(lm))
+        with neutral_sampling(lm.model):
+            obstacle = hf_checks.obstacle(lm) if options.feed else "the option `feed` is false"
+            obstacle = obstacle or hf_checks.trial(lm, Decoder(lm))
         if obstacle:
             log.warning("hf gets lm-eval's batches, and prefills a table for each question, because %s.", obstacle)
         else:
-            self.encoder = Encoder(render=self._text, encode=without_length_warning(self._encode))
+            self.encoder = self._encoder()
+
+    def _renders_chats(self) -> bool:
+        """`hf-multimodal` has a method of its own, which places the images."""
+        has_its_own = replaced_method(self.lm, "apply_chat_template", home=["lm_eval.models.huggingface"])
+        return self.lm.backend == "causal" and not has_its_own
+
+    def _own_chat(self) -> Chat | None:
+        return tokenizer_chat(self.lm.tokenizer, self.lm.chat_template_args)
+
+    def _is_part_of_a_mark(self, token: str) -> bool:
+        own = self.own_format
+        marks = f"{own.opening} {own.closing}" if own else ""
+        return is_part_of_a_mark(token) or token in marks.replace("\\", "")
 
     def _find_window(self) -> int | None:
         """Where a model states no window, as BLOOM and Mamba do not, lm-eval assumes one. The option replaces that."""
@@ -112,7 +126,13 @@ class Transformers(Engine):
         identity = ["hf", self._options.model_id, self._checksum, files, settings, images, self._template_identity()]
         if self._mark_ids:  # replies that were stored without these marks cannot be told from their thinking
             identity.append(sorted(self._mark_ids))
-        return identity
+        if ignored_settings(lm.model):  # a store may hold replies that were written under them
+            identity.append("neutral sampling")
+        return [*identity, *self._chat_identity()]
+
+    def variant(self, settings: Settings) -> Settings:
+        """A store may hold samples that were drawn under the model's own settings, or transformers' `top_k` of 50."""
+        return super().variant({**settings, "neutral": True} if settings["temperature"] > 0 else settings)
 
     @cached_property
     def _largest_batch(self) -> int:
@@ -121,14 +141,22 @@ class Transformers(Engine):
         log.info("batch_size=auto: using %d for the whole run, rather than probing memory for each batch.", size)
         return size
 
-    def _overrides(self, batch: int) -> Overrides:
-        overrides = super()._overrides(batch)
+    def _overrides(self, calls: Sequence[Call]) -> Overrides:
+        overrides = super()._overrides(calls)
+        if self._chat:
+            overrides["tok_batch_encode"] = partial(self._padded, self._ids_by_prompt(calls))
         overrides["_max_length"] = self.window  # or lm-eval would cut at its own
         if self.lm.batch_size == "auto":
             overrides["batch_size_per_gpu"] = self._largest_batch
         if self._end_id is not None or self._mark_ids:
             overrides["tok_decode"] = self._decode
         return overrides
+
+    def _padded(self, ids: dict[str, list[int]], prompts: Sequence[str], **_: Any) -> tuple[Any, Any]:
+        """Stand in for lm-eval's `tok_batch_encode`. Each prompt is known to fit, so none is cut."""
+        batch = {"input_ids": [ids[prompt] for prompt in prompts]}
+        padded = self.lm.tokenizer.pad(batch, padding_side="left", return_tensors="pt", verbose=False)
+        return padded["input_ids"], padded["attention_mask"]
 
     @contextmanager
     def session(self) -> Iterator[None]:
@@ -137,7 +165,8 @@ class Transformers(Engine):
 
         seed = torch.initial_seed()
         try:
-            yield
+            with neutral_sampling(self.lm.model):
+                yield
         finally:
             if torch.initial_seed() != seed:
                 torch.manual_seed(seed)

@@ -145,7 +145,7 @@ class TransformersStream(Stream):
         self._finish(deliver)
 
     def _padded_tokens(self, calls: Sequence[Call]) -> int:
-        return len(calls) * max(call.tokens + call.settings["max_gen_toks"] for call in calls)
+        return len(calls) * max(call.tokens + min(call.usual_budget, call.settings["max_gen_toks"]) for call in calls)
 
     def _has_seat(self, call: Call) -> bool:
         calls = [*(row.call for row in self._running), call]

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from table_evals.data.files import JsonObject
-from table_evals.harness.backends.server import ChatServer
+from table_evals.harness.backends.chat_server import ChatServer
 from table_evals.harness.patches import overridden
 from table_evals.options import Options
 from table_evals.runtime.backend import Arguments, Call
@@ -17,6 +17,7 @@ _LM_EVAL_SAMPLES = re.compile(r"o1|5|o3|o4")  # anywhere in a name, so also in Q
 _ONLY_SAMPLES = re.compile(r"(^|[/:])(o[134]|gpt-5)(?![0-9a-z])")  # OpenAI's reasoning models
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _SHORTEST_CACHED = 1024  # tokens
+_FOR_LITELLM = ("api_key", "extra_headers")  # of the model arguments
 
 
 class OpenAI(ChatServer):
@@ -47,6 +48,10 @@ class Anthropic(ChatServer):
     def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self.takes_late_system = False
+
+    def opens_thinking(self, settings: Settings) -> bool | None:
+        """Its thinking comes in blocks of its own."""
+        return False
 
     def _unknown_settings(self) -> set[str]:
         return {"repetition_penalty", "top_p"}  # it takes a temperature or top_p, not both
@@ -85,12 +90,12 @@ def _cache_up_to(tables: str, blocks: list[JsonObject]) -> None:
 
 
 class LiteLLM(ChatServer):
-    """Calls LiteLLM itself, since lm-eval passes on neither `base_url` nor `timeout`."""
+    """Calls LiteLLM itself, since lm-eval passes on none of `base_url`, `timeout` and `api_key`."""
 
     def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self._sends_payload = True
-        self._connection = {"timeout": lm.timeout, "max_retries": 0}
+        self._connection = {name: arguments[name] for name in _FOR_LITELLM if arguments.get(name) is not None}
         if lm.base_url:
             self._connection["api_base"] = lm.base_url.rstrip("/").removesuffix("/chat/completions")
 
@@ -105,4 +110,5 @@ class LiteLLM(ChatServer):
             yield
 
     def _call_library(self, payload: JsonObject, call: Call) -> Any:
-        return self.lm._litellm.completion(**payload, **self._connection).model_dump()
+        connection = {**self._connection, "timeout": self._timeout(call), "max_retries": 0}
+        return self.lm._litellm.completion(**payload | connection).model_dump()

@@ -1,9 +1,11 @@
 """lm-eval's other engines, where taking them as they are would give a wrong score."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.harness.backends.engine import Engine, Overrides
+from table_evals.runtime.backend import Call
 
 _FALLBACK = 2048  # the window that lm-eval assumes where it finds none
 NO_GGUF = (
@@ -40,8 +42,8 @@ class SGLang(Engine):
             )
         return found
 
-    def _overrides(self, batch: int) -> Overrides:
-        return super()._overrides(batch) | {"_max_length": self.window}  # or lm-eval would still cut at its own
+    def _overrides(self, calls: Sequence[Call]) -> Overrides:
+        return super()._overrides(calls) | {"_max_length": self.window}  # or lm-eval would still cut at its own
 
 
 class TensorRT(Engine):

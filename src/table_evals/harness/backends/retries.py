@@ -20,6 +20,17 @@ _STREAK = 5  # rejections in a row that make us ask whether the server takes any
 _LONGEST_ASKED_WAIT = 900  # seconds
 
 
+def _advice(failure: Failure) -> str:
+    if "v1/responses" in failure.text or "Responses API" in failure.text:
+        return (
+            " This model is served only by OpenAI's Responses API, and this backend speaks chat completions. Use "
+            "--model litellm, with model=openai/responses/NAME."
+        )
+    if failure.status == 404:
+        return " Check base_url and the model's name."
+    return "" if failure.status in (None, 400, 402, 429) else " Check base_url, the model's name and the key."
+
+
 class Retries:
     """Where a failure may be the server's or the request's, a tiny request (a ping) tells which."""
 
@@ -79,8 +90,7 @@ class Retries:
 
     def _check_rejection(self, failure: Failure, ping: Send) -> None:
         if failure.kind is Kind.FATAL:
-            advice = "" if failure.status in (None, 400, 402, 429) else " Check base_url, the model's name and the key."
-            raise ModelError(f"{self._address} refuses the request. {failure}{advice}")
+            raise ModelError(f"{self._address} refuses the request. {failure}{_advice(failure)}")
         if failure.kind is not Kind.REJECTED:
             return
         self._rejections += 1

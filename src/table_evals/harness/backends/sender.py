@@ -54,7 +54,7 @@ class Sender:
         return self._checked(call, found) if isinstance(found, Completion) else found
 
     def _persist(self, call: Call, table: int | None = None) -> Completion | Failure:
-        ping = replace(call, messages=PING, tokens=0, table_tokens=0)
+        ping = replace(call.without_room or call, messages=PING, tokens=0, table_tokens=0)
         return self._retries.persist(partial(self._attempt, call, table), partial(self._attempt, ping, None))
 
     def _attempt(self, call: Call, table: int | None) -> Completion | Failure:
@@ -82,7 +82,7 @@ class Sender:
             log.warning("A request timed out, perhaps in the server's queue. Requests at a time: %d.", together // 2)
 
     def _count(self, call: Call, messages: Messages) -> float:
-        found = self._persist(replace(call, messages=messages))
+        found = self._persist(replace(call.without_room or call, messages=messages))
         if isinstance(found, Failure) and found.kind is Kind.TOO_LONG:
             return math.inf
         if isinstance(found, Failure):

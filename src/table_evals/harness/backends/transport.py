@@ -6,7 +6,6 @@ discards the other replies of the call, and hides the server's explanation and i
 
 import json
 import math
-import re
 import threading
 import time
 from collections.abc import Mapping
@@ -94,23 +93,35 @@ def _read_until(response: requests.Response, deadline: float) -> bytes:
             raise requests.RequestException(f"the answer is past the limit of {_MOST_BYTES >> 20} MiB")
 
 
+def _headers(lm: Any, key: str | None) -> Mapping[str, str]:
+    """lm-eval takes the model argument `api_key` without a word, and sends the key of the provider's variable."""
+    if key is None:
+        return dict(lm.header)
+    if version := getattr(lm, "anthropic_version", None):
+        return {"x-api-key": key, "anthropic-version": version}
+    return {"Authorization": f"Bearer {key}", **(lm._header or {})}
+
+
 class Http:
     """Requests to one address. Any thread may send."""
 
-    def __init__(self, lm: Any, url: str, *, timeout: float | None = None, redirects: bool = True) -> None:
+    def __init__(
+        self, lm: Any, url: str, key: str | None, *, timeout: float | None = None, redirects: bool = True
+    ) -> None:
         self._timeout = timeout or lm.timeout or 1  # lm-eval rounds it down to whole seconds
         self._redirects = redirects
         self._local = threading.local()
         try:
-            headers = {name: value.strip() for name, value in lm.header.items()}
+            headers = {name: value.strip() for name, value in _headers(lm, key).items()}
             self._request = requests.Request("GET", url, headers).prepare()
         except ValueError as error:
             raise ModelError(f"{error} Check base_url in the model arguments, and the API key.") from None
         verify = lm.verify_certificate and (lm.ca_cert_path or True)
         self._settings = requests.Session().merge_environment_settings(url, {}, True, verify, None)
 
-    def __call__(self, payload: JsonObject | None = None) -> Answer | Failure:
+    def __call__(self, payload: JsonObject | None = None, timeout: float | None = None) -> Answer | Failure:
         """POST the payload, or GET if there is none."""
+        timeout = timeout or self._timeout
         if not hasattr(self._local, "session"):
             self._local.session = requests.Session()
         request = self._request.copy()
@@ -118,14 +129,13 @@ class Http:
             request.method = "POST"
             request.headers.setdefault("Content-Type", "application/json")
             request.prepare_body(json.dumps(payload).encode(), None)
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + timeout
         send = self._local.session.send
         try:
-            with send(request, timeout=self._timeout, allow_redirects=self._redirects, **self._settings) as response:
+            with send(request, timeout=timeout, allow_redirects=self._redirects, **self._settings) as response:
                 body = _read_until(response, deadline)
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            cause = re.sub(r"\?\S+", "", str(error))  # a query can hold a key
             is_slow = isinstance(error, requests.ReadTimeout | urllib3.exceptions.ReadTimeoutError)
-            return Failure(kind=Kind.SLOW if is_slow else Kind.PASSING, text=f"{type(error).__name__}: {cause}")
+            return Failure(kind=Kind.SLOW if is_slow else Kind.PASSING, text=f"{type(error).__name__}: {error}")
         text = body.decode("utf-8-sig", "replace")
         return Answer(status=response.status_code, text=text, wait=asked_wait(response.headers))

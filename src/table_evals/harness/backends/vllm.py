@@ -1,18 +1,20 @@
 """`vllm` and `vllm-vlm`."""
 
 import logging
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.engine import Engine, Overrides, gen_kwargs, replaced_method
+from table_evals.harness.backends.templates import Chat
+from table_evals.harness.backends.vllm_chat import chat_arguments, vllm_chat
 from table_evals.harness.backends.vllm_stream import EngineRequest, VllmStream
 from table_evals.options import Options
-from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Encoder, Stream
+from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Stream
 from table_evals.runtime.episode import Settings
 from table_evals.runtime.room import Room
-from table_evals.runtime.tokens import without_length_warning
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +43,15 @@ class Vllm(Engine):
         if obstacle:
             log.warning("vLLM gets one batch per turn, which is slower than feeding it, because %s.", obstacle)
         else:
-            self.encoder = Encoder(render=self._text, encode=without_length_warning(lm.tok_encode))
+            self.encoder = self._encoder()
             log.info("vLLM is fed request by request, into a cache of %d tokens.", self.cache_tokens)
+
+    def _renders_chats(self) -> bool:
+        """`vllm-vlm` has a processor, which places the images."""
+        return not (hasattr(self.lm, "processor") or replaced_method(self.lm, "apply_chat_template", home=_LM_EVAL))
+
+    def _own_chat(self) -> Chat | None:
+        return vllm_chat(self.lm)
 
     def _setting(self, section: str, name: str) -> Any:
         """Return a value from the engine's configuration, or None if this release of vLLM has none there."""
@@ -151,11 +160,16 @@ class Vllm(Engine):
         if self.keys_by_seed:
             given["seed"] = DEFAULT_SEED
         commit = fingerprints.of_hub_model(self.name, given.get("revision"))
-        return ["vllm", self._options.model_id, commit, fingerprints.of_arguments(given), self._template_identity()]
+        identity = ["vllm", self._options.model_id, commit, fingerprints.of_arguments(given), self._template_identity()]
+        is_switched = chat_arguments(self.lm).get("enable_thinking") != self.lm.enable_thinking
+        return [*identity, *self._chat_identity(), *([chat_arguments(self.lm)] if is_switched else [])]
 
-    def _overrides(self, batch: int) -> Overrides:
-        overrides = super()._overrides(batch)
+    def _overrides(self, calls: Sequence[Call]) -> Overrides:
+        overrides = super()._overrides(calls)
         if self.lm.batch_size in (1, "auto"):
             # A number, and not "auto", also keeps vLLM from drawing a progress bar of its own.
-            overrides["batch_size"] = batch
+            overrides["batch_size"] = len(calls)
+        if self._chat:
+            ids = self._ids_by_prompt(calls)
+            overrides["tok_encode"] = lambda prompts: [ids[prompt] for prompt in prompts]
         return overrides

@@ -68,7 +68,7 @@ async function viewOf(number) {
   return element(
     "div",
     text(note) && element("p.note", text(note)),
-    cut && element("p.note", text(cutNote)),
+    cut && element("p.note", text(cutNote), text(before) && " The shaded rows are about those."),
     cut && text(before) && element("details", element("summary", "The prompt's text around the cut"),
       scrolling("pre", text(before), element("b.note", "\n[cut]\n"), text(after))),
     places.length && element("p.lead", "Each cell that holds a value of the gold is ", element("mark", "marked"), "."),

@@ -15,11 +15,8 @@ from table_evals.benchmarks.longda.agent.tools import Tools
 from table_evals.benchmarks.longda.outcome import AgentOutcome
 from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.runtime.episode import LOST, Request, Work
-from table_evals.runtime.model import Model
+from table_evals.runtime.model import NO_REPLY, Model
 from table_evals.sandbox.confinement import Sandbox
-from table_evals.scoring.reasoning import after_thinking
-
-_BLANK = "(no reply)"  # smolagents leaves a blank reply out of the history, and roles would no longer alternate
 
 
 def _shown(step: Any) -> dict[str, str]:
@@ -55,8 +52,8 @@ def play(
                 state = reply.status
                 break
             tools.steps += 1
-            # An agent's next step must not run code that it only drafted while thinking.
-            agent.reply((after_thinking(reply.text) or "").strip() or _BLANK)
+            # smolagents leaves a blank reply out of the history, and roles would no longer alternate.
+            agent.reply(reply.text.strip() or NO_REPLY)
     steps = agent.steps()
     return AgentOutcome(
         state=state or ("success" if steps[-1].is_final_answer else "max_steps_error"),

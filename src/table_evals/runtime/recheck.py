@@ -1,0 +1,141 @@
+"""Checks that a server still has the weights that gave its stored replies, by asking for a few of them again.
+
+A reply can differ by chance, through sampling or through the order of a GPU's sums. So where one differs, its prompt
+is sent a second time. If the weights are the same, the three replies are interchangeable, and the stored one is the
+odd one out at most a third of the time. If they have changed, it usually is.
+"""
+
+import queue
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from table_evals.data.files import digest
+from table_evals.errors import ModelError
+from table_evals.runtime.backend import Backend, Call, Completion
+from table_evals.runtime.settings import is_greedy
+from table_evals.runtime.workers import Event, Workers
+from table_evals.scoring.finder import find_answer
+from table_evals.scoring.reasoning import split_thinking
+
+MOST_REQUESTS = 10
+GREEDY_PROMPTS = 7
+_SAMPLED_PROMPTS = MOST_REQUESTS // 2  # since each may have to be sent twice
+_REWORDED = 0.5  # the share of its words that a reply must change to be another reply with the same answer
+_WORD = re.compile(r"\w+|[^\w\s]")
+_EDGE_OF_CODE = re.compile(r"```|</?code>")
+
+
+def _answer(visible: str) -> str:
+    """Return the code with which a reply ends, or else its marked answer, or else its last line."""
+    pieces = _EDGE_OF_CODE.split(visible.strip())
+    if len(pieces) > 2 and not pieces[-1]:
+        return pieces[-2]
+    found = find_answer(visible)
+    return " ".join(found.parts) if found.mark else visible.strip().rpartition("\n")[2]
+
+
+class _Reading(NamedTuple):
+    answer: list[str]  # its words
+    words: Counter[str]
+
+    @classmethod
+    def of(cls, completion: Completion) -> "_Reading":
+        answer = _answer(split_thinking(completion.text).visible)
+        whole = f"{completion.thinking or ''} {completion.text}"
+        return cls(re.findall(r"-?\w+", answer.lower()), Counter(_WORD.findall(whole)))
+
+    def distance(self, other: "_Reading") -> float:
+        """Return the share of their words that differ, plus 1 if their answers do."""
+        size = self.words.total() + other.words.total()
+        shared = 2 * (self.words & other.words).total() / size if size else 1.0
+        return 1 - shared + (self.answer != other.answer)
+
+
+class _Probe(NamedTuple):
+    call: Call
+    stored: _Reading
+    fresh: list[_Reading]
+
+    @property
+    def difference(self) -> float:
+        """How far the stored reply is from the nearest fresh one."""
+        return min(map(self.stored.distance, self.fresh))
+
+    @property
+    def stored_is_odd(self) -> bool:
+        return len(self.fresh) == 2 and self.fresh[0].distance(self.fresh[1]) < self.difference
+
+
+def _shows_other_weights(probes: Sequence[_Probe], *, are_greedy: bool) -> bool:
+    repeated = [probe for probe in probes if len(probe.fresh) == 2]
+    odd = [probe for probe in repeated if probe.stored_is_odd]
+    if not are_greedy:
+        return len(odd) == len(probes)
+    other_answers = sum(probe.difference >= 1 for probe in odd)
+    all_reworded = len(odd) == len(repeated) and all(probe.difference >= _REWORDED for probe in probes)
+    return other_answers >= min(2, len(probes) / 2) or all_reworded
+
+
+class Recheck:
+    """Collects a sample of the stored replies that a run uses, and checks it once."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.sent = 0  # requests
+        self._backend = backend
+        self._greedy: dict[str, tuple[Call, Completion]] = {}  # both by a hash of the call's key
+        self._sampled: dict[str, tuple[Call, Completion]] = {}
+        self._is_greedy: dict[str, bool] = {}  # by the settings that decide that
+        self._error = ""
+
+    @property
+    def size(self) -> int:
+        return max(len(self._greedy), len(self._sampled))
+
+    def add(self, call: Call, stored: Completion) -> None:
+        """Keeping the lowest hashes draws evenly from the whole run."""
+        settings = repr(call.request.settings)
+        if settings not in self._is_greedy:
+            self._is_greedy[settings] = is_greedy(self._backend.sent(call.settings))
+        sample = self._greedy if self._is_greedy[settings] else self._sampled
+        sample[digest(call.key)] = (call, stored)
+        if len(sample) > GREEDY_PROMPTS:
+            del sample[max(sample)]
+
+    def _receive(self, probe: _Probe, call: Call, completion: Completion) -> None:
+        if completion.refusal:
+            self._error = completion.error
+        else:
+            probe.fresh.append(_Reading.of(completion))
+
+    def _ask(self, probes: Sequence[_Probe]) -> None:
+        events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        workers = Workers(self._backend.concurrency, events)
+        try:
+            for probe in probes:
+                send = partial(self._backend.generate, [probe.call], partial(self._receive, probe))
+                workers.submit(send, lambda _: None)
+            while workers.pending:
+                events.get().handle()
+        finally:
+            workers.close()
+        self.sent += len(probes)
+
+    def finds_other_weights(self) -> bool:
+        """Send at most `MOST_REQUESTS` requests, and say whether the stored replies are another model's."""
+        are_greedy = len(self._greedy) >= min(len(self._sampled), _SAMPLED_PROMPTS)  # those tell more
+        sample = self._greedy if are_greedy else self._sampled
+        chosen = [sample[name] for name in sorted(sample)[: None if are_greedy else _SAMPLED_PROMPTS]]
+        probes = [_Probe(call, _Reading.of(stored), []) for call, stored in chosen]
+        self._ask(probes)
+        answered = [probe for probe in probes if probe.fresh]
+        if not answered:
+            raise ModelError(
+                f"The stored replies of {self._backend.name} cannot be checked against the server: {self._error}."
+            )
+        differing = sorted((probe for probe in answered if probe.difference), key=lambda probe: -probe.difference)
+        if are_greedy or len(differing) == len(answered):
+            self._ask(differing[: MOST_REQUESTS - len(probes)])
+        return _shows_other_weights(answered, are_greedy=are_greedy)
