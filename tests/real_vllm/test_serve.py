@@ -1,5 +1,6 @@
 """The small model behind `vllm serve`."""
 
+import json
 import os
 import signal
 import socket
@@ -11,21 +12,24 @@ from pathlib import Path
 
 import pytest
 import requests
-from support import SMALL_MODEL
+from support import EXAMPLE, SMALL_MODEL
 from support.models import evaluate, signature
 from support.real_server import check_real_server
-from support.real_vllm import BUDGET, TINY_SETS, check_tiny_set
+from support.real_vllm import BUDGET, TINY_SETS, check_tiny_set, replies
 
 # lm-eval sends a server a seed, and vLLM's CPU build dies if it has to sample with one after a long prompt.
 GREEDY = {"gen_kwargs": f"max_gen_toks={BUDGET},temperature=0"}
+OWN_SETTINGS = {"repetition_penalty": 1.5, "top_k": 1, "temperature": 0.7, "do_sample": True}
 
 
 @pytest.fixture(scope="module")
-def address():
+def address(tmp_path_factory):
+    settings = tmp_path_factory.mktemp("settings")
+    (settings / "generation_config.json").write_text(json.dumps(OWN_SETTINGS), encoding="utf-8")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [Path(sys.executable).with_name("vllm"), "serve", SMALL_MODEL, "--host", "127.0.0.1", "--port", str(port)]
-    command += ["--dtype", "float32", "--enforce-eager", "--max-model-len", "4096"]
+    command += ["--dtype", "float32", "--enforce-eager", "--max-model-len", "4096", "--generation-config", settings]
     with subprocess.Popen(command, start_new_session=True) as server:
         try:
             wait_until_healthy(server, f"http://127.0.0.1:{port}/health")
@@ -55,3 +59,32 @@ def test_a_benchmarks_tiny_set(address, task):
 
 def test_the_server_tells_its_weights_and_tokens_and_its_errors_are_known(address):
     check_real_server(address, SMALL_MODEL, window=4096, weights=SMALL_MODEL)
+
+
+def test_both_apis_and_hf_give_the_same_replies_whatever_the_models_own_settings(address):
+    from lm_eval.models.huggingface import HFLM
+
+    on_hf = HFLM(SMALL_MODEL, dtype="float32", device="cpu")
+    on_hf.model.generation_config.update(**OWN_SETTINGS)
+
+    def everywhere(more):
+        options = {"data": EXAMPLE, "harness": {"gen_kwargs": f"max_gen_toks=16,temperature=0{more}"}}
+        runs = [evaluate("table_evals_custom", on_hf, **options)]
+        for backend, path in (("local-chat-completions", "chat/completions"), ("local-completions", "completions")):
+            arguments = {"model": SMALL_MODEL, "base_url": f"{address}/{path}"}
+            runs.append(evaluate("table_evals_custom", backend, model_args=arguments, **options))
+        assert [replies(run) for run in runs] == [replies(runs[0])] * 3
+        assert ["repetition_penalty=1.5" in signature(run) for run in runs] == [bool(more)] * 3
+        return replies(runs[0])
+
+    assert everywhere("") != everywhere(",repetition_penalty=1.5")
+
+
+def test_the_models_own_top_k_does_not_make_samples_alike(address):
+    arguments = {"model": SMALL_MODEL, "base_url": address}
+    harness = {"limit": 1, "gen_kwargs": "max_gen_toks=8,temperature=1.5"}
+    results = evaluate(
+        "table_evals_custom", "local-chat-completions", model_args=arguments, data=EXAMPLE, repeats=4, harness=harness
+    )
+    (sample,) = results["samples"]["table_evals_custom"]
+    assert len(set(sample["filtered_resps"][0])) > 1

@@ -1,21 +1,11 @@
 """An adapter, tensor parallelism and images, each on an engine of its own."""
 
-from contextlib import contextmanager
-
 from support import EXAMPLE
 from support.models import evaluate
-from support.real_vllm import ENGINE, FED, SHORT, replies, shut_down
+from support.real_vllm import ENGINE, FED, SHORT, replies, running
 from support.tiny_models import tiny_hflm
 
 CUSTOM = "table_evals_custom"
-
-
-@contextmanager
-def running(model):
-    try:
-        yield model
-    finally:
-        shut_down(model)
 
 
 def test_an_adapter_on_two_ranks_writes_what_it_writes_on_hf(tmp_path, caplog):

@@ -1,5 +1,7 @@
 """What the tests on real vLLM share."""
 
+from contextlib import contextmanager
+
 from support import SMALL_MODEL
 from support.models import transcripts
 
@@ -42,3 +44,11 @@ def check_tiny_set(results, task):
 
 def shut_down(lm):
     lm.model.llm_engine.engine_core.shutdown()
+
+
+@contextmanager
+def running(lm):
+    try:
+        yield lm
+    finally:
+        shut_down(lm)
