@@ -26,11 +26,15 @@ _NAMES = (
 _SECRET_ARGUMENT = re.compile(rf"(?:\A|[_-])(?:{_NAMES})\Z|\Atoken\Z", re.IGNORECASE)
 _SECRET_VARIABLE = re.compile(rf"(?:\A|_)(?:{_NAMES})\Z|BEARER_TOKEN", re.IGNORECASE)
 _HEADERS = re.compile(r"(?:\A|_)headers?\Z", re.IGNORECASE)
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie|sig|passw|credential", re.IGNORECASE)
 _OPEN_HEADER = re.compile(r"content-type|accept|user-agent|referer|title|version|beta", re.IGNORECASE)
+# Any other header may hold a team's or a model's name, which a reply or a signature may rightly hold too.
+_NAME_LIKE = re.compile(r"(?:(?:[A-Za-z][a-z]*+|[0-9]{1,4}+[a-z]?)(?:[-_. /]|\Z))++")
 
 # In each, the group `secret` is what goes.
 _IN_ADDRESSES = (
     r"://[^\s/:@]{0,256}+:(?P<secret>[^\s/]{1,1024})@",
+    r"\bhttps?://(?P<secret>[^\s/:@]{1,256}+):?@",
     r"[?&][\w.-]{0,32}?(?:key|token|secret|sig|signature|password|auth|credential|code)=(?P<secret>[^\s&'\",)#]++)",
 )
 _ELSEWHERE = (
@@ -42,11 +46,17 @@ _ELSEWHERE = (
     r"\b(?P<secret>sk-[\w-]{20,}+|hf_[a-z0-9]{30,}+|AIza[\w-]{30,}+)",
 )
 _SHAPES = [re.compile(shape, re.IGNORECASE) for shape in (*_IN_ADDRESSES, *_ELSEWHERE)]
+_LOGIN = re.compile(r"://([^\s/:@]{0,256}+:[^\s/]{0,1024})@")
 
 _SHORTEST = 6  # characters of a value that is looked for in a message
 _SHORTEST_IN_DATA = 12  # and in a reply, where a wrong match would change a score
 
 _known: list[str] = []  # the longest first
+_names: set[str] = set()
+
+
+class _Name(str):
+    """A header's value that is kept out of errors and log lines, and nothing else."""
 
 
 def _is_distinctive(value: str) -> bool:
@@ -68,7 +78,7 @@ def _is_secret(name: object, value: object, *, in_headers: bool) -> bool:
     if value is None or isinstance(value, bool):
         return False
     if in_headers:
-        return not _OPEN_HEADER.search(str(name))
+        return bool(_SECRET_HEADER.search(str(name)) or not _OPEN_HEADER.search(str(name)))
     is_unparsed_headers = bool(_HEADERS.search(str(name))) and isinstance(value, str)
     return is_unparsed_headers or bool(_SECRET_ARGUMENT.search(str(name)))
 
@@ -78,15 +88,18 @@ def _secrets_in_text(text: str) -> Iterator[str]:
         for found in shape.finditer(text):
             if not found["secret"].startswith(REDACTED):
                 yield from (found["secret"], unquote(found["secret"]))
-    for found in _SHAPES[0].finditer(text):  # as the header of basic authentication spells it
-        yield base64.b64encode(unquote(found[0][3:-1]).encode()).decode()
+    for login in _LOGIN.findall(text):  # as the header of basic authentication spells it
+        yield base64.b64encode(unquote(login).encode()).decode()
 
 
 def _secrets_in(value: object, *, in_headers: bool = False) -> Iterator[str]:
     if isinstance(value, Mapping):
         for name, part in value.items():
             if _is_secret(name, part, in_headers=in_headers):
-                yield from _texts(part)
+                may_be_a_name = in_headers and not _SECRET_HEADER.search(str(name))
+                yield from (
+                    _Name(text) if may_be_a_name and _NAME_LIKE.fullmatch(text) else text for text in _texts(part)
+                )
             yield from _secrets_in(part, in_headers=bool(_HEADERS.search(str(name))))
     elif isinstance(value, list | tuple):
         for part in value:
@@ -100,7 +113,9 @@ def _secrets_in(value: object, *, in_headers: bool = False) -> Iterator[str]:
 def protect(*arguments: object) -> None:
     """Learn the secrets in some arguments and in the environment, and keep all known ones out of the log."""
     variables = (value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
-    found = {secret for secret in (*_secrets_in(arguments), *variables) if _is_distinctive(secret)} - {REDACTED}
+    given = [secret for secret in (*_secrets_in(arguments), *variables) if _is_distinctive(secret)]
+    _names.update(secret for secret in given if isinstance(secret, _Name))
+    found = {secret for secret in given if not isinstance(secret, _Name)} - {REDACTED}
     spellings = {spelt for secret in found for spelt in (secret, quote(secret, safe=""), secret.replace("/", "\\/"))}
     _known[:] = sorted({*_known, *spellings}, key=len, reverse=True)
     _redact_log_records()
@@ -120,15 +135,22 @@ def _blanked(found: re.Match[str]) -> str:
     return found.string[found.start() : start] + REDACTED + found.string[end : found.end()]
 
 
+def _without_secrets(text: str) -> str:
+    text = _without_known(text, _SHORTEST)
+    for shape in _SHAPES:
+        text = shape.sub(_blanked, text)
+    return text
+
+
 def redact(message: str) -> str:
     """Return an error or a log line without any secret.
 
     >>> redact("403 for url: https://ada:pw@example.com/v1?alt=json&key=abc")
     '403 for url: https://ada:[redacted]@example.com/v1?alt=json&key=[redacted]'
     """
-    message = _without_known(message, _SHORTEST)
-    for shape in _SHAPES:
-        message = shape.sub(_blanked, message)
+    message = _without_secrets(message)
+    for name in sorted(_names, key=len, reverse=True):
+        message = message.replace(name, REDACTED)
     return message
 
 
@@ -152,7 +174,7 @@ def redact_arguments(value: Any, *, in_headers: bool = False) -> Any:
         }
     if type(value) in (list, tuple):
         return type(value)(map(redact_arguments, value))
-    return redact(value) if isinstance(value, str) else value
+    return _without_secrets(value) if isinstance(value, str) else value
 
 
 class _RedactingFactory:

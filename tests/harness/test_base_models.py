@@ -1,9 +1,11 @@
 """A model with no chat template gets a prompt that it can continue, and its first answer counts."""
 
+import json
+
 import pytest
 from support import EXAMPLE, SMALL_MODEL
 from support.models import Chat, Scripted, evaluate, metrics, oracle, signature, transcripts
-from support.runs import CUSTOM, towns
+from support.runs import CUSTOM, scored, towns
 from support.server import Raw
 
 from table_evals.api import registry
@@ -25,7 +27,7 @@ def test_a_base_model_that_is_right_and_goes_on_gets_a_chat_models_score(task, e
     assert found == metrics(evaluate(task, Chat(gold)))
     assert found[registry.task(task).definition.headline[1]] > 0.99
     assert all(prompt.endswith("Answer:") and not prompt.endswith("Answer:\nAnswer:") for prompt in base.prompts)
-    assert base.settings[0]["until"] == ["\nQuestion:", "\nAnswer:"]
+    assert base.settings[0]["until"] == ["\nQuestion:"]
 
 
 def test_examples_are_laid_out_as_the_question_is():
@@ -78,6 +80,7 @@ def test_a_completions_server_needs_only_its_name_and_address(about, serve, tmp_
     server = serve(lambda request: ' ["Oslo"]' + INVENTED, about)
     assert metrics(completions(server, towns(tmp_path / "set", 2)))["f1"] == 1
     assert all(request["prompt"].endswith("?\nAnswer:") for request in server.requests)
+    assert server.requests[0]["stop"] == ["\nQuestion:", "\nAnswer:"]
 
 
 def test_a_completions_server_that_shows_its_chat_gets_those_ids(serve, tmp_path):
@@ -105,3 +108,26 @@ def test_a_completions_server_named_after_a_hub_model_gets_that_models_chat(serv
     server = serve(lambda request: '["Oslo"]')
     completions(server, towns(tmp_path / "set", 1), SMALL_MODEL)
     assert load_pretrained(SMALL_MODEL).decode(server.requests[0]["prompt"]).endswith("<|im_start|>assistant\n")
+
+
+@pytest.mark.parametrize("reply", ["I looked at the table.\nAnswer: Oslo", 'Here it is:\n\n```json\n["Oslo"]\n```'])
+def test_a_class_of_the_users_that_hides_a_chat_model_keeps_its_whole_reply(reply, tmp_path):
+    model = Scripted(reply)
+    assert metrics(evaluate(CUSTOM, model, data=towns(tmp_path / "set", 1)))["f1"] == 1
+    assert not any(stop in reply for stop in model.settings[0]["until"])
+
+
+def test_a_judge_on_a_completions_server_needs_no_tokenizer_either(serve, monkeypatch):
+    monkeypatch.setattr("transformers.AutoTokenizer.from_pretrained", lambda *_, **__: pytest.fail("asked the Hub"))
+    server = serve(lambda request: '{"score": 1}')
+    judge = {"model": "local-completions", "model_args": {"model": "j", "base_url": f"{server.url}/v1/completions"}}
+    assert metrics(evaluate("scitarc_none_language", Chat("Answer: 7"), judge=judge))["judge_acc"] == 1
+
+
+def test_template_arguments_tell_two_runs_on_a_completions_server_apart(serve, cli, tmp_path):
+    server = serve(lambda request: ' ["Oslo"]')
+    for switch in (True, False):
+        arguments = {"model": "m", "base_url": server.url, "chat_template_args": {"enable_thinking": switch}}
+        model = ["--model", "local-completions", "--model-args", json.dumps(arguments)]
+        cli("run", "--tasks", CUSTOM, "--data", towns(tmp_path / "set", 1), *model, "--out", tmp_path / "run")
+    assert len(scored(cli, tmp_path / "run")) == 2

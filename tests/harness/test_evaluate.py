@@ -6,6 +6,8 @@ import random
 import sqlite3
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -312,3 +314,17 @@ def test_an_async_function_that_awaits_a_task_of_its_callers_loop_ends():
 
     with pytest.raises(ModelError, match="Every request to asking failed"):
         asyncio.run(notebook())
+
+
+def test_an_async_function_may_wait_long_for_a_thread_of_its_own(monkeypatch):
+    monkeypatch.setattr("table_evals.harness.backends.coroutines._PATIENCE", 0.05)
+
+    async def asking(turn):
+        with ThreadPoolExecutor(1) as pool:
+            await asyncio.wrap_future(pool.submit(time.sleep, 0.6))
+        return knowing(turn)
+
+    async def notebook():
+        return bakery(asking, limit=1)
+
+    assert asyncio.run(notebook())["exact_match"] == 1

@@ -182,3 +182,19 @@ def test_the_option_takes_auto_or_a_number(serve, tmp_path):
     assert (scores, budgets(server)) == ([1, 0, 1], [1024, 33792, 1024, 5024])
     with pytest.raises(InputError, match="auto, or a whole number"):
         served(CUSTOM, server, data=data, reasoning="lots")
+
+
+def test_one_answer_without_thinking_does_not_hide_a_template_that_opens_it(serve, data):
+    think = thinker(OSLO, 3000, "opened by the template")
+    server = serve(lambda request: OSLO if "Town 0?" in prompt_of(request) else think(request))
+    assert metrics(served(CUSTOM, server, data=data))["f1"] == 1
+
+
+@pytest.mark.parametrize("words", ["Request too large on tokens per min (TPM)", "max_tokens is out of range."])
+def test_one_prompt_that_is_always_refused_takes_no_room_from_the_others(words, serve, data):
+    think = thinker(OSLO, 3000)
+    refusal = Raw(429 if "TPM" in words else 400, {"error": {"message": words}})
+    server = serve(lambda request: refusal if "Town 1?" in prompt_of(request) else think(request))
+    results = served(CUSTOM, server, data=data)
+    assert (metrics(results)["f1"], metrics(results)["failed"]) == pytest.approx((11 / 12, 1 / 12))
+    assert "|reasoning:32768|" in signature(results)

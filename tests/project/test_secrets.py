@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 from support import EXAMPLE, json_lines, readable
-from support.runs import CUSTOM
+from support.models import metrics, served
+from support.runs import CUSTOM, towns
 from support.server import Raw, prompt_of
 
 from table_evals.benchmarks.longda.configured_model import configured_model
@@ -157,6 +158,8 @@ print(table_evals.evaluate(ask, "{CUSTOM}", data={str(EXAMPLE)!r}, out="a"))"""
     "message",
     [
         "GET https://example.com/v1?api-key=SECRET failed",
+        "https://SECRET:@example.com/v1",
+        "https://SECRET@example.com/v1",
         "postgresql://ada:SECRET@db/shop",
         "{'Authorization': 'Bearer SECRET123'}",
         '{"x-api-key": "SECRET"}',
@@ -178,6 +181,17 @@ def test_an_answer_that_looks_like_a_secret_is_scored_as_it_was_written():
     assert redact_reply('["https://example.com/?code=A17"]') == '["https://example.com/?code=A17"]'
 
 
+def test_a_header_that_holds_a_name_changes_no_answer_and_no_name(serve, tmp_path):
+    server = serve(lambda request: '["customer-analytics"]')
+    header = {"X-Team": "customer-analytics", "X-Deployment": "llama-3-8b", "X-Auth-Version": "v-two"}
+    data = towns(tmp_path / "set", 1, "customer-analytics")
+    results = served(CUSTOM, server, data=data, model_args={"model": "llama-3-8b", "header": header})
+    assert metrics(results)["f1"] == 1
+    assert results["config"]["model_args"]["model"] == "llama-3-8b"
+    assert set(results["config"]["model_args"]["header"].values()) == {"[redacted]"}
+    assert redact("No such team: customer-analytics") == "No such team: [redacted]"
+
+
 def configured(folder, **model):
     (folder / "config.yaml").write_text(json.dumps({"model": model, "enabled_tools": ["answer"]}), encoding="utf-8")
     choice = configured_model(AgentOptions(agent_config=folder / "config.yaml"))
@@ -192,12 +206,14 @@ def test_longdas_config_sends_its_key_to_the_provider_that_it_names(name, tmp_pa
 def test_longdas_placeholder_leaves_the_key_to_the_providers_variable(tmp_path):
     found = configured(tmp_path, id="openai/gpt-4.1", api_key="YOUR_API_KEY_HERE")
     assert found == ("openai-chat-completions", {"model": "gpt-4.1"})
+    _, given = configured(tmp_path, id="gpt-4.1", api_key="your-api-key-here", api_base="https://api.openai.com/v1")
+    assert "api_key" not in given
 
 
-def test_longdas_own_server_never_gets_openais_key(cli, serve, tmp_path, monkeypatch):
+def test_another_providers_server_never_gets_openais_key(cli, serve, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", f"{PLANTED}-of-openai")
     server = serve(lambda request: "<code>final_answer(1)</code>")
-    configured(tmp_path, id="qwen", api_base=f"{server.url}/v1")
+    configured(tmp_path, id="deepseek/deepseek-chat", api_base=f"{server.url}/v1")
     cli("run", "--tasks", "longda_stc", "--agent-config", tmp_path / "config.yaml", UNSAFE, "--out", tmp_path / "run")
     assert PLANTED not in str(server.requests + server.questions)
     assert "\nExpected Answer Structure: single_number\n" in prompt_of(server.requests[0])

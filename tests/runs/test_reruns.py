@@ -8,10 +8,10 @@ import time
 import tracemalloc
 
 import pytest
-from support import write_set
-from support.models import metrics, served
+from support import json_lines, write_set
+from support.models import metrics, served, transcripts
 from support.runs import CUSTOM, scored, towns
-from support.server import Raw, prompt_of
+from support.server import Raw, prompt_of, thinker
 
 import table_evals
 from table_evals.data import records
@@ -100,6 +100,54 @@ def test_the_new_replies_resume_in_their_turn_and_a_stopped_run_mixes_none(serve
     server.requests.clear()
     assert metrics(served(CUSTOM, server, data=data, resume=tmp_path))["f1"] == 0
     assert len(server.requests) == 7
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sentence_whose_last_words_vary_resumes(seed, serve, data, tmp_path):
+    rng = random.Random(seed)
+
+    def respond(request):
+        return f"The town that the table names is Oslo{rng.choice([' indeed', ', it seems']) * (rng.random() < 0.2)}."
+
+    assert twice(serve, data, tmp_path, respond, respond)[1] <= 10
+
+
+@pytest.mark.parametrize("town", ["Bern", "unknown"])
+def test_a_sentence_with_another_answer_is_another_models(town, serve, data, tmp_path):
+    sentence = "The town that the table names is {}."
+    assert twice(serve, data, tmp_path, lambda _: sentence.format("Oslo"), lambda _: sentence.format(town))[1] > ITEMS
+
+
+def test_what_the_old_model_showed_of_thinking_is_forgotten(serve, data, tmp_path):
+    assert twice(serve, data, tmp_path, lambda _: "[1]", thinker(OSLO, 3000, "opened by the template"))[0] == 1
+
+
+def test_a_few_old_replies_are_not_hidden_by_many_new_ones(serve, tmp_path):
+    server = serve(lambda request: OSLO)
+    served("hctqa_real", server, resume=tmp_path)
+    server.respond = lambda request: '["Bern"]'
+    data = towns(tmp_path / "many", 300)
+    served(CUSTOM, server, data=data, resume=tmp_path, harness={"limit": 290})
+    both = served(f"{CUSTOM},hctqa_real", server, data=data, resume=tmp_path)
+    assert {transcript["steps"][0]["text"] for transcript in transcripts(both).values()} == {'["Bern"]'}
+
+
+def test_a_task_that_is_not_run_again_after_a_change_of_weights_is_marked(serve, cli, data, tmp_path):
+    server = serve(lambda request: OSLO)
+    flags = ["--data", data, *server.flags(), "--out", tmp_path / "run"]
+    cli("run", "--tasks", f"{CUSTOM},hctqa_real", *flags)
+    server.respond = lambda request: '["Bern"]'
+    cli("run", "--tasks", CUSTOM, *flags)
+    marks = {line["task"]: line["mark"] for line in scored(cli, tmp_path / "run")}
+    assert marks == {CUSTOM: "", "hctqa_real": "it has replies from before the server's model changed, so run it again"}
+
+
+def test_a_folder_with_a_trial_and_the_whole_run_is_still_a_baseline(serve, stored_run, cli, data, tmp_path):
+    command = ["run", "--tasks", CUSTOM, "--data", data, *serve(lambda _: OSLO).flags(), "--out", tmp_path / "a"]
+    cli(*command, "--limit", 2)
+    cli(*command)
+    lines = json_lines(cli("compare", tmp_path / "a", stored_run("b", "[1]", data=data), "--json"))
+    assert {line["n"] for line in lines} == {ITEMS}
 
 
 def test_a_model_id_is_trusted(serve, data, tmp_path):

@@ -87,7 +87,7 @@ def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
         rechecked.add(store.folder)
     seconds = round(time.monotonic() - started, 3)
     price = price_of(type(lm).__name__, tasks[0].model_arguments, options)
-    usage = Usage(seconds=seconds, reused=scheduler.reused, price=price, ended=time.time())
+    usage = Usage(seconds=seconds, reused=scheduler.reused, price=price, ended=time.time(), generation=store.generation)
     for task, question in pairs:
         task.recordings[question.id] = joined([next(recordings) for _ in range(options.repeats)], options.method)
     is_nameless = model.backend.identity() is None

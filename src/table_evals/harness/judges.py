@@ -14,6 +14,7 @@ from table_evals.api.judging import RawPrompt
 from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError
 from table_evals.harness.connection import connect, open_store
+from table_evals.harness.patches import without_hub_tokenizer
 from table_evals.options import JUDGE_KEYS, Options
 from table_evals.runtime.episode import Episode, Job, Message, Request
 from table_evals.runtime.model import Model
@@ -60,9 +61,10 @@ class HarnessJudge:
     @cached_property
     def _model(self) -> Model:
         # The default of lm-eval's command line, which unlike the class's own falls back to the CPU.
-        device = {"device": "cuda:0"} if self._backend.startswith("hf") else {}
+        defaults = {"device": "cuda:0"} if self._backend.startswith("hf") else {}
+        defaults |= without_hub_tokenizer(self._backend, self._arguments)
         try:
-            lm = model_class(self._backend).create_from_arg_obj(device | self._arguments)
+            lm = model_class(self._backend).create_from_arg_obj(defaults | self._arguments)
         except Exception as error:  # out of memory, a wrong name, a missing package: each backend has its own
             raise ModelError(f"The judge {self.name} could not be loaded ({error}).") from error
         return connect(lm, self._options, self._arguments)

@@ -121,26 +121,29 @@ def _read_command(original: Callable[..., Any], config: Any) -> Any:
     return original(config)
 
 
-def _without_hub_tokenizer(given: JsonObject) -> None:
-    """`local-completions` takes its model's name for a tokenizer on the Hub, and stops if there is none.
+def without_hub_tokenizer(backend: object, arguments: JsonObject) -> dict[str, str]:
+    """Return the model argument that keeps `local-completions` from taking its model's name for a tokenizer's.
 
-    Our tasks find a tokenizer themselves, and ask the server first.
+    It would stop if the Hub has none. Our tasks find a tokenizer themselves, and ask the server first.
     """
+    is_needed = backend == "local-completions" and not {"tokenizer", "tokenizer_backend"} & arguments.keys()
+    return {"tokenizer_backend": "none"} if is_needed else {}
+
+
+def _add_default_arguments(given: JsonObject) -> None:
     from lm_eval.utils import simple_parse_args_string
 
-    tasks = given.get("tasks") or []
-    if given["model"] != "local-completions" or not all(isinstance(task, str) for task in tasks):
-        return
     arguments = given.get("model_args") or {}
     arguments = simple_parse_args_string(arguments) if isinstance(arguments, str) else arguments
-    if set(tasks) <= task_names() and not {"tokenizer", "tokenizer_backend"} & arguments.keys():
-        given["model_args"] = {**arguments, "tokenizer_backend": "none"}
+    more = without_hub_tokenizer(given["model"], arguments)
+    if more and all(isinstance(task, str) and task in task_names() for task in given.get("tasks") or []):
+        given["model_args"] = {**arguments, **more}
 
 
 def _evaluate(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     bound = signature(original).bind(*args, **kwargs)
     redaction.protect([bound.arguments.get(name) for name in ("model_args", "gen_kwargs", "metadata")])
-    _without_hub_tokenizer(bound.arguments)
+    _add_default_arguments(bound.arguments)
     results = original(**bound.arguments)
     if results:
         saving.redact_results(results)

@@ -185,11 +185,20 @@ def compare(first: Sequence[Result], second: Sequence[Result]) -> list[Compariso
     return [*found, *_pooled(found)]
 
 
+def _baseline(results: Sequence[Result]) -> list[Result]:
+    """Where one model's runs share a folder, as a trial and the whole run do, take the latest of each task."""
+    if len(by_run(results)) == 1 or len({(one.place, one.plain_name, one.step) for one in results}) > 1:
+        return list(results)
+    latest = {one.task: one for one in sorted(results, key=lambda one: one.usage.ended if one.usage else 0.0)}
+    log.warning("%s holds several runs. The latest of each task is the baseline.", results[0].source)
+    return [replace(one, model=one.plain_name) for one in latest.values()]
+
+
 def against_the_first(by_path: Sequence[Sequence[Result]]) -> list[Comparison]:
     """Compare each run with the first path's. One path alone may hold them all, and its first run is the baseline."""
     runs = [run for results in by_path for run in by_run(results).values()]
     if len(by_path) > 1:
-        runs = [list(by_path[0]), *runs[len(by_run(by_path[0])) :]]
+        runs = [_baseline(by_path[0]), *runs[len(by_run(by_path[0])) :]]
     if len(runs) < 2:
         raise InputError(f"{by_path[0][0].source} holds one run. Name another to compare it with.")
     return [found for other in runs[1:] for found in compare(runs[0], other)]

@@ -60,6 +60,7 @@ class Log:
     usage: Usage | None = None
     replies: str = ""  # a hash of them, if nothing else tells its model from another
     is_run_again: bool = False  # a later log in its folder has its model, its task and its shard
+    has_old_weights: bool = False  # a later run in its folder found that the server's had changed
     planned: tuple[str, ...] = ()  # all tasks of its run
     absent: tuple[str, ...] = ()  # those of them that have no log beside this one
 
@@ -182,6 +183,12 @@ def _what_was_asked(found: Log) -> str:
     return digest([fields, found.options.get("data"), found.replies])
 
 
+def _has_old_weights(found: Log, logs: Sequence[Log]) -> bool:
+    own = found.usage.generation if found.usage else 0
+    later = (other for other in logs if other.usage and other.usage.generation > own and other.order > found.order)
+    return any(one.path.parent == found.path.parent and one.identity.weights == found.identity.weights for one in later)
+
+
 def _latest(logs: Sequence[Log]) -> list[Log]:
     """Keep every run in a folder, but only the latest of the same one. A log whose results were lost yields to any."""
     latest: dict[tuple[Any, ...], Log] = {}
@@ -193,7 +200,10 @@ def _latest(logs: Sequence[Log]) -> list[Log]:
             continue
         latest[*_run_key(found), found.task, _what_was_asked(found)] = found
         last_of_task[*_run_key(found), found.task] = found
-    return [replace(found, is_run_again=found is not last_of_task[key[:-1]]) for key, found in latest.items()]
+    return [
+        replace(found, is_run_again=found is not last_of_task[key[:-1]], has_old_weights=_has_old_weights(found, logs))
+        for key, found in latest.items()
+    ]
 
 
 def _follows(found: Log, plan: Plan) -> bool:

@@ -52,6 +52,7 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
         options=first.options if all(part.options == first.options for part in parts) else {},
         is_pooled=True,
         gaps=gaps,
+        has_old_weights=any(part.has_old_weights for part in parts),
         altered=sum(part.altered for part in parts),
         unpredicted=sum(part.unpredicted for part in parts),
         repeated=sum(part.repeated for part in parts),

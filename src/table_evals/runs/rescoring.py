@@ -100,6 +100,7 @@ def _result(sweep: Sweep, rescored: Rescored) -> Result | None:
         estimated_tokens=any(reply.estimated for transcript in transcripts for reply in transcript.replies),
         usage=usage.of_shards([found.usage for found in logs]),
         absent=list(dict.fromkeys(task for found in logs for task in found.absent)),
+        has_old_weights=any(found.has_old_weights for found in logs),
         altered=sum(not one.is_intact for one in graded.values()),
     )
     fields = signature.read(first.signature)

@@ -70,6 +70,7 @@ class Result:
     gaps: list[str] = field(default_factory=list)  # what it lacks of what was planned. With any, it has no headline
     absent: list[str] = field(default_factory=list)  # other tasks of its run, which left no result
     altered: int = 0  # samples that fail their checksum
+    has_old_weights: bool = False  # a later run in its folder found that the server's had changed
     unpredicted: int = 0  # items that a file of predictions lacks, or is in two minds about
     ids: IdFaults | None = None  # of such a file
     repeated: int = 0  # items whose id an earlier item of the same task has
@@ -131,6 +132,8 @@ class Result:
             marks.append(f"its scorer leaves {left_out:,} of its items out of {self.headline[1]}")
         if self.altered:
             marks.append(f"{self.altered:,} of its samples changed after the run")
+        if self.has_old_weights:
+            marks.append("it has replies from before the server's model changed, so run it again")
         if self.unpredicted:
             marks.append(f"no prediction for {self.unpredicted:,} of its items")
         if self.mixed:

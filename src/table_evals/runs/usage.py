@@ -21,6 +21,7 @@ class Usage:
     reused: int = 0  # replies that came from the resume store, and took no time
     price: Price | None = None
     ended: float = 0.0  # seconds since 1970. The names of lm-eval's files have only the local time
+    generation: int = 0  # how often, by then, the server's weights were found to have changed
 
     def to_json(self) -> object:
         return msgspec.to_builtins(self)

@@ -113,6 +113,7 @@ class Encoder:
 class Backend(ABC):
     name = "model"
     template = "plain"  # or "chat", or "server" where the server applies it
+    may_hide_a_chat = False  # a class of the user's, which takes plain text, may pass it on to a chat model
     tokenizer = Tokenizer()
     encoder: Encoder | None = None
     window: int | None = None

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from table_evals.runtime.episode import Cue, Message, Messages
+from table_evals.scoring.finder import find_answer
 
 _NEXT_QUESTION = "\nQuestion:"
 _FENCE_OR_GAP = re.compile(r"```|\n[ \t\r]*+\n")
@@ -30,9 +31,15 @@ def with_cues(messages: Messages, cue: Cue) -> Messages:
     return tuple(cued)
 
 
-def stops(cue: Cue) -> list[str]:
-    """Return the texts with which such a model starts on a question of its own."""
-    return [_NEXT_QUESTION, f"\n{cue.text}"]
+def stops(cue: Cue, *, may_be_chat: bool = False) -> list[str]:
+    """Return the texts with which such a model starts on a question of its own. A chat model may write the cue."""
+    return [_NEXT_QUESTION] if may_be_chat else [_NEXT_QUESTION, f"\n{cue.text}"]
+
+
+def reads_as_chat(written: str) -> bool:
+    """Say whether a reply starts afresh and marks its own answer, rather than going on from the cue."""
+    goes_on = written[:1].isspace() or _NEXT_QUESTION in written
+    return not goes_on and bool(find_answer(written).mark)
 
 
 def _first_paragraph(text: str) -> str:

@@ -50,6 +50,12 @@ def without_secrets(completion: Completion) -> Completion:
     return replace(completion, text=redact_reply(completion.text), thinking=thinking, error=redact(completion.error))
 
 
+def _up_to_its_stop(text: str, stops: Sequence[str], cue: Cue | None) -> str:
+    for stop in stops:
+        text = text.partition(stop)[0]
+    return base_models.first_reply(text, cue) if cue else text
+
+
 class Model:
     """A backend, under the user's options."""
 
@@ -174,7 +180,8 @@ class Model:
     def _without_room(self, request: Request, sample: int | None) -> Call:
         messages = self._messages(request)
         cue = self._cue(request)
-        settings = self.settings(request.settings, base_models.stops(cue) if cue else ())
+        stops = base_models.stops(cue, may_be_chat=self.backend.may_hide_a_chat) if cue else []
+        settings = self.settings(request.settings, stops)
         ids = None
         table_tokens = 0
         if self.backend.encoder and not any(message.image for message in messages):
@@ -283,8 +290,10 @@ class Model:
         is_unfinished = self.thinking.is_unfinished(call, completion, parts, cut=cut)
         has_thought = bool(parts.thinking) or completion.thinking is not None
         visible = parts.visible.lstrip() if has_thought else parts.visible
-        text = self._up_to_its_stop(call.request, visible)
         cue = self._cue(call.request)
+        if cue and self.backend.may_hide_a_chat and base_models.reads_as_chat(visible):
+            cue = None
+        text = _up_to_its_stop(visible, call.request.settings["until"], cue)
         raw = completion.text
         if completion.thinking:
             raw = THINK[0] + completion.thinking + ("" if is_unfinished else THINK[1]) + raw
@@ -299,9 +308,3 @@ class Model:
             cut=cut and (is_unfinished or text == visible),  # what follows a stop is no part of the reply
             seconds=completion.seconds,
         )
-
-    def _up_to_its_stop(self, request: Request, text: str) -> str:
-        for stop in request.settings["until"]:
-            text = text.partition(stop)[0]
-        cue = self._cue(request)
-        return base_models.first_reply(text, cue) if cue else text

@@ -213,7 +213,7 @@ class Player:
             self._reused_keys.add(found[0].key)
             self.reused += 1
             if self._must_recheck:
-                self._recheck.add(*found)
+                self._recheck.add(*found, writer=self._store.written_by(found[0].key))
         return found
 
     @property
@@ -233,7 +233,7 @@ class Player:
             call = self.model.prepare(step, sample=job.sample)
             found = self._stored(call) or self._stored(self.model.with_room(call.without_room or call))
             if found:
-                self._recheck.add(*found)
+                self._recheck.add(*found, writer=self._store.written_by(found[0].key))
 
     def recheck(self) -> None:
         """Make sure that the stored replies which were used so far are those of the weights that are served now."""
@@ -243,7 +243,9 @@ class Player:
         self._store.is_rechecked = True
         self.sent += self._recheck.sent
         if not has_changed:
-            log.info("The server gives the stored replies again, as far as %d requests show.", self._recheck.sent)
+            log.info(
+                "%d requests show no change in the server's model, so its stored replies are used.", self._recheck.sent
+            )
             return
         log.warning(
             "%s no longer gives the replies that are stored for it, so its weights or its settings have changed. "
@@ -251,6 +253,7 @@ class Player:
             self.model.backend.name,
         )
         self._store.start_generation()
+        self.model.thinking.forget()
         self.reused = 0
 
     # Calls
@@ -261,7 +264,7 @@ class Player:
 
     def take(self) -> Call | None:
         """Return the next call, unless none is ready or the token budget is spent."""
-        if self.ready and self._recheck.size >= GREEDY_PROMPTS:  # before two models' replies are stored together
+        if self.ready and self._recheck.is_complete:  # before more is spent on episodes that rest on stored replies
             self.recheck()
         while self.ready and all(live.changes != self._changes for live in self._waiting[self.ready[0].key]):
             for live in self._waiting.pop(self.ready.popleft().key):

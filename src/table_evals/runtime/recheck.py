@@ -24,34 +24,43 @@ MOST_REQUESTS = 10
 GREEDY_PROMPTS = 7
 _SAMPLED_PROMPTS = MOST_REQUESTS // 2  # since each may have to be sent twice
 _REWORDED = 0.5  # the share of its words that a reply must change to be another reply with the same answer
+_SENTENCE = 4  # words
+_FACT = re.compile(r"-?[0-9]+|(?<=[^.!?] )[A-Z]\w+")
 _WORD = re.compile(r"\w+|[^\w\s]")
 _EDGE_OF_CODE = re.compile(r"```|</?code>")
 
 
-def _answer(visible: str) -> str:
-    """Return the code with which a reply ends, or else its marked answer, or else its last line."""
-    pieces = _EDGE_OF_CODE.split(visible.strip())
-    if len(pieces) > 2 and not pieces[-1]:
-        return pieces[-2]
-    found = find_answer(visible)
-    return " ".join(found.parts) if found.mark else visible.strip().rpartition("\n")[2]
+def _share_changed(one: Counter[str], other: Counter[str]) -> float:
+    size = one.total() + other.total()
+    return 1 - 2 * (one & other).total() / size if size else 0.0
 
 
 class _Reading(NamedTuple):
-    answer: list[str]  # its words
+    answer: list[str]  # the words of the code with which it ends, or else of its marked answer or its last line
+    is_prose: bool  # that is a sentence with no mark, which may be worded in many ways
+    facts: set[str]  # the numbers and the names in it
     words: Counter[str]
 
     @classmethod
     def of(cls, completion: Completion) -> "_Reading":
-        answer = _answer(split_thinking(completion.text).visible)
-        whole = f"{completion.thinking or ''} {completion.text}"
-        return cls(re.findall(r"-?\w+", answer.lower()), Counter(_WORD.findall(whole)))
+        visible = split_thinking(completion.text).visible.strip()
+        pieces = _EDGE_OF_CODE.split(visible)
+        found = find_answer(visible)
+        ends_in_code = len(pieces) > 2 and not pieces[-1]
+        text = pieces[-2] if ends_in_code else " ".join(found.parts) if found.mark else visible.rpartition("\n")[2]
+        answer = re.findall(r"-?\w+", text.lower())
+        is_prose = not (ends_in_code or found.mark) and len(answer) >= _SENTENCE
+        words = Counter(_WORD.findall(f"{completion.thinking or ''} {completion.text}"))
+        return cls(answer, is_prose, set(_FACT.findall(text)), words)
+
+    def has_other_answer(self, other: "_Reading") -> bool:
+        if not (self.is_prose and other.is_prose):
+            return self.answer != other.answer
+        return self.facts != other.facts or _share_changed(Counter(self.answer), Counter(other.answer)) >= _REWORDED
 
     def distance(self, other: "_Reading") -> float:
         """Return the share of their words that differ, plus 1 if their answers do."""
-        size = self.words.total() + other.words.total()
-        shared = 2 * (self.words & other.words).total() / size if size else 1.0
-        return 1 - shared + (self.answer != other.answer)
+        return _share_changed(self.words, other.words) + self.has_other_answer(other)
 
 
 class _Probe(NamedTuple):
@@ -65,6 +74,10 @@ class _Probe(NamedTuple):
         return min(map(self.stored.distance, self.fresh))
 
     @property
+    def ends_otherwise(self) -> bool:
+        return all(fresh.answer != self.stored.answer for fresh in self.fresh)
+
+    @property
     def stored_is_odd(self) -> bool:
         return len(self.fresh) == 2 and self.fresh[0].distance(self.fresh[1]) < self.difference
 
@@ -75,8 +88,8 @@ def _shows_other_weights(probes: Sequence[_Probe], *, are_greedy: bool) -> bool:
     if not are_greedy:
         return len(odd) == len(probes)
     other_answers = sum(probe.difference >= 1 for probe in odd)
-    all_reworded = len(odd) == len(repeated) and all(probe.difference >= _REWORDED for probe in probes)
-    return other_answers >= min(2, len(probes) / 2) or all_reworded
+    all_changed = all(probe.difference >= _REWORDED or probe.ends_otherwise for probe in probes)
+    return other_answers >= min(2, len(probes) / 2) or (all_changed and len(odd) == len(repeated))
 
 
 class Recheck:
@@ -85,8 +98,8 @@ class Recheck:
     def __init__(self, backend: Backend) -> None:
         self.sent = 0  # requests
         self._backend = backend
-        self._greedy: dict[str, tuple[Call, Completion]] = {}  # both by a hash of the call's key
-        self._sampled: dict[str, tuple[Call, Completion]] = {}
+        self._greedy: dict[tuple[int, str], tuple[Call, Completion]] = {}  # both by the writer, and a hash of the key
+        self._sampled: dict[tuple[int, str], tuple[Call, Completion]] = {}
         self._is_greedy: dict[str, bool] = {}  # by the settings that decide that
         self._error = ""
 
@@ -94,13 +107,18 @@ class Recheck:
     def size(self) -> int:
         return max(len(self._greedy), len(self._sampled))
 
-    def add(self, call: Call, stored: Completion) -> None:
-        """Keeping the lowest hashes draws evenly from the whole run."""
+    @property
+    def is_complete(self) -> bool:
+        """Whether the sample is full, and no older reply can turn up."""
+        return sum(writer == 0 for writer, _ in (*self._greedy, *self._sampled)) >= GREEDY_PROMPTS
+
+    def add(self, call: Call, stored: Completion, *, writer: int) -> None:
+        """The oldest replies are the likeliest to be another model's. Among them, the lowest hashes draw evenly."""
         settings = repr(call.request.settings)
         if settings not in self._is_greedy:
             self._is_greedy[settings] = is_greedy(self._backend.sent(call.settings))
         sample = self._greedy if self._is_greedy[settings] else self._sampled
-        sample[digest(call.key)] = (call, stored)
+        sample[writer, digest(call.key)] = (call, stored)
         if len(sample) > GREEDY_PROMPTS:
             del sample[max(sample)]
 

@@ -108,6 +108,7 @@ class Store:
         self._entries: dict[str, _Place | JsonObject | None] = {}
         self._checked: set[str] = set()  # the keys of entries in the present format
         self._fresh: dict[str, bool] = {}  # the keys that this process stored, and whether each was sampled
+        self._writers: dict[Path, int] = {}
         self.is_rechecked = False  # its replies have been compared with the server's
         self.generation = 0
         if self.folder:
@@ -119,6 +120,7 @@ class Store:
         blanks = set()
         others = set()
         for path in sorted(folder.glob("*.jsonl"), key=lambda path: (path.name[:-15], path.stat().st_mtime_ns)):
+            self._writers[path] = len(self._writers)
             for place, entry in _entries_in(path):
                 if entry.format == 1 and _has_a_blank(entry.value):
                     blanks.add(entry.key)
@@ -170,6 +172,11 @@ class Store:
     def is_checked(self, key: str) -> bool:
         """Say whether an entry passed today's checks of a server's answer when it was stored."""
         return self._whole_key(key) in self._checked
+
+    def written_by(self, key: str) -> int:
+        """Return the number of the process that stored an entry. The first, and lm-eval's cache, is 0."""
+        found = self._entries.get(self._whole_key(key))
+        return self._writers.get(found.path, 0) if isinstance(found, _Place) else 0
 
     def is_fresh(self, key: str) -> bool:
         """Say whether an entry was stored since this store was opened."""

@@ -21,18 +21,24 @@ _MOST_TRIALS = 3
 
 
 class Thinking:
-    """What is known of one model's thinking. It only ever learns more."""
+    """What is known of one model's thinking."""
 
     def __init__(self, backend: Backend, given: int | None, window: int | None) -> None:
         """`given` is the option `reasoning`, where None is `auto`."""
         self.given = given
         self.changes = 0  # rises whenever the episodes that have started would now be asked or read otherwise
         self._backend = backend
-        self._has_thought = False
         self._most_tokens: float = window or math.inf  # of a prompt and its reply
         self._most_reply: float = math.inf
-        self._too_long: dict[str, int] = {}  # by a call's key, the fewest tokens for which a server refused it
+        # By a call's key, the limits that its refusals suggest. They count once the same prompt gets through.
+        self._suspected_tokens: dict[str, int] = {}
+        self._suspected_reply: dict[str, int] = {}
         self._reserved = min(_RESERVED, (window or math.inf) // 3)
+        self.forget()
+
+    def forget(self) -> None:
+        """Start with no evidence from replies, as when those turn out to have been another model's."""
+        self._has_thought = False
         self._closed_unopened = 0  # whole replies that show a template which opens the thinking
         self._self_contained = 0  # and those that show one which does not
         self._opens_unseen = False
@@ -62,12 +68,15 @@ class Thinking:
         """Learn from a server that refused a call for its size. Returns the room to try next."""
         assert call.room
         budget = call.settings["max_gen_toks"]
-        if refusal.refusal == "too_long" and refusal.limit:
+        is_too_long = refusal.refusal == "too_long"
+        if refusal.limit and is_too_long:
             self._most_tokens = min(self._most_tokens, refusal.limit)
-        elif refusal.refusal == "too_long":  # it says nothing of the room unless the same prompt fits with less
-            self._too_long[call.key] = call.tokens + budget
+        elif refusal.limit:
+            self._most_reply = min(self._most_reply, refusal.limit)
+        elif is_too_long:
+            self._suspected_tokens[call.key] = call.tokens + budget - 1
         else:
-            self._most_reply = min(self._most_reply, refusal.limit or budget - call.room // 2)
+            self._suspected_reply[call.key] = budget - call.room // 2
         allowed = self.room(call.tokens, budget - call.room)
         if refusal.limit and allowed < call.room:
             return allowed
@@ -98,8 +107,8 @@ class Thinking:
         """Learn from a reply."""
         if not self._backend.has_budget:  # none of its replies is cut, so there is nothing to do otherwise
             return
-        if call.key in self._too_long:
-            self._most_tokens = min(self._most_tokens, self._too_long.pop(call.key) - 1)
+        self._most_tokens = min(self._most_tokens, self._suspected_tokens.pop(call.key, math.inf))
+        self._most_reply = min(self._most_reply, self._suspected_reply.pop(call.key, math.inf))
         before = self._state(call.request.settings)
         opens_itself = not parts.finished and not parts.visible.strip()
         is_kept_apart = completion.thinking is not None
@@ -130,16 +139,19 @@ class Thinking:
             return False
         if self._opens_unseen or self._backend.declares_thinking:
             return True
-        if opens is None and self._is_in_doubt():
+        if opens is None:
             self._unclear.add((call.without_room or call).key)
-            return self._must_decide
+            return self._must_decide and self._is_in_doubt()
         return False
 
     # Trials
 
     def _may_try(self) -> bool:
         is_auto = self.given is None and not self._has_thought
-        return is_auto and self._is_in_doubt() and len(self._tried) < _MOST_TRIALS
+        if self._is_in_doubt():
+            return is_auto and len(self._tried) < _MOST_TRIALS
+        # A model may answer an easy question without thinking, which says little beside many cut replies.
+        return is_auto and not self._tried and len(self._unclear) > self._self_contained
 
     def starts_trial(self, call: Call) -> bool:
         """Say whether a call that was just answered is to be sent again with room, to see if any thinking ends."""

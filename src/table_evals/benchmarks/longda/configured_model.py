@@ -17,9 +17,9 @@ def _backend(model_id: str, api_base: str | None) -> tuple[str, dict[str, str]]:
     provider, _, name = model_id.partition("/") if "/" in model_id else ("", "", model_id)
     if api_base and provider in _NOT_OPENAIS_API:
         return "litellm", {"model": model_id, "base_url": api_base}
-    if api_base:  # with no key of its own, lm-eval would send it OpenAI's
-        address = f"{api_base.rstrip('/')}/chat/completions"
-        return "local-chat-completions", {"model": model_id, "base_url": address, "api_key": "EMPTY"}
+    if api_base:  # lm-eval sends it OPENAI_API_KEY, as OpenAI's own client would. That is not for another provider
+        arguments = {"model": model_id, "base_url": f"{api_base.rstrip('/')}/chat/completions"}
+        return "local-chat-completions", arguments if provider in ("", "openai") else arguments | {"api_key": "EMPTY"}
     if provider == "openai" or (not provider and _OPENAIS.match(name)):
         return "openai-chat-completions", {"model": name}
     if provider == "anthropic" or (not provider and name.startswith("claude")):

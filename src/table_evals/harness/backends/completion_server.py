@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from table_evals.errors import InputError
+from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.server import Server
 from table_evals.harness.backends.templates import QUESTION, probe
 from table_evals.options import Options
@@ -63,6 +64,11 @@ class CompletionServer(Server):
                 with suppress(InputError):
                     return tokens.load_pretrained(name)
         return None
+
+    def arguments(self) -> dict[str, str]:
+        """A chat server is sent these with each request, so its signature has them."""
+        given = self._template_arguments
+        return fingerprints.of_settings({"chat_template_args": given} if given else {})
 
     # Prompts
 

@@ -78,18 +78,20 @@ class Coroutines:
 
     def __init__(self) -> None:
         self._loop = _loop()
-        try:
-            asyncio.get_running_loop()
-            self._blocks_a_loop = True
-        except RuntimeError:
-            self._blocks_a_loop = False
+        self._callers: asyncio.AbstractEventLoop | None = None
+        with suppress(RuntimeError):
+            self._callers = asyncio.get_running_loop()
+
+    def _holds_up_the_caller(self) -> bool:
+        """A function may wait for any thread, which we cannot see. It can wait for a loop only if that has work."""
+        return bool(getattr(self._callers, "_ready", True) or getattr(self._callers, "_scheduled", True))
 
     def result(self, pending: Awaitable[object]) -> object:
         """Wait for an awaitable's result, or raise its error."""
         future = asyncio.run_coroutine_threadsafe(_awaited(pending), self._loop)
         try:
-            while not futures.wait([future], _GLANCE if self._blocks_a_loop else None).done and not future.done():
-                if self._loop.is_stuck():
+            while not futures.wait([future], _GLANCE if self._callers else None).done and not future.done():
+                if self._loop.is_stuck() and self._holds_up_the_caller():
                     raise Deadlock(_DEADLOCK)
             return future.result()
         finally:

@@ -88,6 +88,7 @@ class Engine(Backend):
         self.name = str(arguments.get("pretrained") or arguments.get("model") or type(lm).__name__)
         self.seed = arguments.get("seed")
         self.keys_by_seed = fingerprints.SEEDED_BY_RUN in arguments
+        self.may_hide_a_chat = type(self) is Engine
         self.takes_images = bool(getattr(lm, "MULTIMODAL", False))
         self._own_tokenizer = self._attribute("tokenizer")
         self.tokenizer = self._find_tokenizer()

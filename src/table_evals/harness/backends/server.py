@@ -272,7 +272,8 @@ class Server(Backend):
             if isinstance(found, Completion):
                 return found
             if found.is_about_budget and call.room:  # the runtime tries a smaller one
-                return replace(found, kind=Kind.BUDGET_TOO_LARGE)
+                counts_the_prompt = found.kind is Kind.OWN_FAULT  # as a limit per minute does
+                return replace(found, kind=Kind.TOO_LONG if counts_the_prompt else Kind.BUDGET_TOO_LARGE)
             if found.setting is None:
                 return found
             self._refusals.add(found.setting, payload[found.setting], found)
