@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Each of these modules of lm-eval is patched as soon as it has been imported.
 _TARGETS = (
+    "lm_eval._cli.harness",
     "lm_eval.config.evaluate_config",
     "lm_eval.evaluator",
     "lm_eval.models.vllm_causallms",

@@ -62,7 +62,7 @@ class _Name(str):
 def _is_distinctive(value: str) -> bool:
     """A local server's key is often a word such as `ollama` or `EMPTY`, which other text holds by chance."""
     is_plain = value.isalpha() or value.isdigit()
-    return len(value) >= (20 if is_plain else _SHORTEST)
+    return len(value) >= (12 if is_plain else _SHORTEST)
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -80,7 +80,7 @@ def _is_secret(name: object, value: object, *, in_headers: bool) -> bool:
     if in_headers:
         return bool(_SECRET_HEADER.search(str(name)) or not _OPEN_HEADER.search(str(name)))
     is_unparsed_headers = bool(_HEADERS.search(str(name))) and isinstance(value, str)
-    return is_unparsed_headers or bool(_SECRET_ARGUMENT.search(str(name)))
+    return is_unparsed_headers or bool(_SECRET_ARGUMENT.search(str(name).strip()))
 
 
 def _secrets_in_text(text: str) -> Iterator[str]:

@@ -140,6 +140,20 @@ def test_a_run_that_stops(program, run, serve):
 
 
 @pytest.mark.slow
+def test_a_command_that_is_mistyped(run, serve):
+    flags = ["--tasks", "hctqa_real", "--model", "local-chat-completions", "--model_args"]
+    run("lm_eval", *flags, f'{{"model": "m", "api_key": "{PLANTED}-1",}}', fails=True)
+    run("table-evals", "run", "--out", "a", *flags, "model=m,", f"api_key={PLANTED}-2", fails=True)
+    run("lm_eval", *flags, f"model=m,base_url={serve(careless).url}, api_key={PLANTED}-3", "--output_path", "b")
+
+
+def test_a_key_of_digits_is_taken_out_of_a_reply(serve):
+    server = serve(lambda request: str(request["headers"]))
+    results = served(CUSTOM, server, data=EXAMPLE, model_args={"api_key": "12345678987654321"})
+    assert "Bearer [redacted]" in str(results["samples"])
+
+
+@pytest.mark.slow
 def test_a_function_that_raises_with_a_key(run, serve, tmp_path):
     server = serve(lambda request: Raw(403))
     script = f"""import os, requests, table_evals

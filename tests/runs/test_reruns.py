@@ -150,6 +150,26 @@ def test_a_folder_with_a_trial_and_the_whole_run_is_still_a_baseline(serve, stor
     assert {line["n"] for line in lines} == {ITEMS}
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_noisy_new_model_that_gives_none_of_the_stored_answers_is_noticed(seed, serve, data, tmp_path):
+    rng = random.Random(seed)
+    assert twice(serve, data, tmp_path, lambda _: OSLO, lambda _: f"[{rng.randrange(9)}]")[0] == 0
+
+
+def test_a_grid_checks_again_only_where_its_stored_replies_are_older(serve, cli, data, tmp_path):
+    server = serve(lambda request: OSLO)
+    command = ["run", "--tasks", CUSTOM, "--data", data, *server.flags(), "--out", tmp_path / "run", "--format"]
+    cli(*command, "csv")
+    server.respond = lambda request: '["Bern"]'
+    cli(*command, "md")
+    cli(*command, "md,csv")
+    assert {line["metrics"]["f1"] for line in scored(cli, tmp_path / "run") if not line["mark"]} == {0}
+    cli(*command, "html,json")
+    server.requests.clear()
+    cli(*command, "html,json")
+    assert len(server.requests) == 7
+
+
 def test_a_model_id_is_trusted(serve, data, tmp_path):
     assert twice(serve, data, tmp_path, lambda _: OSLO, lambda _: "[1]", model_id="mine") == (1, 0)
 

@@ -20,7 +20,7 @@ from table_evals.scoring.rules import mean_if_any, sums
 _CAUTIONS = {
     "too_long": "had a prompt too long for the context window. It was not cut or answered (`too_long`).",
     "unfinished": "had reasoning that never ended, and so no answer. For more room, raise the context window or the "
-    "option `reasoning` (`unfinished`).",
+    "option `reasoning` (`unfinished`). If a server's model does not think, name its `tokenizer`, which shows that.",
     "failed": "had a request that got no reply. It counts as unanswered, and a rerun asks again (`failed`).",
     "refused": "had a request that the model or its content filter refused. It counts as unanswered (`refused`).",
     "reply_cut": "had a reply that used its whole budget. See --gen_kwargs max_gen_toks=N (`reply_cut`).",

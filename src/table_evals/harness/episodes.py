@@ -78,13 +78,12 @@ def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
         if lm.rank == 0:
             _write_plan(tasks, model)
         store = open_store(model, mirror)
-        rechecked: set[object] = getattr(lm, RECHECKED, set())
-        store.is_rechecked = store.folder in rechecked
+        rechecked: dict[object, float] = getattr(lm, RECHECKED, {})
+        store.rechecked_from = rechecked.get(store.folder, store.rechecked_from)
         scheduler = Scheduler(model, store, progress=lm.rank == 0)
         started = time.monotonic()
         recordings = iter(scheduler.run([job for task, question in pairs for job in task.loaded.jobs(question, run)]))
-    if store.is_rechecked:
-        rechecked.add(store.folder)
+    rechecked[store.folder] = store.rechecked_from
     seconds = round(time.monotonic() - started, 3)
     price = price_of(type(lm).__name__, tasks[0].model_arguments, options)
     usage = Usage(seconds=seconds, reused=scheduler.reused, price=price, ended=time.time(), generation=store.generation)

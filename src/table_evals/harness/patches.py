@@ -7,6 +7,7 @@ so each function imports what it needs when it is called.
 import logging
 import subprocess
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -23,7 +24,7 @@ from table_evals.harness.discovery import packaged_folder, task_names, tasks_fol
 
 REQUEST_TYPE = "table_evals_episodes"
 TEMPLATE_ARGUMENTS = "table_evals_template_arguments"  # on a vLLM model: its `chat_template_args`, as they were given
-RECHECKED = "table_evals_rechecked"  # on a model that one command's runs share: the stores that any has rechecked
+RECHECKED = "table_evals_rechecked"  # on a model that one command's runs share: each store's `rechecked_from`
 _UNTRUE = (
     "chat template is not applied",
     "Concurrent requests are disabled",
@@ -111,10 +112,19 @@ def _print_redacted(*values: object, **options: Any) -> None:
     print(*(redaction.redact(str(value)) for value in values), **options)
 
 
+def _parse_command(original: Callable[..., Any], cli: Any) -> Any:
+    """An error in the command line quotes it."""
+    from unittest.mock import patch
+
+    redaction.redact_tracebacks()
+    refuse = ArgumentParser.error
+    with patch.object(ArgumentParser, "error", lambda parser, message: refuse(parser, redaction.redact(message))):
+        return original(cli)
+
+
 def _read_command(original: Callable[..., Any], config: Any) -> Any:
     """lm-eval's command prints its configuration and the model's arguments, before and after the run."""
     redaction.protect(asdict(config))
-    redaction.redact_tracebacks()
     for name in ("lm_eval._cli.run", "lm_eval.config.evaluate_config"):
         if name in sys.modules:
             vars(sys.modules[name]).setdefault("print", _print_redacted)
@@ -160,6 +170,8 @@ def _keep_template_arguments(original: Callable[..., None], lm: Any, *args: Any,
 def extend(module: ModuleType) -> None:
     """Patch one of the modules of lm-eval that `autoload` waits for."""
     match module.__name__:
+        case "lm_eval._cli.harness":
+            _wrap(module.HarnessCLI, "parse_args", _parse_command)
         case "lm_eval.tasks.manager":
             add_our_tasks(module.TaskManager)
         case "lm_eval.config.evaluate_config":
@@ -212,7 +224,7 @@ def one_load(backend: str) -> Iterator[None]:
         key = repr(arguments)
         if key not in loaded:
             loaded[key] = create(*arguments)
-            setattr(loaded[key], RECHECKED, set())
+            setattr(loaded[key], RECHECKED, {})
         return loaded[key]
 
     with patch.object(kind, "create_from_arg_obj", load):

@@ -14,7 +14,7 @@ from table_evals.runs.result import Result
 from table_evals.runs.tables_at_hand import table_options, task_of
 from table_evals.tables.table import Table, TableError
 
-ABSENT = "The table is not on the machine that wrote this page."
+ABSENT = "The table is not on the machine that wrote this page, or has changed since the run."
 _AROUND_A_CUT = 300  # characters
 _ROWS_AHEAD = 20  # how far a row's text is looked for
 _NOTES = {"image": "The model saw this as an image.", "none": "The prompt showed no table."}

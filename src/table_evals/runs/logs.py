@@ -186,7 +186,8 @@ def _what_was_asked(found: Log) -> str:
 def _has_old_weights(found: Log, logs: Sequence[Log]) -> bool:
     own = found.usage.generation if found.usage else 0
     later = (other for other in logs if other.usage and other.usage.generation > own and other.order > found.order)
-    return any(one.path.parent == found.path.parent and one.identity.weights == found.identity.weights for one in later)
+    store = (found.options.get("resume"), found.identity.weights)
+    return any((other.options.get("resume"), other.identity.weights) == store for other in later)
 
 
 def _latest(logs: Sequence[Log]) -> list[Log]:

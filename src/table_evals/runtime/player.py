@@ -48,6 +48,7 @@ class Player:
         self.sent = 0
         self.reused = 0
         self.tokens = 0
+        self.tokens_of_checks = 0  # outside the token budget, or a run that resumes might never get further
         self._store = store
         self._bar = bar
         self._must_succeed = must_succeed
@@ -212,17 +213,17 @@ class Player:
         if found and not self._store.is_fresh(found[0].key) and found[0].key not in self._reused_keys:
             self._reused_keys.add(found[0].key)
             self.reused += 1
-            if self._must_recheck:
-                self._recheck.add(*found, writer=self._store.written_by(found[0].key))
+            self._note_for_recheck(*found)
         return found
 
-    @property
-    def _must_recheck(self) -> bool:
-        return not (self.model.backend.has_known_weights or self._store.is_rechecked)
+    def _note_for_recheck(self, call: Call, stored: Completion) -> None:
+        writer = self._store.written_by(call.key)
+        if not self.model.backend.has_known_weights and writer < self._store.rechecked_from:
+            self._recheck.add(call, stored, writer=writer)
 
     def sample_agents(self, jobs: Sequence[Job]) -> None:
         """Find the first replies of some finished agents for `recheck`, since their episodes are not played again."""
-        if not self._must_recheck:
+        if self.model.backend.has_known_weights or not self._store.rechecked_from:
             return
         finished = [job for job in jobs if job.checkpoint and self._store.get(job.checkpoint)]
         for job in finished[:GREEDY_PROMPTS]:
@@ -233,19 +234,19 @@ class Player:
             call = self.model.prepare(step, sample=job.sample)
             found = self._stored(call) or self._stored(self.model.with_room(call.without_room or call))
             if found:
-                self._recheck.add(*found, writer=self._store.written_by(found[0].key))
+                self._note_for_recheck(*found)
 
     def recheck(self) -> None:
         """Make sure that the stored replies which were used so far are those of the weights that are served now."""
-        if not (self._must_recheck and self._recheck.size):
+        recheck = self._recheck
+        if not recheck.size:
             return
-        has_changed = self._recheck.finds_other_weights()
-        self._store.is_rechecked = True
-        self.sent += self._recheck.sent
+        self._recheck = Recheck(self.model.backend)
+        has_changed = recheck.finds_other_weights()
+        self._store.rechecked_from = 0 if has_changed else recheck.oldest_writer
+        self.sent += recheck.sent
+        self.tokens_of_checks += recheck.tokens
         if not has_changed:
-            log.info(
-                "%d requests show no change in the server's model, so its stored replies are used.", self._recheck.sent
-            )
             return
         log.warning(
             "%s no longer gives the replies that are stored for it, so its weights or its settings have changed. "

@@ -5,6 +5,7 @@ is sent a second time. If the weights are the same, the three replies are interc
 odd one out at most a third of the time. If they have changed, it usually is.
 """
 
+import logging
 import queue
 import re
 from collections import Counter
@@ -19,6 +20,8 @@ from table_evals.runtime.settings import is_greedy
 from table_evals.runtime.workers import Event, Workers
 from table_evals.scoring.finder import find_answer
 from table_evals.scoring.reasoning import split_thinking
+
+log = logging.getLogger(__name__)
 
 MOST_REQUESTS = 10
 GREEDY_PROMPTS = 7
@@ -85,8 +88,12 @@ class _Probe(NamedTuple):
 def _shows_other_weights(probes: Sequence[_Probe], *, are_greedy: bool) -> bool:
     repeated = [probe for probe in probes if len(probe.fresh) == 2]
     odd = [probe for probe in repeated if probe.stored_is_odd]
+    unmatched = sum(probe.difference >= 1 for probe in probes)  # no fresh reply has the stored answer
     if not are_greedy:
-        return len(odd) == len(probes)
+        steady = sum(not probe.fresh[0].has_other_answer(probe.fresh[1]) for probe in repeated)
+        return len(odd) == len(probes) or (unmatched == len(probes) and steady > len(probes) / 2)
+    if unmatched > len(probes) / 2:
+        return True
     other_answers = sum(probe.difference >= 1 for probe in odd)
     all_changed = all(probe.difference >= _REWORDED or probe.ends_otherwise for probe in probes)
     return other_answers >= min(2, len(probes) / 2) or (all_changed and len(odd) == len(repeated))
@@ -97,6 +104,7 @@ class Recheck:
 
     def __init__(self, backend: Backend) -> None:
         self.sent = 0  # requests
+        self.tokens = 0
         self._backend = backend
         self._greedy: dict[tuple[int, str], tuple[Call, Completion]] = {}  # both by the writer, and a hash of the key
         self._sampled: dict[tuple[int, str], tuple[Call, Completion]] = {}
@@ -106,6 +114,10 @@ class Recheck:
     @property
     def size(self) -> int:
         return max(len(self._greedy), len(self._sampled))
+
+    @property
+    def oldest_writer(self) -> int:
+        return min(writer for writer, _ in (*self._greedy, *self._sampled))
 
     @property
     def is_complete(self) -> bool:
@@ -127,6 +139,7 @@ class Recheck:
             self._error = completion.error
         else:
             probe.fresh.append(_Reading.of(completion))
+            self.tokens += (completion.prompt_tokens or call.tokens) + (completion.reply_tokens or 0)
 
     def _ask(self, probes: Sequence[_Probe]) -> None:
         events: queue.SimpleQueue[Event] = queue.SimpleQueue()
@@ -156,4 +169,13 @@ class Recheck:
         differing = sorted((probe for probe in answered if probe.difference), key=lambda probe: -probe.difference)
         if are_greedy or len(differing) == len(answered):
             self._ask(differing[: MOST_REQUESTS - len(probes)])
-        return _shows_other_weights(answered, are_greedy=are_greedy)
+        if _shows_other_weights(answered, are_greedy=are_greedy):
+            return True
+        if all(probe.difference >= 1 for probe in answered):
+            log.warning(
+                "The server's samples vary too much to show whether its model has changed, and its stored replies are "
+                "used. If it has changed, give the new one a `model_id`."
+            )
+        else:
+            log.info("%d requests show no change in the server's model, so its stored replies are used.", self.sent)
+        return False

@@ -81,7 +81,7 @@ class Scheduler:
     def _count(self, player: Player) -> None:
         self.sent += player.sent
         self.reused += player.reused
-        self.tokens += player.tokens
+        self.tokens += player.tokens + player.tokens_of_checks
 
     def _what_is_kept(self) -> str:
         if self._store.folder:

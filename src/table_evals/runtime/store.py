@@ -7,6 +7,7 @@ each line is kept in memory, since a thinking model's replies can take gigabytes
 
 import json
 import logging
+import math
 import os
 import threading
 import time
@@ -109,7 +110,7 @@ class Store:
         self._checked: set[str] = set()  # the keys of entries in the present format
         self._fresh: dict[str, bool] = {}  # the keys that this process stored, and whether each was sampled
         self._writers: dict[Path, int] = {}
-        self.is_rechecked = False  # its replies have been compared with the server's
+        self.rechecked_from = math.inf  # the replies of this writer and all later ones are known to be the server's
         self.generation = 0
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)

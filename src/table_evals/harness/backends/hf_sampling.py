@@ -47,6 +47,7 @@ def neutral_sampling(model: Any) -> Iterator[None]:
             for name in _choices(own):
                 vars(neutral)[name] = getattr(usual, name)
             neutral.top_k = 0  # left unset, transformers takes 50
+            neutral.do_sample = True  # or it warns of that `top_k`. Each call says whether it samples
             ending.callback(vars(owner).__setitem__, "generation_config", own)
             vars(owner)["generation_config"] = neutral
         yield
