@@ -18,7 +18,7 @@ from perf.tools import SMALL_MODEL, Figure, Missing, command, real_data, seconds
 from table_evals.api.task import Task
 from table_evals.benchmarks.longda.agent import config
 from table_evals.benchmarks.longda.agent.tools import Tools
-from table_evals.harness.backends.templates import tokenizer_template
+from table_evals.harness.backends.templates import tokenizer_chat
 from table_evals.options import Options
 from table_evals.runtime import tokens
 from table_evals.runtime.dry import DryBackend
@@ -145,7 +145,7 @@ def prompt(scratch: Path) -> Iterator[Figure]:
         return Request((Message("user", f"{tables}\nQuestion: which?"),), {"max_gen_toks": 1024, "until": []}, tables)
 
     def ours() -> None:
-        backend = DryBackend(tokenizer_template(tokenizer))
+        backend = DryBackend(tokenizer_chat(tokenizer, {}))
         backend.tokenizer = tokens.wrap(tokenizer)
         model = Model(backend, Options(context_window=131_072))
         assert model.prepare(build(model.fit_tables(lossless.render(table, "md"), build, 0)[0])).tokens > 128_000

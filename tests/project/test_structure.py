@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 
 import pytest
@@ -178,3 +180,8 @@ def test_untyped_records_are_only_where_json_enters_or_leaves():
     assert {line.partition(" = ")[0] for line in spelt_out} == {"JsonObject", "Settings", "Arguments", "Loaded"}
     allowed = tuple(f"{name}." for name in BOUNDARIES.split())
     assert [name for name, text in texts.items() if "JsonObject" in text and not f"{name}.".startswith(allowed)] == []
+
+
+@pytest.mark.slow
+def test_the_benchmarks_of_speed_still_import():
+    subprocess.run([sys.executable, "-c", "import perf.__main__"], cwd=ROOT, check=True)

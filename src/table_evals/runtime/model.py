@@ -47,7 +47,10 @@ def prompt_hash(messages: Messages) -> str:
 def without_secrets(completion: Completion) -> Completion:
     """A server or a function may repeat a key that it was sent."""
     thinking = completion.thinking and redact_reply(completion.thinking)
-    return replace(completion, text=redact_reply(completion.text), thinking=thinking, error=redact(completion.error))
+    text = redact_reply(completion.text)
+    if not completion.error and text == completion.text and thinking == completion.thinking:
+        return completion
+    return replace(completion, text=text, thinking=thinking, error=redact(completion.error))
 
 
 def _up_to_its_stop(text: str, stops: Sequence[str], cue: Cue | None) -> str:

@@ -47,9 +47,9 @@ class ChatServer(Server):
         return as_text(chat((QUESTION,)), self._tokenizer) if chat else None
 
     def opens_thinking(self, settings: Settings) -> bool | None:
-        given = {name: value for name, value in self._gen_kwargs(settings).items() if name in _FOR_THE_TEMPLATE}
-        key = json.dumps(given, sort_keys=True)
+        key = repr([settings.get(name) for name in _FOR_THE_TEMPLATE])
         if key not in self._opens:
+            given = {name: value for name, value in self._gen_kwargs(settings).items() if name in _FOR_THE_TEMPLATE}
             prompt = self._shown_prompt(given)
             self._opens[key] = None if prompt is None else opens_thinking(prompt, self.own_format)
         return self._opens[key]
