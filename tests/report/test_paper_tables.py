@@ -123,7 +123,8 @@ def test_help_groups_every_command_and_gives_examples():
     assert re.search(r"how to ask:.*--method.*examples:", commands["run"].format_help(), re.DOTALL)
 
 
-def test_a_papers_average_is_tested_and_a_users_groups_keep_their_names(cli, tmp_path):
+def test_a_papers_average_is_tested_and_a_users_groups_keep_their_names(cli, tmp_path, monkeypatch):
+    monkeypatch.delenv("TABLE_EVALS_DATA")  # or the records that these files lack would mark their scores
     record = {"question_type": "EM", "question": "q", "answer": ["a"]}
     paths = [
         write_lines(
