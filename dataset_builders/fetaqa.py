@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from table_evals.api import Corpus, GridTable, Question, Table, Turn
 from table_evals.api.docs import converted
 from table_evals.api.reporting import band
-from table_evals.data.files import digest
 from table_evals.data.records import json_records, read_text
 from table_evals.data.source import Source
+from table_evals.files import digest
 from table_evals.scoring.fetaqa import Gold
 
 REPOSITORY = "Yale-LILY/FeTaQA"

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from table_evals.api import Built, Corpus, Question, Turn, unlogged
 from table_evals.api.datasets import to_dataset
 from table_evals.api.questions import Facet
-from table_evals.data.files import cache_folder, digest, write_json
 from table_evals.data.source import Source
 from table_evals.errors import DataError, InputError, choose
+from table_evals.files import cache_folder, digest, write_json
 
 from . import hctqa_files as files
 from .hctqa_files import RealRecord, Record

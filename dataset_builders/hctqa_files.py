@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from table_evals.data.archive_source import read_blobs
 from table_evals.data.archives import gunzip, members
-from table_evals.data.files import blob_id, cache_folder, once, write_bytes
 from table_evals.data.source import Source
+from table_evals.files import blob_id, cache_folder, once, write_bytes
 
 QUESTIONS = "datasets/realWorld_datasets/qaps/realWorld_HCT_qaps.json.gz"
 PROMPTS = "datasets/realWorld_datasets/prompts/realWorld_HCT-all_prompts.jsonl.gz"

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from table_evals.api import Built, Corpus, Question, Turn
 from table_evals.api.datasets import to_dataset
 from table_evals.api.questions import Facet
-from table_evals.data.files import digest, once
 from table_evals.data.records import read_text
 from table_evals.data.source import Source
 from table_evals.errors import DataError, choose
+from table_evals.files import digest, once
 from table_evals.scoring.longda import TOLERANCE
-from table_evals.tables.delimited import read_plain
+from table_evals.tables.read.delimited import read_plain
 
 from .longda_files import SurveyFiles
 

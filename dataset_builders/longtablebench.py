@@ -13,12 +13,12 @@ from table_evals.api import Built, Corpus, Question, Table, TableRef, Turn, unlo
 from table_evals.api.datasets import to_dataset
 from table_evals.data.archives import members
 from table_evals.data.download import download
-from table_evals.data.files import JsonObject, blob_id, digest, inside, once, write_bytes
 from table_evals.data.records import check_nesting, json_records, read_text
 from table_evals.data.source import Source
 from table_evals.errors import DataError, choose
+from table_evals.files import JsonObject, blob_id, digest, inside, once, write_bytes
 from table_evals.tables import lossless, paper
-from table_evals.tables.delimited import read_plain
+from table_evals.tables.read.delimited import read_plain
 from table_evals.tables.table import MAX_FILE_BYTES
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from table_evals.api import Built, Corpus, Question, TextTable, Turn, unlogged
 from table_evals.api.datasets import to_dataset
 from table_evals.api.reporting import band
-from table_evals.data.files import JsonObject, blob_id, digest
 from table_evals.data.records import json_records, read_text
 from table_evals.data.source import Source
 from table_evals.errors import DataError, InputError
+from table_evals.files import JsonObject, blob_id, digest
 from table_evals.runtime.tokens import load_pretrained, wrap
 from table_evals.scoring import scitarc_complexity as complexity
 from table_evals.tables.spreadsheet import as_text

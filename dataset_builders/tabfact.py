@@ -7,8 +7,8 @@ from typing import NamedTuple
 from table_evals.api import Corpus, GridTable, Question, Table, Turn
 from table_evals.api.docs import converted
 from table_evals.data.archive_source import ArchiveSource, read_blobs
-from table_evals.data.files import inside
 from table_evals.data.records import read_json, read_text
+from table_evals.files import inside
 from table_evals.scoring.tabfact import ENTAILED, read_gold
 
 REPOSITORY = "wenhuchen/Table-Fact-Checking"

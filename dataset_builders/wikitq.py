@@ -10,8 +10,8 @@ from pathlib import Path
 from table_evals.api import Corpus, GridTable, Question, Table, Turn
 from table_evals.api.reporting import band
 from table_evals.data.archive_source import ArchiveSource, read_blobs
-from table_evals.data.files import inside
 from table_evals.data.records import read_text
+from table_evals.files import inside
 from table_evals.scoring.wikitq import Gold, read_gold
 
 REPOSITORY = "ppasupat/WikiTableQuestions"

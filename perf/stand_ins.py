@@ -6,7 +6,7 @@ from random import Random
 
 from table_evals.dataset_builders.longtablebench import QUESTION_TYPES, question_file
 
-from table_evals.data.files import write_json, write_text
+from table_evals.files import write_json, write_text
 from table_evals.runtime.tokens import Tokenizer
 from table_evals.synthetic import worlds
 from table_evals.synthetic.writer import csv_text

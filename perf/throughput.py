@@ -19,7 +19,7 @@ from table_evals.dataset_builders.hctqa_files import PROMPTS
 from perf import stand_ins
 from perf.engine import RecordingLM
 from perf.tools import SMALL_MODEL, Figure, command, evaluate, real_data, seconds, server, vllm_python
-from table_evals.data.files import write_json, write_text
+from table_evals.files import write_json, write_text
 from table_evals.runtime.scheduler import default_agents
 
 DELAY = 2.0  # seconds a reply: a few hundred tokens on a fast server

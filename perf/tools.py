@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from table_evals.data.files import data_folder
+from table_evals.files import data_folder
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -14,7 +14,7 @@ _COLUMNS = 20  # so that the largest fits the 65,536 rows of an `.xls` sheet
 _FORMATS = ("General", "General", "#,##0.00", "0.0%", "yyyy-mm-dd")
 _OURS = """
 import pathlib, sys
-from table_evals.tables.excel import read_workbook
+from table_evals.tables.read.workbooks.reading import read_workbook
 (table,) = read_workbook(pathlib.Path(sys.argv[1]).read_bytes(), "t", "t")
 assert sum(map(len, table.rows)) == int(sys.argv[2])"""
 _PANDAS = "import pandas, sys; pandas.read_excel(sys.argv[1], dtype=str)"

@@ -11,8 +11,8 @@ from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, choose
+from table_evals.files import JsonObject
 
 TABLE_FORMATS = ("md", "html", "json", "latex", "sql", "xml", "csv")
 METHODS = ("direct", "cot", "sql", "python")

@@ -9,8 +9,8 @@ from support.server import Raw
 from table_evals.dataset_builders import scitarc as builder
 
 from table_evals.benchmarks.longda.agent import authors, documents, retrieval
-from table_evals.data.files import blob_id
 from table_evals.errors import DataError, InputError
+from table_evals.files import blob_id
 
 SCRIPT = r'''
 import sys

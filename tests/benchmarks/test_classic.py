@@ -13,8 +13,8 @@ from table_evals.dataset_builders import tabfact, wikitq
 
 import table_evals
 from table_evals.api import registry
-from table_evals.data.files import blob_id
 from table_evals.errors import DataError, InputError
+from table_evals.files import blob_id
 from table_evals.options import PERTURBS, TABLE_FORMATS
 from table_evals.testing import check_benchmark
 

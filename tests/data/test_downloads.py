@@ -19,8 +19,8 @@ from table_evals.dataset_builders import hctqa_files
 import table_evals
 from table_evals.data import archives
 from table_evals.data.download import download
-from table_evals.data.files import blob_id
 from table_evals.errors import DataError
+from table_evals.files import blob_id
 
 HELLO, HELLO_BLOB = b"hello\n", "ce013625030ba8dba906f756967f9e9ca394464a"
 

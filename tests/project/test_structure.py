@@ -17,6 +17,7 @@ FOLDERS = ("dataset_builders", "lm_eval_tasks", "metrics", "prompts")
 LAYERS = [
     {"redaction"},
     {"errors", "moved", "prompts"},
+    {"files"},
     {"scoring", "tables"},
     {"data"},
     {"options"},
@@ -42,7 +43,7 @@ LOADS_BY_NAME = {
 # Where JSON or YAML enters or leaves: files, the network, pipes, lm-eval and the page.
 BOUNDARIES = """
     api.asking api.docs api.transcripts api.upstream benchmarks.hctqa.upstream benchmarks.longda.agent.config
-    benchmarks.longda.outcome benchmarks.longda.upstream benchmarks.scitarc.upstream cli.run data.files
+    benchmarks.longda.outcome benchmarks.longda.upstream benchmarks.scitarc.upstream cli.run files
     data.question_set data.question_tables data.records dataset_builders.longtablebench dataset_builders.scitarc
     harness.aggregation harness.backends harness.judges harness.patches harness.saving harness.task harness.task_files
     hub.export hub.publishing options report runs.identity runs.logs runs.responses runs.seals runs.summary

@@ -11,7 +11,7 @@ from table_evals.options import TABLE_FORMATS
 from table_evals.runtime.splicing import Splicer
 from table_evals.runtime.tokens import load_pretrained
 from table_evals.tables import lossless
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 
 pytestmark = pytest.mark.model
 KINDS = ["byte-level BPE", "BPE with digits in threes", "BPE over spaces", "Unigram", "WordPiece"]

@@ -11,7 +11,7 @@ import torch.distributed as distributed
 from table_evals.dataset_builders import scitarc
 
 from support.models import Chat, evaluate
-from table_evals.data.files import blob_id
+from table_evals.files import blob_id
 
 
 class Rank(Chat):

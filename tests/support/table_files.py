@@ -1,6 +1,6 @@
 """Writes a table file and reads it back."""
 
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 
 
 def read_all(folder, name, content, **arguments):

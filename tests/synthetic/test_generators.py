@@ -21,7 +21,7 @@ from table_evals.runtime.tokens import Tokenizer
 from table_evals.scoring.longtablebench import canonical, compare_flat, flatten
 from table_evals.synthetic import domain, sets
 from table_evals.tables import lossless
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 
 DOMAINS = Path(domain.__file__).with_name("domains")
 

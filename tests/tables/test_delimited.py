@@ -11,7 +11,7 @@ import pytest
 from support.public_files import public_files
 from support.table_files import read_one, short
 
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import TableError
 
 ROWS = [["day", "text", "sum"], ["1.4.", "tea", "3,50"], ["2.4.", "rent", "700,00"]]

@@ -8,8 +8,8 @@ from support.browser import chromium
 from support.public_files import public_files
 from support.seeded_pages import seeded_page
 
-from table_evals.tables.markup import read_html
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
+from table_evals.tables.read.markup import read_html
 
 pytestmark = pytest.mark.slow
 

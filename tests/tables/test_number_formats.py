@@ -6,9 +6,9 @@ from random import Random
 import pytest
 from support import office
 
-from table_evals.tables.workbooks.codes import NotUnderstood
-from table_evals.tables.workbooks.dates import Epoch
-from table_evals.tables.workbooks.number_formats import NumberFormat
+from table_evals.tables.read.workbooks.codes import NotUnderstood
+from table_evals.tables.read.workbooks.dates import Epoch
+from table_evals.tables.read.workbooks.number_formats import NumberFormat
 
 APRIL_9 = 47947  # of 2031, a Wednesday
 

@@ -14,7 +14,7 @@ from table_evals.data import question_set
 from table_evals.data.records import read_config
 from table_evals.errors import InputError
 from table_evals.tables import lossless
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import TableError
 
 ROWS = [["code", "town", "size"], ["007", "Zürich", "1,200"], ["NA", 'the "old" one', "3,5"]]

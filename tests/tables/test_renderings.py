@@ -13,8 +13,8 @@ from PIL import Image
 from support import case_id, cases
 
 from table_evals.tables import lossless, paper
-from table_evals.tables.delimited import read_plain
 from table_evals.tables.image import render_png
+from table_evals.tables.read.delimited import read_plain
 from table_evals.tables.table import Table, TableError
 
 

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from support.table_files import read_one, short
 
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import Table, TableError
 
 TOWNS = "CREATE TABLE towns (name TEXT, size); INSERT INTO towns VALUES ('Oslo', 7), ('Bern', 0.1), ('007', NULL);"
@@ -104,7 +104,7 @@ def test_blobs_and_generated_columns(tmp_path, caplog):
 )
 def test_a_database_that_cannot_be_read_says_why(tmp_path, monkeypatch, script, sheet, message):
     if "i < 0" in script:
-        monkeypatch.setattr("table_evals.tables.sqlite.MAX_COMPUTING_SECONDS", 0)
+        monkeypatch.setattr("table_evals.tables.read.sqlite.MAX_COMPUTING_SECONDS", 0)
     with pytest.raises(TableError, match=message):
         read_tables(database(tmp_path, script), sheet=sheet)
 

@@ -13,7 +13,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from support import office
 
 from table_evals.data import question_set
-from table_evals.tables.excel import read_workbook
+from table_evals.tables.read.workbooks.reading import read_workbook
 from table_evals.tables.table import TableError
 
 TOWNS = [["town", "people"], ["Oslo", "709"], ["Bergen", "291"]]

@@ -7,7 +7,7 @@ import pytest
 from support import office
 from support.public_files import public_files
 
-from table_evals.tables.excel import read_workbook
+from table_evals.tables.read.workbooks.reading import read_workbook
 from table_evals.tables.table import TableError
 
 ONE = '<table:table-cell office:value-type="float" office:value="1" {}/>'

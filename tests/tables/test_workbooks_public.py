@@ -8,12 +8,12 @@ import pytest
 from support import office
 from support.public_files import public_files
 
-from table_evals.tables.excel import read_workbook
+from table_evals.tables.read.workbooks.formats import tabs
+from table_evals.tables.read.workbooks.ranges import Area
+from table_evals.tables.read.workbooks.reading import read_workbook
+from table_evals.tables.read.workbooks.sheet import Budget, Sheet
+from table_evals.tables.read.workbooks.visible import visible_lines
 from table_evals.tables.table import TableError
-from table_evals.tables.workbooks.formats import tabs
-from table_evals.tables.workbooks.ranges import Area
-from table_evals.tables.workbooks.sheet import Budget, Sheet
-from table_evals.tables.workbooks.visible import visible_lines
 
 pytestmark = pytest.mark.slow
 

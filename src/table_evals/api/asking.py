@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from table_evals.api.tables import TableRef, TextTable
-from table_evals.data.files import JsonObject
 from table_evals.errors import InputError
+from table_evals.files import JsonObject
 from table_evals.runtime.episode import Message
 from table_evals.tables.databases import Databases, Stored
 from table_evals.tables.image import data_url

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, get_type_hints
 import msgspec
 
 from table_evals.api.questions import LOGGED_AS, AnyQuestion, Question, Turn
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 
 
 class Damage(ValueError):

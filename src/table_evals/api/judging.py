@@ -11,9 +11,9 @@ from table_evals.api.faults import fault
 from table_evals.api.prompts import Prompts
 from table_evals.api.scores import Metric
 from table_evals.api.transcripts import Verdict
-from table_evals.data.files import digest
 from table_evals.data.records import MAX_CONFIG_BYTES, read_text
 from table_evals.errors import InputError, ModelError
+from table_evals.files import digest
 from table_evals.scoring import verdicts
 
 BUDGET = 512

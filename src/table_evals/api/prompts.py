@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from table_evals.data.files import digest
 from table_evals.data.records import MAX_CONFIG_BYTES, read_text
 from table_evals.errors import DefinitionError, InputError
+from table_evals.files import digest
 
 Templates = Path | Mapping[str, str]  # a folder of NAME.jinja files, or each template's text by its name
 

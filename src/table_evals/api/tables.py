@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from table_evals.data.files import digest
 from table_evals.errors import InputError, choose
+from table_evals.files import digest
 from table_evals.tables import lossless
 from table_evals.tables.image import render_png
 from table_evals.tables.perturb import perturbed
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import Table, read_bytes
 
 

@@ -14,8 +14,8 @@ from table_evals.api.prompts import METHOD_TEMPLATES, Prompts, check_overrides, 
 from table_evals.api.questions import Corpus, Question
 from table_evals.api.specs import TaskSpec
 from table_evals.api.tables import PerturbedTable, TableRef
-from table_evals.data.files import digest
 from table_evals.errors import DataError, DefinitionError, InputError
+from table_evals.files import digest
 from table_evals.options import Options, ProtocolOptions
 from table_evals.runtime.episode import Job, Settings
 from table_evals.runtime.settings import is_greedy

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from table_evals.api.docs import Damage, converted
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.runtime.episode import Reply
 from table_evals.runtime.transcript import Recording, replies, samples_in
 

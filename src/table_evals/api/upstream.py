@@ -13,9 +13,9 @@ from table_evals.api.questions import Question
 from table_evals.api.scores import Answer, Item
 from table_evals.api.specs import TaskSpec
 from table_evals.api.transcripts import Verdict
-from table_evals.data.files import JsonObject
 from table_evals.data.source import no_downloads
 from table_evals.errors import DataError
+from table_evals.files import JsonObject
 
 T = TypeVar("T")
 # Scores a question's answers, one for each turn, with a verdict for each or with none.

@@ -47,7 +47,7 @@ def add_to(commands: Any) -> None:
 
 def _build(arguments: argparse.Namespace) -> None:
     from table_evals.api import registry
-    from table_evals.data.files import claim_folder
+    from table_evals.files import claim_folder
     from table_evals.hub import publishing
     from table_evals.hub.loading import metric_classes
 

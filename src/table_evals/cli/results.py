@@ -127,7 +127,7 @@ def _curves(arguments: argparse.Namespace, option: str, by_value: list[list["Res
 
 
 def _score(arguments: argparse.Namespace) -> None:
-    from table_evals.data.files import write_text
+    from table_evals.files import write_text
 
     sources.check_flags(arguments, arguments.paths)
     read = partial(sources.read, arguments, arguments.paths)

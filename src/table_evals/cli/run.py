@@ -17,8 +17,8 @@ from typing import Any
 from table_evals.cli.combinations import LISTS, Combination, check_formats, combinations
 from table_evals.cli.help_texts import OPTION_GROUPS, OTHER_OPTIONS
 from table_evals.cli.quiet import quiet
-from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError, require
+from table_evals.files import JsonObject
 from table_evals.options import Options
 
 log = logging.getLogger(__name__)

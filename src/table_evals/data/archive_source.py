@@ -5,9 +5,9 @@ from pathlib import Path, PurePosixPath
 
 from table_evals.data.archives import members
 from table_evals.data.download import download
-from table_evals.data.files import blob_id, write_bytes
 from table_evals.data.source import Source
 from table_evals.errors import DataError
+from table_evals.files import blob_id, write_bytes
 
 _NAMED = 5  # files in a message
 

@@ -4,8 +4,8 @@ import logging
 import time
 from pathlib import Path
 
-from table_evals.data.files import blob_id, replacing
 from table_evals.errors import DataError
+from table_evals.files import blob_id, replacing
 
 log = logging.getLogger(__name__)
 

@@ -16,8 +16,8 @@ from table_evals.data.query_doubts import Rows, doubts
 from table_evals.data.question_tables import View
 from table_evals.errors import InputError
 from table_evals.tables.databases import Databases
-from table_evals.tables.readers import read_tables
-from table_evals.tables.sqlite import MAX_COMPUTED_BYTES, kinds_of_table, private_copy
+from table_evals.tables.read.files import read_tables
+from table_evals.tables.read.sqlite import MAX_COMPUTED_BYTES, kinds_of_table, private_copy
 from table_evals.tables.typed import Cell
 
 log = logging.getLogger(__name__)

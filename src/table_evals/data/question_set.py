@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from table_evals.data.doubts import warn_of_answer, warn_of_breakdowns
-from table_evals.data.files import JsonObject, blob_id, check_version, digest, inside
 from table_evals.data.gold_queries import GoldQueries
 from table_evals.data.query_doubts import Rows
 from table_evals.data.question_tables import TYPES_OF_PART, TableFolder, View, fold_name, part_fields
 from table_evals.data.records import check_nesting, json_records, json_values, read_json, read_text
 from table_evals.errors import InputError
+from table_evals.files import JsonObject, blob_id, check_version, digest, inside
 from table_evals.scoring.literals import read_stretch
 from table_evals.scoring.question_set import read_tolerance
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import MAX_FILE_BYTES
 
 FORMAT_VERSION = 1

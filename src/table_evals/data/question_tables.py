@@ -4,9 +4,9 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from table_evals.data.files import JsonObject, inside
 from table_evals.errors import InputError
-from table_evals.tables.readers import DATABASE_SUFFIXES, SUFFIXES, WORKBOOK_SUFFIXES
+from table_evals.files import JsonObject, inside
+from table_evals.tables.read.files import DATABASE_SUFFIXES, SUFFIXES, WORKBOOK_SUFFIXES
 
 # A name without its extension means one of these before a data file beside it, which is often its source.
 PREFERRED_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".html", ".htm", ".md", ".markdown", ".parquet")

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from table_evals.data.files import JsonObject
 from table_evals.errors import InputError
-from table_evals.tables.json_text import scan_json
+from table_evals.files import JsonObject
+from table_evals.tables.read.json.text import scan_json
+from table_evals.tables.read.text import decode, unfenced
 from table_evals.tables.table import TableError, read_bytes
-from table_evals.tables.text import decode, unfenced
 
 MAX_RECORD_FILE_BYTES = 2**30
 MAX_CONFIG_BYTES = 4 * 2**20
@@ -62,7 +62,7 @@ def json_records(text: str, where: object, **options: Any) -> list[tuple[str, Js
 
 def table_records(path: Path, where: object) -> list[tuple[str, JsonObject]]:
     """Return each row of a CSV file or of a workbook's first sheet, by the header's names, with its place."""
-    from table_evals.tables.readers import read_tables
+    from table_evals.tables.read.files import read_tables
 
     header, *rows = read_tables(path, holds_records=True)[0].rows
     names = [name.strip().lower() for name in header]

@@ -10,8 +10,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from table_evals.data.download import download
-from table_evals.data.files import blob_id, cache_folder, data_folder, digest
 from table_evals.errors import DataError, InputError
+from table_evals.files import blob_id, cache_folder, data_folder, digest
 from table_evals.tables.table import TableError
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from typing import Any
 
 from table_evals.api.repeats import SPREAD
 from table_evals.api.scores import Item, Metric, aggregate, covered_time
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.runs.logs import FILTER
 from table_evals.scoring.rules import sums
 from table_evals.scoring.statistics import Sample, estimate

@@ -6,8 +6,8 @@ from typing import Any
 
 from lm_eval.models.api_models import TemplateAPI
 
-from table_evals.data.files import cache_folder
 from table_evals.errors import InputError
+from table_evals.files import cache_folder
 from table_evals.harness.backends import hosted, others
 from table_evals.harness.backends.chat_server import ChatServer
 from table_evals.harness.backends.completion_server import CompletionServer

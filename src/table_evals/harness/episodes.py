@@ -8,8 +8,8 @@ from typing import Any
 from table_evals.api import Run
 from table_evals.api.grading import cases_of
 from table_evals.api.transcripts import Verdict, add_verdicts
-from table_evals.data.files import digest
 from table_evals.errors import TableEvalsError
+from table_evals.files import digest
 from table_evals.harness.backends.function import FunctionBackend
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.judges import HarnessJudge

@@ -11,8 +11,8 @@ from lm_eval.utils import simple_parse_args_string
 
 from table_evals import redaction
 from table_evals.api.judging import RawPrompt
-from table_evals.data.files import JsonObject
 from table_evals.errors import InputError, ModelError
+from table_evals.files import JsonObject
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.patches import without_hub_tokenizer
 from table_evals.options import JUDGE_KEYS, Options

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from table_evals import redaction
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.harness import saving
 from table_evals.harness.discovery import packaged_folder, task_names, tasks_folder
 

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from table_evals.data.files import JsonObject, replacing
+from table_evals.files import JsonObject, replacing
 from table_evals.redaction import redact_arguments
 
 log = logging.getLogger(__name__)

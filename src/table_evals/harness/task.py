@@ -17,8 +17,8 @@ from table_evals.api import Metric, Question, Transcript, registry
 from table_evals.api.docs import Damage, from_doc, to_doc
 from table_evals.api.grading import answer_texts, cautions, grade
 from table_evals.api.task import Task, check_ids
-from table_evals.data.files import JsonObject
 from table_evals.errors import DefinitionError, InputError
+from table_evals.files import JsonObject
 from table_evals.harness import patches
 from table_evals.harness.aggregation import Aggregator, Tally, mean
 from table_evals.harness.connection import share_lm_eval_log

@@ -7,7 +7,7 @@ import yaml
 
 from table_evals.api import Definition, Group, TaskSpec
 from table_evals.api.registry import merged_groups
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.runs.logs import FILTER
 
 _NOTICE = "# Written by generate.py. Change that, not this.\n"

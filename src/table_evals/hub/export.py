@@ -8,9 +8,9 @@ import yaml
 
 from table_evals.api import registry
 from table_evals.api.datasets import Example, Export, TrainingSet
-from table_evals.data.files import JsonObject, digest, write_bytes, write_json, write_text
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
+from table_evals.files import JsonObject, digest, write_bytes, write_json, write_text
 from table_evals.runtime.tokens import Tokenizer
 from table_evals.scoring.structured import flatten
 

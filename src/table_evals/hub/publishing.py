@@ -13,8 +13,8 @@ from table_evals import __version__
 from table_evals.api import Built, Definition, registry
 from table_evals.api.prompts import package_folder
 from table_evals.api.task import Task
-from table_evals.data.files import JsonObject, blob_id, digest, replacing, write_bytes, write_text
 from table_evals.errors import InputError, TableEvalsError, choose
+from table_evals.files import JsonObject, blob_id, digest, replacing, write_bytes, write_text
 from table_evals.hub.datasets import dataset_of, datasets_of, splits_of, task_of
 from table_evals.hub.loading import metric_classes
 

@@ -9,8 +9,8 @@ from table_evals.api.answering import Worked
 from table_evals.api.method import Setup
 from table_evals.api.questions import Question, Turn
 from table_evals.api.tables import GridTable, PerturbedTable, TableRef, TextTable
-from table_evals.data.files import digest
 from table_evals.errors import InputError
+from table_evals.files import digest
 from table_evals.methods.worked import WORKED
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from typing import ClassVar
 from table_evals.api.method import Setup
 from table_evals.api.prompts import METHOD_TEMPLATES, Prompts, package_folder
 from table_evals.api.questions import AnyQuestion
-from table_evals.data.files import digest
+from table_evals.files import digest
 from table_evals.methods.conversation import Conversation
 from table_evals.methods.examples import Examples
 

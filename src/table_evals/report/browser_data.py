@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from table_evals.api import Definition, Item
 from table_evals.api.scores import Marks, Step
-from table_evals.data.files import JsonObject
 from table_evals.errors import TableEvalsError
+from table_evals.files import JsonObject
 from table_evals.report import labels, seen, shown
 from table_evals.report.causes import CAUSES, cause
 from table_evals.report.cells import Cells

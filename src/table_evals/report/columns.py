@@ -7,7 +7,7 @@ from functools import cached_property
 from urllib.parse import urlencode
 
 from table_evals.api import Item
-from table_evals.data.files import digest
+from table_evals.files import digest
 from table_evals.report import labels
 from table_evals.report.scores import Scores
 from table_evals.runs.compare import Comparison, why_unrelated

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from table_evals.api import Definition, Item
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.report import labels
 from table_evals.report.scores import MARKED, plain_table
 from table_evals.runs.compare import Comparison, Line

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from table_evals.api.analyses import Cell, Finding, PublishedScore
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.runs.published import Beside, beside
 from table_evals.runs.result import Result
 from table_evals.runs.summary import Summary

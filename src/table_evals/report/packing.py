@@ -6,7 +6,7 @@ import json
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
-from table_evals.data.files import JsonObject, digest
+from table_evals.files import JsonObject, digest
 from table_evals.tables.table import Table
 
 Value = TypeVar("Value", bound=Hashable)

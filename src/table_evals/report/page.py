@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from table_evals import __version__
-from table_evals.data.files import JsonObject, write_text
+from table_evals.files import JsonObject, write_text
 from table_evals.report import browser_data, charts, findings, heat, labels, sections, versus
 from table_evals.report.causes import CAUSES
 from table_evals.report.columns import Column, columns_of

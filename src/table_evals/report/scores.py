@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from table_evals.api.analyses import Cell, Finding
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.report import findings
 from table_evals.runs import variants
 from table_evals.runs.comparability import Unlike, unlike_in_a_column

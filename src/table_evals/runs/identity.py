@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from table_evals.data.files import JsonObject, check_version
+from table_evals.files import JsonObject, check_version
 from table_evals.redaction import redact_arguments
 from table_evals.runs import signature
 

@@ -14,9 +14,9 @@ from table_evals.api.scores import Item, aggregate
 from table_evals.api.task import judge_for
 from table_evals.api.transcripts import Verdict, add_verdicts
 from table_evals.api.upstream import Unjudged
-from table_evals.data.files import replacing, write_json
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
+from table_evals.files import replacing, write_json
 from table_evals.options import ProtocolOptions
 from table_evals.runs import seals, signature
 from table_evals.runs.logs import FILTER, Log, Sample, find_logs

@@ -11,9 +11,9 @@ from typing import Any
 from table_evals.api import Definition, Question, TaskSpec, Transcript, registry
 from table_evals.api.docs import Damage, from_doc
 from table_evals.api.transcripts import check_recording
-from table_evals.data.files import JsonObject, check_version, digest
 from table_evals.data.records import json_lines, read_json
 from table_evals.errors import InputError
+from table_evals.files import JsonObject, check_version, digest
 from table_evals.options import shard_name
 from table_evals.runs.identity import Identity
 from table_evals.runs.plans import FOLDER as PLANS

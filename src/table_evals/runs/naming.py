@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from table_evals.data.files import digest
+from table_evals.files import digest
 from table_evals.runs import variants
 from table_evals.runs.identity import differences
 from table_evals.runs.result import Result, by_run

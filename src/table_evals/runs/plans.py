@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from table_evals.data.files import check_version, digest, write_json
 from table_evals.data.records import read_json
 from table_evals.errors import InputError
+from table_evals.files import check_version, digest, write_json
 from table_evals.runs.identity import Identity
 
 FORMAT_VERSION = 1

@@ -16,7 +16,7 @@ from table_evals.runs import selection, signature
 from table_evals.runs.identity import Identity
 from table_evals.runs.result import AS_RUN, IdFaults, Rescored, Result
 from table_evals.scoring.literals import read_stretch
-from table_evals.tables.readers import WORKBOOK_SUFFIXES
+from table_evals.tables.read.files import WORKBOOK_SUFFIXES
 
 log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from table_evals.api.grading import mark
 from table_evals.api.transcripts import Verdict
 from table_evals.api.upstream import Hints, ResponseFile, Upstream
 from table_evals.data.archives import gunzip, is_archive, members
-from table_evals.data.files import JsonObject
 from table_evals.data.records import json_records, read_text, table_records, with_plain_keys
 from table_evals.errors import InputError, choose
+from table_evals.files import JsonObject
 from table_evals.runs import signature
 from table_evals.runs.identity import Identity
 from table_evals.runs.result import AS_RUN, Rescored, Result
-from table_evals.tables.text import decode
+from table_evals.tables.read.text import decode
 
 log = logging.getLogger(__name__)
 

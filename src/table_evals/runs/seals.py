@@ -2,7 +2,7 @@
 
 import json
 
-from table_evals.data.files import JsonObject, digest
+from table_evals.files import JsonObject, digest
 from table_evals.runtime.transcript import FORMAT_VERSION, Recording
 
 

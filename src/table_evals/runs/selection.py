@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from table_evals.api import Question
-from table_evals.data.files import digest
+from table_evals.files import digest
 
 Numbered = list[tuple[int, Question]]
 

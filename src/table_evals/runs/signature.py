@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from table_evals.api import Definition, Question
 from table_evals.api.task import Task
-from table_evals.data.files import digest
+from table_evals.files import digest
 from table_evals.options import Options, shard_name
 from table_evals.redaction import redact_arguments
 from table_evals.runtime.backend import DEFAULT_SEED

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from table_evals.api.scores import Item, Metric, aggregate
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.options import TABLE_FORMATS
 from table_evals.runs.result import LOSSES, Result
 from table_evals.runs.usage import dollars

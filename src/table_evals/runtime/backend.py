@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from table_evals.data.files import JsonObject, digest
+from table_evals.files import JsonObject, digest
 from table_evals.runtime.episode import Messages, Request, Settings
 from table_evals.runtime.tokens import Tokenizer
 from table_evals.scoring.reasoning import Format

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 
 Settings = Mapping[str, Any]  # generation settings, under lm-eval's names
 Status = Literal["ok", "unfinished", "too_long", "failed", "refused"]

@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from table_evals.data.files import digest
 from table_evals.errors import ModelError
+from table_evals.files import digest
 from table_evals.runtime.backend import Backend, Call, Completion
 from table_evals.runtime.settings import is_greedy
 from table_evals.runtime.workers import Event, Workers

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from table_evals.data.files import JsonObject, check_version, digest
+from table_evals.files import JsonObject, check_version, digest
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from typing import Any, NotRequired, TypedDict
 
-from table_evals.data.files import JsonObject
 from table_evals.errors import DataError
+from table_evals.files import JsonObject
 from table_evals.redaction import redact
 from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Message, Messages, Reply, Request, Status

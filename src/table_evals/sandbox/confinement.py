@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from table_evals.data.files import cache_folder, data_folder
 from table_evals.errors import SandboxError
+from table_evals.files import cache_folder, data_folder
 from table_evals.options import Options
 from table_evals.sandbox.process import Limits, Process
 from table_evals.sandbox.program import run_program

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.sandbox.janitor import swept_prefix
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from table_evals.data.files import JsonObject
 from table_evals.errors import SandboxError
+from table_evals.files import JsonObject
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Process, Stopped
 from table_evals.sandbox.program import clean

@@ -11,9 +11,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from table_evals.data.files import JsonObject
 from table_evals.data.records import read_config
 from table_evals.errors import InputError, choose
+from table_evals.files import JsonObject
 
 log = logging.getLogger(__name__)
 

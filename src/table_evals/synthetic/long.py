@@ -21,7 +21,7 @@ from table_evals.synthetic.relations import Link, Relation, find_link
 from table_evals.synthetic.worlds import Count
 from table_evals.synthetic.writer import SetWriter, add_table, answer, csv_text
 from table_evals.tables.lossless import unique_names
-from table_evals.tables.readers import SUFFIXES, read_tables
+from table_evals.tables.read.files import SUFFIXES, read_tables
 from table_evals.tables.table import Table, TableError
 
 FEWEST_TOKENS, MOST_TOKENS = 500, 2_000_000

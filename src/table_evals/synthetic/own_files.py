@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from table_evals.tables.readers import SUFFIXES
+from table_evals.tables.read.files import SUFFIXES
 
 _PART_OF_A_DATABASE = ("-wal", "-shm", "-journal")
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from table_evals.data.files import cache_folder, digest, once
 from table_evals.errors import InputError
+from table_evals.files import cache_folder, digest, once
 from table_evals.runtime.tokens import Tokenizer, load_pretrained, wrap
 from table_evals.synthetic import domain, hct, long, writer
 

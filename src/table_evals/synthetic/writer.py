@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from table_evals.data import question_set
-from table_evals.data.files import JsonObject, claim_folder, write_json, write_text
+from table_evals.files import JsonObject, claim_folder, write_json, write_text
 from table_evals.tables import lossless
 from table_evals.tables.lossless import sql_name
 from table_evals.tables.table import Table

@@ -5,8 +5,8 @@ from dataclasses import replace
 from random import Random
 from typing import TypeVar
 
-from table_evals.tables.grid import filled
 from table_evals.tables.nesting import Row, unmerged
+from table_evals.tables.read.grid import filled
 from table_evals.tables.table import Table
 
 T = TypeVar("T")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from table_evals.api import Answer, TaskSpec, Turn
 from table_evals.api.upstream import Imported, Mark, ResponseFile, Upstream, at_hand, to_text
-from table_evals.data.files import JsonObject
 from table_evals.dataset_builders import hctqa as builder
 from table_evals.dataset_builders import hctqa_files
 from table_evals.dataset_builders.hctqa_files import RealRecord, Record, SyntheticRecord
 from table_evals.errors import InputError
+from table_evals.files import JsonObject
 
 _IDS = ("id", "qap_id", "qa_id")
 _REPLIES = ("output", "response")

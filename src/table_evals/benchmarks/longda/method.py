@@ -15,10 +15,10 @@ from table_evals.benchmarks.longda.agent import authors
 from table_evals.benchmarks.longda.agent import config as agent_config
 from table_evals.benchmarks.longda.agent.outputs import RunFiles
 from table_evals.benchmarks.longda.outcome import AgentOutcome
-from table_evals.data.files import digest
 from table_evals.dataset_builders.longda import Block, SurveyCorpus
 from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.errors import InputError, require
+from table_evals.files import digest
 from table_evals.options import ProtocolOptions, read_count, read_fraction, read_path
 from table_evals.runtime.episode import LOST, Cue, Job, Message, Request, Settings, Work
 from table_evals.runtime.settings import as_fallbacks

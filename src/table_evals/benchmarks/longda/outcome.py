@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from table_evals.api import Outcome
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,9 +6,9 @@ from table_evals.api import Answer
 from table_evals.api.upstream import Imported, Mark, ResponseFile, Upstream
 from table_evals.benchmarks.longda.agent.outputs import ANSWERS
 from table_evals.benchmarks.longda.method import add_cost, note_doubtful_golds
-from table_evals.data.files import JsonObject
 from table_evals.data.records import read_json
 from table_evals.dataset_builders import longda as builder
+from table_evals.files import JsonObject
 from table_evals.runtime.episode import LOST
 from table_evals.scoring.longda import TOLERANCE
 

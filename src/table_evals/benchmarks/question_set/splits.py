@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 
 from table_evals.api.task import some
-from table_evals.data.files import blob_id, digest
 from table_evals.data.question_set import Entry, QuestionSet
 from table_evals.data.question_tables import View
 from table_evals.errors import InputError
+from table_evals.files import blob_id, digest
 
 log = logging.getLogger(__name__)
 

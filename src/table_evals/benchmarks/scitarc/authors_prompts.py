@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from table_evals.data.files import digest
 from table_evals.data.records import MAX_CONFIG_BYTES, read_text
 from table_evals.dataset_builders import scitarc as builder
+from table_evals.files import digest
 
 _TABLES = "get_table_text(relevant_tables)"
 _SPEC = "PSEUDOCODE_SPEC"  # these two are constants of the script

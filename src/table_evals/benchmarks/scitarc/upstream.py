@@ -9,10 +9,10 @@ from table_evals.api import Answer, Item, TaskSpec, Turn
 from table_evals.api.judging import Case
 from table_evals.api.transcripts import Verdict
 from table_evals.api.upstream import Imported, Mark, ResponseFile, Unjudged, Upstream, at_hand
-from table_evals.data.files import JsonObject, write_json
 from table_evals.data.records import read_json
 from table_evals.dataset_builders import scitarc as builder
 from table_evals.errors import InputError
+from table_evals.files import JsonObject, write_json
 from table_evals.scoring import scitarc_extract, verdicts
 from table_evals.scoring.scitarc import as_text
 

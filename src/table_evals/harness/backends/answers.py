@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.backends.failures import Failure, Kind, read_error, status_inside
 from table_evals.redaction import redact

@@ -6,7 +6,7 @@ from typing import Any
 
 from lm_eval.models.api_models import JsonChatStr
 
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.harness.backends.server import Server
 from table_evals.harness.backends.templates import QUESTION, as_text, opens_thinking, tokenizer_chat
 from table_evals.options import Options

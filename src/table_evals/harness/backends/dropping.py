@@ -4,7 +4,7 @@ import logging
 import threading
 from typing import Any
 
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.harness.backends.failures import Failure
 
 log = logging.getLogger(__name__)

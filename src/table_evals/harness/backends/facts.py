@@ -9,8 +9,8 @@ from itertools import count
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from table_evals.data.files import JsonObject
 from table_evals.errors import ModelError
+from table_evals.files import JsonObject
 from table_evals.harness.backends import transport
 from table_evals.harness.backends.answers import Answer
 from table_evals.harness.backends.failures import Failure, Kind

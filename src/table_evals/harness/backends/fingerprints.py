@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from table_evals.data.files import JsonObject, blob_id, digest
+from table_evals.files import JsonObject, blob_id, digest
 from table_evals.redaction import redact_arguments
 from table_evals.runtime.backend import Arguments
 

@@ -13,8 +13,8 @@ from table_evals.api.asking import Asking, chat_message, given_tables
 from table_evals.api.tables import FileTable, PerturbedTable
 from table_evals.api.task import Task
 from table_evals.data import golds
-from table_evals.data.files import blob_id, digest
 from table_evals.errors import InputError
+from table_evals.files import blob_id, digest
 from table_evals.harness.backends.coroutines import Coroutines, Deadlock
 from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.in_process import StandIn

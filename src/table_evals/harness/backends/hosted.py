@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.harness.backends.chat_server import ChatServer
 from table_evals.harness.patches import overridden
 from table_evals.options import Options

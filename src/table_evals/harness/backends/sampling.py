@@ -1,6 +1,6 @@
 """Makes a server sample as the task says, and not as its model's `generation_config.json` or its own defaults do."""
 
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.harness.backends.facts import EngineName
 
 # The values that switch each setting off. A penalty changes a greedy reply too.

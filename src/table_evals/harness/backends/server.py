@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from lm_eval.models.api_models import JsonChatStr, TemplateAPI
 
 from table_evals import redaction
-from table_evals.data.files import JsonObject
+from table_evals.files import JsonObject
 from table_evals.harness.backends import fingerprints, sampling, transport
 from table_evals.harness.backends.answers import Answer, classify
 from table_evals.harness.backends.cuts import CutCheck

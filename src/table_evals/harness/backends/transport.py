@@ -18,8 +18,8 @@ from urllib.parse import urlsplit
 import requests
 import urllib3
 
-from table_evals.data.files import JsonObject
 from table_evals.errors import ModelError
+from table_evals.files import JsonObject
 from table_evals.harness.backends.answers import Answer
 from table_evals.harness.backends.failures import Failure, Kind
 

@@ -18,8 +18,8 @@ from table_evals.synthetic.own_files import files_in
 from table_evals.tables.databases import MAX_PROGRAM_CELLS
 from table_evals.tables.lossless import sql_name, unique_names
 from table_evals.tables.nesting import column_names, unmerged
-from table_evals.tables.readers import read_tables
-from table_evals.tables.sqlite import SQLITE_START, kinds_of_table, private_copy
+from table_evals.tables.read.files import read_tables
+from table_evals.tables.read.sqlite import SQLITE_START, kinds_of_table, private_copy
 from table_evals.tables.table import MAX_FILE_BYTES, TableError, cell_limit, counted
 from table_evals.tables.typed import SAMPLE, uses_decimal_comma
 

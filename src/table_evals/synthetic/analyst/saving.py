@@ -17,7 +17,7 @@ from table_evals.synthetic.analyst.frames import Frame, texts_of
 from table_evals.synthetic.writer import add_table
 from table_evals.tables.databases import SQL_TYPES
 from table_evals.tables.nesting import unmerged
-from table_evals.tables.readers import read_tables
+from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import MAX_FILE_BYTES, TableError
 
 DATABASE = "databases/tables.sqlite"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from table_evals.data.files import blob_id, cache_folder, write_text
+from table_evals.files import blob_id, cache_folder, write_text
 from table_evals.runtime.workers import cores
 from table_evals.tables.table import MAX_FILE_BYTES
 

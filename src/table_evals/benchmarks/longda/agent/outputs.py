@@ -13,8 +13,8 @@ from typing import NamedTuple
 from table_evals.api.scores import covered_time
 from table_evals.api.transcripts import Transcript, read_transcript
 from table_evals.benchmarks.longda.outcome import AgentOutcome
-from table_evals.data.files import cache_folder, write_json, write_text
 from table_evals.dataset_builders.longda import Block
+from table_evals.files import cache_folder, write_json, write_text
 from table_evals.options import Options
 from table_evals.runtime.episode import LOST
 from table_evals.runtime.transcript import Recording

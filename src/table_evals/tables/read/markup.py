@@ -1,0 +1,75 @@
+"""Tables in HTML and Markdown files."""
+
+import re
+
+from table_evals.tables.table import Table, TableError, check_cells
+
+_RULE = re.compile(r"\s*+\|?(?:\s*+:?-++:?\s*+(?:\||$))++\s*+")
+_CELL = re.compile(r"((?:\\.|[^|\\]|\\$)*+)\|")
+
+
+def _numbered(tables: list[Table], where: object, expected: str) -> list[Table]:
+    if not tables:
+        raise TableError(f"{where} holds no table: expected {expected}.")
+    return tables if len(tables) == 1 else [t.renamed(f"{t.name} ({n})") for n, t in enumerate(tables, 1)]
+
+
+def read_html(text: str, name: str, where: object) -> list[Table]:
+    """Read each outer table of a page, as a browser shows it.
+
+    >>> read_html("<table><tr><td><i hidden>0004</i>42<td>5×10<sup>6</sup></table>", "t", "t.html")[0].rows
+    [['42', '5×10⁶']]
+    """
+    from table_evals.tables.read.html.page import page_tables  # its many modules would slow the start of every command
+
+    return _numbered(page_tables(text, name, where), where, "a <table> element")
+
+
+def is_pipe_table(text: str) -> bool:
+    """Say whether a text starts with a table in Markdown, and not with cells that bars divide."""
+    lines = text[:10_000].lstrip().splitlines()
+    return (
+        len(lines) > 1 and "|" in lines[0] and "|" in lines[1] and "---" in lines[1] and bool(_RULE.fullmatch(lines[1]))
+    )
+
+
+def _pipe_cells(line: str) -> list[str]:
+    line = line.strip().removeprefix("|")
+    closed = line.endswith("|") and not line.endswith("\\|")
+    return [cell.strip().replace("\\|", "|") for cell in _CELL.findall(line if closed else line + " |")]
+
+
+def read_markdown(text: str, name: str, where: object) -> list[Table]:
+    r"""Read pipe tables. The text above one is its title.
+
+    >>> read_markdown("| a | b |\n|---|--:|\n| x \\| y | 007 |", "t", "t.md")[0].rows
+    [['a', 'b'], ['x | y', '007']]
+    """
+    check_cells(text.count("|") // 2, where)
+    lines = ["", *re.split(r"\r\n|\r|\n", text), ""]  # so that an index is a line number
+    found: list[tuple[str, list[list[str]]]] = []
+    prose: list[str] = []
+    rule = 0
+    for number, line in enumerate(lines[:-1]):
+        if number == rule or not line.strip():
+            continue
+        starts = not found or prose or not lines[number - 1].strip()
+        if starts and "|" in line and "|" in lines[number + 1] and _RULE.fullmatch(lines[number + 1]):
+            found.append(("\n".join(prose), [_pipe_cells(line)]))
+            prose, rule = [], number + 1
+        elif found and "|" in line:
+            rows, cells = found[-1][1], _pipe_cells(line)
+            width = len(rows[0])
+            if prose or any(cells[width:]):
+                raise TableError(
+                    f"{where}, line {number}: this row does not continue a table of {width} columns. "
+                    "Keep each row on one line, and write a bar inside a cell as \\|."
+                )
+            check_cells(len(rows) * width, where)
+            rows.append((cells + [""] * width)[:width])
+        else:
+            prose.append(line.strip("# \t"))
+    if found and prose:  # notes under the last table
+        found[-1] = ("\n".join(filter(None, [found[-1][0], *prose])), found[-1][1])
+    tables = [Table(name, rows, title) for title, rows in found]
+    return _numbered(tables, where, "a pipe table with a |---| line under its header")

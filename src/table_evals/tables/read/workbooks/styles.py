@@ -1,0 +1,86 @@
+"""What matters here of a cell's look: its number format, and text that is raised, lowered or bold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import groupby
+
+from table_evals.tables.read.superscripts import subscript, superscript
+from table_evals.tables.read.workbooks.number_formats import NumberFormat
+
+CENTRED_ACROSS = 6  # among the alignments of `.xls` and `.xlsb` files
+
+
+class Shift(Enum):
+    NONE = auto()
+    RAISED = auto()
+    LOWERED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Font:
+    shift: Shift = Shift.NONE
+    is_bold: bool = False  # a sign of a header
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    format: NumberFormat = field(default_factory=NumberFormat)
+    font: Font = Font()
+    is_centred_across: bool = False  # "Center Across Selection", which looks like a merged cell
+
+
+def binary_font(weight: int, script: int) -> Font:
+    """Return a font from the two numbers that `.xls` and `.xlsb` files store."""
+    return Font({1: Shift.RAISED, 2: Shift.LOWERED}.get(script, Shift.NONE), weight >= 600)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A stretch of a cell's text in one font."""
+
+    text: str
+    shift: Shift | None  # None where it has the cell's own font
+
+
+def _joined(runs: list[Run], inherited: Shift) -> str:
+    pieces = []
+    for shift, group in groupby(runs, lambda run: run.shift or inherited):
+        text = "".join(run.text for run in group)
+        if shift is not Shift.NONE:
+            text = superscript(text) if shift is Shift.RAISED else subscript(text)
+        pieces.append(text)
+    return "".join(pieces)
+
+
+class RichText:
+    """Text in several fonts."""
+
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._runs = [run for run in runs if run.text]
+        self._shown: dict[Shift, str] = {}
+
+    def shown(self, font: Font) -> str:
+        """Return the text in a cell of this font."""
+        if font.shift not in self._shown:
+            if len({run.shift or font.shift for run in self._runs}) == 1:
+                # Text that is all raised stands beside nothing that it could run into.
+                self._shown[font.shift] = "".join(run.text for run in self._runs)
+            else:
+                self._shown[font.shift] = _joined(self._runs, font.shift)
+        return self._shown[font.shift]
+
+
+def rich_text(text: str, starts: Iterable[tuple[int, Font]]) -> RichText:
+    """Cut a text where each font starts. Binary files count those places in units of UTF-16."""
+    units = text.encode("utf-16-le", "replace")
+    runs = []
+    done = 0
+    shift = None
+    for start, font in starts:
+        start = max(start, done)
+        runs.append(Run(units[2 * done : 2 * start].decode("utf-16-le", "replace"), shift))
+        done = start
+        shift = font.shift
+    runs.append(Run(units[2 * done :].decode("utf-16-le", "replace"), shift))
+    return RichText(runs)

@@ -1,0 +1,137 @@
+"""Workbooks of Excel 2003 and earlier, `.xls`. olefile opens the container, and xlrd reads the records in it."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import olefile
+import xlrd
+
+from table_evals.tables.read.workbooks.dates import Epoch
+from table_evals.tables.read.workbooks.number_formats import NumberFormat
+from table_evals.tables.read.workbooks.ranges import Area
+from table_evals.tables.read.workbooks.sheet import ERRORS, Damaged, Sheet, Tab, encrypted
+from table_evals.tables.read.workbooks.styles import CENTRED_ACROSS, Font, Style, binary_font, rich_text
+from table_evals.tables.table import TableError
+
+_BIFF8 = 80
+# How xlwt fills the record for the author's name. It cannot calculate, and stores an empty text for every formula.
+_XLWT = b"\x5c\x00\x70\x00None  "
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Book:
+    source: xlrd.Book
+    styles: list[Style]
+    fonts: dict[int, Font]
+    is_from_xlwt: bool
+
+
+@contextmanager
+def _library(where: object) -> Iterator[None]:
+    """Both libraries meet a damaged file with whatever error comes first. Keep our own code out of this block."""
+    try:
+        yield
+    except Exception as error:
+        if "encrypted" in str(error):
+            raise encrypted(where) from None
+        raise Damaged(f"its records are cut short or broken ({type(error).__name__}: {str(error)[:100]})") from None
+
+
+def _records(data: bytes, where: object) -> bytes:
+    if not data.startswith(olefile.MAGIC):
+        return data  # Excel 4 and earlier had no container
+    # olefile follows a chain of sectors for as long as the header says, even round a loop.
+    sector_shift = int.from_bytes(data[30:32], "little")
+    counts = [int.from_bytes(data[start : start + 4], "little") for start in (44, 64, 72)]
+    if sector_shift not in (9, 12) or max(counts) << sector_shift > len(data):
+        raise Damaged("it is cut short, or its header is broken")
+    with _library(where):
+        container = olefile.OleFileIO(io.BytesIO(data))
+    if container.exists("EncryptedPackage"):
+        raise encrypted(where)
+    stream = next(filter(container.exists, ("Workbook", "Book")), None)
+    if stream is None:
+        raise TableError(f"{where} is an Office file with no workbook in it. Save its table as .xlsx or .csv.")
+    with _library(where):
+        size = max(container.get_size(stream), container.root.size)
+    if size > len(data):
+        raise Damaged("it is cut short")
+    with _library(where):
+        return container.openstream(stream).read()
+
+
+def _styles(book: xlrd.Book, fonts: dict[int, Font]) -> list[Style]:
+    epoch = Epoch.EXCEL_1904 if book.datemode else Epoch.EXCEL_1900
+    # xlrd lists the built-in formats that the file does not define too, but has no code for some of them.
+    defined = {entry.format_key: entry.format_str for entry in book.format_list}
+    formats = {key: NumberFormat(defined.get(key, key), epoch) for key in {xf.format_key for xf in book.xf_list}}
+    return [
+        Style(formats[xf.format_key], fonts.get(xf.font_index, Font()), xf.alignment.hor_align == CENTRED_ACROSS)
+        for xf in book.xf_list
+    ]
+
+
+def _read_cells(book: _Book, source: xlrd.sheet.Sheet, sheet: Sheet) -> None:
+    lacks_encoding = book.source.biff_version < _BIFF8 and book.source.codepage is None
+    for row in range(source.nrows):
+        for column, (kind, value) in enumerate(zip(source.row_types(row), source.row_values(row), strict=True)):
+            if kind == xlrd.XL_CELL_BLANK:
+                sheet.put_blank(row, column, book.styles, source.cell_xf_index(row, column))
+            if kind in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
+                continue
+            style = sheet.style(book.styles, source.cell_xf_index(row, column), row, column)
+            runs = source.rich_text_runlist_map.get((row, column))
+            if kind == xlrd.XL_CELL_TEXT and lacks_encoding and not value.isascii():
+                value = value.encode("latin-1", "replace").decode("cp1252", "replace")
+                sheet.doubts["the file names no encoding, so it was read as Windows-1252"].append((row, column))
+            if kind == xlrd.XL_CELL_ERROR:
+                sheet.put(row, column, ERRORS.get(value, "#ERROR!"), style)
+            elif kind == xlrd.XL_CELL_BOOLEAN:
+                sheet.put_value(row, column, bool(value), style)
+            elif value == "" and book.is_from_xlwt:
+                sheet.put_uncalculated(row, column)
+            elif runs and kind == xlrd.XL_CELL_TEXT:
+                starts = [(start, book.fonts.get(font, Font())) for start, font in runs]
+                sheet.put_value(row, column, rich_text(value, starts), style)
+            else:
+                sheet.put_value(row, column, value, style)
+
+
+def _read_sheet(book: _Book, index: int, sheet: Sheet) -> None:
+    with _library(sheet.budget.where):
+        source = book.source.sheet_by_index(index)
+    # xlrd fills each row up to its last cell, so a few cells far out can cost much.
+    sheet.budget.spend(0, 4 * sum(map(source.row_len, range(source.nrows))))
+    _read_cells(book, source, sheet)
+    for row, settings in source.rowinfo_map.items():
+        if settings.hidden:
+            sheet.hidden_rows.add(row, row + 1)
+    for column, settings in source.colinfo_map.items():
+        if settings.hidden or not settings.width:
+            sheet.hidden_columns.add(column, column + 1)
+    for top, bottom, left, right in source.merged_cells:
+        sheet.merge(Area(range(top, bottom), range(left, right)))
+    if book.source.on_demand:
+        book.source.unload_sheet(index)
+
+
+def xls_tabs(data: bytes, where: object) -> list[Tab]:
+    """Return the sheets of a workbook."""
+    records = _records(data, where)
+    if not records:
+        raise Damaged("it holds no records")
+    with _library(where):
+        book = xlrd.open_workbook(
+            file_contents=records, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
+        )
+    fonts = {index: binary_font(font.weight, font.escapement) for index, font in enumerate(book.font_list)}
+    opened = _Book(source=book, styles=_styles(book, fonts), fonts=fonts, is_from_xlwt=_XLWT in records[:200])
+    # The public way to ask whether a sheet is hidden reads all of it first.
+    states = book._sheet_visibility
+    return [
+        Tab(name=name, is_hidden=any(states[index : index + 1]), read=partial(_read_sheet, opened, index))
+        for index, name in enumerate(book.sheet_names())
+    ]
