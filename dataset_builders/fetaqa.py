@@ -1,14 +1,12 @@
 """Reads the test split of FeTaQA."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from table_evals.api import Corpus, GridTable, Question, Table, Turn
-from table_evals.api.docs import converted
-from table_evals.api.reporting import band
-from table_evals.data.records import json_records, read_text
+from table_evals.api import Corpus, GridTable, Question, Table, Turn, band
 from table_evals.data.source import Source
 from table_evals.files import digest
-from table_evals.scoring.fetaqa import Gold
+from table_evals.records import convert_json, json_records, read_text
 
 REPOSITORY = "Yale-LILY/FeTaQA"
 COMMIT = "bbc441be807212d736c8c35a18146b530dde11d0"
@@ -16,8 +14,13 @@ FILE = "data/fetaQA-v1_test.jsonl"
 BLOB = "9b404e2d561e31c6cf11a0e297621d13345a6a1c"
 
 
+class FetaqaGold(NamedTuple):
+    text: str
+    question: str
+
+
 @dataclass(frozen=True, slots=True)
-class _Record:
+class _FetaqaRecord:
     feta_id: int
     table_page_title: str
     table_section_title: str
@@ -31,11 +34,11 @@ class _Record:
 class OpenQuestion(Question):
     """A question that is answered by a sentence."""
 
-    def golds(self) -> list[Gold]:
-        return [Gold(turn.gold, turn.text) for turn in self.turns]
+    def golds(self) -> list[FetaqaGold]:
+        return [FetaqaGold(turn.gold, turn.text) for turn in self.turns]
 
 
-def _question(record: _Record) -> OpenQuestion:
+def _question(record: _FetaqaRecord) -> OpenQuestion:
     titles = (record.table_page_title.strip(), record.table_section_title.strip())
     return OpenQuestion(
         id=str(record.feta_id),
@@ -54,5 +57,5 @@ def load() -> Corpus[OpenQuestion]:
     source = Source("fetaqa", REPOSITORY, COMMIT, {FILE: BLOB})
     with source.reading(FILE) as path:
         records = json_records(read_text(path), path)
-        questions = [_question(converted(record, _Record, place)) for place, record in records]
+        questions = [_question(convert_json(record, _FetaqaRecord, place)) for place, record in records]
     return Corpus(questions=questions, revision=source.revision, pinned=True)

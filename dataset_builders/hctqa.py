@@ -6,16 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from table_evals.api import Built, Corpus, Question, Turn, unlogged
-from table_evals.api.datasets import to_dataset
-from table_evals.api.questions import Facet
-from table_evals.data.source import Source
-from table_evals.errors import DataError, InputError, choose
-from table_evals.files import cache_folder, digest, write_json
+from table_evals.dataset_builders import hctqa_files as files
+from table_evals.dataset_builders.hctqa_files import HctRecord, RealRecord
+from table_evals.dataset_builders.hctqa_tables import FORMATS, Archives, HctTable
 
-from . import hctqa_files as files
-from .hctqa_files import RealRecord, Record
-from .hctqa_tables import FORMATS, Archives, HctTable
+from table_evals.api import Built, Corpus, DataError, Facet, InputError, Question, Turn, choose, to_dataset, unlogged
+from table_evals.data.source import Source
+from table_evals.files import cache_folder, digest, write_json
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -30,7 +27,7 @@ _TABLE_COUNTS = {"real": 1880, "synthetic": 4679, "obfuscated": 4679}
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HctQuestion(Question):
-    record: Record = unlogged()
+    record: HctRecord = unlogged()
     table: HctTable = unlogged()
     wording: files.Wording = unlogged()  # the authors' prompt, around its table
 
@@ -42,7 +39,7 @@ class HctQuestion(Question):
         return "" if table_format == "image" else self.table.text(table_format or "csv")
 
 
-def facets(record: Record) -> dict[str, Facet]:
+def facets(record: HctRecord) -> dict[str, Facet]:
     """Return a record's group in each breakdown."""
     if not isinstance(record, RealRecord):
         return {"topic": record.topic, "template": str(record.template)}
@@ -80,7 +77,7 @@ def assign_splits(source: Source, ids: Sequence[str]) -> tuple[dict[str, str], s
     return {name: "test" if name in tested else "train" for name in ids}, "held-out"
 
 
-def records(source: Source, subset: str) -> Sequence[Record]:
+def records(source: Source, subset: str) -> Sequence[HctRecord]:
     """Return a subset's questions as its question files have them, without reading any table."""
     if subset == "real":
         return files.real_records(source)
@@ -90,7 +87,7 @@ def records(source: Source, subset: str) -> Sequence[Record]:
     return found
 
 
-def _in_split(source: Source, kept: list[Record], split: str) -> tuple[list[Record], str]:
+def _in_split(source: Source, kept: list[HctRecord], split: str) -> tuple[list[HctRecord], str]:
     if choose("split", split, ("all", *SPLITS)) == "all":
         return kept, split
     splits, origin = assign_splits(source, [record.id for record in kept])
@@ -102,7 +99,7 @@ def _in_split(source: Source, kept: list[Record], split: str) -> tuple[list[Reco
     return [record for record in kept if splits.get(record.id) == split], f"{split}-{origin}"
 
 
-def _note_part(source: Source, subset: str, kept: Sequence[Record]) -> None:
+def _note_part(source: Source, subset: str, kept: Sequence[HctRecord]) -> None:
     have = len({record.table_id for record in kept})
     whole = _TABLE_COUNTS[subset]
     if have < whole:
@@ -113,7 +110,7 @@ def _note_part(source: Source, subset: str, kept: Sequence[Record]) -> None:
         )
 
 
-def _with_prompts(source: Source, asked: Sequence[Record], shipped: Collection[str]) -> list[Record]:
+def _with_prompts(source: Source, asked: Sequence[HctRecord], shipped: Collection[str]) -> list[HctRecord]:
     kept = [record for record in asked if record.id in shipped]
     if 0 < len(kept) < len(asked):
         warning = f"{len(asked) - len(kept)} real questions have no prompt, and are left out."
@@ -121,7 +118,7 @@ def _with_prompts(source: Source, asked: Sequence[Record], shipped: Collection[s
     return kept
 
 
-def _with_tables(source: Source, asked: Sequence[Record], archives: Archives, table_format: str) -> list[Record]:
+def _with_tables(source: Source, asked: Sequence[HctRecord], archives: Archives, table_format: str) -> list[HctRecord]:
     found = archives.images if table_format == "image" else archives.texts(table_format)
     kept = [record for record in asked if files.table_key(record.table_id) in found]
     if not kept and table_format == "image":
@@ -129,7 +126,7 @@ def _with_tables(source: Source, asked: Sequence[Record], archives: Archives, ta
     return kept
 
 
-def _mended(record: Record, shipped: Mapping[str, tuple[files.Wording, str]]) -> Record:
+def _mended(record: HctRecord, shipped: Mapping[str, tuple[files.Wording, str]]) -> HctRecord:
     if record.id in files.DAMAGED and record.id in shipped:
         return record._replace(question=shipped[record.id][0].question)
     return record

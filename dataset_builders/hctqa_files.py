@@ -59,7 +59,7 @@ class SyntheticRecord(NamedTuple):
     reference: str
 
 
-Record = RealRecord | SyntheticRecord
+HctRecord = RealRecord | SyntheticRecord
 
 
 def source() -> Source:

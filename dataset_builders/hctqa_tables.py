@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from table_evals.api import Table, TableRef
+from table_evals.dataset_builders import hctqa_files as files
+
+from table_evals.api import DataError, Table, TableRef
 from table_evals.data.source import Source
-from table_evals.errors import DataError
 from table_evals.tables import lossless
 from table_evals.tables.read.delimited import read_plain
-
-from . import hctqa_files as files
 
 FORMATS = ("csv", "md", "html")
 _COVERED = "__"  # in a real table's CSV: a place that a merged cell to its left or above it covers

@@ -6,17 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.api import Built, Corpus, Question, Turn
-from table_evals.api.datasets import to_dataset
-from table_evals.api.questions import Facet
-from table_evals.data.records import read_text
-from table_evals.data.source import Source
-from table_evals.errors import DataError, choose
-from table_evals.files import digest, once
-from table_evals.scoring.longda import TOLERANCE
-from table_evals.tables.read.delimited import read_plain
+from table_evals.dataset_builders.longda_files import SurveyFiles
 
-from .longda_files import SurveyFiles
+from table_evals.api import Built, Corpus, DataError, Facet, Question, Turn, choose, to_dataset
+from table_evals.data.source import Source
+from table_evals.files import digest, once
+from table_evals.records import read_text
+from table_evals.tables.read.delimited import read_plain
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -61,10 +57,11 @@ GOLD_PROBLEMS = {
     )
     for number in numbers
 }
+TOLERANCE = 0.05
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Query:
+class LongdaQuery:
     """What a block knows of a turn, beyond its text and its gold."""
 
     id: str
@@ -74,7 +71,7 @@ class Query:
     gold_problem: str | None  # why the gold is doubtful
 
 
-class Gold(NamedTuple):
+class LongdaGold(NamedTuple):
     text: str
     tolerance: float = TOLERANCE
 
@@ -83,15 +80,15 @@ class Gold(NamedTuple):
 class Block(Question):
     """One publication's queries, which one agent answers. Each is an item of its own."""
 
-    queries: Sequence[Query]
+    queries: Sequence[LongdaQuery]
     tolerance: float
 
     @property
     def survey(self) -> str:
         return str(self.facets["survey"])
 
-    def golds(self) -> list[Gold]:
-        return [Gold(turn.gold, self.tolerance) for turn in self.turns]
+    def golds(self) -> list[LongdaGold]:
+        return [LongdaGold(turn.gold, self.tolerance) for turn in self.turns]
 
     def item_facets(self, place: int) -> Mapping[str, Facet]:
         is_single = self.queries[place].answer_structure.strip() == "single_number"
@@ -156,7 +153,7 @@ def _block(name: str, records: Sequence[Mapping[str, str]], tolerance: float) ->
     queries = []
     for number, record in enumerate(records, 1):
         identifier = record.get("q_id") or f"{name}_q{number}"
-        query = Query(
+        query = LongdaQuery(
             id=identifier,
             internal_id=record["internal_id"],
             answer_structure=record["answer_structure"],

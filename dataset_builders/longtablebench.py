@@ -9,15 +9,15 @@ from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.api import Built, Corpus, Question, Table, TableRef, Turn, unlogged
-from table_evals.api.datasets import to_dataset
+from table_evals.dataset_builders import longtablebench_renderings
+
+from table_evals.api import Built, Corpus, DataError, Question, Table, TableRef, Turn, choose, to_dataset, unlogged
 from table_evals.data.archives import members
 from table_evals.data.download import download
-from table_evals.data.records import check_nesting, json_records, read_text
 from table_evals.data.source import Source
-from table_evals.errors import DataError, choose
 from table_evals.files import JsonObject, blob_id, digest, inside, once, write_bytes
-from table_evals.tables import lossless, paper
+from table_evals.records import check_nesting, json_records, read_text
+from table_evals.tables import lossless
 from table_evals.tables.read.delimited import read_plain
 from table_evals.tables.table import MAX_FILE_BYTES
 
@@ -40,7 +40,7 @@ _LISTS = {name: ["string"] for name in ("questions", "references", "table_ids", 
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Record:
+class LongRecord:
     """One of the authors' records. The fields are its dataset's columns."""
 
     id: str
@@ -58,7 +58,7 @@ class Record:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LongQuestion(Question):
-    record: Record = unlogged()
+    record: LongRecord = unlogged()
 
     def asked(self) -> str:
         return " ".join(filter(None, (self.record.evidence, self.turns[0].text)))
@@ -83,24 +83,24 @@ class CsvTable(TableRef):
     def text(self, format: str = "md") -> str:
         if self.rendering == "lossless":
             return super().text(format)
-        frame = paper.read_frame(read_text(self.path, MAX_FILE_BYTES), self.path)
+        frame = longtablebench_renderings.read_frame(read_text(self.path, MAX_FILE_BYTES), self.path)
         try:
-            return paper.render(frame, self.name, choose("format", format, lossless.FORMATS))
-        except paper.NoTag:  # `load` has warned, and marked the signature
+            return longtablebench_renderings.render(frame, self.name, choose("format", format, lossless.FORMATS))
+        except longtablebench_renderings.NoTag:  # `load` has warned, and marked the signature
             return "".join(lossless.render(grid, format) for grid in self.grids())
 
     def render(self, grid: Table, format: str) -> str:
         if self.rendering == "lossless":
             return super().render(grid, format)
         try:
-            return paper.render_cells(grid, choose("format", format, lossless.FORMATS))
-        except paper.NoTag as error:  # a transposed table has cells for its header
+            return longtablebench_renderings.render_cells(grid, choose("format", format, lossless.FORMATS))
+        except longtablebench_renderings.NoTag as error:  # a transposed table has cells for its header
             log.warning("%s It is shown in the `lossless` rendering.", error)
             return super().render(grid, format)
 
 
 class Placed(NamedTuple):
-    record: Record
+    record: LongRecord
     given: JsonObject  # as the file has it
     place: str
 
@@ -127,7 +127,7 @@ def _fetch(found: Source) -> None:
         raise DataError(f"{url} holds no datasets/questions folder. {found.advice('datasets')}")
 
 
-def read_record(record: JsonObject, place: str, length: str) -> Record:
+def read_record(record: JsonObject, place: str, length: str) -> LongRecord:
     """Check one of the authors' records, from a question file or a prediction file."""
     turns = record.get("QA", [record])
     if not isinstance(record.get("question_id"), str | int):
@@ -146,7 +146,7 @@ def read_record(record: JsonObject, place: str, length: str) -> Record:
     evidence = record.get("evidence")
     if not (isinstance(evidence, str | None) or evidence != evidence):  # NaN stands for none, too
         raise DataError(f"{place}: `evidence` must be text, but is {evidence!r}.")
-    return Record(
+    return LongRecord(
         id=f"{length}/{kind}/{record['question_id']}",
         length=length,
         turns=kind,
@@ -159,7 +159,7 @@ def read_record(record: JsonObject, place: str, length: str) -> Record:
     )
 
 
-def to_question(record: Record, table_format: str, tables: Sequence[TableRef] = ()) -> LongQuestion:
+def to_question(record: LongRecord, table_format: str, tables: Sequence[TableRef] = ()) -> LongQuestion:
     """Return a record as the task of one format asks it."""
     return LongQuestion(
         id=record.id,
@@ -182,7 +182,7 @@ def _csv_files(folder: Path) -> list[str]:
     return sorted(name for name in names if name.lower().endswith(".csv") and not name.startswith("._"))
 
 
-def _with_tables(placed: Placed, found: Source, listing: Callable[[Path], list[str]]) -> Record:
+def _with_tables(placed: Placed, found: Source, listing: Callable[[Path], list[str]]) -> LongRecord:
     row, record, place = placed
     highlighted = record.get("highlighted_table")
     if not all(isinstance(record.get(key), str) for key in ("db_path", "db_id")):
@@ -225,7 +225,7 @@ def records(found: Source, length: str, kind: str) -> Iterator[Placed]:
         yield Placed(record, given, f"{place} ({given['question_id']})")
 
 
-def _all_records(found: Source, length: str) -> list[Record]:
+def _all_records(found: Source, length: str) -> list[LongRecord]:
     kept = []
     listing = cache(_csv_files)
     for kind, expected in _COUNTS[length].items():
@@ -243,14 +243,16 @@ def _mark_tables_without_tags(found: Source, tables: Iterable[CsvTable]) -> None
     """One header must not stop a sweep. All of a task's tables are looked at, so that its shards sign alike."""
     for table in tables:
         try:
-            first_row = paper.read_frame(read_text(table.path, MAX_FILE_BYTES), table.path, most_rows=1)
-            paper.render(first_row, table.name, "xml")
-        except paper.NoTag as error:
+            first_row = longtablebench_renderings.read_frame(
+                read_text(table.path, MAX_FILE_BYTES), table.path, most_rows=1
+            )
+            longtablebench_renderings.render(first_row, table.name, "xml")
+        except longtablebench_renderings.NoTag as error:
             found.mark("lossless-xml", f"{table.path}: {error} It is shown in the `lossless` rendering.")
 
 
-def _columns(record: Record) -> dict[str, object]:
-    return {name: getattr(record, name) for name in Record.__dataclass_fields__}
+def _columns(record: LongRecord) -> dict[str, object]:
+    return {name: getattr(record, name) for name in LongRecord.__dataclass_fields__}
 
 
 def load(length: str = "8k", *, format: str = "md", rendering: str = "paper") -> Corpus[LongQuestion]:

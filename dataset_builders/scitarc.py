@@ -9,15 +9,25 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.api import Built, Corpus, Question, TextTable, Turn, unlogged
-from table_evals.api.datasets import to_dataset
-from table_evals.api.reporting import band
-from table_evals.data.records import json_records, read_text
+from table_evals.dataset_builders import scitarc_complexity as complexity
+
+from table_evals.api import (
+    Built,
+    Corpus,
+    DataError,
+    InputError,
+    Question,
+    TextTable,
+    Turn,
+    band,
+    load_pretrained,
+    to_dataset,
+    unlogged,
+    wrap_tokenizer,
+)
 from table_evals.data.source import Source
-from table_evals.errors import DataError, InputError
 from table_evals.files import JsonObject, blob_id, digest
-from table_evals.runtime.tokens import load_pretrained, wrap
-from table_evals.scoring import scitarc_complexity as complexity
+from table_evals.records import json_records, read_text
 from table_evals.tables.spreadsheet import as_text
 
 if TYPE_CHECKING:
@@ -50,7 +60,7 @@ BANDS = {
 }
 
 
-class Record(NamedTuple):
+class ScitarcRecord(NamedTuple):
     """One of the authors' records. The fields are its dataset's columns, where each measure is one."""
 
     id: str
@@ -67,7 +77,7 @@ class Record(NamedTuple):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PaperQuestion(Question):
     execution: str  # language or code
-    record: Record = unlogged()
+    record: ScitarcRecord = unlogged()
 
     @property
     def latex(self) -> str:
@@ -110,7 +120,7 @@ def _from_hub(found: Source, failure: DataError) -> list[JsonObject]:
     return list(records)
 
 
-def _record(number: int, record: JsonObject, where: object) -> Record:
+def _record(number: int, record: JsonObject, where: object) -> ScitarcRecord:
     place = f"{where}, record {number}"
     tables = record["relevant_tables"]
     for name in ("paper", "question", "answer"):
@@ -121,7 +131,7 @@ def _record(number: int, record: JsonObject, where: object) -> Record:
         raise DataError(f"{place}: `relevant_tables` must be a list of tables, each a list of lines.")
     if not isinstance(record["plan"], str | None):
         raise DataError(f"{place}: `plan` must be text or null, but is {record['plan']!r}.")
-    return Record(
+    return ScitarcRecord(
         id=f"q_{number}",
         row_id=number,
         paper=record["paper"],
@@ -134,7 +144,7 @@ def _record(number: int, record: JsonObject, where: object) -> Record:
     )
 
 
-def _question(record: Record, execution: str) -> PaperQuestion:
+def _question(record: ScitarcRecord, execution: str) -> PaperQuestion:
     return PaperQuestion(
         id=record.id,
         cluster=record.paper,
@@ -183,9 +193,9 @@ def rows(questions: Sequence[PaperQuestion]) -> "Dataset":
     return to_dataset(found, relevant_tables=[["string"]], **dict.fromkeys(["row_id", *_MEASURES], "int32"))
 
 
-def _complexity_csv(records: Sequence[Record]) -> str:
+def _complexity_csv(records: Sequence[ScitarcRecord]) -> str:
     try:
-        count = wrap(load_pretrained("openai-community/gpt2")).count
+        count = wrap_tokenizer(load_pretrained("openai-community/gpt2")).count
     except InputError as error:
         log.warning("total_tokens is left empty in %s: it needs GPT-2's tokenizer. %s", METRICS, error)
         count = None

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from table_evals.api import Corpus, GridTable, Question, Table, Turn
-from table_evals.api.docs import converted
 from table_evals.data.archive_source import ArchiveSource, read_blobs
-from table_evals.data.records import read_json, read_text
 from table_evals.files import inside
-from table_evals.scoring.tabfact import ENTAILED, read_gold
+from table_evals.records import convert_json, read_json, read_text
 
 REPOSITORY = "wenhuchen/Table-Fact-Checking"
 COMMIT = "2ab782ba42b5808076ac91fec846473aa5315a79"
@@ -17,6 +15,8 @@ STATEMENTS = "tokenized_data/test_examples.json"
 TABLES = "data/all_csv/"
 SUBSETS = {name: f"data/{name}_test_id.json" for name in ("simple", "complex", "small")}
 BLOBS = Path(__file__).with_name("tabfact_blobs.txt")
+ENTAILED = "1"
+REFUTED = "0"
 
 
 def as_question(statement: str) -> str:
@@ -32,7 +32,7 @@ class Statement(Question):
         return as_question(self.turns[0].text)
 
 
-class _Entry(NamedTuple):
+class _TableStatements(NamedTuple):
     """One table's part of the file of statements."""
 
     statements: list[str]
@@ -45,10 +45,12 @@ def _table(path: Path, caption: str) -> GridTable:
     return GridTable(Table("wiki_table", [line.split("#") for line in lines if line], caption))
 
 
-def _statements(name: str, entry: _Entry, table: GridTable, subsets: list[str]) -> list[Statement]:
+def _statements(name: str, entry: _TableStatements, table: GridTable, subsets: list[str]) -> list[Statement]:
     found = []
     for place, (statement, label) in enumerate(zip(entry.statements, entry.labels, strict=True)):
-        gold = read_gold(str(label))
+        gold = str(label)
+        if gold not in (ENTAILED, REFUTED):
+            raise ValueError(f"a label of {name} is {label!r}. It must be 1 for entailed, or 0 for refuted")
         facets = {"subset": subsets, "label": "entailed" if gold == ENTAILED else "refuted"}
         turns = [Turn(statement, gold)]
         found.append(Statement(id=f"{name}:{place}", cluster=name, turns=turns, tables=[table], facets=facets))
@@ -61,9 +63,9 @@ def load(split: str) -> Corpus[Statement]:
     members = {}
     for subset, file in SUBSETS.items():
         with source.reading(file) as path:
-            members[subset] = set(converted(read_json(path), list[str], "list of tables"))
+            members[subset] = set(convert_json(read_json(path), list[str], "list of tables"))
     with source.reading(STATEMENTS) as path:
-        entries: dict[str, _Entry] = converted(read_json(path), dict[str, _Entry], "statements")
+        entries: dict[str, _TableStatements] = convert_json(read_json(path), dict[str, _TableStatements], "statements")
         files = {TABLES + name: name for name in entries if split == "test" or name in members[split]}
         for file in files.keys() - source.blobs.keys():
             inside(source.root, file, path)

@@ -2,17 +2,18 @@
 
 import csv
 import io
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from table_evals.api import Corpus, GridTable, Question, Table, Turn
-from table_evals.api.reporting import band
+from table_evals.answers.answer_line import items_of
+from table_evals.api import Corpus, GridTable, Question, Table, Turn, band
 from table_evals.data.archive_source import ArchiveSource, read_blobs
-from table_evals.data.records import read_text
 from table_evals.files import inside
-from table_evals.scoring.wikitq import Gold, read_gold
+from table_evals.records import read_text
 
 REPOSITORY = "ppasupat/WikiTableQuestions"
 COMMIT = "7d455a5a707b96341ef72aff9428749d443d8aa9"
@@ -23,18 +24,44 @@ BLOBS = Path(__file__).with_name("wikitq_blobs.txt")
 _ESCAPE = re.compile(r"\\[np\\]")
 _ESCAPED = {"\\n": "\n", "\\p": "|", "\\\\": "\\"}
 
-Record = Mapping[str, str]
+WikitqRecord = Mapping[str, str]
+
+
+class WikitqGold(NamedTuple):
+    values: Sequence[str]
+    canonical: Sequence[str]  # for each value: the number or the date that it stands for, or nothing
+
+    def to_json(self) -> str:
+        """Return it as a dataset's `reference`."""
+        return json.dumps(self._asdict(), ensure_ascii=False)
+
+
+def read_gold(text: str) -> WikitqGold:
+    """Read a `reference`. A JSON list, or items with bars between them, has no canonical forms.
+
+    >>> read_gold('{"values": ["6 years"], "canonical": ["6.0"]}').canonical, read_gold("Oslo | 7").values
+    (['6.0'], ['Oslo', '7'])
+    """
+    given = json.loads(text) if text.lstrip().startswith(("{", "[")) else items_of(text)
+    fields = given if isinstance(given, dict) else {"values": given}
+    values = fields.get("values")
+    if not values or not isinstance(values, list) or not all(isinstance(item, str | int | float) for item in values):
+        raise ValueError("it needs `values`, a list of texts")
+    canonical = fields.get("canonical") or [""] * len(values)
+    if not isinstance(canonical, list) or len(canonical) != len(values):
+        raise ValueError("`canonical` must be a list as long as `values`")
+    return WikitqGold(list(map(str, values)), ["" if item is None else str(item) for item in canonical])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ShortQuestion(Question):
     """A question that is answered by one value, or a few."""
 
-    def golds(self) -> list[Gold]:
+    def golds(self) -> list[WikitqGold]:
         return [read_gold(turn.gold) for turn in self.turns]
 
 
-def _records(path: Path) -> list[Record]:
+def _records(path: Path) -> list[WikitqRecord]:
     """Fields have no quoting, so a CSV reader would damage those that hold a quotation mark."""
     header, *lines = (line.split("\t") for line in read_text(path).replace("\r\n", "\n").split("\n") if line.strip())
     for fields in lines:
@@ -54,7 +81,7 @@ def _table(path: Path, title: str) -> GridTable:
     return GridTable(Table("wiki_table", rows, title))
 
 
-def _question(record: Record, table: GridTable) -> ShortQuestion:
+def _question(record: WikitqRecord, table: GridTable) -> ShortQuestion:
     values = list(map(_unescaped, record["targetValue"].split("|")))
     canonical = list(map(_unescaped, record["targetCanon"].split("|")))
     if len(values) != len(canonical):
@@ -62,7 +89,7 @@ def _question(record: Record, table: GridTable) -> ShortQuestion:
     return ShortQuestion(
         id=record["id"],
         cluster=record["context"],
-        turns=[Turn(_unescaped(record["utterance"]), Gold(values, canonical).to_json())],
+        turns=[Turn(_unescaped(record["utterance"]), WikitqGold(values, canonical).to_json())],
         tables=[table],
         facets={
             "answer_type": record["targetCanonType"],

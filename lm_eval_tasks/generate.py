@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from table_evals.api import registry
+from table_evals.core import registry
 from table_evals.harness.task_files import task_files
 
 

@@ -15,8 +15,8 @@ import requests
 
 from perf.engine import Cache, Sent
 from perf.tools import SMALL_MODEL, Figure, Missing, evaluate
-from table_evals.harness.backends.answers import Answer
-from table_evals.harness.backends.transport import Http
+from table_evals.harness.backends.server.responses import HttpResponse
+from table_evals.harness.backends.server.transport import Http
 from table_evals.runtime.tokens import load_pretrained
 
 _ONE_PROMPT = ("-c", "4096", "-np", "1", "--cache-ram", "0")  # one slot and no cache in RAM
@@ -92,7 +92,7 @@ def llama(scratch: Path) -> Iterator[Figure]:
 
     def noting(http: Http, payload: Any = None) -> Any:
         answer = send(http, payload)
-        if isinstance(answer, Answer) and "max_tokens" in (payload or {}):
+        if isinstance(answer, HttpResponse) and "max_tokens" in (payload or {}):
             ours.append((payload, json.loads(answer.text)))
         return answer
 

@@ -7,22 +7,18 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from table_evals.api import registry
-from table_evals.api.grading import checked_score
-from table_evals.scoring import (
-    complexity,
-    fetaqa,
-    hctqa,
-    longda,
-    longtablebench,
-    longtablebench_paper,
-    question_set,
-    scitarc,
-    tatqa,
-    verdicts,
-    wikitq,
-)
-from table_evals.scoring import scitarc_extract as extract
+from table_evals.answers import complexity, result_sets, verdicts
+from table_evals.benchmarks.fetaqa import rules as fetaqa
+from table_evals.benchmarks.hctqa import rules as hctqa
+from table_evals.benchmarks.longda import rules as longda
+from table_evals.benchmarks.longtablebench import paper_rules as longtablebench_paper
+from table_evals.benchmarks.longtablebench import rules as longtablebench
+from table_evals.benchmarks.scitarc import extract
+from table_evals.benchmarks.scitarc import rules as scitarc
+from table_evals.benchmarks.tatqa import rules as tatqa
+from table_evals.benchmarks.wikitq import rules as wikitq
+from table_evals.core import registry
+from table_evals.core.grading import checked_score
 
 # What the parsers look for. Repeating one of these is what makes a careless pattern quadratic.
 PIECES = [
@@ -34,7 +30,7 @@ PIECES = [
 ]  # fmt: skip
 _ROW = {"a": 1.5, "b": None, "c": "x"}
 _ROWS = [["a", 1.5], ["a", 2.125]]
-_MARKING = question_set.Marking(ordered=True)
+_MARKING = result_sets.MatchSettings(ordered=True)
 _EXTRACTORS = (extract.plan, extract.paper_answer, extract.corrected_answer, extract.paper_code, extract.corrected_code)
 
 
@@ -53,18 +49,18 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "hctqa corrected": lambda text: hctqa.corrected(text, text).cc,
     "longtablebench paper": lambda text: sum(longtablebench_paper.score(text, gold) for gold in ([text, 1], _ROW)),
     "longtablebench corrected": lambda text: sum(longtablebench.score(text, gold) for gold in ([1, 2], _ROW)),
-    "question set": lambda text: sum(question_set.score(text, gold, _MARKING).f1 for gold in ([text], _ROWS)) / 2,
+    "question set": lambda text: sum(result_sets.score(text, gold, _MARKING).f1 for gold in ([text], _ROWS)) / 2,
     "longda paper": lambda text: longda.paper(text, "[1, 2.5]").match,
     "longda corrected": lambda text: longda.corrected(text, "[1, 2.5]").match,
     "scitarc extraction": lambda text: [function(text) for function in _EXTRACTORS],
     "scitarc match": lambda text: scitarc.match_symbolic(text, "1.5") + scitarc.match_symbolic(text + "0", text),
     "scitarc cells": lambda text: complexity.measures(text, [[text]])["total_cells"],
-    "wikitq": partial(_both_rule_sets, "wikitq", wikitq.Gold(["a", "1"], ["", "1.0"])),
+    "wikitq": partial(_both_rule_sets, "wikitq", wikitq.WikitqGold(["a", "1"], ["", "1.0"])),
     "tabfact": partial(_both_rule_sets, "tabfact", "1"),
-    "tatqa": partial(_both_rule_sets, "tatqa", tatqa.Gold(["a 1.5", "2"], "multi-span", "million")),
-    "fetaqa": partial(_both_rule_sets, "fetaqa", fetaqa.Gold("It was 1.5 in 2011.", "And in 2011?")),
+    "tatqa": partial(_both_rule_sets, "tatqa", tatqa.TatqaGold(["a 1.5", "2"], "multi-span", "million")),
+    "fetaqa": partial(_both_rule_sets, "fetaqa", fetaqa.FetaqaGold("It was 1.5 in 2011.", "And in 2011?")),
     "verdict paper": verdicts.paper,
-    "verdict corrected": verdicts.corrected,
+    "verdict corrected": verdicts.read_verdict,
 }
 
 

@@ -15,19 +15,19 @@ from table_evals.dataset_builders.longda_files import SurveyFiles
 import table_evals
 from perf.parsers import PARSERS, PIECES
 from perf.tools import SMALL_MODEL, Figure, Missing, command, real_data, seconds
-from table_evals.api.task import Task
 from table_evals.benchmarks.longda.agent import config
 from table_evals.benchmarks.longda.agent.tools import Tools
-from table_evals.harness.backends.templates import tokenizer_chat
+from table_evals.core.task import Task
+from table_evals.generators.long import invented_tables
+from table_evals.harness.backends.chat_templates import tokenizer_chat
 from table_evals.options import Options
 from table_evals.runtime import tokens
-from table_evals.runtime.dry import DryBackend
+from table_evals.runtime.dry_run import DryBackend
 from table_evals.runtime.episode import Message, Request
 from table_evals.runtime.model import Model
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Limits
 from table_evals.sandbox.program import run_program
-from table_evals.synthetic import worlds
 from table_evals.tables import lossless
 
 _FILTERS = [
@@ -139,14 +139,14 @@ def sandbox(scratch: Path) -> Iterator[Figure]:
 
 def prompt(scratch: Path) -> Iterator[Figure]:
     tokenizer = tokens.load_pretrained(SMALL_MODEL)
-    ((table, _),) = worlds.invent(0, 140_000, tokens.Tokenizer().count, Random(0), linked=False, respelt=False)
+    ((table, _),) = invented_tables.invent(0, 140_000, tokens.Tokenizer().count, Random(0), linked=False, respelt=False)
 
     def build(tables: str) -> Request:
         return Request((Message("user", f"{tables}\nQuestion: which?"),), {"max_gen_toks": 1024, "until": []}, tables)
 
     def ours() -> None:
         backend = DryBackend(tokenizer_chat(tokenizer, {}))
-        backend.tokenizer = tokens.wrap(tokenizer)
+        backend.tokenizer = tokens.wrap_tokenizer(tokenizer)
         model = Model(backend, Options(context_window=131_072))
         assert model.prepare(build(model.fit_tables(lossless.render(table, "md"), build, 0)[0])).tokens > 128_000
 
@@ -214,7 +214,7 @@ def generators(scratch: Path) -> Iterator[Figure]:
         large <= 12 * small and memory < 0.93,
     )
     made = Task.named("table_evals_custom", {"data": scratch / "long"})
-    count = tokens.wrap(tokens.load_pretrained(SMALL_MODEL)).count
+    count = tokens.wrap_tokenizer(tokens.load_pretrained(SMALL_MODEL)).count
     sizes = [count(made.method.tables(question)) for question in {one.cluster: one for one in made.questions}.values()]
     near = all(abs(size / 1e6 - 1) <= 0.05 for size in sizes)
     yield Figure(

@@ -7,9 +7,9 @@ from random import Random
 from table_evals.dataset_builders.longtablebench import QUESTION_TYPES, question_file
 
 from table_evals.files import write_json, write_text
+from table_evals.generators.long import invented_tables
+from table_evals.generators.writer import csv_text
 from table_evals.runtime.tokens import Tokenizer
-from table_evals.synthetic import worlds
-from table_evals.synthetic.writer import csv_text
 
 # The release's single records, dialogues and dialogue turns; and our guess at its tables' tokens in Markdown.
 _TIERS = {
@@ -25,7 +25,9 @@ def longtablebench(data: Path) -> None:
     for length, (singles, dialogues, turns, least, most) in _TIERS.items():
         names = []
         for number in range((singles + dialogues) // _RECORDS_PER_DATABASE):
-            tables = worlds.invent(number, rng.randint(least, most), Tokenizer().count, rng, linked=True, respelt=False)
+            tables = invented_tables.invent(
+                number, rng.randint(least, most), Tokenizer().count, rng, linked=True, respelt=False
+            )
             for table, _ in tables:
                 write_text(root / "datasets" / "tables" / length / str(number) / f"{table.name}.csv", csv_text(table))
             names.append(tables[0][0].name)

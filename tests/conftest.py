@@ -46,7 +46,7 @@ def isolated(tiny_data, tmp_path, monkeypatch):
     """Every test gets the tiny data, an empty cache, quick retries, and our log where caplog sees it."""
     monkeypatch.setenv("TABLE_EVALS_DATA", str(tiny_data))
     monkeypatch.setenv("TABLE_EVALS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("table_evals.harness.backends.transport.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("table_evals.harness.backends.server.transport.FIRST_WAIT", 0.001)
     monkeypatch.setattr("table_evals.data.download.FIRST_WAIT", 0.001)
     monkeypatch.setattr("table_evals.data.source._warned", set())
     # lm-eval would run `pip list` at the end of each evaluation, which takes longer than most tests.

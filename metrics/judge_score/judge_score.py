@@ -1,56 +1,7 @@
-"""SciTaRC's judged accuracy as an `evaluate` metric."""
+"""The `judge_score` metric. Written by generate.py. Change that, not this."""
 
-from pathlib import Path
-from typing import Any
-
-from table_evals.api.judging import Ask, Case, Judge, Judging
-from table_evals.api.prompts import Prompts, package_folder
-from table_evals.errors import InputError
-from table_evals.hub import metric
-from table_evals.options import Options
-from table_evals.scoring import verdicts
-from table_evals.scoring.reasoning import after_thinking
-from table_evals.scoring.rules import is_paper, mean
-from table_evals.scoring.scitarc import as_text
+import table_evals
 
 
-def _asking(judge: Any) -> Ask:
-    if callable(judge):
-        return lambda prompts, budget: judge(list(prompts))
-    from table_evals.harness.judges import HarnessJudge
-
-    return HarnessJudge(Options.parse({"judge": judge}).judge or {})
-
-
-class JudgeScore(metric.TextMetric):
-    """The share of predictions that a judge model gives full marks against SciTaRC's gold answers."""
-
-    inputs = ("predictions", "references", "questions")
-    citation_key = "Wang et al., SciTaRC, arXiv:2603.08910"
-    example = ("It is Tern", "Tern")
-
-    def _compute(
-        self,
-        predictions: list[str | None],
-        references: list[str],
-        questions: list[str],
-        judge: Any = None,
-        judge_prompt: str | None = None,
-        rules: str = "paper",
-    ) -> dict[str, float]:
-        """Takes final answers, golds, questions, a `judge` and `rules`. Returns judge_acc and judge_unscored."""
-        paper = is_paper(rules)
-        if judge is None:
-            raise InputError('judge_score needs `judge`: {"model": ..., "model_args": ...}, or a function of prompts.')
-        judging = Judging(read_as_paper=verdicts.paper)
-        prompts = Prompts("scitarc", package_folder("prompts") / "scitarc")
-        prompt = Judge(judging, prompts, Path(judge_prompt) if judge_prompt else None)
-        answers = list(map(as_text, predictions))
-        if not paper:
-            answers = [(after_thinking(answer) or "").strip() for answer in answers]
-        cases = list(map(Case, questions, references, answers, answers))
-        scores = list(map(judging.scores, cases, prompt.judge(cases, _asking(judge), "given")))
-        return {
-            "judge_acc": mean(score["judge_acc" if paper else "judge_acc_corrected"] for score in scores),
-            "judge_unscored": mean(score["judge_unscored"] for score in scores),
-        }
+class JudgeScore(table_evals.EvaluateMetric):
+    metric_name = "judge_score"

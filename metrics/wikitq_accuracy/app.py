@@ -1,7 +1,8 @@
-"""The Space's page."""
+"""The Space's page. Written by generate.py. Change that, not this."""
 
 from pathlib import Path
 
-from table_evals.hub.space import page
+import table_evals
 
-page(Path(__file__).parent, "wikitq_accuracy").launch()
+metric = table_evals.EvaluateMetric(metric_name="wikitq_accuracy", keep_in_memory=True)
+metric.launch(Path(__file__).with_name("README.md"))

@@ -1,25 +1,23 @@
 """Table-reasoning benchmarks as lm-eval tasks, datasets and metrics."""
 
-from table_evals import moved
-
-moved.install()
-
 # The lm-eval hook imports this file whenever Python starts, so it imports nothing more, not even `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from table_evals.evaluation import evaluate
-    from table_evals.hub.loading import load_dataset, load_metric
+    from table_evals.hub.datasets import load_dataset
+    from table_evals.hub.metric import EvaluateMetric, load_metric
     from table_evals.hub.rewards import reward
-    from table_evals.runs.frame import load_results
+    from table_evals.results.dataframe import load_results
 
 __version__ = "0.1.0"
-__all__ = ["__version__", "evaluate", "load_dataset", "load_metric", "load_results", "reward"]
+__all__ = ["EvaluateMetric", "__version__", "evaluate", "load_dataset", "load_metric", "load_results", "reward"]
 
 _HOMES = {
+    "EvaluateMetric": "hub.metric",
     "evaluate": "evaluation",
     "load_dataset": "hub.datasets",
-    "load_metric": "hub.loading",
-    "load_results": "runs.frame",
+    "load_metric": "hub.metric",
+    "load_results": "results.dataframe",
     "reward": "hub.rewards",
 }
 

@@ -22,7 +22,7 @@ _TARGETS = (
 )
 
 
-class _Finder:
+class _ImportHook:
     """Waits for one of the targets to be imported, then extends it."""
 
     def find_spec(
@@ -30,7 +30,7 @@ class _Finder:
     ) -> "ModuleSpec | None":
         if name not in _TARGETS or os.environ.get("TABLE_EVALS_NO_AUTOLOAD", "") not in ("", "0"):
             return None
-        others = (finder for finder in sys.meta_path if not isinstance(finder, _Finder))
+        others = (finder for finder in sys.meta_path if not isinstance(finder, _ImportHook))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec is None or spec.loader is None:
             return spec
@@ -50,5 +50,5 @@ class _Finder:
 
 
 def install() -> None:
-    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _Finder())
+    if not any(isinstance(finder, _ImportHook) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _ImportHook())

@@ -1,6 +1,6 @@
 """Errors that a user can act on. Each message names the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 
 from table_evals.redaction import redact
@@ -56,3 +56,18 @@ def require(extra: str, *modules: str) -> None:
             f"This needs the '{extra}' extra of table-evals ({', '.join(missing)} not installed). "
             f'In your clone of the project, run: pip install ".[{extra}]"'
         )
+
+
+class DamagedField(ValueError):
+    """A field of a doc or a transcript is missing or wrong."""
+
+    def __init__(self, field: str, detail: object) -> None:
+        super().__init__(f"its `{field}` is missing or wrong ({detail})")
+
+
+_NAMED = 5  # ids in a message
+
+
+def first_few(ids: Sequence[str]) -> str:
+    """Return the first few ids, for a message."""
+    return ", ".join(ids[:_NAMED]) + (", ..." if len(ids) > _NAMED else "")

@@ -2,17 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from table_evals.api import registry
-from table_evals.api.scores import LATENCY
+from table_evals.api.optional_metrics import LATENCY
+from table_evals.core import registry
 from table_evals.errors import InputError
-from table_evals.harness import borrowing, in_process
+from table_evals.harness import in_process, training_state
 from table_evals.harness.backends.function import FunctionLM
 from table_evals.options import read_count
-from table_evals.report.write_up import write_up
+from table_evals.report.after_run import write_up
 
 
 def _names(tasks: str | Sequence[str]) -> list[str]:
@@ -20,7 +19,7 @@ def _names(tasks: str | Sequence[str]) -> list[str]:
     entries = [tasks] if isinstance(tasks, str | os.PathLike) else tasks
     names = []
     for pattern in (word.strip() for entry in entries for word in str(entry).split(",") if word.strip()):
-        matches = sorted(name for name in known if fnmatchcase(name, pattern))
+        matches = registry.matching(pattern)
         if not matches and os.path.isdir(pattern):
             task = registry.own_data_task().spec.name
             raise InputError(f"{pattern} is a folder. For a question set, give the task {task!r} and data={pattern!r}.")
@@ -90,7 +89,7 @@ def evaluate(
     if folder:
         given = {"resume": str(folder), "output": str(folder)} | given
     seed = registry.read_options(given).seed % 2**32  # NumPy takes no larger one
-    with borrowing.seeded(seed), borrowing.evaluating(_weights(model)):
+    with training_state.seeded(seed), training_state.evaluating(_weights(model)):
         lm = _lm(model, concurrency)
         loaded = in_process.load(names, given, gen_kwargs)
         for name, task in loaded["tasks"].items():

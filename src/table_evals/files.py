@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -107,3 +108,10 @@ def check_version(found: object, known: int, where: object) -> None:
         raise InputError(
             f"{where} has format version {found!r}, and this release reads up to {known}. Upgrade table-evals."
         )
+
+
+def package_folder(name: str) -> Path:
+    """Return one of the folders installed beside the core, such as `prompts`. Nothing in it is imported."""
+    found = find_spec(f"table_evals.{name}")
+    assert found and found.submodule_search_locations, f"table_evals.{name} is not installed"
+    return Path(found.submodule_search_locations[0])

@@ -42,14 +42,14 @@ RESERVED = (
 )  # fmt: skip
 
 # Gets an option's name and its value, as JSON or as a flag's text. Returns the typed value, or raises an `InputError`.
-Reader = Callable[[str, Any], Any]
+OptionReader = Callable[[str, Any], Any]
 
 
 def _wrong(name: str, value: Any, wanted: str) -> InputError:
     return InputError(f"The option {name} must be {wanted}, but is {value!r}.")
 
 
-def _number(wanted: str, allowed: Callable[[float], bool], kind: type = float) -> Reader:
+def _number(wanted: str, allowed: Callable[[float], bool], kind: type = float) -> OptionReader:
     def read(name: str, value: Any) -> Any:
         try:
             number = float(value)
@@ -73,7 +73,7 @@ class Choice:
         return choose(f"{name} option", self.synonyms.get(str(value), value), self.valid)
 
 
-def one_of(*valid: str, **synonyms: str) -> Reader:
+def one_of(*valid: str, **synonyms: str) -> OptionReader:
     """Return a reader that takes only these values. Each keyword is another name for one of them."""
     return Choice(valid, synonyms)
 
@@ -153,7 +153,9 @@ def _reasoning(name: str, value: Any) -> int | None:
     return None if str(value).lower() == "auto" else int(read(name, value))
 
 
-def option(read: Reader, meaning: str, default: Any = None, *, signed: bool = True, for_tables: bool = True) -> Any:
+def option(
+    read: OptionReader, meaning: str, default: Any = None, *, signed: bool = True, for_tables: bool = True
+) -> Any:
     """Declare a field of a benchmark's subclass of `Options`. `meaning` is its line in `--help`.
 
     It is in the run's signature unless `signed` is false. With `for_tables` false, it is left out when a report loads
@@ -206,7 +208,7 @@ class Options:
 
     @classmethod
     def parse(cls, given: object) -> Self:
-        """Read options that this class has, by name. `table_evals.api.registry.read_options` takes any benchmark's."""
+        """Read options that this class has, by name. `table_evals.core.registry.read_options` takes any benchmark's."""
         readers = {one.name: one.metadata["read"] for one in fields(cls)}
         values = {}
         for name, value in given_options(given).items():

@@ -8,16 +8,16 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from table_evals.api import Answer, Definition, Question, registry
+from table_evals.api import Answer, Definition, Question
 from table_evals.api.datasets import Columns
-from table_evals.api.grading import checked_score, mark
-from table_evals.api.scores import aggregate
-from table_evals.api.task import Task, some
-from table_evals.errors import TableEvalsError
+from table_evals.core import registry
+from table_evals.core.grading import aggregate, checked_score, score_answers
+from table_evals.core.task import Task
+from table_evals.errors import TableEvalsError, first_few
 from table_evals.hub.datasets import datasets_of, with_messages
 from table_evals.hub.rewards import reward
-from table_evals.runs.reading import read
-from table_evals.runs.summary import summarise
+from table_evals.results.reading import read
+from table_evals.results.summary import summarise
 
 _WRONG = "zzz"  # a reply that answers no question
 
@@ -40,22 +40,22 @@ def _golds_score_one(task: Task) -> Iterator[str]:
     right = []
     wrong = []
     for question in task.questions:
-        right += mark(definition, question, list(map(Answer, _gold_replies(task, question))))
-        wrong += mark(definition, question, [Answer("")] * len(question.turns))
+        right += score_answers(definition, question, list(map(Answer, _gold_replies(task, question))))
+        wrong += score_answers(definition, question, [Answer("")] * len(question.turns))
     lost = [item for item in right if not _close(item.scores[headline], 1)]
     if lost:
         yield (
             f"the gold does not score 1 in {headline} for {len(lost):,} of {len(right):,} items "
-            f"({some([item.id for item in lost])}). The first got {lost[0].scores[headline]} for the reply "
+            f"({first_few([item.id for item in lost])}). The first got {lost[0].scores[headline]} for the reply "
             f"{lost[0].turns[0].reply[:80]!r}. Mend the scorer, or give the definition a `write_gold`"
         )
     left_out = [item.id for item in wrong if item.scores[headline] is None]
     if left_out:
-        yield f"an empty reply is left out of {headline}, where it must count as wrong ({some(left_out)})"
+        yield f"an empty reply is left out of {headline}, where it must count as wrong ({first_few(left_out)})"
     has_gold = {item.id for item in right if all(turn.reply.strip() for turn in item.turns)}
     lucky = [item.id for item in wrong if item.scores[headline] and item.id in has_gold]
     if lucky:
-        yield f"an empty reply scores above 0 in {headline} for {len(lucky):,} items ({some(lucky)})"
+        yield f"an empty reply scores above 0 in {headline} for {len(lucky):,} items ({first_few(lucky)})"
     unread = [item.id for item in right if item.id in has_gold and not item.scores[definition.answered]]
     if len(unread) == len(right):
         yield "no right reply counts as answered. Give `Score` the answer that was read, as its second value"
@@ -110,7 +110,7 @@ def _dataset_agrees(task: Task, limit: int) -> Iterator[str]:
             if difference:
                 yield difference
                 return
-            difference = None if definition.metric_classes else _metric_differs(definition, row, gold, reply)
+            difference = None if definition.evaluate_metrics else _metric_differs(definition, row, gold, reply)
             if difference:
                 yield f"{difference}. `Reward.gold` must build all that `Question.golds` gives"
                 return
@@ -182,6 +182,7 @@ def check_benchmark(
             spec = specs[registry.known(f"task of {definition.name}", name, specs)]
             try:
                 task = Task(definition, spec, options)
+                task.check(task.questions)
                 if not task.questions:
                     raise TableEvalsError("it has no question")
                 found = [*_golds_score_one(task), *_dataset_agrees(task, limit)]

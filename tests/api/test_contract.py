@@ -5,7 +5,8 @@ from support import EXAMPLE
 from support.models import Chat, evaluate
 from support.plugins import exact, loading, question, scoring, towns
 
-from table_evals.api import Judging, Metric, Outcome, Reward, Score, Turn, registry
+from table_evals.api import Judging, Metric, Outcome, Reward, Score, Turn
+from table_evals.core import registry
 from table_evals.errors import DataError
 from table_evals.methods import Direct
 from table_evals.testing import BrokenContract, check_benchmark

@@ -29,11 +29,11 @@ from table_evals.api import (
     Turn,
     one_of,
     option,
-    registry,
     unlogged,
 )
-from table_evals.api.task import Task
 from table_evals.cli.main import parser
+from table_evals.core import registry
+from table_evals.core.task import Task
 from table_evals.errors import DefinitionError, InputError
 from table_evals.options import RESERVED, read_count
 

@@ -26,9 +26,9 @@ from table_evals.api import (
     final_answer,
     one_of,
     option,
-    registry,
 )
-from table_evals.api.docs import from_doc, to_doc
+from table_evals.core import registry
+from table_evals.core.docs import from_doc, to_doc
 from table_evals.errors import DefinitionError, InputError
 from table_evals.methods import Direct
 from table_evals.testing import check_benchmark

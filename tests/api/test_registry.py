@@ -8,7 +8,7 @@ from support.models import Chat, evaluate, metrics
 from support.plugins import install
 
 import table_evals
-from table_evals.api import registry
+from table_evals.core import registry
 from table_evals.errors import InputError
 from table_evals.harness.discovery import packaged_folder, tasks_folder
 

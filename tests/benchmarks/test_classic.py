@@ -12,7 +12,7 @@ from support.server import Raw
 from table_evals.dataset_builders import tabfact, wikitq
 
 import table_evals
-from table_evals.api import registry
+from table_evals.core import registry
 from table_evals.errors import DataError, InputError
 from table_evals.files import blob_id
 from table_evals.options import PERTURBS, TABLE_FORMATS

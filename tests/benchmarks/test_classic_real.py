@@ -10,9 +10,9 @@ import pytest
 from support import json_lines, write_lines
 
 import table_evals
-from table_evals.api.task import Task
-from table_evals.scoring import tatqa
-from table_evals.scoring.rules import mean
+from table_evals.answers.averages import mean
+from table_evals.benchmarks.tatqa import rules as tatqa
+from table_evals.core.task import Task
 from table_evals.testing import check_benchmark
 
 pytestmark = pytest.mark.slow

@@ -9,8 +9,8 @@ from table_evals.dataset_builders import hctqa as builder
 from table_evals.dataset_builders import hctqa_files as files
 
 import table_evals
+from table_evals.benchmarks.hctqa import rules
 from table_evals.errors import DataError, InputError
-from table_evals.scoring import hctqa as rules
 
 TEXT_TASKS = ["hctqa_real", *(f"hctqa_{s}_{f}" for s in builder.CONFIGS for f in ("csv", "md", "html"))]
 RESPONSES = "hctqa/results/model_responses"

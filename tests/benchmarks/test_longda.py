@@ -10,12 +10,12 @@ from support.server import Raw, prompt_of
 from table_evals.dataset_builders.longda_files import SurveyFiles
 
 import table_evals
+from table_evals.benchmarks.longda import rules
 from table_evals.benchmarks.longda.agent import config, documents
 from table_evals.benchmarks.longda.agent.tools import Tools
 from table_evals.errors import DataError, InputError, ModelError
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Limits
-from table_evals.scoring import longda as rules
 
 ONE = "STC_Report: one"
 FINISH = "final_answer('done')"

@@ -5,14 +5,14 @@ from support import CASES, json_lines, write_lines
 from support.models import Chat, Scripted, evaluate, metrics, oracle, signature, transcripts
 from support.server import prompt_of
 from table_evals.dataset_builders import longtablebench as builder
+from table_evals.dataset_builders import longtablebench_renderings
+from table_evals.dataset_builders import longtablebench_renderings as paper_rendering
 
 import table_evals
-from table_evals.api import registry
+from table_evals.answers.writing import fenced
+from table_evals.benchmarks.longtablebench import paper_rules as paper_rule
+from table_evals.core import registry
 from table_evals.errors import TableEvalsError
-from table_evals.methods.direct import fenced
-from table_evals.scoring import longtablebench_paper as paper_rule
-from table_evals.tables import paper
-from table_evals.tables import paper as paper_rendering
 from table_evals.tables.table import TableError
 
 ALL, QUESTIONS = "longtablebench", CASES / "longtablebench" / "mini" / "datasets" / "questions"
@@ -68,9 +68,11 @@ def test_truncation_takes_the_middle_of_the_tables_alike_in_every_turn():
 
 
 def test_a_table_is_rendered_and_tokenised_once_for_all_its_questions(monkeypatch):
-    rendered, original = [], paper.render
+    rendered, original = [], longtablebench_renderings.render
     monkeypatch.setattr(
-        paper, "render", lambda frame, *names: rendered.append((len(frame), *names)) or original(frame, *names)
+        longtablebench_renderings,
+        "render",
+        lambda frame, *names: rendered.append((len(frame), *names)) or original(frame, *names),
     )
     model, encoded = Scripted("[]", max_length=100_000), []
     model.tok_encode = lambda text: encoded.append(text) or text.split()

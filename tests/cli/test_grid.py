@@ -9,7 +9,7 @@ from support.asking import block
 from support.server import prompt_of
 
 from table_evals.options import Options, Price
-from table_evals.runs.usage import price_of
+from table_evals.results.usage import price_of
 
 
 @pytest.fixture

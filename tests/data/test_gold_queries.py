@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 from support import write_lines
 
-from table_evals.data import gold_queries, question_set
 from table_evals.errors import InputError
+from table_evals.own_data import gold_queries, question_set
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from support import json_lines, write_lines
 from support.models import Chat, evaluate, metrics
 
 import table_evals
-from table_evals.data import question_set
+from table_evals.own_data import question_set
 
 ASKED = {"question": "How many?", "answer": 100}
 

@@ -8,7 +8,7 @@ from support.models import Chat, Scripted, evaluate, metrics, oracle, signature,
 from support.runs import CUSTOM, scored, towns
 from support.server import Raw
 
-from table_evals.api import registry
+from table_evals.core import registry
 
 INVENTED = "\n\nriders:\n| name |\n|---|\n| Ada |\n\nQuestion: who came last?\nAnswer: Ben"
 LABELLED = ["wikitq", "tabfact", "tatqa", "fetaqa"]

@@ -17,7 +17,7 @@ from support import ROOT, json_lines
 from support.models import Chat, oracle
 
 import table_evals
-from table_evals.api.task import Task
+from table_evals.core.task import Task
 from table_evals.errors import InputError, ModelError
 
 BAKERY = ROOT / "examples" / "bakery"

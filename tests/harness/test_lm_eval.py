@@ -8,7 +8,7 @@ from support import EXAMPLE, write_lines, write_set
 from support.models import Chat, Scripted, evaluate, manager, metrics, oracle, signature, transcripts
 from table_evals.lm_eval_tasks import generate
 
-from table_evals.api import registry
+from table_evals.core import registry
 from table_evals.errors import InputError
 
 CUSTOM = "table_evals_custom"

@@ -11,8 +11,8 @@ from support.models import Chat, evaluate, metrics, oracle, served, signature
 from support.server import prompt_of
 
 import table_evals
-from table_evals.api.prompts import package_folder
 from table_evals.errors import InputError, TableEvalsError
+from table_evals.files import package_folder
 
 CUSTOM = "table_evals_custom"
 LONG = "longtablebench_md_8k"

@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 from support.server import Raw, python_with_hub
 
 import table_evals
-from table_evals.hub.loading import metric_classes
+from table_evals.hub.metric_specs import buildable_metrics
 from table_evals.hub.publishing import buildable
 
 
@@ -117,7 +117,7 @@ for rules in ("paper", "corrected"):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", metric_classes())
+@pytest.mark.parametrize("name", buildable_metrics())
 def test_a_space_scores_with_only_its_own_requirements(cli, tmp_path, name):
     cli("build", name, "--out", space := tmp_path / "space")
     present = installed_with((space / "requirements.txt").read_text(encoding="utf-8").splitlines())

@@ -8,9 +8,9 @@ import evaluate as hf_evaluate
 import pytest
 
 import table_evals
-from table_evals.api.prompts import package_folder
+from table_evals.benchmarks.hctqa import rules as hctqa
 from table_evals.errors import InputError
-from table_evals.scoring import hctqa
+from table_evals.files import package_folder
 
 
 def test_rewards_in_the_shapes_of_trl_and_verl(monkeypatch):

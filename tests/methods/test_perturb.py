@@ -9,7 +9,7 @@ from support import write_set
 from support.asking import TOWNS, ask, block
 from support.models import metrics, signature
 
-from table_evals.api.task import Task
+from table_evals.core.task import Task
 from table_evals.options import PERTURBS
 from table_evals.tables.nesting import unmerged
 from table_evals.tables.perturb import PERTURBATIONS, perturbed

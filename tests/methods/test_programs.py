@@ -11,8 +11,9 @@ from support.models import Chat, evaluate, metrics, signature
 from support.plugins import towns
 from support.server import prompt_of
 
-from table_evals.api import FileTable, ProgramResult, Turn, registry
-from table_evals.api.task import Task
+from table_evals.api import FileTable, ProgramResult, Turn
+from table_evals.core import registry
+from table_evals.core.task import Task
 from table_evals.methods.program_text import PYTHON, SQL, find_program
 from table_evals.methods.worked import WORKED
 
@@ -130,7 +131,7 @@ def test_a_table_that_does_not_fit_shows_its_first_rows_and_is_read_once(
     reads = []
     grids = FileTable.grids
     monkeypatch.setattr(FileTable, "grids", lambda self: reads.append(self) or grids(self))
-    monkeypatch.setattr("table_evals.report.write_up.write_up", lambda out: "")
+    monkeypatch.setattr("table_evals.report.after_run.write_up", lambda out: "")
     sent = []
     program = block("SELECT sum(n) FROM t" if method == "sql" else "answer = df.n.sum()", method)
     flags = ["--method", method, "--context-window", 4096]

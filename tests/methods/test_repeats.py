@@ -11,8 +11,9 @@ from support.models import Chat, evaluate, metrics, served, signature
 from support.plugins import towns
 from support.server import Raw, prompt_of
 
-from table_evals.api import Judging, registry
-from table_evals.api.repeats import majority
+from table_evals.api import Judging
+from table_evals.core import registry
+from table_evals.core.repeats import majority
 from table_evals.errors import InputError
 
 WARM = ["--gen_kwargs", "temperature=0.7"]

@@ -9,10 +9,10 @@ from support.models import Chat, evaluate, manager, metrics, oracle, signature
 from support.plugins import towns
 from support.server import prompt_of
 
-from table_evals.api import registry
-from table_evals.api.task import Task
+from table_evals.benchmarks.hctqa.rules import answer_format
+from table_evals.core import registry
+from table_evals.core.task import Task
 from table_evals.errors import InputError
-from table_evals.scoring.hctqa import answer_format
 
 STEPS = "Row 3 has 99, and Tromsø has [5].\nSo we add them.\n\n"
 
@@ -88,7 +88,7 @@ def test_a_copy_of_the_items_table_is_no_example(tmp_path, table_format):
 def test_hctqa_takes_its_examples_from_the_training_split():
     task = Task.named("hctqa_real", {"split": "test", "shots": 1})
     training = {one.asked() for one in Task.named("hctqa_real", {"split": "train"}).questions}
-    drawn = [example for one in task.questions for example in task.method.examples(one) if example.marks]
+    drawn = [example for one in task.questions for example in task.method.strategy.examples(one) if example.table_ids]
     assert drawn
     assert {example.asked for example in drawn} <= training
 

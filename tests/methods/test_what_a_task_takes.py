@@ -10,8 +10,8 @@ from support.models import Chat, evaluate, signature
 from support.plugins import loading, question, towns
 
 from table_evals.api import TaskSpec, TextTable
-from table_evals.api.task import Task
 from table_evals.benchmarks.longtablebench.paper_table import PAPER_TABLE, RELEASE_SIZE
+from table_evals.core.task import Task
 from table_evals.errors import InputError
 from table_evals.harness import patches
 from table_evals.methods import Direct

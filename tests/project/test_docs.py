@@ -12,8 +12,8 @@ import pytest
 from lm_eval.__main__ import cli_evaluate
 from support import ROOT
 
-from table_evals.api import registry
-from table_evals.hub.loading import metric_classes
+from table_evals.core import registry
+from table_evals.hub.metric_specs import buildable_metrics
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|yaml)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -68,7 +68,7 @@ def test_links_lead_somewhere_and_every_option_is_documented():
     assert [name for name in registry.option_meanings() if f"`{name}`" not in reference] == []
 
 
-@pytest.mark.parametrize("name", metric_classes())
+@pytest.mark.parametrize("name", buildable_metrics())
 def test_a_metrics_card_is_right_and_its_folder_loads_with_evaluate(name):
     folder = ROOT / "metrics" / name
     outcome = doctest.testfile(str(folder / "README.md"), module_relative=False, encoding="utf-8")

@@ -17,10 +17,10 @@ from support.models import Chat, evaluate, metrics
 
 import table_evals
 from table_evals import api, moved
-from table_evals.api import registry
 from table_evals.cli.main import parser
+from table_evals.core import registry
 from table_evals.errors import InputError
-from table_evals.hub.loading import metric_names
+from table_evals.hub.metric_specs import metric_names
 
 STORED = ROOT / "tests" / "stored"
 

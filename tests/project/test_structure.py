@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 import pytest
 from support import ROOT
 
-from table_evals.api import registry
+from table_evals.core import registry
 
 SOURCE = ROOT / "src" / "table_evals"
 FOLDERS = ("dataset_builders", "lm_eval_tasks", "metrics", "prompts")

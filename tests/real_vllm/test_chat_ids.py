@@ -10,8 +10,8 @@ from support.models import evaluate, transcripts
 from support.real_vllm import ENGINE, SHORT, running
 from support.tiny_models import save_engine_model
 
-from table_evals.harness.backends import vllm_stream
-from table_evals.harness.backends.templates import as_dicts
+from table_evals.harness.backends.chat_templates import as_dicts
+from table_evals.harness.backends.vllm import stream as vllm_stream
 from table_evals.harness.connection import connect
 from table_evals.harness.patches import TEMPLATE_ARGUMENTS
 from table_evals.options import Options

@@ -16,7 +16,7 @@ from support.real_vllm import FED, SHORT, SMALL, TINY_SETS, check_tiny_set, repl
 
 from table_evals.errors import InputError, ModelError
 from table_evals.harness import judges
-from table_evals.harness.backends import vllm_stream
+from table_evals.harness.backends.vllm import stream as vllm_stream
 from table_evals.runtime.store import Store
 
 CUSTOM = "table_evals_custom"

@@ -4,7 +4,7 @@ import pytest
 from support import SMALL_MODEL
 from support.thinking import BY_PARSER
 
-from table_evals.scoring.reasoning import after_thinking
+from table_evals.answers.thinking import after_thinking
 
 # `hf` reads its marks from each checkpoint. The others have no method that takes a reply as text, or need a package
 # of their maker's, so only their marks are checked.

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from table_evals.report.page import write_report
-from table_evals.runs.compare import compare
-from table_evals.runs.reading import read
+from table_evals.results.compare import compare
+from table_evals.results.reading import read
 
 pytestmark = pytest.mark.slow
 

@@ -3,12 +3,12 @@
 import pytest
 from support import case_id, cases
 
-from table_evals.api import registry
-from table_evals.benchmarks.question_set.questions import Gold
+from table_evals.answers.result_sets import MatchSettings
+from table_evals.benchmarks.hctqa import rules as hctqa
+from table_evals.benchmarks.question_set.questions import SetGold
+from table_evals.core import registry
 from table_evals.report.causes import cause
-from table_evals.report.cells import Cells
-from table_evals.scoring import hctqa
-from table_evals.scoring.question_set import Marking
+from table_evals.report.cells import CellIndex
 from table_evals.tables.table import Table
 
 TOWNS = Table(
@@ -38,11 +38,11 @@ TOWNS = Table(
     ],
 )
 def test_the_cause_of_a_wrong_answer(reply, gold, why):
-    assert cause(hctqa.explain(reply, gold), Cells([TOWNS]), is_answered=reply != "No Answer") == why
+    assert cause(hctqa.explain(reply, gold), CellIndex([TOWNS]), is_answered=reply != "No Answer") == why
 
 
 def test_a_cut_reply_is_not_taken_for_an_invention():
-    assert cause(hctqa.explain("First I look at", "{7}"), Cells([TOWNS]), is_answered=True, is_cut=True) == "cut"
+    assert cause(hctqa.explain("First I look at", "{7}"), CellIndex([TOWNS]), is_answered=True, is_cut=True) == "cut"
 
 
 def f1_of(found):
@@ -61,6 +61,6 @@ def test_hctqas_explanations_give_its_scores(case):
 
 def test_a_text_that_the_rule_cuts_is_explained_by_its_parts_and_a_huge_number_is_not_written():
     explain = registry.definition("question_set").scorers["corrected"].explain
-    gold = Gold(["Rye loaf", "Seeded roll"], Marking())
+    gold = SetGold(["Rye loaf", "Seeded roll"], MatchSettings())
     assert explain("Rye loaf, Lemon tart", gold)[:3] == (["Rye loaf"], ["Seeded roll"], ["Lemon tart"])
     assert explain(f"[0x{'f' * 5000}]", gold).extra == ["(too long to show)"]

@@ -11,7 +11,7 @@ from support import write_lines, write_set
 
 from table_evals.benchmarks.longtablebench import paper_table
 from table_evals.report.page import write_report
-from table_evals.runs.reading import read
+from table_evals.results.reading import read
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ from support import json_lines, write_lines
 from support.models import manager, oracle
 from support.server import prompt_of
 
-from table_evals.runs.agreement import kappa
+from table_evals.results.agreement import kappa
 
 BLOCK = "STC_Report: one"
 UNSAFE = "--confirm_run_unsafe_code"

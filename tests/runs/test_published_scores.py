@@ -10,9 +10,9 @@ from support.plugins import towns
 from support.runs import edit_results
 
 import table_evals
-from table_evals.api import registry
 from table_evals.api.analyses import Published, PublishedScore
 from table_evals.benchmarks.longtablebench import paper_table
+from table_evals.core import registry
 
 PUBLISHERS = [definition for definition in registry.ours() if definition.published]
 

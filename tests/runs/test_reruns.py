@@ -14,7 +14,7 @@ from support.runs import CUSTOM, scored, towns
 from support.server import Raw, prompt_of, thinker
 
 import table_evals
-from table_evals.data import records
+from table_evals import records
 from table_evals.errors import ModelError
 from table_evals.runtime.store import Store
 

@@ -11,7 +11,7 @@ from support.runs import CUSTOM, edit_results, scored, towns
 from support.tiny_models import save_tiny_model
 
 import table_evals
-from table_evals.api import registry
+from table_evals.core import registry
 
 pytestmark = pytest.mark.slow
 

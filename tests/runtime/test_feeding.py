@@ -10,8 +10,8 @@ from support.models import evaluate, metrics, oracle, transcripts
 from table_evals.errors import InputError, ModelError
 from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Job
+from table_evals.runtime.kv_budget import Room
 from table_evals.runtime.order import balanced
-from table_evals.runtime.room import Room
 
 CUSTOM = "table_evals_custom"
 TABLES = [f"table{number}" for number in range(6)]

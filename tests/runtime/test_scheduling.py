@@ -15,10 +15,10 @@ from table_evals.dataset_builders.scitarc import QUESTIONS
 
 from perf.engine import Cache, RecordingLM, Sent, floor
 from table_evals.api import Question
-from table_evals.runs import selection
-from table_evals.runs.reading import read
+from table_evals.core import selection
+from table_evals.results.reading import read
+from table_evals.results.statistics import ScoreSample, estimate
 from table_evals.runtime.tokens import load_pretrained
-from table_evals.scoring.statistics import Sample, estimate
 
 LONG = "longtablebench"
 GENERATED = {"count": 96, "tokens": 3000}
@@ -122,7 +122,9 @@ def test_a_sampled_run_reports_an_error_bar_and_says_what_ran():
 @pytest.mark.parametrize("name", ["llms", "vlms"])
 def test_a_samples_interval_covers_the_full_score(real_data, name):
     (result,) = read([real_data / "hctqa/results/model_responses" / name])
-    sample = Sample.of([item.scores["f1_corrected"] for item in result.items], [item.cluster for item in result.items])
+    sample = ScoreSample.of(
+        [item.scores["f1_corrected"] for item in result.items], [item.cluster for item in result.items]
+    )
     docs = [
         Question(id=str(index), cluster=item.cluster, turns=(), stratum=item.facets["source"])
         for index, item in enumerate(result.items)

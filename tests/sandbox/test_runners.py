@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from table_evals.databases.from_tables import Databases
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Limits
 from table_evals.sandbox.runners import Runners
-from table_evals.tables.databases import Databases
 from table_evals.tables.table import Table
 
 TOWNS = Table(

@@ -12,6 +12,7 @@ import psutil
 import pytest
 from support import case_id, cases
 
+from table_evals.benchmarks.scitarc.extract import corrected_answer
 from table_evals.benchmarks.scitarc.method import run_reply
 from table_evals.errors import SandboxError
 from table_evals.options import Options
@@ -19,7 +20,6 @@ from table_evals.sandbox import confinement
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.sandbox.process import Limits
 from table_evals.sandbox.program import run_program
-from table_evals.scoring.scitarc_extract import corrected_answer
 
 LIMITS = Limits(seconds=20, mib=1024, file_mib=8, output_mib=1)
 

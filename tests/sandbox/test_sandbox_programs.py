@@ -17,7 +17,7 @@ from table_evals.benchmarks.longda.agent.bridge import IMPORTS
 from table_evals.sandbox import confinement
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Limits, scratch_folder
-from table_evals.sandbox.program import Result, run_program
+from table_evals.sandbox.program import ProgramRun, run_program
 from table_evals.sandbox.session import Session
 
 sandbox = test_sandbox.sandbox  # the fixture
@@ -106,12 +106,12 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_an_ordinary_program_prints_its_answer(sandbox, name, as_main):
     code, expected = PROGRAMS[name]
-    assert run_program(PRELUDE + code, sandbox, as_main=as_main) == Result("ok", expected)
+    assert run_program(PRELUDE + code, sandbox, as_main=as_main) == ProgramRun("ok", expected)
 
 
 def test_without_a_sandbox_a_pool_works_too():
     code, expected = PROGRAMS["pool"]
-    assert run_program(PRELUDE + code, Sandbox("none", LIMITS)) == Result("ok", expected)
+    assert run_program(PRELUDE + code, Sandbox("none", LIMITS)) == ProgramRun("ok", expected)
 
 
 def test_a_class_is_named_as_under_a_bare_exec(sandbox):
@@ -124,7 +124,9 @@ def test_a_default_pool_stays_within_the_limit_on_processes(sandbox):
 
 
 def test_a_childs_output_counts_towards_the_limit(sandbox):
-    assert run_program("import os; os.system('yes')", sandbox) == Result("limit", error="it printed more than 1 MiB")
+    assert run_program("import os; os.system('yes')", sandbox) == ProgramRun(
+        "limit", error="it printed more than 1 MiB"
+    )
 
 
 def test_shared_memory_counts_as_a_file(sandbox):
@@ -167,7 +169,7 @@ def old_landlock(monkeypatch):
 def test_on_an_older_kernel_a_program_can_end_its_children(old_landlock):
     code = MP + "import time\nchild = mp.Process(target=time.sleep, args=[99])\nchild.start()\n"
     code += "child.terminate()\nchild.join()\nprint(child.exitcode)\n"
-    assert run_program(PRELUDE + code + PROGRAMS["pool"][0], old_landlock) == Result("ok", "-15\n[1, 4, 9]\n")
+    assert run_program(PRELUDE + code + PROGRAMS["pool"][0], old_landlock) == ProgramRun("ok", "-15\n[1, 4, 9]\n")
 
 
 def test_on_an_older_kernel_no_signal_is_passed_on_to_another_process(old_landlock):
@@ -176,7 +178,7 @@ def test_on_an_older_kernel_no_signal_is_passed_on_to_another_process(old_landlo
         # With the stand-in's own check out of the way, the supervisor's must hold. It takes requests in order.
         code = MP + f"import os, time\nos.getpgid = lambda pid: os.getpgrp()\nos.kill({bystander.pid}, 9)\n"
         code += "child = mp.Process(target=time.sleep, args=[99])\nchild.start()\nchild.kill()\nchild.join()"
-        assert run_program(code, old_landlock) == Result("ok")
+        assert run_program(code, old_landlock) == ProgramRun("ok")
         bystander.communicate(b"\n")
     assert bystander.returncode == 0
 

@@ -8,15 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import case_id, cases
 
-from table_evals.scoring import fetaqa, tabfact, tatqa, tatqa_reply, wikitq, wikitq_text
-from table_evals.scoring.answer_line import answer_line
-from table_evals.scoring.rules import mean, mean_if_any, sums
-from table_evals.scoring.unicode_forms import normalised
+from table_evals.answers.answer_line import answer_line
+from table_evals.answers.averages import mean, mean_if_any, sums
+from table_evals.answers.unicode_forms import normalised
+from table_evals.benchmarks.fetaqa import rules as fetaqa
+from table_evals.benchmarks.tabfact import rules as tabfact
+from table_evals.benchmarks.tatqa import reply as tatqa_reply
+from table_evals.benchmarks.tatqa import rules as tatqa
+from table_evals.benchmarks.wikitq import normalise as wikitq_text
+from table_evals.benchmarks.wikitq import rules as wikitq
 
 
 @pytest.mark.parametrize("case", cases("wikitq/scoring.jsonl"), ids=case_id)
 def test_wikitq(case):
-    gold = wikitq.Gold(case["reference"], case["canonical"])
+    gold = wikitq.WikitqGold(case["reference"], case["canonical"])
     assert wikitq.paper(case["prediction"], gold) == case["paper"]["accuracy"]
     assert wikitq.corrected(case["prediction"], gold) == case["corrected"]["accuracy"]
 
@@ -38,9 +43,9 @@ def test_wikitqs_walk_finds_what_backtracking_finds(text):
 
 
 def test_wikitq_pairs_items_one_to_one_in_any_order():
-    gold = wikitq.Gold(["Lund", "Lund (away)"], ["", ""])
+    gold = wikitq.WikitqGold(["Lund", "Lund (away)"], ["", ""])
     assert wikitq.corrected(["Lund (away)", "Lund (home)"], gold) == 1
-    twins = wikitq.Gold(["6 years", "6 years."], ["6.0", "7.0"])
+    twins = wikitq.WikitqGold(["6 years", "6 years."], ["6.0", "7.0"])
     assert (wikitq.paper(["6 years", "Bodo"], twins), wikitq.corrected(["6 years", "Bodo"], twins)) == (1, 0)
 
 
@@ -51,7 +56,7 @@ def test_tabfact(case):
 
 @pytest.mark.parametrize("case", cases("tatqa/scoring.jsonl"), ids=case_id)
 def test_tatqa(case):
-    given = (case["prediction"], case["prediction_scale"], tatqa.Gold(**case["reference"]))
+    given = (case["prediction"], case["prediction_scale"], tatqa.TatqaGold(**case["reference"]))
     if case["paper"]:
         assert tatqa.paper(*given) == tuple(case["paper"][name] for name in ("em", "f1", "scale"))
     assert tatqa.corrected(*given)[:2] == (case["corrected"]["em"], case["corrected"]["f1"])
@@ -67,7 +72,7 @@ def test_fetaqa(case):
     rouge = [mean(column) for column in zip(*(fetaqa.rouge(*pair) for pair in pairs), strict=True)]
     assert rouge == pytest.approx([case["rouge"][name] for name in ("rougeL", "rouge1", "rouge2")], abs=1e-9)
     folded = sums(fetaqa.counts(*map(fetaqa.fold, pair)) for pair in pairs)
-    golds = map(fetaqa.Gold, case["references"], case["questions"])
+    golds = map(fetaqa.FetaqaGold, case["references"], case["questions"])
     numbers = mean_if_any(list(map(fetaqa.number_f1, case["predictions"], golds)))
     assert {"bleu": fetaqa.corrected_bleu(folded), "number_f1": numbers} == pytest.approx(case["corrected"], abs=1e-9)
 
@@ -196,7 +201,7 @@ def test_no_item_of_an_answer_is_lost_or_left_dressed(reply, line):
     ],
 )
 def test_tatqa_pays_no_hedge_and_fails_no_remark(reply, gold, right):
-    wanted = tatqa.Gold(gold[0], "arithmetic", gold[1])
+    wanted = tatqa.TatqaGold(gold[0], "arithmetic", gold[1])
     assert tatqa.corrected(*tatqa_reply.read(reply), wanted).exact_match == right
 
 

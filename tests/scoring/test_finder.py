@@ -5,10 +5,13 @@ from itertools import product
 import pytest
 
 import table_evals
-from table_evals.scoring import hctqa, longda, longtablebench, scitarc
-from table_evals.scoring.finder import find_answer
-from table_evals.scoring.scitarc_extract import corrected_answer
-from table_evals.scoring.structured import read_answer
+from table_evals.answers.finder import find_answer
+from table_evals.answers.structured import read_answer
+from table_evals.benchmarks.hctqa import rules as hctqa
+from table_evals.benchmarks.longda import rules as longda
+from table_evals.benchmarks.longtablebench import rules as longtablebench
+from table_evals.benchmarks.scitarc import rules as scitarc
+from table_evals.benchmarks.scitarc.extract import corrected_answer
 
 GOLDS = {
     "hct_f1": "{42}",
@@ -210,7 +213,7 @@ def test_what_is_read_as_a_list(reply, expected):
     ],
 )
 def test_what_marks_no_answer(reply):
-    assert find_answer(reply).mark is None
+    assert find_answer(reply).marker is None
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from perf.parsers import PARSERS, PIECES
-from table_evals.scoring import hctqa, longda, longtablebench, scitarc
-from table_evals.scoring.numbers import read_date, read_number
-from table_evals.synthetic import respell
+from table_evals.answers.numbers import read_date, read_number
+from table_evals.benchmarks.hctqa import rules as hctqa
+from table_evals.benchmarks.longda import rules as longda
+from table_evals.benchmarks.longtablebench import rules as longtablebench
+from table_evals.benchmarks.scitarc import rules as scitarc
+from table_evals.generators.long import respell
 from table_evals.tables.read.delimited import read_delimited
 from table_evals.tables.read.markup import read_html, read_markdown
 from table_evals.tables.table import TableError

@@ -9,7 +9,7 @@ from support.server import Raw
 from support.thinking import SHAPES
 
 import table_evals
-from table_evals.scoring.reasoning import after_thinking, ends_in_thinking
+from table_evals.answers.thinking import after_thinking, ends_in_thinking
 
 CUSTOM = "table_evals_custom"
 every_shape = pytest.mark.parametrize("shape", SHAPES, ids=SHAPES.values())

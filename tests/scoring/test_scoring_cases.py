@@ -4,17 +4,15 @@ import json
 
 import pytest
 from support import case_id, cases
+from table_evals.dataset_builders import scitarc_complexity as complexity
 
-from table_evals.scoring import (
-    complexity,
-    hctqa,
-    longda,
-    longtablebench,
-    longtablebench_paper,
-    scitarc,
-    scitarc_extract,
-    verdicts,
-)
+from table_evals.answers import verdicts
+from table_evals.benchmarks.hctqa import rules as hctqa
+from table_evals.benchmarks.longda import rules as longda
+from table_evals.benchmarks.longtablebench import paper_rules as longtablebench_paper
+from table_evals.benchmarks.longtablebench import rules as longtablebench
+from table_evals.benchmarks.scitarc import extract
+from table_evals.benchmarks.scitarc import rules as scitarc
 
 
 def each(name):
@@ -44,13 +42,13 @@ def test_longda(case, rules):
 
 @each("scitarc/answer.jsonl")
 def test_scitarc_answer(case):
-    assert scitarc_extract.paper_answer(case["reply"]) == case["paper"], case["why"]
-    assert scitarc_extract.corrected_answer(case["reply"]) == case["corrected"], case["why"]
+    assert extract.paper_answer(case["reply"]) == case["paper"], case["why"]
+    assert extract.corrected_answer(case["reply"]) == case["corrected"], case["why"]
 
 
 @each("scitarc/plan.jsonl")
 def test_scitarc_plan(case):
-    assert scitarc_extract.plan(case["reply"]) == case["paper"], case["why"]
+    assert extract.plan(case["reply"]) == case["paper"], case["why"]
 
 
 @each("scitarc/match.jsonl")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from table_evals.scoring.statistics import Sample, difference, estimate
+from table_evals.results.statistics import ScoreSample, difference, estimate
 
 
 def clustered(rng, tables):
@@ -18,7 +18,7 @@ def test_the_interval_covers_the_truth_where_the_naive_one_does_not(tables):
     for _ in range(trials):
         chances, clusters = clustered(rng, tables)
         scores = (rng.random(len(chances)) < chances).astype(float)
-        found = estimate(Sample.of(scores.tolist(), clusters))
+        found = estimate(ScoreSample.of(scores.tolist(), clusters))
         ours += found.low <= 0.4 <= found.high
         naive += abs(scores.mean() - 0.4) <= 1.96 * scores.std(ddof=1) / len(scores) ** 0.5
     assert 0.93 <= ours / trials <= 0.97 and naive / trials < 0.85
@@ -29,10 +29,10 @@ def test_the_p_value_is_right_about_one_time_in_twenty():
     for _ in range(1500):
         chances, clusters = clustered(rng, 60)
         a, b = ((rng.random(len(chances)) < p).tolist() for p in (chances, rng.beta(0.8, 1.2, 60)[clusters]))
-        alarms += difference(Sample.of(a, clusters), Sample.of(b, clusters)).p_value < 0.05
+        alarms += difference(ScoreSample.of(a, clusters), ScoreSample.of(b, clusters)).p_value < 0.05
     assert 0.03 <= alarms / 1500 <= 0.07
 
 
 def test_an_interval_is_never_falsely_certain():
-    assert estimate(Sample.of([1, 0], "aa")).low is None
-    assert estimate(Sample.of([0] * 10, range(10))).high == pytest.approx(0.3085, abs=1e-4)
+    assert estimate(ScoreSample.of([1, 0], "aa")).low is None
+    assert estimate(ScoreSample.of([0] * 10, range(10))).high == pytest.approx(0.3085, abs=1e-4)

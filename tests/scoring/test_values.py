@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import table_evals
-from table_evals.scoring.pairing import Margin, count_pairs, same_row
-from table_evals.scoring.question_set import Marking, score
-from table_evals.scoring.values import Spellings, read_value
+from table_evals.answers.pairing import Margin, count_pairs, same_row
+from table_evals.answers.result_sets import MatchSettings, score
+from table_evals.answers.values import Spellings, read_value
 
 TEXT_REWARDS = ("hct_f1", "structured_f1", "question_set_f1", "answer_match")
 REWARDS = (*TEXT_REWARDS, "tolerance_match")
@@ -161,23 +161,23 @@ def test_two_units_make_two_values(first, second):
     ],
 )
 def test_the_rule_of_question_sets(gold, answer, f1):
-    assert score(f"```json\n{json.dumps(answer)}\n```", gold, Marking()) == pytest.approx((f1, float(f1 == 1)))
+    assert score(f"```json\n{json.dumps(answer)}\n```", gold, MatchSettings()) == pytest.approx((f1, float(f1 == 1)))
 
 
 @pytest.mark.parametrize(
     ("gold", "reply", "marking", "expected"),
     [
-        (40, "XL", Marking(respelt=True), (1, 1)),
-        (100, "[105]", Marking(tolerance=0.05), (1, 1)),
-        (100, "[95]", Marking(tolerance=0.05), (1, 1)),
-        (-100, "[-105]", Marking(tolerance=0.05), (1, 1)),
-        (100, "[105.01]", Marking(tolerance=0.05), (0, 0)),
-        (0, "[0.001]", Marking(tolerance=0.05), (0, 0)),
-        (33.333333, "[33.33]", Marking(tolerance=0), (0, 0)),
-        ([100, 104], "[104, 108]", Marking(tolerance=0.05, ordered=True), (1, 1)),
-        (TOWNS, '["Bergen", 2, "Oslo", 1]', Marking(ordered=True), (1, 0)),
-        (TOWNS, '[1, "Oslo", 2, "Bergen"]', Marking(ordered=True), (1, 0)),
-        (TOWNS, '["Oslo", 1, "Bergen", 2]', Marking(ordered=True), (1, 1)),
+        (40, "XL", MatchSettings(respelt=True), (1, 1)),
+        (100, "[105]", MatchSettings(tolerance=0.05), (1, 1)),
+        (100, "[95]", MatchSettings(tolerance=0.05), (1, 1)),
+        (-100, "[-105]", MatchSettings(tolerance=0.05), (1, 1)),
+        (100, "[105.01]", MatchSettings(tolerance=0.05), (0, 0)),
+        (0, "[0.001]", MatchSettings(tolerance=0.05), (0, 0)),
+        (33.333333, "[33.33]", MatchSettings(tolerance=0), (0, 0)),
+        ([100, 104], "[104, 108]", MatchSettings(tolerance=0.05, ordered=True), (1, 1)),
+        (TOWNS, '["Bergen", 2, "Oslo", 1]', MatchSettings(ordered=True), (1, 0)),
+        (TOWNS, '[1, "Oslo", 2, "Bergen"]', MatchSettings(ordered=True), (1, 0)),
+        (TOWNS, '["Oslo", 1, "Bergen", 2]', MatchSettings(ordered=True), (1, 1)),
     ],
 )
 def test_what_a_question_says_about_its_marking(gold, reply, marking, expected):

@@ -3,10 +3,10 @@
 import json
 
 from support.models import Chat, evaluate
-from table_evals.api import registry
-from table_evals.api.docs import from_doc
-from table_evals.api.grading import grade
-from table_evals.api.transcripts import check_recording
+from table_evals.core import registry
+from table_evals.core.docs import from_doc
+from table_evals.core.grading import grade
+from table_evals.results.logs import check_recording
 
 TOWNS = 'town,code,people\nOslo,007,"1,200"\nBern,012,300\nRiga,031,50\n'
 SAMPLING = {"gen_kwargs": {"temperature": 0.7}}

@@ -7,8 +7,8 @@ from lm_eval import simple_evaluate
 from lm_eval.api.model import LM
 from lm_eval.tasks import TaskManager
 
+from table_evals.answers.writing import fenced
 from table_evals.harness.discovery import tasks_folder
-from table_evals.methods.direct import fenced
 
 
 class Scripted(LM):

@@ -16,10 +16,10 @@ from support import json_lines
 
 import table_evals
 from perf.shop import write_shop
-from table_evals.api.task import Task
-from table_evals.synthetic.analyst.frames import Column, texts_of, typed_columns
-from table_evals.synthetic.analyst.kinds import KINDS
-from table_evals.synthetic.analyst.roles import Role, role_of
+from table_evals.core.task import Task
+from table_evals.generators.questions.frames import FrameColumn, texts_of, typed_columns
+from table_evals.generators.questions.kinds import KINDS
+from table_evals.generators.questions.roles import Role, role_of
 from table_evals.tables.typed import typed
 
 
@@ -183,7 +183,7 @@ def test_the_role_of_a_column(name, cells, role):
 def test_the_quick_typing_is_that_of_programs(cells):
     (column,) = typed_columns(["a"], [texts_of(cells)])
     slow = typed(cells)
-    assert isinstance(column, Column) and column.kind == slow.kind
+    assert isinstance(column, FrameColumn) and column.kind == slow.kind
     if column.is_numeric:
         assert pa.array(column.numbers, from_pandas=True).to_pylist() == slow.cells
 

@@ -16,10 +16,11 @@ from lxml import html
 from support import json_lines, write_set
 from support.models import Chat, evaluate, metrics
 
-from table_evals.methods.direct import fenced
+from table_evals.answers.writing import fenced
+from table_evals.benchmarks.longtablebench.rules import canonical, compare_flat, flatten
+from table_evals.generators import sets
+from table_evals.generators.hct import domain
 from table_evals.runtime.tokens import Tokenizer
-from table_evals.scoring.longtablebench import canonical, compare_flat, flatten
-from table_evals.synthetic import domain, sets
 from table_evals.tables import lossless
 from table_evals.tables.read.files import read_tables
 

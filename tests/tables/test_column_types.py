@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from table_evals.tables.databases import Databases
+from table_evals.databases.from_tables import Databases
 from table_evals.tables.nesting import column_names, unmerged
 from table_evals.tables.table import Table, TableError
 from table_evals.tables.typed import typed

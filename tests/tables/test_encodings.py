@@ -6,7 +6,7 @@ import json
 import pytest
 from support.table_files import read_one, short
 
-from table_evals.data.records import read_json
+from table_evals.records import read_json
 from table_evals.tables.table import TableError
 
 JAPANESE = "商品名,価格,備考\nりんご,120,青森県産\nみかん,80,愛媛県産\n"

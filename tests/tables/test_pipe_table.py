@@ -7,9 +7,9 @@ import pytest
 import tabulate
 from support import case_id, cases
 from support.seeded_csv import hostile_csv
+from table_evals.dataset_builders import longtablebench_renderings
+from table_evals.dataset_builders.longtablebench_markdown import pipe_table
 
-from table_evals.tables import paper
-from table_evals.tables.pipe_table import pipe_table
 from table_evals.tables.table import TableError
 
 CASES = cases("tables/pipe_table.jsonl")
@@ -42,21 +42,24 @@ def reference(frame):
 
 @pytest.mark.parametrize("case", WRITTEN, ids=case_id)
 def test_a_recorded_table(case):
-    assert ours(paper.read_frame(case["csv"], "t.csv")) == case["table"], case["why"]
+    assert ours(longtablebench_renderings.read_frame(case["csv"], "t.csv")) == case["table"], case["why"]
 
 
 @pytest.mark.parametrize("case", WRITTEN, ids=case_id)
 def test_the_paper_rendering_is_that_table_and_needs_no_tabulate(case, monkeypatch):
     monkeypatch.setitem(sys.modules, "tabulate", None)
     collapsed = re.sub(" +", " ", case["table"])
-    assert paper.render(paper.read_frame(case["csv"], "t.csv"), "t", "md") == f"t:\n{collapsed}\n\n", case["why"]
+    assert (
+        longtablebench_renderings.render(longtablebench_renderings.read_frame(case["csv"], "t.csv"), "t", "md")
+        == f"t:\n{collapsed}\n\n"
+    ), case["why"]
 
 
 @pytest.mark.parametrize("case", REFUSED, ids=case_id)
 def test_a_refusal_names_the_table_the_cause_and_the_fix(case):
-    frame = paper.read_frame(case["csv"], "t.csv")
+    frame = longtablebench_renderings.read_frame(case["csv"], "t.csv")
     with pytest.raises(TableError, match=f"Table t: .*{case['error']}.*rendering=lossless"):
-        paper.render(frame, "t", "md")
+        longtablebench_renderings.render(frame, "t", "md")
 
 
 def test_an_integer_too_large_for_a_float_is_refused_beside_a_gap():
@@ -73,7 +76,7 @@ def test_an_unfinished_link_with_many_options_does_not_hang():
 @needs_the_reference
 def test_the_cases_record_what_tabulate_gives():
     for case in CASES:
-        assert reference(paper.read_frame(case["csv"], "t.csv")) == case.get("table"), case["id"]
+        assert reference(longtablebench_renderings.read_frame(case["csv"], "t.csv")) == case.get("table"), case["id"]
 
 
 @needs_the_reference
@@ -81,7 +84,7 @@ def test_random_tables_are_written_as_tabulate_writes_them():
     compared = 0
     for seed in range(500):
         try:
-            frame = paper.read_frame(hostile_csv(seed), "t.csv")
+            frame = longtablebench_renderings.read_frame(hostile_csv(seed), "t.csv")
         except TableError:
             continue
         assert ours(frame) == reference(frame), f"seed {seed}"

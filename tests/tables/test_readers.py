@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from support import EXAMPLE, write_set
 
-from table_evals.data import question_set
-from table_evals.data.records import read_config
 from table_evals.errors import InputError
+from table_evals.own_data import question_set
+from table_evals.records import read_config
 from table_evals.tables import lossless
 from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import TableError

@@ -11,8 +11,9 @@ from lxml import etree, html
 from markdown_it import MarkdownIt
 from PIL import Image
 from support import case_id, cases
+from table_evals.dataset_builders import longtablebench_renderings
 
-from table_evals.tables import lossless, paper
+from table_evals.tables import lossless
 from table_evals.tables.image import render_png
 from table_evals.tables.read.delimited import read_plain
 from table_evals.tables.table import Table, TableError
@@ -20,17 +21,21 @@ from table_evals.tables.table import Table, TableError
 
 @pytest.mark.parametrize("case", cases("longtablebench/rendering.jsonl"), ids=case_id)
 def test_paper_rendering(case):
-    frame = paper.read_frame(case["csv"], "t.csv")
-    assert paper.render(frame, case["name"], case["format"].replace("markdown", "md")) == case["paper"], case["why"]
+    frame = longtablebench_renderings.read_frame(case["csv"], "t.csv")
+    assert (
+        longtablebench_renderings.render(frame, case["name"], case["format"].replace("markdown", "md")) == case["paper"]
+    ), case["why"]
 
 
 def test_paper_markdown_keeps_thousands_as_text():
-    assert "| 1,000 |" in paper.render(paper.read_frame('n\n"1,000"\n"2,500"\n', "t"), "t", "md")
+    assert "| 1,000 |" in longtablebench_renderings.render(
+        longtablebench_renderings.read_frame('n\n"1,000"\n"2,500"\n', "t"), "t", "md"
+    )
 
 
 def test_paper_xml_names_the_column_that_cannot_be_a_tag():
     with pytest.raises(TableError, match=r"Table t, column 'a,b'.*make a tag"):
-        paper.render(paper.read_frame('"a,b"\n1\n', "t"), "t", "xml")
+        longtablebench_renderings.render(longtablebench_renderings.read_frame('"a,b"\n1\n', "t"), "t", "xml")
 
 
 def test_a_row_longer_than_the_header_is_refused():

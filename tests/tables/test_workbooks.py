@@ -12,7 +12,7 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from support import office
 
-from table_evals.data import question_set
+from table_evals.own_data import question_set
 from table_evals.tables.read.workbooks.reading import read_workbook
 from table_evals.tables.table import TableError
 

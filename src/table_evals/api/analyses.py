@@ -4,18 +4,28 @@ import csv
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol
 
 from table_evals.api.scores import Item
 
-if TYPE_CHECKING:
-    from table_evals.scoring.statistics import Estimate
 
-Signed = Mapping[str, str]  # the fields of a signature
-Cell: TypeAlias = "str | int | float | Estimate | None"
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A score, or a difference of two, with its 95% interval."""
+
+    value: float
+    clusters: int
+    error: float | None = None  # this and the rest are None with fewer than two clusters
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None  # of a difference
 
 
-class Scored(Protocol):
+SignatureFields = Mapping[str, str]  # the fields of a signature
+FindingCell = str | int | float | Estimate | None
+
+
+class ScoredRun(Protocol):
     """One model's scored items on one task."""
 
     @property
@@ -29,7 +39,10 @@ class Scored(Protocol):
     @property
     def headline(self) -> tuple[str | None, str]: ...
     @property
-    def signed(self) -> Signed: ...
+    def signed(self) -> SignatureFields: ...
+
+    def gain_over(self, other: "ScoredRun", metric: str, ids: Sequence[str]) -> Estimate:
+        """Return the paired difference from another run, on some items that both have."""
 
 
 class Chart(NamedTuple):
@@ -48,15 +61,17 @@ class Finding:
 
     name: str  # its key in `score --json`
     title: str
-    about: Sequence[Scored]  # the results that it comes from
+    about: Sequence[ScoredRun]  # the results that it comes from
     headers: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[FindingCell]]
     notes: Sequence[str] = ()
     chart: Chart | None = None
     ids: Sequence[Sequence[str]] = ()  # of each row's items, where a row is about only some
 
 
-Analysis = Callable[[Sequence[Scored]], Iterable[Finding]]  # gets all of its benchmark's results that are not partial
+Analysis = Callable[
+    [Sequence[ScoredRun]], Iterable[Finding]
+]  # gets all of its benchmark's results that are not partial
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,7 +94,7 @@ class PublishedScore(NamedTuple):
     setting: str = ""  # a field that the run's signature must have, as `name=value`
 
 
-def _our_prompt(signed: Signed) -> Sequence[str]:
+def _our_prompt(signed: SignatureFields) -> Sequence[str]:
     return ["The published runs had prompts and methods of their own, and some were fine-tuned."]
 
 
@@ -90,7 +105,7 @@ class Published:
     scores: Callable[[], Sequence[PublishedScore]]
     items: Mapping[str, int]  # of each whole task, or of the benchmark's name where it pools its tasks
     # Gets a run's signature, and returns a sentence for each way in which its protocol is not the published runs'.
-    differences: Callable[[Signed], Sequence[str]] = _our_prompt
+    differences: Callable[[SignatureFields], Sequence[str]] = _our_prompt
     caveat: str = ""  # that holds for every run
     window: int | None = None  # tokens, if their runs cut long tables. A run that cut to fewer is not set beside them
 

@@ -4,25 +4,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from table_evals.api.faults import fault
 from table_evals.api.questions import Question, Turn
-from table_evals.api.scores import Metric
 from table_evals.api.specs import TaskSpec
 from table_evals.tables.table import Table
 
-Value = str | int | float | bool | None
-PROGRAM_METRICS = (fault("truncated"), Metric("attempts", "average", higher_is_better=False, unit="attempts an answer"))
+ResultValue = str | int | float | bool | None
 
 
 class ProgramResult(NamedTuple):
     """What a query or a program returned, as rows. One value is one row of one cell."""
 
-    rows: Sequence[Sequence[Value]]
+    rows: Sequence[Sequence[ResultValue]]
     columns: Sequence[str] = ()  # none where a Python value had no names
     keyed: bool = False  # it was a dict, and each row starts with a key
 
     @property
-    def cells(self) -> list[Value]:
+    def cells(self) -> list[ResultValue]:
         """All values, row after row."""
         return [cell for row in self.rows for cell in row]
 

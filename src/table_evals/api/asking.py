@@ -5,12 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from table_evals.api.tables import TableRef, TextTable
+from table_evals.databases.from_tables import Stored
 from table_evals.errors import InputError
 from table_evals.files import JsonObject
-from table_evals.runtime.episode import Message
-from table_evals.tables.databases import Databases, Stored
-from table_evals.tables.image import data_url
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -47,19 +44,3 @@ class Asking:
     def tables(self) -> list[GivenTable]:
         """The question's tables. They are read only if this is used."""
         return self._read_tables()
-
-
-def given_tables(tables: Sequence[TableRef], databases: Databases, revision: str) -> list[GivenTable]:
-    """Return a question's tables. `revision` names their data."""
-    if any(isinstance(table, TextTable) for table in tables):
-        return [GivenTable(f"table {number}", "", None) for number in range(1, len(tables) + 1)]
-    stored = databases.tables({f"{revision} {table.key}": table.grids for table in tables})
-    return [GivenTable(table.name, table.title, table) for table in stored]
-
-
-def chat_message(message: Message) -> JsonObject:
-    """Return a message as OpenAI's API takes it."""
-    if not message.image:
-        return {"role": message.role, "content": message.content}
-    picture = {"type": "image_url", "image_url": {"url": data_url(message.image)}}
-    return {"role": message.role, "content": [picture, {"type": "text", "text": message.content}]}

@@ -1,13 +1,13 @@
-"""A benchmark outside lm-eval: its dataset, its reward and its fine-tuning data."""
+"""A benchmark outside lm-eval: its dataset, its reward, its `evaluate` metrics and its fine-tuning data."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from table_evals.answers import golds
 from table_evals.api.method import Method
 from table_evals.api.specs import TaskSpec
-from table_evals.data import golds
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -65,6 +65,25 @@ class Reward:
     obstacle: str = ""  # why there is no reward, as where only a whole corpus has a score
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MetricSpec:
+    """An `evaluate` metric with inputs or outputs of its own. Without one, the benchmark's scorers are its metric."""
+
+    name: str
+    description: str
+    citation: str
+    # Gets the predictions and the references as text, and by name the other `inputs` and the user's arguments, such
+    # as `rules`. Its docstring is the metric's help.
+    compute: Callable[..., Mapping[str, object]]
+    inputs: Sequence[str] = ("predictions", "references")
+    example: tuple[str, str] = ("", "")  # a prediction and a reference, for the page of its Space
+    # Writes an input of any ordinary type as text. It also gets the input's name, for an error.
+    as_text: Callable[[Any, str], str] = golds.as_json
+    write_value: Callable[[Any], str | None] | None = None  # writes a prediction, where that differs from `as_text`
+    # If true, users give `judge` and perhaps `judge_prompt`. `compute` gets `get_verdicts`, a function of cases.
+    needs_judge: bool = False
+
+
 class Example(NamedTuple):
     """A solved question, for fine-tuning."""
 
@@ -93,6 +112,7 @@ class Export:
     folder: Path | None  # of their own data
     format: str | None
     notes: list[str]  # to which a benchmark adds what the user should know
+    load: Callable[[TaskSpec, Mapping[str, object]], Method[Any]]  # one of its tasks, under some options
 
 
 def to_dataset(rows: Sequence[Columns], **kinds: Any) -> "Dataset":

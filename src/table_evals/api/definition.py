@@ -9,27 +9,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+from table_evals.answers.rule_sets import RULES
+from table_evals.answers.writing import to_text
 from table_evals.api.analyses import Analysis, Published, Rescoring
-from table_evals.api.answering import PROGRAM_METRICS, Answering, ProgramResult
-from table_evals.api.datasets import Datasets, Export, Reward, TrainingSet
-from table_evals.api.docs import own_fields
+from table_evals.api.answering import Answering, ProgramResult
+from table_evals.api.datasets import Datasets, Export, MetricSpec, Reward, TrainingSet
 from table_evals.api.faults import FAULTS
 from table_evals.api.judging import Judging
 from table_evals.api.method import Method
+from table_evals.api.optional_metrics import LATENCY, PROGRAM_METRICS, REPEAT_METRICS
 from table_evals.api.prompts import Templates
-from table_evals.api.questions import Corpus, Question, Turn
-from table_evals.api.repeats import REPEAT_METRICS
+from table_evals.api.questions import Corpus, Question, Turn, own_fields
 from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
-from table_evals.api.scores import LATENCY, Kind, Metric, Scorer
+from table_evals.api.scores import Metric, MetricKind, Scorer
 from table_evals.api.specs import Group, TaskSpec
 from table_evals.api.transcripts import Transcript, read_transcript
-from table_evals.api.upstream import Upstream, to_text
+from table_evals.api.upstream import Upstream
 from table_evals.errors import DefinitionError
 from table_evals.options import PROGRAM_METHODS, Options, check_own_options, own_options
 from table_evals.runtime.episode import Settings
 from table_evals.runtime.settings import normalise
 from table_evals.runtime.transcript import Recording
-from table_evals.scoring.rules import RULES
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
 _GENERATION = {"max_gen_toks": 1024, "temperature": 0.0, "until": []}
@@ -86,8 +86,7 @@ class Definition:
     reward: Reward = field(default_factory=Reward)
     datasets: Datasets | None = None
     card: Path | None = None  # of the dataset that it gets without `datasets`: Markdown with a YAML header
-    # Its own `evaluate` metrics, as "module:Class" by name. With none, one is derived and named like the reward.
-    metric_classes: Mapping[str, str] = field(default_factory=dict)
+    evaluate_metrics: Sequence[MetricSpec] = ()  # with none, one is derived, and named like the reward
     training: Training | None = None
     breakdowns: Breakdowns = field(default_factory=Breakdowns)
     paper_table: PaperTable | None = None
@@ -145,8 +144,8 @@ class Definition:
         if self.reward_metric not in (metric.name for metric in self.scorers["corrected"].metrics):
             raise ValueError("a reward's `metric` must name a metric of the `corrected` scorer")
         for metric in self.metrics:
-            if metric.kind not in get_args(Kind):
-                raise ValueError(f"the kind of {metric.name} must be one of {', '.join(get_args(Kind))}")
+            if metric.kind not in get_args(MetricKind):
+                raise ValueError(f"the kind of {metric.name} must be one of {', '.join(get_args(MetricKind))}")
         _refuse_repeats("metric", [metric.name for metric in self.all_metrics])
         if not isinstance(self.templates, Mapping) and not hasattr(self.templates, "is_dir"):
             raise TypeError("`templates` must be a Path, or a dict of texts")
@@ -193,7 +192,7 @@ class Definition:
 
     def read(self, recording: Recording) -> Transcript[Any]:
         """Return one of its recordings as a transcript, or raise `Damage`."""
-        return read_transcript(self.method.variant(recording.get("method", "direct")).outcome, recording)
+        return read_transcript(self.method.outcome_under(recording.get("method", "direct")), recording)
 
     def rescored(self, question: Question, values: Mapping[str, float]) -> Question:
         """Return a question under the value that `score` was given for its option of `rescoring`, if any."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from table_evals.answers.thinking import without_thinking
 from table_evals.api.scores import Answer, Metric
 from table_evals.runtime.episode import Reply
-from table_evals.scoring.reasoning import without_thinking
 
 LONGER_WINDOW = (
     "Many models can take a longer window than their default, by YaRN scaling: on vLLM, give max_model_len and "

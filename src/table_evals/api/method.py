@@ -8,14 +8,13 @@ from functools import partial
 from typing import Any, ClassVar, Generic
 
 from table_evals.api.answering import Answering, ProgramResult
-from table_evals.api.docs import Damage
 from table_evals.api.faults import answer_in
 from table_evals.api.prompts import Prompts
 from table_evals.api.questions import AnyQuestion, Corpus, Turn
 from table_evals.api.scores import Answer, Item, Metric
 from table_evals.api.specs import TaskSpec
 from table_evals.api.transcripts import Outcome, Transcript, to_json
-from table_evals.errors import InputError
+from table_evals.errors import DamagedField, InputError
 from table_evals.options import Options, signed_options
 from table_evals.runtime.episode import Cue, Episode, Job, Message, Request, Settings, Work
 from table_evals.runtime.model import Model
@@ -83,21 +82,9 @@ class Method(ABC, Generic[AnyQuestion]):
         """Say whether the option `format` changes a task's prompts."""
         return False
 
-    @classmethod
-    def variant(cls, name: str) -> type["Method[Any]"]:
-        """Return the class that stands in for this one under the option `method`."""
-        if name != "direct":
-            raise Damage("method", f"{name!r} is none of this benchmark's")
-        return cls
-
-    @classmethod
-    def generation(cls, settings: Settings) -> Settings:
-        """Return a task's default generation settings, as this method needs them."""
-        return settings
-
     def defaults(self, settings: Settings) -> Settings:
-        """Return them under this task's options, before the user's `--gen_kwargs`."""
-        return self.generation(settings)
+        """Return a task's default generation settings under its options, before the user's `--gen_kwargs`."""
+        return settings
 
     @property
     def training_obstacle(self) -> str:
@@ -207,15 +194,27 @@ class Method(ABC, Generic[AnyQuestion]):
     # Transcripts
 
     @classmethod
+    def outcome_under(cls, method: str) -> type[Outcome]:
+        """Return the type of an episode's outcome under this value of the option `method`."""
+        if method != "direct":
+            raise DamagedField("method", f"{method!r} is none of this benchmark's")
+        return cls.outcome
+
+    @classmethod
     def answers(cls, question: AnyQuestion, transcript: Transcript[Any]) -> list[Answer]:
         """Return an answer for each turn. By default each reply is one."""
         if len(transcript.replies) != len(question.turns):
-            raise Damage("steps", f"there are {len(transcript.replies)} for {len(question.turns)} turns")
+            raise DamagedField("steps", f"there are {len(transcript.replies)} for {len(question.turns)} turns")
         return [answer_in([reply]) for reply in transcript.replies]
 
     @classmethod
     def annotate(cls, items: Sequence[Item], question: AnyQuestion, transcript: Transcript[Any]) -> None:
         """Add to a question's scored items what only the method knows: its `metrics`, a facet, or steps."""
+
+    @classmethod
+    def annotate_all(cls, items: Sequence[Item], question: AnyQuestion, transcript: Transcript[Any]) -> None:
+        """Call `annotate`, and add what the option `method` brings. A benchmark overrides `annotate`, not this."""
+        cls.annotate(items, question, transcript)
 
 
 def code_limits(options: Options, seconds: float) -> Mapping[str, object]:

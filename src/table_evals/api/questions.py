@@ -1,8 +1,8 @@
 """Questions, as a benchmark's `load` gives them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
 from table_evals.api.tables import TableRef
 
@@ -94,3 +94,33 @@ class Corpus(Generic[AnyQuestion]):
     # Gives its tables back to a question that was read from a log, where its logged fields name them. A user's
     # `process_docs` may then change those fields, and the id.
     restore: Callable[[AnyQuestion], AnyQuestion] | None = None
+
+
+class LoggedField(NamedTuple):
+    name: str
+    key: str  # in the doc
+    kind: Any
+    default: Any
+
+
+_TAKEN_KEYS = {"benchmark", "id", "cluster", "questions", "references", "facets", "stratum"}  # in a sample log
+_OWN_FIELDS: dict[type[Question], list[LoggedField]] = {}
+
+
+def own_fields(kind: type[Question]) -> list[LoggedField]:
+    """Return the logged fields that a subclass of `Question` adds."""
+    if kind in _OWN_FIELDS:
+        return _OWN_FIELDS[kind]
+    inherited = {field.name for field in fields(Question)}
+    hints = get_type_hints(kind)
+    found = []
+    for own in fields(kind):
+        key = own.metadata.get(LOGGED_AS, own.name)
+        if own.name in inherited or key is None:
+            continue
+        if key in _TAKEN_KEYS:
+            raise TypeError(f"the field `{key}` of {kind.__name__} has a name that sample logs use. Rename it")
+        default = own.default if own.default_factory is MISSING else own.default_factory()
+        found.append(LoggedField(own.name, key, hints[own.name], default))
+    _OWN_FIELDS[kind] = found
+    return found

@@ -1,8 +1,10 @@
 """How `score` and the report present a benchmark. All of this is optional."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 Means = Mapping[str, Mapping[str, float]]  # one metric's figure by facet, and then by group
 
@@ -67,3 +69,9 @@ class PaperTable:
     def shown(self, column: str, value: float) -> str:
         """Return a figure as the paper prints it."""
         return f"{value if column in self.percentages else 100 * value:.2f}"
+
+
+def natural_order(label: str, first: Sequence[str] = ()) -> tuple[Any, ...]:
+    """A sort key that puts the labels in `first` first, in their order, and otherwise 2 before 10."""
+    place = first.index(label) if label in first else len(first)
+    return place, [int(part) if part.isdecimal() else part for part in re.split(r"(\d{1,9})", label)]

@@ -1,21 +1,17 @@
 """Metrics, scorers, and the scored items that results are made of."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
+from table_evals.answers.explanations import Explanation
+from table_evals.answers.thinking import after_thinking
 from table_evals.api.questions import Facet
 from table_evals.errors import DefinitionError
-from table_evals.scoring import marks
-from table_evals.scoring.explaining import Explanation
-from table_evals.scoring.finder import find_answer
-from table_evals.scoring.markup import unbold
-from table_evals.scoring.reasoning import after_thinking, split_thinking
-from table_evals.scoring.rules import mean, sums
 
-Kind = Literal["score", "share", "average", "total", "time"]
+MetricKind = Literal["score", "share", "average", "total", "time"]
 
 
 class Metric(NamedTuple):
@@ -26,7 +22,7 @@ class Metric(NamedTuple):
     """
 
     name: str
-    kind: Kind = "score"
+    kind: MetricKind = "score"
     higher_is_better: bool = True
     # For a score whose total is not the mean of its items, such as corpus BLEU. Each `Score` then gives `statistics`
     # under this metric's name, and this function turns their sums into the score, from 0 to 1.
@@ -46,9 +42,6 @@ class Metric(NamedTuple):
         if not self.admits(value):
             raise DefinitionError(f"The `from_sums` of {self.name} returned {value!r}. A score runs from 0 to 1.")
         return value
-
-
-LATENCY = Metric("latency", "average", higher_is_better=False, unit="seconds an item")  # of a user's function
 
 
 class Score(NamedTuple):
@@ -100,7 +93,7 @@ class Scorer:
         return self.extract(reply) if self.extract else reply
 
 
-class Exchange(NamedTuple):
+class ScoredTurn(NamedTuple):
     """A scored turn, as results show it."""
 
     question: str
@@ -109,7 +102,7 @@ class Exchange(NamedTuple):
     answer: str  # what the corrected rule read from the reply
 
 
-class Ruling(NamedTuple):
+class RuleScore(NamedTuple):
     """One rule set on one turn."""
 
     given: Any  # what its `score` got
@@ -117,11 +110,11 @@ class Ruling(NamedTuple):
     reason: str
 
 
-class Marks(NamedTuple):
+class TurnScoring(NamedTuple):
     """How a turn was scored."""
 
     gold: Any  # as the scorers got it
-    rulings: Mapping[str, Ruling]  # by rule set
+    by_rules: Mapping[str, RuleScore]
     problem: str  # why there was nothing to score
     verdicts: Sequence[str]  # what a judge said
     reason: str  # its part of its item's
@@ -144,7 +137,7 @@ class Item:
     id: str
     cluster: str
     scores: dict[str, float | None]  # by metric. None where a rule leaves the item out of its mean
-    turns: list[Exchange]
+    turns: list[ScoredTurn]
     reason: str
     facets: Mapping[str, Facet] = field(default_factory=dict)
     statistics: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for each metric that has `from_sums`
@@ -153,45 +146,7 @@ class Item:
     span: tuple[float, float] | None = None  # an episode's start and end, on its first item
     tokens: tuple[int, int] = (0, 0)  # read and written
     right: Sequence[bool | None] = ()  # each turn's answer, by the corrected rule. None where that leaves it out
-    marks: Sequence[Marks] = ()  # for each turn
+    scorings: Sequence[TurnScoring] = ()  # for each turn
     steps: Sequence[Step] = ()  # such as a plan, a program's attempts or an agent's steps
     trace: str = ""  # any more for a reader, as plain text
     outcomes: Sequence[object] = ()  # what the method returned for each sample of an episode, on its first item
-
-
-def covered_time(spans: Iterable[tuple[float, float] | None]) -> float:
-    """Return the time during which at least one span ran: wall-clock time, less any pause before a resume."""
-    seconds = 0.0
-    reached = float("-inf")
-    for start, end in sorted(filter(None, spans)):
-        seconds += max(end - max(start, reached), 0)
-        reached = max(reached, end)
-    return seconds
-
-
-def aggregate(items: Sequence[Item], metric: Metric) -> float:
-    """Return a metric's figure for some items."""
-    if metric.kind == "time":
-        return covered_time(item.span for item in items)
-    if metric.from_sums:
-        counted = [item.statistics[metric.name] for item in items if item.scores.get(metric.name) is not None]
-        return metric.total(sums(counted)) if counted else 0.0
-    values = (item.scores.get(metric.name) for item in items)
-    return float(sum(filter(None, values))) if metric.kind == "total" else mean(values)
-
-
-def final_answer(reply: str) -> str:
-    """Return what a reply gives as its answer, for a scorer's `extract`. The model's thinking is never an answer.
-
-    It is what the last mark holds, such as `Answer:`, `\\boxed{}` or a fenced block, or else the whole reply.
-    """
-    return unbold(find_answer(split_thinking(reply).visible).text).strip()
-
-
-def without_steps(reply: str) -> str:
-    """Return the reply that would have given this answer with no reasoning. A fenced answer keeps its fence."""
-    visible = split_thinking(reply).visible.replace("\r\n", "\n")
-    found = find_answer(visible)
-    if found.mark and found.mark.kind is marks.Kind.FENCE and len(found.parts) == 1 and not found.hedged:
-        return visible[found.mark.start : found.mark.end]
-    return unbold(found.text).strip()

@@ -9,7 +9,6 @@ from table_evals.errors import InputError, choose
 from table_evals.files import digest
 from table_evals.tables import lossless
 from table_evals.tables.image import render_png
-from table_evals.tables.perturb import perturbed
 from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import Table, read_bytes
 
@@ -125,22 +124,3 @@ class TextTable(TableRef):
 
     def fingerprint(self) -> str:
         return self.key
-
-
-@dataclass(frozen=True)
-class PerturbedTable(TableRef):
-    """A table under the option `perturb`."""
-
-    plain: TableRef
-    perturbation: str
-    seed: int
-
-    @property
-    def key(self) -> str:
-        return f"{self.plain.key}, {self.perturbation} {self.seed}"
-
-    def grids(self) -> list[Table]:
-        return [perturbed(grid, self.perturbation, self.seed) for grid in self.plain.grids()]
-
-    def render(self, grid: Table, format: str) -> str:
-        return self.plain.render(grid, format)

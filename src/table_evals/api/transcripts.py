@@ -1,15 +1,15 @@
 """What happened in an episode, as scoring sees it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Generic, TypeVar
 
 import msgspec
 
-from table_evals.api.docs import Damage, converted
 from table_evals.files import JsonObject
+from table_evals.records import convert_json
 from table_evals.runtime.episode import Reply
-from table_evals.runtime.transcript import Recording, replies, samples_in
+from table_evals.runtime.transcript import Recording, replies
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,31 +79,14 @@ def to_json(record: Outcome | Verdict) -> JsonObject:
     return {field.name: msgspec.to_builtins(value) for field, value in values if value != field.default}
 
 
-def add_verdicts(recording: Recording, verdicts: Iterator[Verdict], turns: int) -> None:
-    """Put the next verdicts into a recording, one for each turn of each sample, in place of any that it has."""
-    for sample in samples_in(recording):
-        logged = [to_json(next(verdicts)) for _ in range(turns)]
-        if turns == 1:
-            sample["outcome"]["verdict"] = logged[0]
-        else:
-            sample["outcome"]["verdicts"] = logged
-
-
-def check_recording(value: object) -> None:
-    """Raise `Damage` unless a JSON value has the shape of a recording."""
-    recording: Recording = converted(value, Recording, "transcript")
-    if not all(sample["steps"] for sample in samples_in(recording)):
-        raise Damage("steps", "there is none")
-
-
 def read_transcript(kind: type[AnyOutcome], recording: Recording) -> Transcript[AnyOutcome]:
-    """Return a recording as a transcript whose outcome is of this type, or raise `Damage`."""
+    """Return a recording as a transcript whose outcome is of this type, or raise `DamagedField`."""
     outcome = recording["outcome"]
     logged = [outcome["verdict"]] if outcome.get("verdict") else outcome.get("verdicts")
     return Transcript(
         replies=replies(recording),
-        outcome=converted(outcome, kind, "outcome"),
-        verdicts=converted(logged, list[Verdict], "verdict") if logged else (),
+        outcome=convert_json(outcome, kind, "outcome"),
+        verdicts=convert_json(logged, list[Verdict], "verdict") if logged else (),
         method=recording.get("method", "direct"),
         had_tables=any(said.get("image") or said["parts"][1:] for said in recording["messages"]),
         repeats=[read_transcript(kind, sample) for sample in recording.get("repeats", ())],

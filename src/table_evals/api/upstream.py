@@ -1,25 +1,19 @@
 """The files that a benchmark's own scripts write. With a reader for them, `score` takes them as they are."""
 
-import json
-import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from table_evals.api.judging import Case
+from table_evals.api.judging import JudgeCase
 from table_evals.api.questions import Question
 from table_evals.api.scores import Answer, Item
 from table_evals.api.specs import TaskSpec
 from table_evals.api.transcripts import Verdict
-from table_evals.data.source import no_downloads
-from table_evals.errors import DataError
 from table_evals.files import JsonObject
 
-T = TypeVar("T")
 # Scores a question's answers, one for each turn, with a verdict for each or with none.
-Mark = Callable[[Question, Sequence[Answer], Sequence[Verdict]], list[Item]]
+ScoreAnswers = Callable[[Question, Sequence[Answer], Sequence[Verdict]], list[Item]]
 
 
 class Hints(NamedTuple):
@@ -61,7 +55,7 @@ class Imported:
 class Unjudged:
     """Predictions that wait for their verdicts."""
 
-    cases: Sequence[Case]
+    cases: Sequence[JudgeCase]
     save: Callable[[Sequence[Verdict]], Path]  # gets a verdict for each case, and returns the file to score
 
 
@@ -70,23 +64,9 @@ class Upstream:
     """A reader of the authors' files."""
 
     claims: Callable[[ResponseFile], bool]  # says whether a file is of this benchmark, by its content
-    read: Callable[[ResponseFile, Mark], Imported]
+    read: Callable[[ResponseFile, ScoreAnswers], Imported]
     expects: str  # the key that holds a reply, for the message about a file that no benchmark claims
     hints: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # each hint's values, and what each means
     main_file: str = ""  # in a folder that has files of this name, only those are read
     # Gets a JSON file and the folder to write to. Returns None if the file is not one that can be judged.
     to_judge: Callable[[Path, Path], Unjudged | None] | None = None
-
-
-def at_hand(read: Callable[[], T]) -> T | None:
-    """Return benchmark data that adds to a result, if it is on this machine."""
-    with no_downloads(), suppress(DataError):
-        return read()
-    return None
-
-
-def to_text(value: object) -> str | None:
-    """Return a JSON value as a model might have written it. None, and NaN, are no reply."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return None
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,1 +1,1 @@
-"""One definition per benchmark. The registry finds each by itself: see `table_evals.api.registry`."""
+"""One definition per benchmark. The registry finds each by itself: see `table_evals.core.registry`."""

@@ -46,16 +46,16 @@ def add_to(commands: Any) -> None:
 
 
 def _build(arguments: argparse.Namespace) -> None:
-    from table_evals.api import registry
+    from table_evals.core import registry
     from table_evals.files import claim_folder
     from table_evals.hub import publishing
-    from table_evals.hub.loading import metric_classes
+    from table_evals.hub.metric_specs import buildable_metrics
 
     out = arguments.out
     name = arguments.name
     options = named_values(arguments.option) | ({"data": arguments.data} if arguments.data else {})
-    is_metric = name in metric_classes()
-    usual = [*publishing.buildable(), *metric_classes()]
+    is_metric = name in buildable_metrics()
+    usual = [*publishing.buildable(), *buildable_metrics()]
     if name not in (*usual, *registry.tasks()) and Path(name).is_dir():
         options["data"] = name
         name = registry.own_data_task().spec.name
@@ -78,8 +78,8 @@ def _build(arguments: argparse.Namespace) -> None:
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    from table_evals.api import registry
-    from table_evals.api.task import Task
+    from table_evals.core import registry
+    from table_evals.core.task import Task
     from table_evals.report.scores import abridged
     from table_evals.tables.spreadsheet import printable
     from table_evals.tables.table import MAX_CELLS, TooManyCells
@@ -108,10 +108,8 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from table_evals.api.datasets import Export
     from table_evals.hub import export
 
     index = export.read_index(arguments.out)
-    wanted = Export(subsets=arguments.subset or [], folder=arguments.data, format=arguments.format, notes=[])
-    sets = export.training_sets(wanted)
-    print(*wanted.notes, *export.write(sets, arguments.out, index), sep="\n")
+    sets, notes = export.training_sets(arguments.subset or [], arguments.data, arguments.format)
+    print(*notes, *export.write(sets, arguments.out, index), sep="\n")

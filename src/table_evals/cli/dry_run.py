@@ -8,7 +8,7 @@ from table_evals.errors import InputError
 from table_evals.harness import dry_run
 from table_evals.options import Options, Price
 from table_evals.report.scores import plain_table
-from table_evals.runs.usage import dollars, price_of, show_dollars
+from table_evals.results.usage import dollars, price_of, show_dollars
 
 _HEADERS = ["items", "requests", "prompt tokens", "after prefix reuse", "reply budget", "truncated", "too long"]
 
@@ -21,7 +21,7 @@ class Planned(NamedTuple):
     tasks: Sequence[Any]
 
 
-class _Line(NamedTuple):
+class _TaskCounts(NamedTuple):
     varied: Mapping[str, str]
     counts: dry_run.Counts
 
@@ -31,16 +31,16 @@ class _Line(NamedTuple):
         return dollars(price, read, 0), dollars(price, read, self.counts.reply_budget)
 
 
-def _json(line: _Line, price: Price | None) -> str:
+def _json(line: _TaskCounts, price: Price | None) -> str:
     money = dict(zip(("dollars_prompts", "dollars"), line.cost(price), strict=True)) if price else {}
     return json.dumps({**line.counts._asdict(), **line.varied, **money})
 
 
-def _table(lines: Sequence[_Line], price: Price | None) -> str:
+def _table(lines: Sequence[_TaskCounts], price: Price | None) -> str:
     names = list(lines[0].varied)
     if len(lines) > 1:
         totals = map(sum, zip(*(line.counts[1:] for line in lines), strict=True))
-        lines = [*lines, _Line(dict.fromkeys(names, ""), dry_run.Counts("total", *totals))]
+        lines = [*lines, _TaskCounts(dict.fromkeys(names, ""), dry_run.Counts("total", *totals))]
     rows = []
     for line in lines:
         row = [line.counts.task, *line.varied.values(), *(f"{number:,}" for number in line.counts[1:])]
@@ -55,7 +55,7 @@ def show(runs: Sequence[Planned], options: Options, *, as_json: bool) -> None:
     config = runs[0].config
     model = dry_run.dry_model(config.model, config.model_args, options)
     price = price_of(config.model, config.model_args, options)
-    lines = [_Line(run.varied, counts) for run in runs for counts in dry_run.count(run.tasks, model, run.config)]
+    lines = [_TaskCounts(run.varied, counts) for run in runs for counts in dry_run.count(run.tasks, model, run.config)]
     if as_json:
         print("\n".join(_json(line, price) for line in lines))
         return

@@ -35,8 +35,8 @@ def add_to(commands: Any) -> None:
 
 
 def _generate(given: argparse.Namespace) -> None:
+    from table_evals.generators import sets
     from table_evals.report.scores import printable
-    from table_evals.synthetic import sets
 
     common = (given.out, given.seed, sets.DEFAULT_COUNTS[given.kind] if given.count is None else given.count)
     if given.kind == "hct":

@@ -47,7 +47,7 @@ def _set_up_output() -> None:
 
 
 def _whose_bug(error: Exception) -> str:
-    from table_evals.api import registry
+    from table_evals.core import registry
 
     plug_in = registry.plug_in_of(run.modules_in(error))
     if plug_in:

@@ -10,18 +10,18 @@ from table_evals.errors import InputError
 
 if TYPE_CHECKING:
     from table_evals.api import Definition
-    from table_evals.runs.result import Result
+    from table_evals.results.result import Result
 
 _CURVE = "curve"
 
 
-class Wanted(NamedTuple):
+class RescoringFlag(NamedTuple):
     option: str
     values: list[float]
 
 
 def _owners() -> dict[str, "Definition"]:
-    from table_evals.api import registry
+    from table_evals.core import registry
 
     return {found.rescoring.option: found for found in registry.definitions() if found.rescoring}
 
@@ -39,18 +39,18 @@ def add_to(score: argparse.ArgumentParser) -> None:
         )
 
 
-def wanted(arguments: argparse.Namespace) -> Wanted | None:
+def wanted(arguments: argparse.Namespace) -> RescoringFlag | None:
     """Return the option that the flags change, and its values."""
     found = []
     for option, owner in _owners().items():
         given = getattr(arguments, f"rescored_{option}")
         if given == _CURVE and owner.rescoring:
-            found.append(Wanted(option, list(owner.rescoring.curve)))
+            found.append(RescoringFlag(option, list(owner.rescoring.curve)))
         elif given is not None:
             if Path(given).exists() and not given[0].isdigit():
                 raise InputError(f"--{option} took the path {given} for its value. Put the flag after the paths.")
             values = (getattr(owner.options.parse({option: text}), option) for text in given.split(","))
-            found.append(Wanted(option, list(dict.fromkeys(values))))
+            found.append(RescoringFlag(option, list(dict.fromkeys(values))))
     if len(found) > 1:
         raise InputError(f"Change one option at a time: {' or '.join(one.option for one in found)}.")
     return found[0] if found else None
@@ -61,7 +61,7 @@ def _takes(result: "Result", option: str) -> bool:
     return bool(rescoring and rescoring.option == option)
 
 
-def at_each_value(read: Callable[[Mapping[str, float]], list["Result"]], asked: Wanted) -> list[list["Result"]]:
+def at_each_value(read: Callable[[Mapping[str, float]], list["Result"]], asked: RescoringFlag) -> list[list["Result"]]:
     """Return the results under each value. With several values, only the results that have the option."""
     first = read({asked.option: asked.values[0]})
     if not any(_takes(result, asked.option) for result in first):

@@ -16,7 +16,7 @@ from table_evals.options import Options, ProtocolOptions
 
 if TYPE_CHECKING:
     from table_evals.report.scores import Scores
-    from table_evals.runs.result import Result
+    from table_evals.results.result import Result
 
 _FOR_PAPERS = ("markdown", "latex")
 _FORMATS = ("text", "json", "csv", *_FOR_PAPERS)
@@ -89,16 +89,18 @@ def _names(given: str | None) -> list[str]:
 
 
 def _for_a_paper(arguments: argparse.Namespace, figures: "Scores") -> str:
-    from table_evals.report import markups, paper_tables
+    from table_evals.report import paper_formats, paper_tables
 
     by = _names(arguments.by) or ([paper_tables.EVERY] if arguments.breakdowns else [])
-    table = paper_tables.table(figures, paper_tables.Wanted(_names(arguments.metrics), by, not arguments.no_intervals))
-    return markups.to_latex(table) if arguments.format == "latex" else markups.to_markdown(table)
+    table = paper_tables.table(
+        figures, paper_tables.TableChoices(_names(arguments.metrics), by, not arguments.no_intervals)
+    )
+    return paper_formats.to_latex(table) if arguments.format == "latex" else paper_formats.to_markdown(table)
 
 
 def _written(arguments: argparse.Namespace, results: list["Result"]) -> str:
-    from table_evals.report import grid, scores
-    from table_evals.runs.agreement import agreement
+    from table_evals.report import grid, scores, scores_csv, scores_json, scores_text
+    from table_evals.results.agreement import agreement
 
     if arguments.labels and arguments.format not in ("text", "json"):
         raise InputError(f"--labels has no {arguments.format} form. Leave that flag out, or use --json.")
@@ -108,18 +110,18 @@ def _written(arguments: argparse.Namespace, results: list["Result"]) -> str:
     if arguments.metrics or arguments.by or arguments.no_intervals:
         raise InputError("--metrics, --by and --no-intervals are for --latex and --markdown. Add one of those.")
     if arguments.format != "text":
-        return scores.to_json(figures) if arguments.format == "json" else scores.to_csv(figures)
+        return scores_json.to_json(figures) if arguments.format == "json" else scores_csv.to_csv(figures)
     ways = grid.grid(figures)
-    return scores.to_text(figures, arguments.breakdowns) + (f"\n{grid.to_text(ways)}\n" if ways else "")
+    return scores_text.to_text(figures, arguments.breakdowns) + (f"\n{grid.to_text(ways)}\n" if ways else "")
 
 
 def _curves(arguments: argparse.Namespace, option: str, by_value: list[list["Result"]]) -> str:
-    from table_evals.report import findings, scores
-    from table_evals.runs.summary import summarise
+    from table_evals.report import findings, scores_text
+    from table_evals.results.summary import summarise
 
     if arguments.format == "text" and not arguments.labels:
         curves = (findings.curve(option, list(map(summarise, same))) for same in zip(*by_value, strict=True))
-        return "\n\n".join(map(scores.finding_text, curves)) + "\n"
+        return "\n\n".join(map(scores_text.finding_text, curves)) + "\n"
     if arguments.format == "json":
         return "".join(_written(arguments, results) for results in by_value)
     every = [result for results in by_value for result in results]
@@ -150,7 +152,7 @@ def _for_one_path(values: list[str] | None, place: int, paths: int) -> str | Non
 
 def _compare(arguments: argparse.Namespace) -> None:
     from table_evals.report import comparisons
-    from table_evals.runs import compare
+    from table_evals.results import compare
 
     sources.check_flags(arguments, arguments.paths)
     by_path = []
@@ -177,9 +179,9 @@ def _report(arguments: argparse.Namespace) -> None:
 
 
 def _judge(arguments: argparse.Namespace) -> None:
-    from table_evals.report import scores
+    from table_evals.report import scores, scores_json, scores_text
     from table_evals.report.page import write_report
-    from table_evals.runs.reading import read
+    from table_evals.results.reading import read
 
     config = {name: value for name in ("model", "model_args", *_JUDGE_OPTIONS) if (value := getattr(arguments, name))}
     require_backend(arguments.model)
@@ -191,12 +193,12 @@ def _judge(arguments: argparse.Namespace) -> None:
     judged = add_verdicts(arguments.paths, options, arguments.out)
     for folder in (path for path in arguments.paths if (path / "report.html").is_file()):
         write_report(read([folder]), folder / "report.html")
-    print((scores.to_json if arguments.json else scores.to_text)(scores.Scores.of(read(judged))), end="")
+    print((scores_json.to_json if arguments.json else scores_text.to_text)(scores.Scores.of(read(judged))), end="")
 
 
 def _prompts(arguments: argparse.Namespace) -> None:
-    from table_evals.runs.logs import find_logs
-    from table_evals.runs.tables_at_hand import prompts_of
+    from table_evals.results.logs import find_logs
+    from table_evals.results.prompts import prompts_of
 
     shown = 0
     for found in find_logs(arguments.path):

@@ -10,7 +10,6 @@ import traceback
 from collections.abc import Sequence
 from contextlib import nullcontext
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +62,7 @@ def add_to(commands: Any) -> None:
 
 def add_options(run: argparse.ArgumentParser) -> None:
     """Add a flag for each option of any benchmark."""
-    from table_evals.api import registry
+    from table_evals.core import registry
 
     groups = {title: run.add_argument_group(title) for title in (*OPTION_GROUPS, OTHER_OPTIONS)}
     for name, meaning in registry.option_meanings().items():
@@ -77,7 +76,7 @@ def add_options(run: argparse.ArgumentParser) -> None:
 
 def _fill_from_config(arguments: argparse.Namespace) -> None:
     """Take from lm-eval's config file what we need to know ourselves, where no flag gives it."""
-    from table_evals.data.records import read_config
+    from table_evals.records import read_config
 
     config = read_config(arguments.config)
     if not isinstance(config, dict):
@@ -110,7 +109,7 @@ def _metadata(arguments: argparse.Namespace) -> JsonObject:
 
 def _model(arguments: argparse.Namespace, given: JsonObject) -> tuple[str, str]:
     """Return the backend and its arguments, from the flags, or else from a benchmark whose options name a model."""
-    from table_evals.api import registry
+    from table_evals.core import registry
 
     if arguments.model:
         return arguments.model, arguments.model_args
@@ -130,11 +129,11 @@ def require_backend(name: str) -> None:
 
 def _split_tasks(patterns: list[str], include_path: str | None) -> tuple[list[str], bool]:
     """Return the names of ours that the patterns match, and whether they match nothing else."""
-    from table_evals.api import registry
+    from table_evals.core import registry
     from table_evals.harness.launch import is_lm_evals
 
     known = [*registry.tasks(), *registry.groups()]
-    found = {pattern: sorted(name for name in known if fnmatchcase(name, pattern)) for pattern in patterns}
+    found = {pattern: registry.matching(pattern) for pattern in patterns}
     for pattern in (pattern for pattern, names in found.items() if not names):
         close = get_close_matches(pattern, known, 3, 0.75)
         starts = ("table_evals", *(definition.name for definition in registry.definitions()))
@@ -149,7 +148,7 @@ def _split_tasks(patterns: list[str], include_path: str | None) -> tuple[list[st
 def add_verdicts(paths: Sequence[Path], options: Options, out: Path | None = None) -> list[Path]:
     """Judge finished runs with the option `judge`, which is loaded once. Returns the files that now hold verdicts."""
     from table_evals.harness.judges import HarnessJudge
-    from table_evals.runs.judging import judge_paths
+    from table_evals.results.judging import judge_paths
 
     ask = HarnessJudge(options.judge or {}, resume=out or (paths[0] if paths[0].is_dir() else paths[0].parent))
     return judge_paths(paths, ask, ask.name, options, out)
@@ -237,12 +236,14 @@ def _evaluate(
 
 
 def _options(run: Combination) -> Options:
-    from table_evals.api import registry
+    from table_evals.core import registry
 
     return registry.read_options(run.options)
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from table_evals.harness.compatibility import check_lm_eval
+
     if arguments.config:
         _fill_from_config(arguments)
     if not arguments.tasks:
@@ -255,6 +256,7 @@ def _run(arguments: argparse.Namespace) -> None:
     runs = combinations(metadata["table_evals"], arguments.out)
     seed = _options(runs[0]).seed % 2**32  # NumPy takes no larger one
     patterns = [name for given in arguments.tasks for name in given.split(",") if name]
+    check_lm_eval()
     ours, only_ours = _split_tasks(patterns, arguments.include_path)
     backend, model_args = _model(arguments, dict(runs[0].options))
     is_quiet = only_ours and not arguments.verbosity  # other tasks' scores are only in lm-eval's table
@@ -284,7 +286,7 @@ def _run(arguments: argparse.Namespace) -> None:
             "TABLE_EVALS_DEBUG=1 shows the traceback.)"
         ) from error
     if not (arguments.dry_run or arguments.defer_judge) and os.environ.get("RANK", "0") == "0":
-        from table_evals.report.write_up import write_up
+        from table_evals.report.after_run import write_up
 
         text = write_up(arguments.out)
         if text:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from table_evals.errors import InputError, choose
 
 if TYPE_CHECKING:
-    from table_evals.runs.result import Result
+    from table_evals.results.result import Result
 
 PATH_HELP = (
     "a run's folder, a file of predictions, or the authors' response file, folder or archive; PATH::TEXT picks from "
@@ -47,7 +47,7 @@ def named_values(entries: Sequence[str]) -> dict[str, object]:
 
 
 def _options(arguments: argparse.Namespace) -> dict[str, object]:
-    from table_evals.api import registry
+    from table_evals.core import registry
     from table_evals.options import own_options
 
     listed = registry.tasks().get(arguments.task)
@@ -60,7 +60,7 @@ def _options(arguments: argparse.Namespace) -> dict[str, object]:
 
 def _predictions(arguments: argparse.Namespace, path: Path, rescored: Mapping[str, float]) -> "Result":
     from table_evals.options import read_count
-    from table_evals.runs.predictions import read_predictions
+    from table_evals.results.predictions import read_predictions
 
     limit = None if arguments.limit is None else read_count("--limit", arguments.limit)
     return read_predictions(path, arguments.task, arguments.data, rescored, options=_options(arguments), limit=limit)
@@ -68,7 +68,7 @@ def _predictions(arguments: argparse.Namespace, path: Path, rescored: Mapping[st
 
 def check_flags(arguments: argparse.Namespace, paths: Sequence[str]) -> None:
     """Refuse a flag for predictions that would change nothing."""
-    from table_evals.api import registry
+    from table_evals.core import registry
 
     if arguments.task and all(Path(path).expanduser().is_dir() for path in paths):
         raise InputError(f"--task is for files of predictions, and {paths[0]} is a folder. A run needs no --task.")
@@ -81,7 +81,7 @@ def check_flags(arguments: argparse.Namespace, paths: Sequence[str]) -> None:
 
 def read(arguments: argparse.Namespace, paths: Sequence[str], rescored: Mapping[str, float]) -> list["Result"]:
     """Read some paths. With --task, each file holds predictions, and each folder is still a run."""
-    from table_evals.runs import reading
+    from table_evals.results import reading
 
     files = [path for path in paths if arguments.task and not Path(path).expanduser().is_dir()]
     others = [path for path in paths if path not in files]

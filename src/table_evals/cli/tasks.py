@@ -16,7 +16,7 @@ def _path(_: argparse.Namespace) -> None:
 
 
 def _tasks(_: argparse.Namespace) -> None:
-    from table_evals.api import registry
+    from table_evals.core import registry
 
     for name, listed in sorted(registry.tasks().items()):
         print(f"{name:27} {'runs code' if listed.spec.runs_code else ''}".rstrip())

@@ -1,1 +1,1 @@
-"""Pinned downloads, checksums, safe unpacking, the cache, and readers of users' record files."""
+"""Downloads the benchmarks' upstream files, checks them against their pins, and unpacks them."""

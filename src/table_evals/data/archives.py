@@ -15,21 +15,21 @@ MAX_MEMBERS = 200_000
 
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, RuntimeError)
 
-_Entry = tuple[str, int, Callable[[], bytes]]
+_Member = tuple[str, int, Callable[[], bytes]]
 
 
 def is_archive(path: Path) -> bool:
     return path.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz"))
 
 
-def _zip_entries(path: Path) -> Iterator[_Entry]:
+def _zip_entries(path: Path) -> Iterator[_Member]:
     with zipfile.ZipFile(path) as archive:
         for info in archive.infolist():
             if not info.is_dir() and (info.external_attr >> 28) != 0o12:  # 0o12 marks a link
                 yield info.filename, info.file_size, lambda info=info: archive.read(info)  # type: ignore[misc]
 
 
-def _tar_entries(path: Path) -> Iterator[_Entry]:
+def _tar_entries(path: Path) -> Iterator[_Member]:
     with tarfile.open(path) as archive:
         for info in archive:
             if info.isfile() and (file := archive.extractfile(info)):

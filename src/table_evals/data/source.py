@@ -3,10 +3,11 @@
 import csv
 import logging
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote
 
 from table_evals.data.download import download
@@ -118,3 +119,13 @@ class Source:
             raise DataError(f"{named} {self.advice(name)}") from None
         except (KeyError, TypeError, ValueError, IndexError, AttributeError, csv.Error) as error:
             raise DataError(f"{path} is damaged: {error!r}. {self.advice(name)}") from None
+
+
+T = TypeVar("T")
+
+
+def at_hand(read: Callable[[], T]) -> T | None:
+    """Return benchmark data that adds to a result, if it is on this machine."""
+    with no_downloads(), suppress(DataError):
+        return read()
+    return None

@@ -8,12 +8,13 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from table_evals.api.repeats import SPREAD
-from table_evals.api.scores import Item, Metric, aggregate, covered_time
+from table_evals.answers.averages import covered_time, sums
+from table_evals.api.optional_metrics import SPREAD
+from table_evals.api.scores import Item, Metric
+from table_evals.core.grading import aggregate
 from table_evals.files import JsonObject
-from table_evals.runs.logs import FILTER
-from table_evals.scoring.rules import sums
-from table_evals.scoring.statistics import Sample, estimate
+from table_evals.results.logs import FILTER
+from table_evals.results.statistics import ScoreSample, estimate
 
 log = logging.getLogger(__name__)
 
@@ -76,9 +77,11 @@ class Aggregator:
             log.warning(self.warning, left_out, len(tallies))
         return self.sample(tallies).mean() if self.metric.from_sums else self.function(tallies)
 
-    def sample(self, tallies: Sequence[Tally], strata: Sequence[str] | None = None) -> Sample:
+    def sample(self, tallies: Sequence[Tally], strata: Sequence[str] | None = None) -> ScoreSample:
         """Return tallies as the statistics take them."""
-        found = Sample.of(tallies, [tally.cluster for tally in tallies], strata, [tally.weight for tally in tallies])
+        found = ScoreSample.of(
+            tallies, [tally.cluster for tally in tallies], strata, [tally.weight for tally in tallies]
+        )
         if self.metric.from_sums:
             return found.summed([tally.statistics for tally in tallies], self.metric.total)
         return found

@@ -8,13 +8,15 @@ from lm_eval.models.api_models import TemplateAPI
 
 from table_evals.errors import InputError
 from table_evals.files import cache_folder
-from table_evals.harness.backends import hosted, others
-from table_evals.harness.backends.chat_server import ChatServer
-from table_evals.harness.backends.completion_server import CompletionServer
+from table_evals.harness.backends import other_engines
 from table_evals.harness.backends.engine import Engine, family
 from table_evals.harness.backends.function import FunctionBackend
-from table_evals.harness.backends.hf import Transformers
-from table_evals.harness.backends.vllm import Vllm
+from table_evals.harness.backends.hf.backend import Transformers
+from table_evals.harness.backends.server import hosted
+from table_evals.harness.backends.server.chat import ChatServer
+from table_evals.harness.backends.server.completions import CompletionServer
+from table_evals.harness.backends.vllm.backend import Vllm
+from table_evals.harness.compatibility import check_lm_eval
 from table_evals.options import Options
 from table_evals.runtime.backend import Arguments, Backend
 from table_evals.runtime.model import Model
@@ -27,9 +29,9 @@ Adaptor = Callable[[Any, Options, Arguments], Backend]
 _ENGINES: dict[str, Adaptor] = {
     "HFLM": Transformers,
     "VLLM": Vllm,
-    "SGLangLM": others.SGLang,
-    "TRTLLM": others.TensorRT,
-    "DummyLM": others.Dummy,
+    "SGLangLM": other_engines.SGLang,
+    "TRTLLM": other_engines.TensorRT,
+    "DummyLM": other_engines.Dummy,
     "FunctionLM": FunctionBackend,
 }
 _APIS: dict[str, Adaptor] = {
@@ -54,9 +56,10 @@ def share_lm_eval_log() -> None:
 
 
 def adapt(lm: Any, options: Options, arguments: Arguments) -> Backend:
+    check_lm_eval()
     names = family(lm)
     if "GGUFLM" in names:
-        raise InputError(others.NO_GGUF)
+        raise InputError(other_engines.NO_GGUF)
     is_api = isinstance(lm, TemplateAPI) and type(lm).generate_until is TemplateAPI.generate_until
     for name, adaptor in (_APIS if is_api else _ENGINES).items():
         if name in names:

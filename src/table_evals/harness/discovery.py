@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from table_evals.api import registry
-from table_evals.api.prompts import package_folder
-from table_evals.files import cache_folder, digest, write_text
+from table_evals.core import registry
+from table_evals.files import cache_folder, digest, package_folder, write_text
 from table_evals.harness.task_files import task_files
 
 

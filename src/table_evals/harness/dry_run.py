@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from table_evals.api import Run
 from table_evals.api.faults import faults_of
 from table_evals.api.transcripts import read_transcript
-from table_evals.harness.backends.templates import as_text, probe, template_arguments, tokenizer_chat
+from table_evals.harness.backends.chat_templates import as_text, probe, template_arguments, tokenizer_chat
 from table_evals.options import Options
 from table_evals.runtime import tokens
 from table_evals.runtime.backend import Arguments
-from table_evals.runtime.dry import DryBackend, Totals
+from table_evals.runtime.dry_run import DryBackend, Totals
 from table_evals.runtime.model import Model
 from table_evals.runtime.scheduler import Scheduler
 from table_evals.runtime.store import Store
@@ -49,7 +49,7 @@ def dry_model(backend_name: str, arguments: Arguments, options: Options) -> Mode
     template = tokenizer_chat(tokenizer, template_arguments(arguments))
     backend = DryBackend(template)
     if tokenizer is not None:
-        backend.tokenizer = tokens.wrap(tokenizer)
+        backend.tokenizer = tokens.wrap_tokenizer(tokenizer)
     if template:
         probe(backend, lambda messages: as_text(template(messages), tokenizer))
     is_chat = "chat" in backend_name or backend_name == "litellm"
@@ -75,7 +75,8 @@ def count(tasks: Sequence[Any], model: Model, config: Any) -> Iterator[Counts]:
         backend.totals = Totals()
         jobs = [job for question in task.my_questions for job in task.loaded.jobs(question, run)]
         recordings = Scheduler(model, store, label=task.task_name, progress=len(jobs) > 200).run(jobs)
-        transcripts = [read_transcript(method.outcome, recording) for recording in recordings[:: task.options.repeats]]
+        outcome = method.outcome_under(task.options.method)
+        transcripts = [read_transcript(outcome, recording) for recording in recordings[:: task.options.repeats]]
         yield Counts(
             task=task.task_name,
             items=len(transcripts),

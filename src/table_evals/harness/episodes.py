@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from table_evals.api import Run
-from table_evals.api.grading import cases_of
-from table_evals.api.transcripts import Verdict, add_verdicts
+from table_evals.api.transcripts import Verdict
+from table_evals.core.grading import cases_of
+from table_evals.core.judge import add_verdicts
 from table_evals.errors import TableEvalsError
 from table_evals.files import digest
 from table_evals.harness.backends.function import FunctionBackend
@@ -16,11 +17,11 @@ from table_evals.harness.judges import HarnessJudge
 from table_evals.harness.patches import RECHECKED
 from table_evals.options import shard_name
 from table_evals.redaction import redact_arguments
-from table_evals.runs.identity import Identity
-from table_evals.runs.plans import Plan
-from table_evals.runs.seals import sealed
-from table_evals.runs.signature import JudgedBy, sign
-from table_evals.runs.usage import Usage, price_of
+from table_evals.results.checksums import with_checksum
+from table_evals.results.identity import Identity
+from table_evals.results.plans import Plan
+from table_evals.results.signature import JudgedBy, sign
+from table_evals.results.usage import Usage, price_of
 from table_evals.runtime.backend import plain_text
 from table_evals.runtime.model import Model
 from table_evals.runtime.scheduler import Scheduler
@@ -174,4 +175,4 @@ def run_episodes(lm: Any, instances: Sequence[Any]) -> list[str]:
         if instance.doc:
             shown = _shown_prompt(instance.task.recordings[instance.doc["id"]])
             instance.arguments = (shown, redact_arguments(instance.task.loaded.method.settings))
-    return [sealed(i.doc, i.task.recordings[i.doc["id"]]) if i.doc else "" for i in instances]
+    return [with_checksum(i.doc, i.task.recordings[i.doc["id"]]) if i.doc else "" for i in instances]

@@ -10,15 +10,15 @@ from lm_eval import evaluator
 from lm_eval.api.model import LM
 from lm_eval.loggers import EvaluationTracker
 from lm_eval.tasks import TaskManager
-from lm_eval.utils import simple_parse_args_string
 
 from table_evals.errors import InputError
 from table_evals.harness import saving
+from table_evals.harness.arguments import parse_arguments
 from table_evals.harness.discovery import tasks_folder
-from table_evals.runs.logs import FILTER
+from table_evals.results.logs import FILTER
 
 Loaded = Mapping[str, Any]  # lm-eval's: its key `tasks` has each task by name
-Figures = dict[str, dict[str, float]]  # by task or group, and then by metric
+MetricsByTask = dict[str, dict[str, float]]  # by task or group, and then by metric
 
 
 class StandIn(LM):
@@ -39,7 +39,7 @@ def load(
     """Load tasks and groups of ours."""
     manager = TaskManager(include_defaults=False, include_path=tasks_folder(), metadata={"table_evals": dict(options)})
     loaded: Loaded = manager.load(list(names))
-    settings = simple_parse_args_string(gen_kwargs) if isinstance(gen_kwargs, str) else gen_kwargs or {}
+    settings = parse_arguments(gen_kwargs)
     for task in loaded["tasks"].values() if settings else ():
         task.set_config(key="generation_kwargs", value=dict(settings), update=True)
     return loaded
@@ -59,7 +59,7 @@ def _save(results: Any, name: str, out: Path) -> None:
 
 def play(
     lm: Any, loaded: Loaded, *, name: str, limit: int | None, out: Path | None, system_instruction: str | None = None
-) -> Figures:
+) -> MetricsByTask:
     """Ask and score the tasks, and save them in `out` as `lm_eval --log_samples` does, under the model's `name`."""
     results = evaluator.evaluate(
         lm, loaded, limit=limit, system_instruction=system_instruction, confirm_run_unsafe_code=True
@@ -68,7 +68,7 @@ def play(
         return {}
     if out:
         _save(results, name, out)
-    figures: Figures = {}
+    figures: MetricsByTask = {}
     for task, reported in results["results"].items():
         mine = {key.removesuffix(f",{FILTER}"): value for key, value in reported.items() if key.endswith(f",{FILTER}")}
         numbers = {key: float(value) for key, value in mine.items() if not isinstance(value, str | None)}

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval.api.registry import get_model
-from lm_eval.utils import simple_parse_args_string
 
 from table_evals import redaction
-from table_evals.api.judging import RawPrompt
+from table_evals.answers.verdicts import END
+from table_evals.core.judge import RawPrompt
 from table_evals.errors import InputError, ModelError
 from table_evals.files import JsonObject
+from table_evals.harness.arguments import parse_arguments, without_hub_tokenizer
 from table_evals.harness.connection import connect, open_store
-from table_evals.harness.patches import without_hub_tokenizer
 from table_evals.options import JUDGE_KEYS, Options
 from table_evals.runtime.episode import Episode, Job, Message, Request
 from table_evals.runtime.model import Model
@@ -22,13 +22,8 @@ from table_evals.runtime.scheduler import Scheduler
 from table_evals.runtime.settings import normalise
 from table_evals.runtime.store import Store
 from table_evals.runtime.transcript import replies
-from table_evals.scoring.verdicts import END
 
 log = logging.getLogger(__name__)
-
-
-def parse_arguments(given: Any) -> JsonObject:
-    return dict(simple_parse_args_string(given) if isinstance(given, str) else given or {})
 
 
 def model_class(name: str) -> Any:

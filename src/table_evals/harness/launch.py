@@ -3,16 +3,16 @@
 import logging
 import re
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import nullcontext
 from inspect import signature
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import lm_eval.tasks
 from lm_eval import evaluator
-from lm_eval._cli import HarnessCLI
+from lm_eval._cli.run import Run
 from lm_eval.config import evaluate_config
 from lm_eval.tasks import manager
 from lm_eval.utils import setup_logging
@@ -20,6 +20,7 @@ from lm_eval.utils import setup_logging
 from table_evals.errors import InputError
 from table_evals.harness import patches, saving
 from table_evals.harness.backends.fingerprints import SEEDED_BY_RUN
+from table_evals.harness.compatibility import check_lm_eval
 from table_evals.harness.judges import model_class
 from table_evals.harness.preflight import load_tasks
 from table_evals.runtime.backend import DEFAULT_SEED
@@ -31,9 +32,10 @@ class Launch:
             patches.extend(module)
         setup_logging(logging.WARNING if is_quiet else logging.INFO)
         self._is_quiet = is_quiet
-        self._only_ours, self._cli = only_ours, HarnessCLI()
-        with patch.object(sys, "argv", ["table-evals", "run", *argv]):
-            self._arguments = self._cli.parse_args()
+        self._only_ours = only_ours
+        parser = ArgumentParser(prog="table-evals")
+        Run.create(parser.add_subparsers(dest="command"))
+        self._arguments = patches.parse_redacted(parser.parse_args, ["run", *argv])
         logging.disable(logging.WARNING)  # it is read again, aloud, when the run starts
         try:
             self.config = evaluate_config.EvaluatorConfig.from_cli(self._arguments)
@@ -64,11 +66,12 @@ class Launch:
     def execute(self) -> None:
         for kind in model_class(self.config.model).__mro__:
             patches.extend(sys.modules[kind.__module__])
+        check_lm_eval()  # now that the backend's module is imported
         if self._only_ours:
             patches.hide_untrue_warnings()
         quiet = patches.quietly() if self._is_quiet else nullcontext()
         with saving.failures() as unsaved, patches.tasks_checked(), quiet:
-            self._cli.execute(self._arguments)
+            self._arguments.func(self._arguments)
         if unsaved:
             raise OSError(f"{unsaved[0]} Finished replies are kept: make room, and run the same command to go on.")
 

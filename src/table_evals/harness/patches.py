@@ -1,4 +1,4 @@
-"""Every change that we make to lm-eval. Check each against a new release before `pyproject.toml` admits it.
+"""Every change that we make to lm-eval. `compatibility.py` checks that each has its place.
 
 None of them changes what another task sends or scores. The hook imports this while lm-eval is still being imported,
 so each function imports what it needs when it is called.
@@ -7,12 +7,12 @@ so each function imports what it needs when it is called.
 import logging
 import subprocess
 import sys
-from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from dataclasses import asdict
 from functools import partial, wraps
 from inspect import signature
+from io import StringIO
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,6 +20,7 @@ from typing import Any
 from table_evals import redaction
 from table_evals.files import JsonObject
 from table_evals.harness import saving
+from table_evals.harness.arguments import parse_arguments, without_hub_tokenizer
 from table_evals.harness.discovery import packaged_folder, task_names, tasks_folder
 
 REQUEST_TYPE = "table_evals_episodes"
@@ -39,8 +40,8 @@ _are_checked = False  # true while lm-eval runs a command whose tasks `table-eva
 
 def _wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
     """Replace a function, unless that has been done. The replacement gets the original before its other arguments."""
-    original = getattr(owner, name)
-    if getattr(original, "is_table_evals_patch", False):
+    original = getattr(owner, name, None)  # one that is missing stops only our tasks, in `check_lm_eval`
+    if original is None or getattr(original, "is_table_evals_patch", False):
         return
 
     @wraps(original)
@@ -112,14 +113,15 @@ def _print_redacted(*values: object, **options: Any) -> None:
     print(*(redaction.redact(str(value)) for value in values), **options)
 
 
-def _parse_command(original: Callable[..., Any], cli: Any) -> Any:
-    """An error in the command line quotes it."""
-    from unittest.mock import patch
-
+def parse_redacted(parse: Callable[..., Any], *args: Any) -> Any:
+    """Parse a command line. argparse's error quotes it, keys and all."""
     redaction.redact_tracebacks()
-    refuse = ArgumentParser.error
-    with patch.object(ArgumentParser, "error", lambda parser, message: refuse(parser, redaction.redact(message))):
-        return original(cli)
+    printed = StringIO()
+    try:
+        with redirect_stderr(printed):
+            return parse(*args)
+    finally:
+        _print_redacted(printed.getvalue(), end="", file=sys.stderr)
 
 
 def _read_command(original: Callable[..., Any], config: Any) -> Any:
@@ -131,20 +133,8 @@ def _read_command(original: Callable[..., Any], config: Any) -> Any:
     return original(config)
 
 
-def without_hub_tokenizer(backend: object, arguments: JsonObject) -> dict[str, str]:
-    """Return the model argument that keeps `local-completions` from taking its model's name for a tokenizer's.
-
-    It would stop if the Hub has none. Our tasks find a tokenizer themselves, and ask the server first.
-    """
-    is_needed = backend == "local-completions" and not {"tokenizer", "tokenizer_backend"} & arguments.keys()
-    return {"tokenizer_backend": "none"} if is_needed else {}
-
-
 def _add_default_arguments(given: JsonObject) -> None:
-    from lm_eval.utils import simple_parse_args_string
-
-    arguments = given.get("model_args") or {}
-    arguments = simple_parse_args_string(arguments) if isinstance(arguments, str) else arguments
+    arguments = parse_arguments(given.get("model_args"))
     more = without_hub_tokenizer(given["model"], arguments)
     if more and all(isinstance(task, str) and task in task_names() for task in given.get("tasks") or []):
         given["model_args"] = {**arguments, **more}
@@ -171,7 +161,7 @@ def extend(module: ModuleType) -> None:
     """Patch one of the modules of lm-eval that `autoload` waits for."""
     match module.__name__:
         case "lm_eval._cli.harness":
-            _wrap(module.HarnessCLI, "parse_args", _parse_command)
+            _wrap(module.HarnessCLI, "parse_args", parse_redacted)
         case "lm_eval.tasks.manager":
             add_our_tasks(module.TaskManager)
         case "lm_eval.config.evaluate_config":
@@ -195,9 +185,9 @@ def add_request_type(run_episodes: Callable[[Any, Sequence[Any]], list[str]]) ->
 
 @contextmanager
 def overridden(owner: Any, **values: Any) -> Iterator[None]:
-    """Replace a model's attributes for a while, so that other tasks in the run find it as the user made it.
+    """Replace a model's or a module's attributes for a while, so that other tasks find it as the user made it.
 
-    An adaptor's `_overrides` lists them: the cache hook, the batch size, the window, and how thinking is decoded.
+    An adaptor's `_overrides` lists a model's: the cache hook, the batch size, the window, and how thinking is decoded.
     """
     before = {name: vars(owner)[name] for name in values if name in vars(owner)}
     vars(owner).update(values)
@@ -212,11 +202,10 @@ def overridden(owner: Any, **values: Any) -> Iterator[None]:
 @contextmanager
 def one_load(backend: str) -> Iterator[None]:
     """Give each of several commands the model that the first one loaded, if it names the same."""
-    from unittest.mock import patch
-
     from lm_eval.api.registry import get_model
 
     kind = get_model(backend)
+    own = vars(kind).get("create_from_arg_obj")  # None where it is inherited
     create = kind.create_from_arg_obj
     loaded: dict[str, object] = {}
 
@@ -227,8 +216,13 @@ def one_load(backend: str) -> Iterator[None]:
             setattr(loaded[key], RECHECKED, {})
         return loaded[key]
 
-    with patch.object(kind, "create_from_arg_obj", load):
+    kind.create_from_arg_obj = load
+    try:
         yield
+    finally:
+        del kind.create_from_arg_obj
+        if own:
+            kind.create_from_arg_obj = own
 
 
 def use_clustered_errors() -> None:
@@ -297,10 +291,8 @@ def _git_commit() -> str | None:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Leave out lm-eval's table of every task and metric, and git's `fatal` where the folder is no repository."""
-    from unittest.mock import patch
+    from lm_eval import evaluator
+    from lm_eval._cli import run
 
-    with (
-        patch("lm_eval._cli.run.print", _print_no_scores, create=True),
-        patch("lm_eval.evaluator.get_git_commit_hash", _git_commit),
-    ):
+    with overridden(run, print=_print_no_scores), overridden(evaluator, get_git_commit_hash=_git_commit):
         yield

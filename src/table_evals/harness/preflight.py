@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from lm_eval.evaluator_utils import get_sample_size
 from lm_eval.tasks import TaskManager
 
 
@@ -15,4 +16,5 @@ def load_tasks(names: Sequence[str], config: Any) -> list[Any]:
             task.set_config(key="num_fewshot", value=config.num_fewshot)
         task.set_config(key="generation_kwargs", value=config.gen_kwargs or {}, update=True)
         task.configure(config.system_instruction)
+        task.check_questions(get_sample_size(task, config.limit), (config.samples or {}).get(task.task_name))
     return tasks

@@ -10,7 +10,7 @@ from table_evals.harness import in_process
 from table_evals.harness.tagging import tag_requests
 from table_evals.runtime.episode import Request, Settings
 
-Script = Callable[[Question], Sequence[str]]  # a reply to each request of a question's episode
+ScriptedReplies = Callable[[Question], Sequence[str]]  # a reply to each request of a question's episode
 
 _REPLY = "scripted_reply"  # a generation setting, by which a request brings its own reply
 
@@ -22,12 +22,14 @@ class _Echo(in_process.StandIn):
         return [request.args[1][_REPLY] for request in requests]
 
 
-def _own_reply(script: Script, question: Question, place: int, request: Request) -> Settings:
+def _own_reply(script: ScriptedReplies, question: Question, place: int, request: Request) -> Settings:
     replies = script(question)
     return {_REPLY: replies[place] if place < len(replies) else ""}
 
 
-def run_scripted(name: str, options: Mapping[str, object], script: Script, limit: int, out: Path) -> dict[str, float]:
+def run_scripted(
+    name: str, options: Mapping[str, object], script: ScriptedReplies, limit: int, out: Path
+) -> dict[str, float]:
     """Run a task's first questions, and save the run in `out`, as `lm_eval --log_samples` does. Returns its figures."""
     loaded = in_process.load([name], {**options, "output": str(out)})
     task = loaded["tasks"][name].loaded

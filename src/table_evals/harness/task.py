@@ -13,20 +13,21 @@ from lm_eval.api.registry import register_filter
 from lm_eval.api.task import ConfigurableTask
 
 from table_evals import redaction
-from table_evals.api import Metric, Question, Transcript, registry
-from table_evals.api.docs import Damage, from_doc, to_doc
-from table_evals.api.grading import answer_texts, cautions, grade
-from table_evals.api.task import Task, check_ids
-from table_evals.errors import DefinitionError, InputError
+from table_evals.api import Metric, Question, Transcript
+from table_evals.core import registry, selection
+from table_evals.core.docs import from_doc, to_doc
+from table_evals.core.grading import answer_texts, cautions, grade
+from table_evals.core.task import Task, check_ids
+from table_evals.errors import DamagedField, DefinitionError, InputError
 from table_evals.files import JsonObject
 from table_evals.harness import patches
 from table_evals.harness.aggregation import Aggregator, Tally, mean
+from table_evals.harness.compatibility import check_lm_eval
 from table_evals.harness.connection import share_lm_eval_log
 from table_evals.harness.episodes import run_episodes
 from table_evals.options import given_options, own_options
-from table_evals.runs import selection
-from table_evals.runs.logs import read_spec
-from table_evals.runs.signature import JudgedBy
+from table_evals.results.logs import read_spec
+from table_evals.results.signature import JudgedBy
 from table_evals.runtime.transcript import Recording
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,29 @@ class Docs(list[JsonObject]):
         return dict.fromkeys(self[0])
 
 
+class LazyDocs(Sequence[JsonObject]):
+    """Makes a question's doc when it is first asked for, so that a run with `--limit` pays only for its own."""
+
+    def __init__(self, benchmark: str, questions: Sequence[Question]) -> None:
+        self._benchmark = benchmark
+        self._questions = questions
+        self._made: dict[int, JsonObject] = {}
+
+    def __len__(self) -> int:
+        return len(self._questions)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[place] for place in range(len(self))[index]]
+        if index not in self._made:
+            self._made[index] = to_doc(self._benchmark, self._questions[index])
+        return self._made[index]
+
+    @property
+    def features(self) -> dict[str, None]:
+        return dict.fromkeys(self[0])
+
+
 @register_filter("table_evals_answers")
 class Answers(Filter):
     """Turns a transcript into the answers that are scored, one per turn or query."""
@@ -61,7 +85,7 @@ class Answers(Filter):
         transcript = definition.read(json.loads(logged))
         try:
             return answer_texts(definition, from_doc(definition.question, doc), transcript)
-        except Damage as error:
+        except DamagedField as error:
             raise DefinitionError(
                 f"The method of {definition.name} cannot read its own episode, as {error}. One that does not send "
                 "exactly one request for each turn needs its own `answers`."
@@ -96,6 +120,7 @@ class EpisodeTask(ConfigurableTask):
     """Emits one instance per episode. The evaluator hands them all to `run_episodes`."""
 
     def __init__(self, config: JsonObject) -> None:
+        check_lm_eval()
         share_lm_eval_log()
         metadata = config["metadata"]
         redaction.protect(metadata)
@@ -147,7 +172,15 @@ class EpisodeTask(ConfigurableTask):
         questions = selection.sample(self.loaded.questions, self.options.sample)
         if not questions:
             raise InputError(f"{self.config.task} has no items under these options.")
-        self.dataset = {self.config.test_split: Docs(to_doc(self.loaded.definition.name, one) for one in questions)}
+        self._sampled = questions
+        docs: Sequence[JsonObject] = LazyDocs(self.loaded.definition.name, questions)
+        if self.config.process_docs:  # a user's function gets them all, as a list
+            self.loaded.check(questions)
+            docs = Docs(docs)
+        self.dataset = {self.config.test_split: docs}
+
+    def fewshot_docs(self) -> None:
+        """The option `shots` has examples of its own. lm-eval would copy every doc for its sampler."""
 
     def question(self, doc: JsonObject) -> Question:
         """Return a doc's question, with any change that `process_docs` in a user's YAML has made to it."""
@@ -162,14 +195,23 @@ class EpisodeTask(ConfigurableTask):
         references = doc["references"]
         return str(references[0]) if len(references) == 1 else json.dumps(references, ensure_ascii=False)
 
+    def _places(self, limit: int | None, samples: Sequence[int] | None) -> Sequence[int]:
+        count = len(self.eval_docs)
+        if not samples:
+            return range(count)[: int(limit) if limit else None]
+        if not all(0 <= index < count for index in samples) or len(set(samples)) < len(samples):
+            raise InputError(f"--samples for {self.task_name} must be different numbers from 0 to {count - 1}.")
+        return samples
+
+    def check_questions(self, limit: int | None, samples: Sequence[int] | None) -> None:
+        """Refuse a question of the run that a sample log could not hold."""
+        if not self.config.process_docs:
+            self.loaded.check([self._sampled[place] for place in self._places(limit, samples)])
+
     def chosen(self, limit: int | None, samples: Sequence[int] | None) -> list[JsonObject]:
         """Return the docs of the whole run, before it is split into shards and ranks."""
         docs = self.eval_docs
-        if not samples:
-            return list(docs[: int(limit) if limit else None])
-        if not all(0 <= index < len(docs) for index in samples) or len(set(samples)) < len(samples):
-            raise InputError(f"--samples for {self.task_name} must be different numbers from 0 to {len(docs) - 1}.")
-        return [docs[index] for index in samples]
+        return [docs[place] for place in self._places(limit, samples)]
 
     def doc_iterator(
         self, *, rank: int = 0, limit: int | None = None, world_size: int = 1, samples: Sequence[int] | None = None
@@ -194,6 +236,7 @@ class EpisodeTask(ConfigurableTask):
         **ignored: Any,  # templates are the adaptor's, and instances hold no prompt worth `--cache_requests`
     ) -> None:
         self.configure(system_instruction)
+        self.check_questions(limit, samples)
         self.run_questions = [self.question(doc) for doc in self.chosen(limit, samples)]
         check_ids(self.task_name, self.run_questions)
         self.loaded.method.find_files(self.run_questions)

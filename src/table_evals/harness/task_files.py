@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from table_evals.api import Definition, Group, TaskSpec
-from table_evals.api.registry import merged_groups
+from table_evals.core.registry import merged_groups
 from table_evals.files import JsonObject
-from table_evals.runs.logs import FILTER
+from table_evals.results.logs import FILTER
 
 _NOTICE = "# Written by generate.py. Change that, not this.\n"
 _TEMPLATE = "_template_yaml"
 _AGGREGATIONS = {"total": "total", "time": "wall_clock"}
 
 
-class _Function(str):
+class _FunctionTag(str):
     """Written with lm-eval's `!function` tag."""
 
 
@@ -23,7 +23,7 @@ class _Dumper(yaml.SafeDumper):
     pass
 
 
-_Dumper.add_representer(_Function, lambda dumper, name: dumper.represent_scalar("!function", str(name)))
+_Dumper.add_representer(_FunctionTag, lambda dumper, name: dumper.represent_scalar("!function", str(name)))
 # A plug-in may give any kind of text or number that JSON takes, such as an enum's, and must not break the other tasks.
 _Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_str(str.__str__(text)))
 _Dumper.add_multi_representer(int, lambda dumper, number: dumper.represent_int(int(number)))
@@ -36,13 +36,13 @@ def _template(definition: Definition) -> JsonObject:
     metrics = [
         {
             "metric": metric.name,
-            "aggregation": _Function(f"table_evals.harness.aggregation.{_AGGREGATIONS.get(metric.kind, 'mean')}"),
+            "aggregation": _FunctionTag(f"table_evals.harness.aggregation.{_AGGREGATIONS.get(metric.kind, 'mean')}"),
             "higher_is_better": bool(metric.higher_is_better),
         }
         for metric in definition.metrics
     ]
     return {
-        "class": _Function("table_evals.harness.task.EpisodeTask"),
+        "class": _FunctionTag("table_evals.harness.task.EpisodeTask"),
         "output_type": "generate_until",
         "test_split": "test",
         "generation_kwargs": dict(definition.settings),

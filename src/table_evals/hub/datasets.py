@@ -6,9 +6,10 @@ from itertools import product
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from table_evals.api import Asked, Built, Datasets, Definition, Method, Question, registry
+from table_evals.api import Asked, Built, Datasets, Definition, Method, Question
 from table_evals.api.datasets import ONE_SPLIT, Columns, question_rows
-from table_evals.api.task import Task
+from table_evals.core import registry
+from table_evals.core.task import Task
 from table_evals.errors import InputError, choose
 from table_evals.hub.trainers import for_trainer
 from table_evals.options import Choice, own_options
@@ -152,6 +153,7 @@ def task_of(name: str, config: object, split: str, options: Mapping[str, object]
 
 def dataset_of(task: Task, split: str, trainer: str | None = None) -> "Dataset":
     """Return a task's rows: the usual ones, or a trainer's."""
+    task.check(task.questions)
     rows = partial(datasets_of(task.definition).rows, task.method)
     return rows() if trainer is None else for_trainer(task, trainer, split, rows)
 

@@ -1,18 +1,21 @@
 """Fine-tuning data for LLaMA-Factory. No table of the training data appears in validation or test."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from table_evals.api import registry
+from table_evals.answers.structured import flatten
+from table_evals.api import Definition, Method, TaskSpec
 from table_evals.api.datasets import Example, Export, TrainingSet
-from table_evals.data.records import read_json
+from table_evals.core import registry
+from table_evals.core.task import Task
 from table_evals.errors import InputError
 from table_evals.files import JsonObject, digest, write_bytes, write_json, write_text
+from table_evals.records import read_json
 from table_evals.runtime.tokens import Tokenizer
-from table_evals.scoring.structured import flatten
 
 CUTOFF = 4096
 # The settings of the fine-tuning study in Ahmad et al., arXiv:2504.20047.
@@ -33,22 +36,30 @@ def _subsets() -> dict[str, str]:
     return {subset: name for name, training in reversed(trained) for subset in training.subsets}
 
 
-def training_sets(export: Export) -> list[TrainingSet]:
-    """Return the sets of the user's folder, or of the subsets. With neither, those of all our own subsets."""
-    if export.folder:
+def _load(definition: Definition, spec: TaskSpec, options: Mapping[str, object]) -> Method[Any]:
+    return Task(definition, spec, options).method
+
+
+def training_sets(
+    subsets: Sequence[str], folder: Path | None, table_format: str | None
+) -> tuple[list[TrainingSet], list[str]]:
+    """Return the sets of the user's folder or of the subsets, and notes on them. With neither, all our own subsets."""
+    if folder:
         wanted = {registry.own_data_task().definition.name: list[str]()}
     else:
         owners = _subsets()
         ours = {definition.name for definition in registry.ours()}
         wanted = {}
-        for subset in export.subsets or [subset for subset, name in owners.items() if name in ours]:
+        for subset in dict.fromkeys(subsets) or [subset for subset, name in owners.items() if name in ours]:
             wanted.setdefault(owners[registry.known("subset", subset, owners)], []).append(subset)
     sets: list[TrainingSet] = []
-    for name, subsets in wanted.items():
+    notes: list[str] = []
+    for name, own in wanted.items():
         definition = registry.definition(name)
         assert definition.training
-        sets += definition.training.sets(definition, replace(export, subsets=list(dict.fromkeys(subsets))))
-    return sets
+        export = Export(subsets=own, folder=folder, format=table_format, notes=notes, load=partial(_load, definition))
+        sets += definition.training.sets(definition, export)
+    return sets, notes
 
 
 def _with_picture(example: Example, image: bytes, out: Path) -> JsonObject:

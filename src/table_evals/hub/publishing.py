@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,13 +9,12 @@ from typing import TYPE_CHECKING
 import yaml
 
 from table_evals import __version__
-from table_evals.api import Built, Definition, registry
-from table_evals.api.prompts import package_folder
-from table_evals.api.task import Task
+from table_evals.api import Built, Definition
+from table_evals.core import registry
+from table_evals.core.task import Task
 from table_evals.errors import InputError, TableEvalsError, choose
-from table_evals.files import JsonObject, blob_id, digest, replacing, write_bytes, write_text
+from table_evals.files import JsonObject, blob_id, digest, package_folder, replacing, write_bytes, write_text
 from table_evals.hub.datasets import dataset_of, datasets_of, splits_of, task_of
-from table_evals.hub.loading import metric_classes
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -43,14 +41,6 @@ def _plain_card(definition: Definition) -> str:
         f"---\n{header}---\n\n# {definition.name}\n\nVersion {definition.version}. Each configuration is a task, "
         "with a row for each item. Add the data's source and licence before you publish it.\n"
     )
-
-
-def _metric_folder(name: str) -> Path:
-    module = find_spec(metric_classes()[name].partition(":")[0])
-    folder = Path(module.origin).parent if module and module.origin else None
-    if not folder or not all((folder / file).is_file() for file in (f"{name}.py", "app.py", "README.md")):
-        raise InputError(f"The metric {name} cannot be built: its folder needs {name}.py, app.py and README.md.")
-    return folder
 
 
 def _built_by_itself(definition: Definition, configs: Sequence[str], table_format: str | None) -> Built:
@@ -142,8 +132,9 @@ def write_dataset(
 def write_metric(name: str, folder: Path) -> list[str]:
     """Write a Space, and return its files' names. The package is on no index, so the Space gets a copy of it."""
     sources = {
-        "": _metric_folder(name),
+        "": package_folder("metrics") / name,
         "table_evals/": Path(__file__).parents[1],
+        "table_evals/dataset_builders/": package_folder("dataset_builders"),
         "table_evals/prompts/": package_folder("prompts"),
     }
     copies = {
@@ -152,7 +143,6 @@ def write_metric(name: str, folder: Path) -> list[str]:
         for path in sorted(source.rglob("*"))
         if path.is_file() and path.suffix != ".pyc"
     }
-    copies.pop("__init__.py", None)
     for target, path in copies.items():
         write_bytes(
             folder / target,

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from table_evals.api import Definition, registry
+from table_evals.answers import golds
+from table_evals.api import Definition
 from table_evals.api.datasets import Columns
-from table_evals.api.grading import checked_score
-from table_evals.data import golds
+from table_evals.core import registry
+from table_evals.core.grading import checked_score
 from table_evals.errors import InputError
 
 _GOLD_NAMES = ("reference", "references", "ground_truths", "ground_truth", "solution", "answer")
@@ -52,7 +53,7 @@ def _rewarded() -> dict[str, Definition]:
     return {definition.reward_name: definition for definition in registry.definitions()}
 
 
-class Reward:
+class RewardFunction:
     """Callable as TRL calls a reward function, and as verl calls `compute_score`, singly or in a batch."""
 
     def __init__(self, name: str) -> None:
@@ -104,9 +105,9 @@ class Reward:
         return float(checked_score(definition, "corrected", answer, wanted).values[definition.reward_metric] or 0)
 
 
-def reward(name: str) -> Reward:
+def reward(name: str) -> RewardFunction:
     """Return a picklable function that gives each completion its `corrected` score.
 
     `name` is a metric's, a benchmark's or a task's.
     """
-    return Reward(name)
+    return RewardFunction(name)

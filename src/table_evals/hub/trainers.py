@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from table_evals.api import Question
 from table_evals.api.datasets import Columns
-from table_evals.api.task import Task, some
-from table_evals.errors import InputError, choose
-from table_evals.hub.rewards import Reward
-from table_evals.methods.conversation import Conversation
+from table_evals.core.task import Task
+from table_evals.errors import InputError, choose, first_few
+from table_evals.hub.rewards import RewardFunction
+from table_evals.methods import Direct
 from table_evals.runtime.episode import Message
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _ROWS_AT_ONCE = 200  # one Arrow array holds 2 GB of text, and a prompt may have
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Solved:
+class _TrainingTurn:
     """One turn. Its prompt has the right replies to the earlier ones."""
 
     id: str  # of its item
@@ -34,11 +34,13 @@ class _Solved:
     columns: Columns  # that the reward takes
 
 
-def _solved(task: Task, question: Question, item_columns: Mapping[str, Columns]) -> Iterator[_Solved]:
+def _solved(task: Task, question: Question, item_columns: Mapping[str, Columns]) -> Iterator[_TrainingTurn]:
     definition = task.definition
     write = (definition.training and definition.training.write_completion) or definition.write_gold
     of_turn = definition.reward.columns_of_turn
-    later = task.method.later_messages(question) if isinstance(task.method, Conversation) and question.turns[1:] else []
+    later = (
+        task.method.strategy.later_messages(question) if isinstance(task.method, Direct) and question.turns[1:] else []
+    )
     if len(later) != len(question.turns) - 1:
         raise InputError(f"{task.spec.name} has no data for a trainer: its method has its own way to ask later turns.")
     prompt = list(task.method.first_request(question).messages)
@@ -46,7 +48,7 @@ def _solved(task: Task, question: Question, item_columns: Mapping[str, Columns])
         for place in places:
             gold = question.turns[place].gold
             columns = of_turn(question, place) if of_turn else item_columns.get(item_id, {})
-            yield _Solved(
+            yield _TrainingTurn(
                 id=item_id, turn=place + 1, prompt=prompt, completion=write(gold), reference=gold, columns=columns
             )
             if place < len(later):
@@ -68,15 +70,17 @@ def _without_leaks(task: Task, split: str) -> Sequence[Question]:
     left_out = [question.id for question in task.questions if question.id in leaked]
     if left_out:
         reason = "their table is also held out, under another id"
-        log.warning("%s: %s questions are left out, as %s (%s).", task.spec.name, len(left_out), reason, some(left_out))
+        log.warning(
+            "%s: %s questions are left out, as %s (%s).", task.spec.name, len(left_out), reason, first_few(left_out)
+        )
     return [question for question in task.questions if question.id not in leaked]
 
 
-def _rewarded(task: Task, turns: Sequence[_Solved]) -> Sequence[_Solved]:
+def _rewarded(task: Task, turns: Sequence[_TrainingTurn]) -> Sequence[_TrainingTurn]:
     """Leave out a turn whose own gold earns less than 1. No reply could earn more."""
     if task.definition.reward.obstacle:
         return turns
-    reward = Reward(task.definition.reward_name)
+    reward = RewardFunction(task.definition.reward_name)
     kept = []
     left_out = []
     for turn in turns:
@@ -86,15 +90,17 @@ def _rewarded(task: Task, turns: Sequence[_Solved]) -> Sequence[_Solved]:
             left_out.append(turn.id)
     if left_out:
         reason = "their own gold earns a reward below 1"
-        log.warning("%s: %s turns are left out, as %s (%s).", task.spec.name, len(left_out), reason, some(left_out))
+        log.warning(
+            "%s: %s turns are left out, as %s (%s).", task.spec.name, len(left_out), reason, first_few(left_out)
+        )
     return kept
 
 
-def _picture(turn: _Solved) -> bytes | None:
+def _picture(turn: _TrainingTurn) -> bytes | None:
     return next((message.image for message in turn.prompt if message.image), None)
 
 
-def _for_trl(turn: _Solved, number: int, reward: str) -> Columns:
+def _for_trl(turn: _TrainingTurn, number: int, reward: str) -> Columns:
     picture = _picture(turn)
     return {
         "id": turn.id,
@@ -107,7 +113,7 @@ def _for_trl(turn: _Solved, number: int, reward: str) -> Columns:
     }
 
 
-def _for_verl(turn: _Solved, number: int, reward: str) -> Columns:
+def _for_verl(turn: _TrainingTurn, number: int, reward: str) -> Columns:
     picture = _picture(turn)
     prompt = []
     for message in turn.prompt:

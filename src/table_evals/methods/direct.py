@@ -1,44 +1,36 @@
 """The plain way to ask: the tables and the question in one prompt, and the answer in the reply."""
 
-import json
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from table_evals.api.method import WAYS, Method, Setup
-from table_evals.api.questions import AnyQuestion
-from table_evals.api.specs import TaskSpec
-from table_evals.api.tables import TextTable
+from table_evals.api import (
+    WAYS,
+    Answer,
+    AnyQuestion,
+    Item,
+    Message,
+    Model,
+    Outcome,
+    Question,
+    Reply,
+    Request,
+    Run,
+    Settings,
+    Setup,
+    Steps,
+    TaskSpec,
+    TextTable,
+    Transcript,
+)
 from table_evals.methods.conversation import Conversation
+from table_evals.methods.cot import ChainOfThought
 from table_evals.methods.programs import Python, Sql
-from table_evals.methods.reasoning import Reasoning
+from table_evals.methods.strategy import Strategy
 
-_VARIANTS: dict[str, type] = {"cot": Reasoning, "sql": Sql, "python": Python}
+STRATEGIES = {strategy.name: strategy for strategy in (Strategy, ChainOfThought, Sql, Python)}
 _NEED_CELLS = ("method=sql", "method=python", "perturb")
 _NEED_TEXT = ("method=sql", "method=python", "shots")
-
-
-def fenced(reference: str) -> str:
-    """Return a gold answer, given as JSON text, in a fenced block."""
-    return f"```json\n{reference}\n```"
-
-
-def fenced_value(value: object) -> str:
-    """Return any value in such a block. No text in it can pass for a fence, or for a mark of thinking."""
-    return fenced(json.dumps(value, ensure_ascii=False).replace("`", "\\u0060").replace("<", "\\u003c"))
-
-
-def shown(answer: object) -> str:
-    """Return an answer that was read from such a block, for display."""
-    try:
-        return json.dumps(answer, ensure_ascii=False)
-    except ValueError:  # an integer of thousands of digits
-        return "(too long to show)"
-
-
-@cache
-def _combined(variant: type, plain: type) -> type[Method[Any]]:
-    return type(f"{variant.__name__}{plain.__name__}", (variant, plain), {})
 
 
 class Direct(Conversation[AnyQuestion]):
@@ -51,9 +43,12 @@ class Direct(Conversation[AnyQuestion]):
     through `system_text`, `first_text` and `later_messages`.
     """
 
-    @classmethod
-    def variant(cls, name: str) -> type[Method[Any]]:
-        return _combined(_VARIANTS[name], cls) if name in _VARIANTS else super().variant(name)
+    def __init__(self, setup: Setup) -> None:
+        strategy = STRATEGIES[setup.options.method]
+        super().__init__(replace(setup, generation=strategy.generation(setup.generation)))
+        self._guessed: dict[str, bool] = {}  # by a table's key
+        self.strategy = strategy(self)
+        self.strategy.choose_examples()
 
     @classmethod
     def takes_format(cls, spec: TaskSpec) -> bool:
@@ -79,3 +74,82 @@ class Direct(Conversation[AnyQuestion]):
         for name in cls._overrides("first_request", "converse", "episode", "answers"):
             found |= dict.fromkeys(WAYS, f"its method has its own `{name}`")
         return found
+
+    def defaults(self, settings: Settings) -> Settings:
+        return self.strategy.generation(super().defaults(settings))
+
+    def signature(self) -> dict[str, object]:
+        own = {
+            "prompts": self.prompts.signature,
+            "format": self.format if self.takes_format(self.spec) else None,
+            "examples": self.strategy.examples_signature,
+        }
+        return own | super().signature() | self.strategy.signature()
+
+    def prepare(self, questions: Sequence[AnyQuestion], run: Run) -> None:
+        super().prepare(questions, run)
+        self.strategy.prepare(run)
+
+    # Prompts
+
+    def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
+        self.strategy.read_tables(questions)
+
+    def tables(self, question: Question) -> str:
+        return self.strategy.tables(question)
+
+    def tables_sent(self, question: AnyQuestion, outcome: Outcome) -> str:
+        return self.strategy.tables_sent(question, outcome)
+
+    def example_tables(self, question: AnyQuestion) -> Sequence[str]:
+        return [example.tables for example in self.strategy.examples(question)]
+
+    def first_request(self, question: AnyQuestion) -> Request:
+        return self.strategy.opening(question, self.tables(question))
+
+    # Episodes
+
+    def fitted(self, question: AnyQuestion, model: Model) -> tuple[Request, Outcome]:
+        """Return the first request, and what was cut to make it fit. By default nothing is."""
+        return self.first_request(question), Outcome()
+
+    def converse(self, question: AnyQuestion, first: Request) -> Generator[Request, Reply, None]:
+        """Send `first`, and then each later turn, with the conversation so far."""
+        messages = first.messages
+        later = self.strategy.later_messages(question)
+        reply = yield first
+        for turn, text in enumerate(later):
+            messages += (self.remembered(question, turn, reply), Message("user", text))
+            reply = yield replace(first, messages=messages)
+
+    def _has_guessed_header(self, question: AnyQuestion) -> bool:
+        """Only a perturbation needs to know where the header ends."""
+        for table in question.tables if self.options.perturb != "none" else ():
+            if table.key not in self._guessed:
+                self._guessed[table.key] = any(grid.header_is_guessed for grid in table.grids())
+        return any(self._guessed.get(table.key) for table in question.tables)
+
+    def episode(self, question: AnyQuestion, run: Run) -> Steps:
+        own = self.strategy.episode(question, run)
+        if own is not None:
+            return (yield from own)
+        first, outcome = self.fitted(question, run.model)
+        yield from self.converse(question, first)
+        return replace(outcome, guessed_header=self._has_guessed_header(question))
+
+    # Transcripts
+
+    @classmethod
+    def outcome_under(cls, method: str) -> type[Outcome]:
+        if method not in STRATEGIES:
+            return super().outcome_under(method)
+        return STRATEGIES[method].outcome or cls.outcome
+
+    @classmethod
+    def answers(cls, question: AnyQuestion, transcript: Transcript[Any]) -> list[Answer]:
+        return STRATEGIES[transcript.method].answers(question, transcript)
+
+    @classmethod
+    def annotate_all(cls, items: Sequence[Item], question: AnyQuestion, transcript: Transcript[Any]) -> None:
+        super().annotate_all(items, question, transcript)
+        STRATEGIES[transcript.method].annotate(items, question, transcript)

@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from table_evals.api.answering import Worked
-from table_evals.api.method import Setup
-from table_evals.api.questions import Question, Turn
-from table_evals.api.tables import GridTable, PerturbedTable, TableRef, TextTable
+from table_evals.api import GridTable, Question, Setup, TableRef, TextTable, Turn, Worked
+from table_evals.core.perturbations import PerturbedTable
 from table_evals.errors import InputError
 from table_evals.files import digest
 from table_evals.methods.worked import WORKED
@@ -23,11 +21,13 @@ Show = Callable[[Question], str]  # gives the text of a question's tables
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Example:
+class FewShot:
     tables: str
     asked: str
     reply: str
-    marks: frozenset[str] = frozenset()  # those of its tables. A worked example is about no question's, and has none
+    table_ids: frozenset[str] = (
+        frozenset()
+    )  # those of its tables. A worked example is about no question's, and has none
 
 
 def _unperturbed(question: Question) -> Question:
@@ -36,23 +36,23 @@ def _unperturbed(question: Question) -> Question:
     return replace(question, tables=tables)
 
 
-def _cells_mark(table: TableRef) -> str:
+def _cells_digest(table: TableRef) -> str:
     return table.key if isinstance(table, TextTable) else digest([grid.rows for grid in table.grids()])
 
 
-def worked_examples(setup: Setup, show: Show, reply: Callable[[Worked], str]) -> list[Example]:
+def worked_examples(setup: Setup, show: Show, reply: Callable[[Worked], str]) -> list[FewShot]:
     """Return the benchmark's worked examples, or else the built-in ones."""
     found = []
     for worked in setup.answering.worked or WORKED:
         question = Question(id="", cluster="", turns=[Turn(worked.question, "")], tables=[GridTable(worked.table)])
-        found.append(Example(tables=show(question), asked=worked.question, reply=reply(worked)))
+        found.append(FewShot(tables=show(question), asked=worked.question, reply=reply(worked)))
     return found
 
 
 class Examples:
     """One list for a whole task, so that its prompts start alike. Worked examples fill what `questions` leave."""
 
-    def __init__(self, setup: Setup, questions: Sequence[Question], show: Show, worked: Sequence[Example]) -> None:
+    def __init__(self, setup: Setup, questions: Sequence[Question], show: Show, worked: Sequence[FewShot]) -> None:
         self._task = setup.spec.name
         self._count = setup.options.shots
         self._cells: dict[str, str] = {}  # a digest for each table's key
@@ -69,15 +69,15 @@ class Examples:
         if questions and len(drawn) < self._count:
             log.info("%s: short tables give only %d examples, so worked ones are added.", self._task, len(drawn))
 
-    def _marks(self, question: Question) -> frozenset[str]:
+    def _table_ids(self, question: Question) -> frozenset[str]:
         """Return what two questions share if they have a table in common, even as a copy under another name."""
         tables = _unperturbed(question).tables
         for table in tables:
             if table.key not in self._cells:
-                self._cells[table.key] = _cells_mark(table)
+                self._cells[table.key] = _cells_digest(table)
         return frozenset([question.cluster, *(self._cells[table.key] for table in tables)])
 
-    def _short_ones(self, setup: Setup, questions: Sequence[Question], show: Show) -> Iterator[Example]:
+    def _short_ones(self, setup: Setup, questions: Sequence[Question], show: Show) -> Iterator[FewShot]:
         """Yield the examples and their spares, no two with a table in common. The seed alone decides which."""
         wanted = self._count + _SPARES
         order = sorted(questions, key=lambda question: Random(f"{setup.options.seed}/{question.id}").random())
@@ -86,17 +86,17 @@ class Examples:
         for question in one_a_cluster[: wanted * _LOOKS_PER_EXAMPLE]:
             tables = show(_unperturbed(question))
             reply = setup.write_gold(question.turns[0].gold)
-            if len(tables) + len(reply) <= LONGEST_EXAMPLE and taken.isdisjoint(self._marks(question)):
-                yield Example(tables=tables, asked=question.asked(), reply=reply, marks=self._marks(question))
-                taken |= self._marks(question)
+            if len(tables) + len(reply) <= LONGEST_EXAMPLE and taken.isdisjoint(self._table_ids(question)):
+                yield FewShot(tables=tables, asked=question.asked(), reply=reply, table_ids=self._table_ids(question))
+                taken |= self._table_ids(question)
                 wanted -= 1
             if not wanted:
                 return
 
-    def before(self, question: Question) -> list[Example]:
+    def before(self, question: Question) -> list[FewShot]:
         """Return the first examples that are not about any of this question's tables."""
-        own = self._marks(question) if self._all[0].marks else frozenset()
-        found = [example for example in self._all if own.isdisjoint(example.marks)][: self._count]
+        own = self._table_ids(question) if self._all[0].table_ids else frozenset()
+        found = [example for example in self._all if own.isdisjoint(example.table_ids)][: self._count]
         if len(found) < self._count:
             raise InputError(f"{self._task} has only {len(found)} examples for {question.id}. Lower `shots`.")
         return found

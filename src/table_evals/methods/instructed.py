@@ -1,31 +1,29 @@
-"""The prompts of a method that asks for more than the answer."""
+"""The prompts of a strategy that asks for more than the answer."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
 
-from table_evals.api.method import Setup
-from table_evals.api.prompts import METHOD_TEMPLATES, Prompts, package_folder
-from table_evals.api.questions import AnyQuestion
-from table_evals.files import digest
+from table_evals.api import Cue, Prompts, Question, Request
+from table_evals.api.prompts import METHOD_TEMPLATES
+from table_evals.files import digest, package_folder
 from table_evals.methods.conversation import Conversation
-from table_evals.methods.examples import Examples
+from table_evals.methods.strategy import Strategy
 
 
-class Instructed(Conversation[AnyQuestion]):
+class Instructed(Strategy):
     """A benchmark's own prompt asks for the bare answer, so one that states its `Answering.task` gets another.
 
     Any other benchmark, and one whose prompts a user has replaced, keeps them. The instruction follows the question.
+    Its template has the strategy's `name`.
     """
 
-    name: ClassVar[str]  # the value of the option `method`, and the name of its instruction's template
+    cue: ClassVar[Cue]  # what ends each prompt of a base model
 
-    def __init__(self, setup: Setup) -> None:
-        folder = package_folder("prompts") / METHOD_TEMPLATES
-        self.method_prompts = Prompts(METHOD_TEMPLATES, folder, setup.options.prompts)  # first: examples need them
-        super().__init__(setup)
-
-    @property
-    def _keeps_own_prompts(self) -> bool:
-        return self.prompts.overridden or not self.setup.answering.task
+    def __init__(self, method: Conversation[Any]) -> None:
+        super().__init__(method)
+        self.prompts = Prompts(METHOD_TEMPLATES, package_folder("prompts") / METHOD_TEMPLATES, self.options.prompts)
+        self._keeps_own_prompts = method.prompts.overridden or not self.setup.answering.task
 
     @property
     def task(self) -> str:
@@ -33,29 +31,31 @@ class Instructed(Conversation[AnyQuestion]):
         return self.setup.answering.task
 
     def _instruction(self, task: str, form: str) -> str:
-        return self.method_prompts.render(self.name, task=task, form=form)
+        return self.prompts.render(self.name, task=task, form=form)
 
     def signature(self) -> dict[str, object]:
-        ours = self.method_prompts.signature
-        answering = self.setup.answering
+        ours = self.prompts.signature
         kind = ours.partition("-")[0]
-        return super().signature() | {"method_prompts": f"{kind}-{digest([ours, self.task, answering.form], 8)}"}
+        return {"method_prompts": f"{kind}-{digest([ours, self.task, self.setup.answering.form], 8)}"}
 
-    def _choose_examples(self) -> Examples:
-        """No dataset has steps or programs to show, so these are all worked examples."""
-        return Examples(self.setup, (), self.tables, self._worked())
+    def example_questions(self) -> Sequence[Question]:
+        """No dataset has steps or programs to show, so the examples are all worked ones."""
+        return ()
 
-    def system_text(self, question: AnyQuestion) -> str:
+    def system_text(self, question: Question) -> str:
         if self._keeps_own_prompts:
             return super().system_text(question)
         return self._instruction(self.task, self.setup.answering.form)
 
-    def first_text(self, question: AnyQuestion, tables: str, asked: str) -> str:
+    def first_text(self, question: Question, tables: str, asked: str) -> str:
         if self._keeps_own_prompts:
             return f"{super().first_text(question, tables, asked)}\n\n{self._instruction('', '')}"
-        return self.method_prompts.render("first", tables=tables, question=asked)
+        return self.prompts.render("first", tables=tables, question=asked)
 
-    def later_messages(self, question: AnyQuestion) -> list[str]:
+    def later_messages(self, question: Question) -> list[str]:
         if self._keeps_own_prompts:
             return [f"{text}\n\n{self._instruction('', '')}" for text in super().later_messages(question)]
-        return [self.method_prompts.render("next", question=turn.text) for turn in question.turns[1:]]
+        return [self.prompts.render("next", question=turn.text) for turn in question.turns[1:]]
+
+    def opening(self, question: Question, tables: str) -> Request:
+        return replace(super().opening(question, tables), cue=self.cue)

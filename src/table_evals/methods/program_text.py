@@ -5,7 +5,7 @@ from collections.abc import Collection
 from textwrap import dedent
 from typing import NamedTuple
 
-from table_evals.scoring.reasoning import after_thinking
+from table_evals.answers.thinking import after_thinking
 
 _OPENING = r"```[^\S\n]*(?:(?!select\b|with\b)(?P<label>[\w+-]*)[^\S\n]*\n|(?P<inline>sqlite|sql|python)[^\S\n]+)?"
 # Backticks inside a string do not end a block: a quote follows them.

@@ -7,25 +7,39 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, ClassVar
 
-from table_evals.api.answering import ProgramResult, Worked
-from table_evals.api.docs import Damage
-from table_evals.api.faults import answer_in
-from table_evals.api.method import Run, Setup, Steps, code_limits
-from table_evals.api.questions import AnyQuestion, Question, Turn
-from table_evals.api.scores import Answer, Item, Step
-from table_evals.api.tables import TableRef
-from table_evals.api.transcripts import Outcome, Transcript
+from table_evals.answers.averages import mean
+from table_evals.api import (
+    Answer,
+    Cue,
+    Item,
+    Message,
+    Model,
+    Outcome,
+    ProgramResult,
+    Question,
+    Reply,
+    Request,
+    Run,
+    Settings,
+    Step,
+    Steps,
+    TableRef,
+    Transcript,
+    Turn,
+    Work,
+    Worked,
+    answer_in,
+    code_limits,
+)
+from table_evals.databases.from_tables import Databases, Sources, Stored
+from table_evals.errors import DamagedField
 from table_evals.methods import program_text, schemas
-from table_evals.methods.conversation import with_context
+from table_evals.methods.conversation import Conversation, with_context
 from table_evals.methods.instructed import Instructed
-from table_evals.runtime.episode import Cue, Message, Reply, Request, Settings, Work
-from table_evals.runtime.model import Model
 from table_evals.sandbox.confinement import from_options
 from table_evals.sandbox.process import PROGRAM_MIB, PROGRAM_SECONDS
-from table_evals.sandbox.runners import Ending, Runners, Script
+from table_evals.sandbox.runners import ProgramExit, Runners, Script
 from table_evals.sandbox.table_files import shared_databases
-from table_evals.scoring.rules import mean
-from table_evals.tables.databases import Databases, Sources, Stored
 
 PROGRAM_TOKENS = 1024  # the least reply budget
 FIRST_ROWS = (20, 10, 5, 3)  # of tables that do not fit: the most of these that do
@@ -36,7 +50,7 @@ _LONGEST_FEEDBACK = 300  # characters of a result that the next turn sees
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Solved:
+class TurnOutcome:
     """How one turn ended."""
 
     attempts: int  # the requests that it took
@@ -47,10 +61,10 @@ class Solved:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ProgramOutcome(Outcome):
-    turns: Sequence[Solved] = ()
+    turns: Sequence[TurnOutcome] = ()
 
 
-class Programs(Instructed[AnyQuestion]):
+class Programs(Instructed):
     """Shows each table's schema and rows. A program that fails is shown its error, and may be written again."""
 
     outcome = ProgramOutcome
@@ -58,9 +72,9 @@ class Programs(Instructed[AnyQuestion]):
     script: ClassVar[Script]
     needs: ClassVar[str]  # a line that must run in the sandbox
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, method: Conversation[Any]) -> None:
+        super().__init__(method)
         self._described = lru_cache(maxsize=8)(self._describe)
-        super().__init__(setup)
 
     @classmethod
     def generation(cls, settings: Settings) -> Settings:
@@ -69,10 +83,6 @@ class Programs(Instructed[AnyQuestion]):
     @property
     def task(self) -> str:
         return " ".join(filter(None, (super().task, self.setup.answering.result)))
-
-    @property
-    def cue(self) -> Cue:
-        return Cue("Query:" if self.name == "sql" else "Program:")
 
     def signature(self) -> dict[str, object]:
         return {**super().signature(), "attempts": self.options.attempts, **code_limits(self.options, PROGRAM_SECONDS)}
@@ -88,17 +98,17 @@ class Programs(Instructed[AnyQuestion]):
 
     def _sources(self, tables: Sequence[TableRef]) -> Sources:
         """A file can change between two runs in one process, and the revision then does."""
-        return {f"{self.benchmark} {self.revision} {table.key}": table.grids for table in tables}
+        return {f"{self.method.benchmark} {self.method.revision} {table.key}": table.grids for table in tables}
 
     def _stored(self, question: Question) -> list[Stored]:
         return self._databases.tables(self._sources(question.tables))
 
-    def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
-        for table in self._each_table(questions):
+    def read_tables(self, questions: Sequence[Question]) -> None:
+        for table in self.method.each_table(questions):
             self._databases.tables(self._sources([table]))
 
     def _describe(self, tables: tuple[Stored, ...], most_rows: int | None) -> str:
-        return schemas.described(self.method_prompts, self.name, tables, self.format, most_rows)
+        return schemas.described(self.prompts, self.name, tables, self.method.format, most_rows)
 
     def _shown(self, question: Question, most_rows: int | None) -> str:
         return with_context(self._described(tuple(self._stored(question)), most_rows), question)
@@ -116,13 +126,13 @@ class Programs(Instructed[AnyQuestion]):
     def tables(self, question: Question) -> str:
         return self._shown(question, next(self._row_limits(question, None)))
 
-    def tables_sent(self, question: AnyQuestion, outcome: Outcome) -> str:
+    def tables_sent(self, question: Question, outcome: Outcome) -> str:
         return self._shown(question, outcome.rows_shown)
 
-    def fitted(self, question: AnyQuestion, model: Model) -> tuple[Request, Outcome]:
+    def _fitted(self, question: Question, model: Model) -> tuple[Request, Outcome]:
         """Room is kept for the later turns and attempts. If nothing leaves that, each request stands on its own."""
         later_steps = len(question.turns) - 1 + self.options.attempts - 1
-        reserve = later_steps * (min(self.settings["max_gen_toks"], _USUAL_PROGRAM) + _USUAL_FEEDBACK)
+        reserve = later_steps * (min(self.method.settings["max_gen_toks"], _USUAL_PROGRAM) + _USUAL_FEEDBACK)
         for most_rows in self._row_limits(question, model.window):
             request = self.opening(question, self._shown(question, most_rows))
             spare = model.spare(request)
@@ -142,42 +152,41 @@ class Programs(Instructed[AnyQuestion]):
             runners = run.shared[self.script] = run.ending.enter_context(closing(Runners(sandbox, self.script)))
         return runners
 
-    def prepare(self, questions: Sequence[AnyQuestion], run: Run) -> None:
-        super().prepare(questions, run)
+    def prepare(self, run: Run) -> None:
         if not run.dry:
             self._runners(run)
 
-    def _execute(self, code: str, question: Question, runners: Runners) -> Ending:
+    def _execute(self, code: str, question: Question, runners: Runners) -> ProgramExit:
         file = self._databases.file(self._sources(question.tables))
         return runners.run(code, file, schemas.variables(self._stored(question)))
 
     def _attempt(
-        self, question: AnyQuestion, turn: Turn, reply: Reply, number: int, run: Run
-    ) -> Generator[Work, Ending, tuple[Solved, ProgramResult | None]]:
+        self, question: Question, turn: Turn, reply: Reply, number: int, run: Run
+    ) -> Generator[Work, ProgramExit, tuple[TurnOutcome, ProgramResult | None]]:
         if reply.status != "ok" or run.dry:
-            return Solved(attempts=number, program="no reply"), None
+            return TurnOutcome(attempts=number, program="no reply"), None
         code = program_text.find_program(reply.text, self.language, is_cut=reply.cut)
         if not code:
             error = "the reply was cut before a program ended" if reply.cut else "the reply holds no program"
-            return Solved(attempts=number, program="no code", error=error), None
+            return TurnOutcome(attempts=number, program="no code", error=error), None
         ending = yield Work(partial(self._execute, code, question, self._runners(run)))
         if ending.status != "ok":
-            return Solved(attempts=number, program=ending.status, error=ending.error), None
+            return TurnOutcome(attempts=number, program=ending.status, error=ending.error), None
         result = ProgramResult(ending.rows, ending.columns, ending.keyed)
         status = "empty" if all(cell is None for cell in result.cells) else "ok"
         written = self.setup.write_result(result.in_words(turn.gold.strip('[]{}" ')), turn)
-        return Solved(attempts=number, program=status, result=written), result
+        return TurnOutcome(attempts=number, program=status, result=written), result
 
-    def _feedback(self, template: str, solved: Solved, result: ProgramResult | None) -> str:
+    def _feedback(self, template: str, solved: TurnOutcome, result: ProgramResult | None) -> str:
         shown = "" if result is None else json.dumps(result.as_json(), ensure_ascii=False)
         if len(shown) > _LONGEST_FEEDBACK:
             shown = shown[:_LONGEST_FEEDBACK] + "..."
         error = solved.error.rstrip(".") or "there was no reply"
-        return self.method_prompts.render(template, result=shown, error=error, language=self.name)
+        return self.prompts.render(template, result=shown, error=error, language=self.name)
 
     def _solve(
-        self, question: AnyQuestion, turn: Turn, request: Request, run: Run
-    ) -> Generator[Request | Work, Any, tuple[Solved, Reply, ProgramResult | None]]:
+        self, question: Question, turn: Turn, request: Request, run: Run
+    ) -> Generator[Request | Work, Any, tuple[TurnOutcome, Reply, ProgramResult | None]]:
         """Ask one turn. Returns how it ended, its last reply, and any result."""
         for number in range(1, self.options.attempts + 1):
             reply = yield request
@@ -188,9 +197,9 @@ class Programs(Instructed[AnyQuestion]):
             request = replace(request, messages=request.messages + again)
         return solved, reply, result
 
-    def episode(self, question: AnyQuestion, run: Run) -> Steps:
+    def episode(self, question: Question, run: Run) -> Steps:
         """A later turn sees each earlier turn's last program and its result, and none of the failed attempts."""
-        request, fit = self.fitted(question, run.model)
+        request, fit = self._fitted(question, run.model)
         solved, reply, result = yield from self._solve(question, question.turns[0], replace(request, turn=0), run)
         turns = [solved]
         for turn, text in zip(question.turns[1:], self.later_messages(question), strict=True):
@@ -205,11 +214,11 @@ class Programs(Instructed[AnyQuestion]):
     # Transcripts
 
     @classmethod
-    def answers(cls, question: AnyQuestion, transcript: Transcript[ProgramOutcome]) -> list[Answer]:
+    def answers(cls, question: Question, transcript: Transcript[ProgramOutcome]) -> list[Answer]:
         turns = transcript.outcome.turns
         counts = [solved.attempts for solved in turns]
         if len(turns) != len(question.turns) or min(counts) < 1 or sum(counts) != len(transcript.replies):
-            raise Damage("steps", "they are not the attempts of its turns")
+            raise DamagedField("steps", "they are not the attempts of its turns")
         replies = iter(transcript.replies)
         found = []
         for solved in turns:
@@ -236,8 +245,7 @@ class Programs(Instructed[AnyQuestion]):
         return by_turn
 
     @classmethod
-    def annotate(cls, items: Sequence[Item], question: AnyQuestion, transcript: Transcript[ProgramOutcome]) -> None:
-        super().annotate(items, question, transcript)
+    def annotate(cls, items: Sequence[Item], question: Question, transcript: Transcript[ProgramOutcome]) -> None:
         outcome = transcript.outcome
         for item, (_, by_turn) in zip(items, question.items(cls._steps(transcript)), strict=True):
             item.steps = [step for steps in by_turn for step in steps]
@@ -250,15 +258,17 @@ class Programs(Instructed[AnyQuestion]):
                 item.reason += f"; the prompt showed the first {outcome.rows_shown} rows of each table"
 
 
-class Sql(Programs[AnyQuestion]):
+class Sql(Programs):
     name = "sql"
+    cue = Cue("Query:")
     language = program_text.SQL
     script = "queries"
     needs = "import sqlite3"
 
 
-class Python(Programs[AnyQuestion]):
+class Python(Programs):
     name = "python"
+    cue = Cue("Program:")
     language = program_text.PYTHON
     script = "frames"
     needs = "import pandas, sqlite3"

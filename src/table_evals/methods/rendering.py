@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 
-from table_evals.api.tables import TableRef
+from table_evals.api import TableRef
 from table_evals.tables.image import render_png
 
 

@@ -6,11 +6,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from table_evals.api.prompts import Prompts
+from table_evals.api import Prompts
+from table_evals.databases.from_tables import SQL_TYPES, Stored
 from table_evals.tables import lossless
-from table_evals.tables.databases import SQL_TYPES, Stored
 from table_evals.tables.table import Table
-from table_evals.tables.typed import Cell, cell_text
+from table_evals.tables.typed import TypedCell, cell_text
 
 _PYTHON_TYPES = {"integer": "integers", "real": "floats", "mixed": "numbers", "text": "text"}
 _TAKEN = {"pd", "np", "math", "re", "json", "tables", "df", "answer", "result", *keyword.kwlist, *dir(builtins)}
@@ -35,13 +35,13 @@ def variables(tables: Sequence[Stored]) -> dict[str, str]:
     return found | ({"df": tables[0].name} if len(tables) == 1 else {})
 
 
-def _literal(cell: Cell) -> str:
+def _literal(cell: TypedCell) -> str:
     if cell is None:
         return "NULL"
     return lossless.sql_text(cell) if isinstance(cell, str) else cell_text(cell)
 
 
-def _body(table: Stored, rows: Sequence[Sequence[Cell]], table_format: str) -> str:
+def _body(table: Stored, rows: Sequence[Sequence[TypedCell]], table_format: str) -> str:
     """The cells are shown as a program gets them. In the format `sql`, the schema is not said twice."""
     if not rows:
         return ""

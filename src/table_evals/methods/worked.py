@@ -1,6 +1,6 @@
 """Solved examples on invented tables. Each shows another kind of question, and a test runs their programs."""
 
-from table_evals.api.answering import ProgramResult, Worked
+from table_evals.api import ProgramResult, Worked
 from table_evals.tables.table import Table
 
 

@@ -7,21 +7,21 @@ from itertools import groupby
 
 from tqdm import tqdm
 
+from table_evals.answers.explanations import Explanation
+from table_evals.answers.rule_sets import RULES
 from table_evals.api import Definition, Item
-from table_evals.api.scores import Marks, Step
+from table_evals.api.scores import Step, TurnScoring
 from table_evals.errors import TableEvalsError
 from table_evals.files import JsonObject
-from table_evals.report import labels, seen, shown
+from table_evals.report import labels, model_inputs, table_privacy
 from table_evals.report.causes import CAUSES, cause
-from table_evals.report.cells import Cells
-from table_evals.report.columns import FLAGS, PART, Column, Run, flags_of
-from table_evals.report.packing import Place, Pool, TableStore
+from table_evals.report.cells import CellIndex
+from table_evals.report.columns import FLAGS, PART, ColumnRun, TaskColumn, flags_of
+from table_evals.report.model_inputs import Cut, QuestionLookup, Seen
+from table_evals.report.packing import PackedPosition, Pool, TableStore
 from table_evals.report.scores import abridged
-from table_evals.report.seen import Cut, Finder, Seen
-from table_evals.report.shown import Extent
-from table_evals.runs.result import Result
-from table_evals.scoring.explaining import Explanation
-from table_evals.scoring.rules import RULES
+from table_evals.report.table_privacy import Extent
+from table_evals.results.result import Result
 from table_evals.tables.table import Table, TableError
 
 _BUDGET = 60_000_000  # characters for all replies, before compression
@@ -32,10 +32,10 @@ _MOST_MARKS = 50  # of one gold value. One that stands in more cells says nothin
 
 
 @dataclass(slots=True)
-class _Entry:
+class _PageItem:
     """One run's item, on its way into the page."""
 
-    run: Run
+    run: ColumnRun
     result: Result
     item: Item
     seen: Seen | None
@@ -47,11 +47,11 @@ class _Tables:
 
     def __init__(self, first: Seen | None, store: TableStore, *, is_wanted: bool) -> None:
         self.grids: list[Table] = []
-        self.note = "" if first else seen.ABSENT
+        self.note = "" if first else model_inputs.ABSENT
         self._store = store
         self._is_wanted = is_wanted
         self._text: str | None = None
-        self._stored: dict[int | None, tuple[Place, ...]] = {}  # by the number of rows
+        self._stored: dict[int | None, tuple[PackedPosition, ...]] = {}  # by the number of rows
         self._offsets: dict[str, list[list[int]]] = {}
         try:
             grids = first.grids() if first else []
@@ -60,16 +60,16 @@ class _Tables:
         except (TableEvalsError, TableError, OSError) as error:
             self.note = f"The table is not in this page: {error}"
 
-    def extent(self, entry: _Entry) -> Extent:
+    def extent(self, entry: _PageItem) -> Extent:
         if not self._is_wanted:
-            return shown.NO_TABLES
+            return table_privacy.NO_TABLES
         if entry.seen is None or self.note:
-            return Extent(withheld=self.note or seen.ABSENT)
-        return shown.extent_of(entry.item, entry.seen, was_run_here="made_by" not in entry.result.signed)
+            return Extent(withheld=self.note or model_inputs.ABSENT)
+        return table_privacy.extent_of(entry.item, entry.seen, was_run_here="made_by" not in entry.result.signed)
 
-    def stored(self, entry: _Entry, extent: Extent) -> tuple[Place, ...]:
+    def stored(self, entry: _PageItem, extent: Extent) -> tuple[PackedPosition, ...]:
         """Store as much of the tables as the page may hold for an item, and return their places."""
-        kept = seen.outcome_of(entry.item).truncated
+        kept = model_inputs.outcome_of(entry.item).truncated
         if extent.is_as_text and kept and entry.seen:
             text = entry.seen.text()
             return (self._store.text(f"{text[: kept[0]]}\n[cut]\n{text[len(text) - kept[1] :]}"),)
@@ -77,34 +77,34 @@ class _Tables:
             return (self._store.text(self._text),)
         rows = extent.rows
         if rows not in self._stored:
-            grids = self.grids if rows is None else [shown.first_rows(grid, rows) for grid in self.grids]
+            grids = self.grids if rows is None else [table_privacy.first_rows(grid, rows) for grid in self.grids]
             self._stored[rows] = tuple(map(self._store.grid, grids))
         return self._stored[rows]
 
     @cached_property
-    def cells(self) -> Cells | None:
-        return Cells(self.grids) if self.grids else None
+    def cells(self) -> CellIndex | None:
+        return CellIndex(self.grids) if self.grids else None
 
-    def cut(self, entry: _Entry) -> Cut | None:
-        outcome = seen.outcome_of(entry.item)
+    def cut(self, entry: _PageItem) -> Cut | None:
+        outcome = model_inputs.outcome_of(entry.item)
         if outcome.rows_shown is not None:
-            return seen.first_rows(outcome.rows_shown, self.grids)
+            return model_inputs.first_rows(outcome.rows_shown, self.grids)
         if not outcome.truncated or not entry.seen or self.note:
             return None
         text = entry.seen.text()
         if text not in self._offsets:
-            self._offsets[text] = seen.row_offsets(text, self.grids)
-        return seen.middle(outcome.truncated, text, self._offsets[text])
+            self._offsets[text] = model_inputs.row_offsets(text, self.grids)
+        return model_inputs.middle(outcome.truncated, text, self._offsets[text])
 
 
-def _explanations(definition: Definition, marks: Marks) -> dict[str, Explanation]:
+def _explanations(definition: Definition, scoring: TurnScoring) -> dict[str, Explanation]:
     found = {}
-    for rules, ruling in marks.rulings.items():
+    for rules, rule_score in scoring.by_rules.items():
         explain = definition.scorers[rules].explain
         if not explain:
             continue
         try:
-            found[rules] = explain(ruling.given, marks.gold)
+            found[rules] = explain(rule_score.given, scoring.gold)
         except Exception as error:  # a plug-in's may fail in any way, and no score depends on it
             found[rules] = Explanation(notes=[f"Its values cannot be shown: {type(error).__name__}: {error}"])
     return found
@@ -124,13 +124,15 @@ class _Packer:
         more = [f"... and {len(values) - _MOST_VALUES:,} more"] if len(values) > _MOST_VALUES else []
         return tuple(map(self.text, (*values[:_MOST_VALUES], *more)))
 
-    def _rulings(self, marks: Marks, explained: dict[str, Explanation]) -> Iterator[int]:
-        for rules, ruling in marks.rulings.items():
-            found = explained.get(rules) or Explanation(notes=[ruling.reason] if ruling.reason else [])
+    def _rulings(self, scoring: TurnScoring, explained: dict[str, Explanation]) -> Iterator[int]:
+        for rules, rule_score in scoring.by_rules.items():
+            found = explained.get(rules) or Explanation(notes=[rule_score.reason] if rule_score.reason else [])
             lists = map(self._values, (found.matched, found.missing, found.extra, found.notes))
-            yield self.records((self.texts(rules), None if ruling.value is None else round(ruling.value, 4), *lists))
+            yield self.records(
+                (self.texts(rules), None if rule_score.value is None else round(rule_score.value, 4), *lists)
+            )
 
-    def _turns(self, entry: _Entry, explained: Sequence[dict[str, Explanation]]) -> Iterator[Sequence[object]]:
+    def _turns(self, entry: _PageItem, explained: Sequence[dict[str, Explanation]]) -> Iterator[Sequence[object]]:
         question = entry.seen and entry.seen.question
         for place, turn in enumerate(entry.item.turns):
             is_its_first = question and place == 0 and len(question.item_ids()) == 1
@@ -138,19 +140,19 @@ class _Packer:
             texts = map(
                 self.text, (asked.strip(), labels.gold_text(entry.result.definition, turn.reference), turn.reply)
             )
-            if not entry.item.marks:
+            if not entry.item.scorings:
                 yield (*texts, (), ())
                 continue
-            marks = entry.item.marks[place]
-            remarks = [marks.problem, *(f"The judge: {said.strip() or '(nothing)'}" for said in marks.verdicts)]
-            yield (*texts, tuple(self._rulings(marks, explained[place])), self._values(list(filter(None, remarks))))
+            scoring = entry.item.scorings[place]
+            remarks = [scoring.problem, *(f"The judge: {said.strip() or '(nothing)'}" for said in scoring.verdicts)]
+            yield (*texts, tuple(self._rulings(scoring, explained[place])), self._values(list(filter(None, remarks))))
 
     def _steps_of(self, item: Item) -> int:
         """The items of one episode share its steps, and nothing is cut from those for the sake of other replies."""
         steps = [*item.steps, Step("More", item.trace)] if item.trace else item.steps
         return self.records(tuple(tuple(self.texts(abridged(part, _MOST_ROOM)) for part in step) for step in steps))
 
-    def _view(self, entry: _Entry, tables: _Tables, golds: Sequence[str]) -> int:
+    def _view(self, entry: _PageItem, tables: _Tables, golds: Sequence[str]) -> int:
         """Return what the model saw: its tables, the gold's cells, a note, the prose with them, and any cut."""
         if not entry.result.definition.method.shows_tables:
             return self.records(((), (), self.texts(""), self.texts(""), None))
@@ -159,34 +161,36 @@ class _Packer:
             return self.records(((), (), self.texts(extent.withheld), self.texts(""), None))
         assert entry.seen
         found = [tables.cells.places(gold) for gold in dict.fromkeys(golds)] if tables.cells else []
-        marks = tuple(place for places in found if len(places) <= _MOST_MARKS for place in places)
+        scoring = tuple(place for places in found if len(places) <= _MOST_MARKS for place in places)
         cut = tables.cut(entry)
         note = entry.seen.note
-        if cut and extent != shown.WHOLE:  # nothing is left to shade, and a mark would point outside what is there
+        if (
+            cut and extent != table_privacy.WHOLE
+        ):  # nothing is left to shade, and a mark would point outside what is there
             note = cut.note
             cut = None
             rows = extent.rows or 0
-            marks = tuple(place for place in marks if rows and place[1] < tables.grids[place[0]].header_rows + rows)
+            scoring = tuple(place for place in scoring if rows and place[1] < tables.grids[place[0]].header_rows + rows)
         gap = cut and (self.texts(cut.note), tuple(cut.rows), self.texts(cut.before), self.texts(cut.after))
         context = self.texts(entry.seen.question.context)
-        return self.records((tables.stored(entry, extent), marks, self.texts(note), context, gap))
+        return self.records((tables.stored(entry, extent), scoring, self.texts(note), context, gap))
 
-    def _groups_of(self, entry: _Entry) -> int:
+    def _groups_of(self, entry: _PageItem) -> int:
         facets = {**entry.item.facets, PART: entry.result.task} if entry.run.result.is_pooled else entry.item.facets
         named = [(facet, [groups] if isinstance(groups, str) else groups) for facet, groups in facets.items()]
         benchmark = entry.result.benchmark
         return self.records(tuple(self.groups((benchmark, facet, label)) for facet, own in named for label in own))
 
-    def record(self, entry: _Entry, tables: _Tables) -> Sequence[object]:
+    def record(self, entry: _PageItem, tables: _Tables) -> Sequence[object]:
         item = entry.item
         headline = entry.run.result.headline
-        explained = [_explanations(entry.result.definition, marks) for marks in item.marks]
+        explained = [_explanations(entry.result.definition, scoring) for scoring in item.scorings]
         by_turn = [found["corrected"] for found in explained if "corrected" in found]
         golds = [gold for found in by_turn for gold in (*found.matched, *found.missing)][:_MOST_VALUES]
         why = _cause(item, item.scores[headline[1]], by_turn, tables.cells, entry.result.definition.answered)
         entry.run.causes.update([why] if why else [])
         flags = flags_of(item, entry.result, headline)
-        turns_reasons = "; ".join(marks.reason for marks in item.marks if marks.reason)
+        turns_reasons = "; ".join(scoring.reason for scoring in item.scorings if scoring.reason)
         remark = item.reason.replace(turns_reasons, "").removesuffix("The first: ").strip("; .")
         return [
             item.scores.get(headline[0] or headline[1]),
@@ -201,7 +205,9 @@ class _Packer:
         ]
 
 
-def _cause(item: Item, score: float | None, by_turn: Sequence[Explanation], cells: Cells | None, answered: str) -> str:
+def _cause(
+    item: Item, score: float | None, by_turn: Sequence[Explanation], cells: CellIndex | None, answered: str
+) -> str:
     """Return why the first wrong turn failed. A judge, or a later sample, may fail an item that has none."""
     if not item.turns:  # its file lacks it
         return "no_answer"
@@ -214,15 +220,15 @@ def _cause(item: Item, score: float | None, by_turn: Sequence[Explanation], cell
     return cause(by_turn[place], cells, is_answered=is_answered, is_cut=bool(item.scores.get("reply_cut")))
 
 
-def _entries(run: Run, finder: Finder) -> list[_Entry]:
+def _entries(run: ColumnRun, finder: QuestionLookup) -> list[_PageItem]:
     return [
-        _Entry(run, part.result, item, found)
+        _PageItem(run, part.result, item, found)
         for part in run.parts
         for item, found in zip(part.result.items, finder.questions(part.result), strict=True)
     ]
 
 
-def _task(column: Column, entries: dict[Run, list[_Entry]]) -> JsonObject:
+def _task(column: TaskColumn, entries: dict[ColumnRun, list[_PageItem]]) -> JsonObject:
     rows: Pool[str] = Pool()
     runs = []
     for run in column.runs:
@@ -243,14 +249,14 @@ def _group(definitions: dict[str, Definition], benchmark: str, facet: str, label
     return [facet, label, labels.facet_title(definition, facet), labels.group_title(definition, facet, label)]
 
 
-def collect(columns: Sequence[Column], store: TableStore, *, with_tables: bool) -> JsonObject:
+def collect(columns: Sequence[TaskColumn], store: TableStore, *, with_tables: bool) -> JsonObject:
     """Return the data of all items. This also stores their tables, and counts each run's causes."""
-    finder = Finder()
+    finder = QuestionLookup()
     entries = {run: _entries(run, finder) for column in columns for run in column.runs}
     every = [entry for own in entries.values() for entry in own]
     packer = _Packer(sum(len(entry.item.turns) for entry in every))
 
-    def tables_of(entry: _Entry) -> tuple[str, ...]:
+    def tables_of(entry: _PageItem) -> tuple[str, ...]:
         return entry.seen.key if entry.seen else ()
 
     progress = tqdm(sorted(every, key=tables_of), desc="Report", unit="item", delay=2, leave=False)

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from table_evals.report.cells import Cells, loose, numbers_in
-from table_evals.scoring.explaining import Explanation
+from table_evals.answers.explanations import Explanation
+from table_evals.report.cells import CellIndex, loose, numbers_in
 
 CAUSES = {
     "no_answer": "No answer",
@@ -41,7 +41,7 @@ def _is_rounding(first: float, second: float) -> bool:
     return False
 
 
-def _holds(answer: str, gold: str, cells: Cells | None) -> bool:
+def _holds(answer: str, gold: str, cells: CellIndex | None) -> bool:
     """Say whether a value is the gold in other words. One that is another cell of the table is that cell."""
     ours = loose(answer)
     wanted = loose(gold)
@@ -71,7 +71,7 @@ def _are_most(flags: Sequence[bool]) -> bool:
     return 2 * sum(flags) >= len(flags) > 0
 
 
-def _by_the_table(missing: Sequence[str], extra: Sequence[str], cells: Cells) -> str:
+def _by_the_table(missing: Sequence[str], extra: Sequence[str], cells: CellIndex) -> str:
     if not _are_most([gold in cells for gold in missing]):
         return "derived"
     if not _are_most([value in cells for value in extra]):
@@ -86,7 +86,7 @@ def _by_the_table(missing: Sequence[str], extra: Sequence[str], cells: Cells) ->
     return "neighbour" if _are_most(are_near) else "elsewhere"
 
 
-def _by_the_values(found: Explanation, cells: Cells | None, *, is_answered: bool) -> str:
+def _by_the_values(found: Explanation, cells: CellIndex | None, *, is_answered: bool) -> str:
     missing = found.missing[:_MOST_VALUES]
     extra = found.extra[:_MOST_VALUES]
     if not is_answered or (missing and not found.matched and not extra):
@@ -108,7 +108,7 @@ def _by_the_values(found: Explanation, cells: Cells | None, *, is_answered: bool
     return _by_the_table(missing, extra, cells) if cells else "unknown"
 
 
-def cause(found: Explanation, cells: Cells | None, *, is_answered: bool, is_cut: bool = False) -> str:
+def cause(found: Explanation, cells: CellIndex | None, *, is_answered: bool, is_cut: bool = False) -> str:
     """Return the one of `CAUSES` that fits a wrong answer. A cut reply's last words are mostly no answer at all."""
     why = _by_the_values(found, cells, is_answered=is_answered)
     return "cut" if is_cut and why not in ("extra", "opposite", "sign_or_scale", "neighbour", "elsewhere") else why

@@ -12,10 +12,10 @@ _NUMBER = re.compile(rf"(?<![^\W_])(?:{_DIGITS})")
 _ONE_NUMBER = re.compile(rf"[\s$€£(+*]*+({_DIGITS})[\s%)*]*+")
 _WORD = re.compile(r"[^\W_]++")
 
-Key = float | str
+CellKey = float | str
 
 
-class Place(NamedTuple):
+class CellPosition(NamedTuple):
     table: int
     row: int
     column: int
@@ -30,7 +30,7 @@ def numbers_in(text: str) -> list[float]:
 
 
 @lru_cache(maxsize=2**16)
-def loose(text: str) -> Key:
+def loose(text: str) -> CellKey:
     """Return a number's value, or a text's words in lower case.
 
     >>> loose(" $1,200.0"), loose("St. Olav's")
@@ -40,26 +40,26 @@ def loose(text: str) -> Key:
     return _value(number[1]) if number else " ".join(_WORD.findall(text.casefold()))
 
 
-class Cells:
+class CellIndex:
     """The cells of some tables, by their values."""
 
     def __init__(self, tables: Sequence[Table]) -> None:
         self._tables = tables
-        self._spellings: dict[Key, set[str]] = {}
+        self._spellings: dict[CellKey, set[str]] = {}
         for cell in {cell for table in tables for row in table.rows for cell in row}:
             self._spellings.setdefault(loose(cell), set()).add(cell)
         self._spellings.pop("", None)
-        self._places: dict[Key, list[Place]] = {}
+        self._places: dict[CellKey, list[CellPosition]] = {}
 
     def __contains__(self, value: str) -> bool:
         return loose(value) in self._spellings
 
-    def places(self, value: str) -> list[Place]:
+    def places(self, value: str) -> list[CellPosition]:
         key = loose(value)
         spellings = self._spellings.get(key)
         if spellings and key not in self._places:
             self._places[key] = [
-                Place(number, r, c)
+                CellPosition(number, r, c)
                 for number, table in enumerate(self._tables)
                 for r, row in enumerate(table.rows)
                 if not spellings.isdisjoint(row)

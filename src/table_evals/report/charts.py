@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from table_evals.scoring.statistics import Estimate
+from table_evals.api.analyses import Estimate
 
 # A chart is about as wide as a phone, so that its text can be read on one.
 WIDTH = 380
@@ -30,7 +30,7 @@ class Tick(NamedTuple):
     text: str
 
 
-class Mark(NamedTuple):
+class ChartPoint(NamedTuple):
     """A point, in the chart's own units."""
 
     x: float
@@ -47,7 +47,7 @@ class Plot:
     x_title: str
     x_ticks: Sequence[Tick]
     y_ticks: Sequence[Tick]
-    series: Mapping[str, Sequence[Mark]]
+    series: Mapping[str, Sequence[ChartPoint]]
     has_lines: bool
 
 
@@ -92,9 +92,9 @@ def plot(series: Mapping[str, Sequence[Point]], x_title: str, *, has_lines: bool
     def y_of(value: float) -> float:
         return round(HEIGHT - _BOTTOM - (value - up[0]) / (up[-1] - up[0]) * (HEIGHT - _TOP - _BOTTOM), 1)
 
-    def mark(point: Point) -> Mark:
+    def mark(point: Point) -> ChartPoint:
         low, high = _ends(point.score)
-        return Mark(x_of(point.x), y_of(100 * point.score.value), y_of(100 * low), y_of(100 * high), point)
+        return ChartPoint(x_of(point.x), y_of(100 * point.score.value), y_of(100 * low), y_of(100 * high), point)
 
     return Plot(
         x_title=x_title,

@@ -7,12 +7,13 @@ from functools import cached_property
 from urllib.parse import urlencode
 
 from table_evals.api import Item
+from table_evals.api.reporting import natural_order
 from table_evals.files import digest
 from table_evals.report import labels
 from table_evals.report.scores import Scores
-from table_evals.runs.compare import Comparison, why_unrelated
-from table_evals.runs.result import Result
-from table_evals.runs.summary import Summary, natural
+from table_evals.results.compare import Comparison, why_unrelated
+from table_evals.results.result import Result
+from table_evals.results.summary import Summary
 
 PART = "task"  # the name of a facet that a pooled run's items get
 # What an item can be filtered by, beyond its score.
@@ -54,7 +55,7 @@ def count_flags(result: Result, headline: tuple[str | None, str]) -> dict[str, i
 
 
 @dataclass(eq=False)
-class Run:
+class ColumnRun:
     """One run in a column."""
 
     number: int  # by which the page's grids name it
@@ -86,11 +87,11 @@ class Run:
 
 
 @dataclass(eq=False)
-class Column:
+class TaskColumn:
     """The runs of one task, or of one benchmark that pools its tasks."""
 
     task: str
-    runs: Sequence[Run]
+    runs: Sequence[ColumnRun]
     is_ranked: bool  # its runs are comparable
     sets: list[list[str]] = field(default_factory=list)  # rows that some figure is about, and no filter would give
 
@@ -99,10 +100,10 @@ class Column:
         return labels.task_title(self.runs[0].result.definition, self.task)
 
     @property
-    def whole(self) -> list[Run]:
+    def whole(self) -> list[ColumnRun]:
         return [run for run in self.runs if not run.result.gaps]
 
-    def ranked(self, rules: str) -> list[Run]:
+    def ranked(self, rules: str) -> list[ColumnRun]:
         """Return its runs in their order under a rule set. Their numbers are their places under `corrected`."""
         if not self.is_ranked:
             return list(self.runs)
@@ -113,10 +114,10 @@ class Column:
         given = {"task": self.task, **state, "rules": None if rules == "corrected" else rules}
         return "#" + urlencode({key: value for key, value in given.items() if value is not None}, doseq=True)
 
-    def items_link(self, run: Run | None, rules: str = "corrected", **filters: object) -> str:
+    def items_link(self, run: ColumnRun | None, rules: str = "corrected", **filters: object) -> str:
         return self.link(rules, view="items", run=run and run.name, **filters)
 
-    def comparison(self, a: Run, b: Run) -> Comparison | None:
+    def comparison(self, a: ColumnRun, b: ColumnRun) -> Comparison | None:
         """Pair two runs on the rows that both have, unless `compare` would refuse to."""
 
         def paired(first: Mapping[str, Item], second: Mapping[str, Item]) -> Comparison:
@@ -127,7 +128,7 @@ class Column:
         return found if found.pairs and not why_unrelated(paired(a.by_id, b.by_id)) else None
 
 
-def _name_rows(run: Run, *, has_other_data: bool) -> None:
+def _name_rows(run: ColumnRun, *, has_other_data: bool) -> None:
     """Ids are unique only within a task and a set. On other data, the same id must also have the same question."""
     for part in run.parts:
         result = part.result
@@ -145,12 +146,12 @@ def _name_rows(run: Run, *, has_other_data: bool) -> None:
             run.items[row] = item
 
 
-def _column(scores: Scores, task: str, summaries: list[Summary]) -> Column:
+def _column(scores: Scores, task: str, summaries: list[Summary]) -> TaskColumn:
     is_ranked = not scores.not_comparable(summaries[0].result)
     if is_ranked:  # otherwise the order would claim a ranking
         summaries.sort(key=lambda one: (bool(one.result.gaps), -one.overall.metrics[one.result.headline[1]].value))
     runs = [
-        Run(number, summary, [part for part in scores.tasks if scores.headline_of(part) is summary])
+        ColumnRun(number, summary, [part for part in scores.tasks if scores.headline_of(part) is summary])
         for number, summary in enumerate(summaries, 1)
     ]
     data: dict[str, set[str | None]] = {}
@@ -159,11 +160,11 @@ def _column(scores: Scores, task: str, summaries: list[Summary]) -> Column:
     has_other_data = any(len(revisions) > 1 and None not in revisions for revisions in data.values())
     for run in runs:
         _name_rows(run, has_other_data=has_other_data)
-    return Column(task, runs, is_ranked)
+    return TaskColumn(task, runs, is_ranked)
 
 
-def columns_of(scores: Scores) -> list[Column]:
+def columns_of(scores: Scores) -> list[TaskColumn]:
     by_task: dict[str, list[Summary]] = {}
     for summary in scores.headlines:
         by_task.setdefault(summary.result.task, []).append(summary)
-    return [_column(scores, task, by_task[task]) for task in sorted(by_task, key=natural)]
+    return [_column(scores, task, by_task[task]) for task in sorted(by_task, key=natural_order)]

@@ -7,8 +7,8 @@ from table_evals.api import Definition, Item
 from table_evals.files import JsonObject
 from table_evals.report import labels
 from table_evals.report.scores import MARKED, plain_table
-from table_evals.runs.compare import Comparison, Line
-from table_evals.scoring.statistics import holm
+from table_evals.results.compare import Comparison, MetricDifference
+from table_evals.results.statistics import holm
 from table_evals.tables.spreadsheet import printable
 from table_evals.tables.table import counted
 
@@ -16,13 +16,13 @@ _BRIEF = 110  # characters of a question or an answer
 _MOST_GROUPS = 5  # unless all are asked for
 
 
-def _figures(line: Line) -> JsonObject:
+def _figures(line: MetricDifference) -> JsonObject:
     change = line.difference
     interval = {"ci_low": change.low, "ci_high": change.high}
     return {"a": line.a, "b": line.b, "difference": change.value, **interval, "p_value": change.p_value}
 
 
-def _json_line(found: Comparison, line: Line) -> JsonObject:
+def _json_line(found: Comparison, line: MetricDifference) -> JsonObject:
     written = {
         "task": found.task,
         "metric": line.metric,
@@ -79,7 +79,7 @@ def _changed_item(definition: Definition, change: float, a: Item, b: Item) -> st
     )
 
 
-def _row(line: Line) -> list[str]:
+def _row(line: MetricDifference) -> list[str]:
     change = line.difference
     row = [line.metric, f"{line.a:.4f}", f"{line.b:.4f}", f"{change.value:+.4f}"]
     if change.p_value is None:

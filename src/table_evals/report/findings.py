@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from table_evals.api.analyses import Cell, Finding, PublishedScore
+from table_evals.api.analyses import Estimate, Finding, FindingCell, PublishedScore
 from table_evals.files import JsonObject
-from table_evals.runs.published import Beside, beside
-from table_evals.runs.result import Result
-from table_evals.runs.summary import Summary
-from table_evals.scoring.statistics import Estimate
+from table_evals.results.published import Beside, beside
+from table_evals.results.result import Result
+from table_evals.results.summary import Summary
 
 YOURS = "yours"
 OF_GROUPS = "published_groups"
@@ -25,7 +24,7 @@ def analyses(results: Sequence[Result]) -> list[Finding]:
 def as_json(finding: Finding) -> JsonObject:
     """Return a finding with an object for each row."""
 
-    def plain(cell: Cell) -> object:
+    def plain(cell: FindingCell) -> object:
         if not isinstance(cell, Estimate):
             return cell
         test = {} if cell.p_value is None else {"p_value": cell.p_value}
@@ -56,7 +55,7 @@ def published_json(summary: Summary) -> JsonObject | None:
     return {"scores": scores, "differences": list(found.differences)}
 
 
-class _Sources:
+class _Footnotes:
     """Numbers each source, for a footnote."""
 
     def __init__(self) -> None:
@@ -70,7 +69,7 @@ class _Sources:
         return [f"[{number}] {source}" for source, number in self._numbers.items()]
 
 
-def _first_figure(row: Sequence[Cell]) -> float:
+def _first_figure(row: Sequence[FindingCell]) -> float:
     figure = row[1].value if isinstance(row[1], Estimate) else row[1]
     return figure if isinstance(figure, float) else -1.0
 
@@ -91,8 +90,8 @@ def _whole_task(summaries: Sequence[Summary], runs: Mapping[Result, Beside]) -> 
     by_model: dict[tuple[str, str], dict[str, PublishedScore]] = {}
     for score in scores:
         by_model.setdefault((score.model, score.source), {})[score.metric] = score
-    sources = _Sources()
-    rows: list[list[Cell]] = []
+    sources = _Footnotes()
+    rows: list[list[FindingCell]] = []
     for (model, _), own in by_model.items():
         values = [own[metric].value if metric in own else None for metric in metrics]
         rows.append([model, *values, sources.cite(next(iter(own.values())))])
@@ -110,7 +109,7 @@ def _whole_task(summaries: Sequence[Summary], runs: Mapping[Result, Beside]) -> 
 
 
 def _groups(summaries: Sequence[Summary], scores: Sequence[PublishedScore]) -> Finding:
-    sources = _Sources()
+    sources = _Footnotes()
     rows = [
         [
             one.group,
@@ -163,14 +162,14 @@ def curve(option: str, summaries: Sequence[Summary]) -> Finding:
     """Return the headlines of one result under each value of an option, with any published ones."""
     first = summaries[0].result
     metrics = list(filter(None, first.headline))
-    sources = _Sources()
+    sources = _Footnotes()
     published_at = []  # for each value, the published scores by the header of their column
     for summary in summaries:
         found = beside(summary.result) or Beside()
         scores = [score for score in found.scores if score.metric == metrics[0] and not score.group]
         published_at.append({score.model: score for score in scores})
     models = [model for model in max(published_at, key=len) if sum(model in one for one in published_at) > 1]
-    rows: list[list[Cell]] = []
+    rows: list[list[FindingCell]] = []
     for summary, theirs in zip(summaries, published_at, strict=True):
         yours = [summary.overall.metrics[metric] for metric in metrics]
         values = [theirs[model].value if model in theirs else None for model in models]

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from table_evals.api.repeats import REPEAT_METRICS
+from table_evals.api.optional_metrics import REPEAT_METRICS
 from table_evals.report.scores import MARKED, PARTIAL, Scores, marks_explained, plain_table, show
-from table_evals.runs import variants
-from table_evals.runs.comparability import unlike_beyond_ways
-from table_evals.runs.summary import Summary
-from table_evals.runs.usage import show_dollars
+from table_evals.results import variants
+from table_evals.results.comparability import unlike_beyond_ways
+from table_evals.results.summary import Summary
+from table_evals.results.usage import show_dollars
 from table_evals.tables.spreadsheet import printable
 
 _NOTHING = "-"

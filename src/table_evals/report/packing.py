@@ -9,8 +9,8 @@ from typing import Generic, TypeVar
 from table_evals.files import JsonObject, digest
 from table_evals.tables.table import Table
 
-Value = TypeVar("Value", bound=Hashable)
-Place = tuple[int, int]  # of a stored table: its chunk, and its place in that
+Pooled = TypeVar("Pooled", bound=Hashable)
+PackedPosition = tuple[int, int]  # of a stored table: its chunk, and its place in that
 
 MOST_CELLS = 2_000_000  # of one table in the page
 MOST_CHARACTERS = 200_000_000  # of all tables, before compression
@@ -27,16 +27,16 @@ def packed(text: str) -> str:
     return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
 
 
-class Pool(Generic[Value]):
+class Pool(Generic[Pooled]):
     """Numbers each different value."""
 
     def __init__(self) -> None:
-        self._numbers: dict[Value, int] = {}
+        self._numbers: dict[Pooled, int] = {}
 
-    def __call__(self, value: Value) -> int:
+    def __call__(self, value: Pooled) -> int:
         return self._numbers.setdefault(value, len(self._numbers))
 
-    def values(self) -> list[Value]:
+    def values(self) -> list[Pooled]:
         return list(self._numbers)
 
 
@@ -47,10 +47,10 @@ class TableStore:
         self._chunks: list[str] = []
         self._open: list[str] = []
         self._open_size = 0
-        self._places: dict[str, Place] = {}
+        self._places: dict[str, PackedPosition] = {}
         self._size = 0
 
-    def _add(self, record: JsonObject) -> Place:
+    def _add(self, record: JsonObject) -> PackedPosition:
         text = as_json(record)
         key = digest(text, 24)
         if key not in self._places:
@@ -67,7 +67,7 @@ class TableStore:
         self._open = []
         self._open_size = 0
 
-    def grid(self, table: Table) -> Place:
+    def grid(self, table: Table) -> PackedPosition:
         """Store a table, and return its chunk and its place in that."""
         is_whole = len(table.rows) * len(table.rows[0]) <= MOST_CELLS and self._size <= MOST_CHARACTERS
         rows = table.rows if is_whole else table.rows[:_FIRST_ROWS]
@@ -82,7 +82,7 @@ class TableStore:
             }
         )
 
-    def text(self, text: str) -> Place:
+    def text(self, text: str) -> PackedPosition:
         """Store a table that has no cells."""
         return self._add({"text": text})
 

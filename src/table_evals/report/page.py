@@ -8,33 +8,33 @@ import jinja2
 from markupsafe import Markup
 
 from table_evals import __version__
+from table_evals.answers.rule_sets import RULES
 from table_evals.files import JsonObject, write_text
-from table_evals.report import browser_data, charts, findings, heat, labels, sections, versus
+from table_evals.report import browser_data, charts, findings, heatmaps, labels, page_comparisons, sections
 from table_evals.report.causes import CAUSES
-from table_evals.report.columns import Column, columns_of
+from table_evals.report.columns import TaskColumn, columns_of
 from table_evals.report.grid import grid
 from table_evals.report.packing import TableStore, as_json, packed
 from table_evals.report.scores import Scores, cell_text
-from table_evals.runs.result import Result
-from table_evals.scoring.rules import RULES
-from table_evals.scoring.statistics import SIGNIFICANT
+from table_evals.results.result import Result
+from table_evals.results.statistics import SIGNIFICANT
 from table_evals.tables.table import counted
 
 ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("elements.js", "state.js", "data.js", "tables.js", "item.js", "list.js", "page.js")
 
 
-def _parts(scores: Scores, column: Column) -> JsonObject:
+def _parts(scores: Scores, column: TaskColumn) -> JsonObject:
     """Return all that the page shows of one task."""
     return {
         "column": column,
         "definition": column.runs[0].result.definition,
         "notes": sections.notes(scores, column),
-        "comparisons": versus.comparisons(column),
+        "comparisons": page_comparisons.comparisons(column),
         "by_step": sections.by_step(column),
         "by_cost": sections.by_cost(column),
-        "ways": heat.ways(column),
-        "breakdowns": list(heat.breakdowns(column)),
+        "ways": heatmaps.ways(column),
+        "breakdowns": list(heatmaps.breakdowns(column)),
         "paper": sections.paper(column),
         "analyses": sections.analyses(scores, column),
         "published": sections.published(column),

@@ -5,34 +5,33 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from table_evals.api.analyses import Finding
+from table_evals.answers.rule_sets import RULES
+from table_evals.api.analyses import Estimate, Finding
+from table_evals.api.optional_metrics import LATENCY
 from table_evals.api.reporting import PaperTable, Ranking
-from table_evals.api.scores import LATENCY
-from table_evals.report import charts, findings, heat, labels
+from table_evals.report import charts, findings, heatmaps, labels
 from table_evals.report.charts import Plot, Point
-from table_evals.report.columns import FLAGS, PART, Column, Run, count_flags
+from table_evals.report.columns import FLAGS, PART, ColumnRun, TaskColumn, count_flags
 from table_evals.report.scores import MARKED, Scores
-from table_evals.runs.published import beside
-from table_evals.runs.summary import Summary, paper_groups, paper_table
-from table_evals.scoring.rules import RULES
-from table_evals.scoring.statistics import Estimate
+from table_evals.results.published import beside
+from table_evals.results.summary import Summary, paper_groups, paper_table
 
 
-def notes(scores: Scores, column: Column) -> list[str]:
+def notes(scores: Scores, column: TaskColumn) -> list[str]:
     """Return the footnotes of a task's scores."""
     found = scores.differences.get(column.task)
     marks = [f"{MARKED} {run.name}: {run.result.marks}." for run in column.runs if run.result.marks]
     return [found.note(), *marks] if found and found.note() else marks
 
 
-def _point(column: Column, run: Run, rules: str, x: float, label: str) -> Point:
+def _point(column: TaskColumn, run: ColumnRun, rules: str, x: float, label: str) -> Point:
     score = run.summary.overall.metrics[run.metric(rules)]
     return Point(
         x, score, column.items_link(run, rules), label + (MARKED if run.result.mark_of(run.metric(rules)) else "")
     )
 
 
-def by_step(column: Column) -> dict[str, Plot]:
+def by_step(column: TaskColumn) -> dict[str, Plot]:
     """Return the learning curves under each rule set, if there are any."""
     runs = sorted((run for run in column.whole if run.result.step is not None), key=lambda run: run.result.step or 0)
     plots = {}
@@ -57,7 +56,7 @@ _COSTS: dict[str, Callable[[Summary], float | None]] = {
 }
 
 
-def by_cost(column: Column) -> dict[str, Plot]:
+def by_cost(column: TaskColumn) -> dict[str, Plot]:
     """Return score against cost under each rule set, where several runs know theirs."""
     costs = {title: {run: of(run.summary) for run in column.whole} for title, of in _COSTS.items()}
     known = {title: {run: cost for run, cost in own.items() if cost} for title, own in costs.items()}
@@ -69,7 +68,7 @@ def by_cost(column: Column) -> dict[str, Plot]:
     return plots
 
 
-class Count(NamedTuple):
+class CountLink(NamedTuple):
     title: str
     n: int
     link: str
@@ -78,19 +77,19 @@ class Count(NamedTuple):
 class Account(NamedTuple):
     """One task of a run: what went wrong with its items, and what they cost."""
 
-    run: Run
+    run: ColumnRun
     summary: Summary
     link: str
-    counts: Sequence[Count]
+    counts: Sequence[CountLink]
 
 
-def accounts(column: Column) -> Iterator[Account]:
+def accounts(column: TaskColumn) -> Iterator[Account]:
     for run in column.runs:
         for part in run.parts:
             result = part.result
             group = f"{PART}={result.task}" if run.result.is_pooled else None
             counts = [
-                Count(FLAGS[flag], count, column.items_link(run, group=group, show=flag))
+                CountLink(FLAGS[flag], count, column.items_link(run, group=group, show=flag))
                 for flag, count in count_flags(result, run.result.headline).items()
             ]
             yield Account(run, part, column.items_link(run, group=group), counts)
@@ -113,19 +112,19 @@ class Paper:
     """A benchmark's runs, as its paper shows them."""
 
     layout: PaperTable
-    grids: Sequence[heat.Heat]
+    grids: Sequence[heatmaps.Heat]
     rows: Sequence[PaperRow]
     ranking: Sequence[Placing]
     unranked: dict[str, str]  # why, by a run's name
 
 
-def _why_not_ranked(run: Run, ranking: Ranking) -> str:
+def _why_not_ranked(run: ColumnRun, ranking: Ranking) -> str:
     own = ranking.obstacle(run.summary.overall.n, [part.result.signed for part in run.parts])
     shown = beside(run.result)
     return own or (shown.obstacle if shown else "")
 
 
-def _ranked(column: Column, runs: Sequence[Run], ranking: Ranking) -> list[Placing]:
+def _ranked(column: TaskColumn, runs: Sequence[ColumnRun], ranking: Ranking) -> list[Placing]:
     with ranking.file.open(encoding="utf-8") as file:
         theirs = [Placing(row["model"], float(row[ranking.column])) for row in csv.DictReader(file)]
     ours = []
@@ -136,11 +135,11 @@ def _ranked(column: Column, runs: Sequence[Run], ranking: Ranking) -> list[Placi
     return sorted(theirs + ours, key=lambda placing: -placing.value) if ours else []
 
 
-def _paper_rows(column: Column, layout: PaperTable) -> Iterator[PaperRow]:
+def _paper_rows(column: TaskColumn, layout: PaperTable) -> Iterator[PaperRow]:
     tables = {run: paper_table(run.summary) for run in column.whole}
     groups = {name: group for run in column.whole for name, group in paper_groups(run.summary).items()}
 
-    def figure(run: Run, rules: str, name: str) -> tuple[str, str]:
+    def figure(run: ColumnRun, rules: str, name: str) -> tuple[str, str]:
         value = tables[run][run.metric(rules)].get(name)
         link = column.items_link(run, rules, group="=".join(groups[name] or ()) or None)
         return ("", "") if value is None else (layout.shown(name, value), link)
@@ -150,7 +149,7 @@ def _paper_rows(column: Column, layout: PaperTable) -> Iterator[PaperRow]:
         yield PaperRow(title, {rules: [figure(run, rules, name) for run in column.whole] for rules in RULES})
 
 
-def paper(column: Column) -> Paper | None:
+def paper(column: TaskColumn) -> Paper | None:
     layout = column.runs[0].result.definition.paper_table
     if not layout or not column.whole:
         return None
@@ -158,7 +157,7 @@ def paper(column: Column) -> Paper | None:
     placed = [run for run, reason in reasons.items() if not reason]
     return Paper(
         layout=layout,
-        grids=[heat.by_two_facets(column, run, layout.grid) for run in column.whole],
+        grids=[heatmaps.by_two_facets(column, run, layout.grid) for run in column.whole],
         rows=list(_paper_rows(column, layout)),
         ranking=_ranked(column, placed, layout.ranking) if layout.ranking else [],
         unranked={run.name: reason for run, reason in reasons.items() if reason},
@@ -173,7 +172,7 @@ class Shown(NamedTuple):
     plot: Plot | None
 
 
-def _lines(finding: Finding, column: Column, runs: Sequence[Run]) -> Plot | None:
+def _lines(finding: Finding, column: TaskColumn, runs: Sequence[ColumnRun]) -> Plot | None:
     chart = finding.chart
     if not chart or chart.kind != "lines":
         return None
@@ -186,7 +185,7 @@ def _lines(finding: Finding, column: Column, runs: Sequence[Run]) -> Plot | None
     return charts.plot(series, finding.headers[0].capitalize(), has_lines=True)
 
 
-def _shown(finding: Finding, column: Column) -> Shown:
+def _shown(finding: Finding, column: TaskColumn) -> Shown:
     """A row that is about some items leads to a set of them, which the column keeps."""
     runs = [run for run in column.runs if any(one.result in finding.about for one in (run.summary, *run.parts))]
     links = []
@@ -204,13 +203,13 @@ def _shown(finding: Finding, column: Column) -> Shown:
     return Shown(finding, links, _lines(finding, column, runs))
 
 
-def analyses(scores: Scores, column: Column) -> list[Shown]:
+def analyses(scores: Scores, column: TaskColumn) -> list[Shown]:
     """Return the findings whose last result is in this column."""
     own = [part.result for run in column.runs for part in run.parts]
     return [_shown(finding, column) for finding in scores.findings if finding.about[-1] in own]
 
 
-def published(column: Column) -> list[Shown]:
+def published(column: TaskColumn) -> list[Shown]:
     """A benchmark that ranks its runs in a chart needs no table of the same scores."""
     layout = column.runs[0].result.definition.paper_table
     summaries = [] if layout and layout.ranking else [run.summary for run in column.runs]

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
+from table_evals.answers.thinking import Format
 from table_evals.files import JsonObject, digest
 from table_evals.runtime.episode import Messages, Request, Settings
 from table_evals.runtime.tokens import Tokenizer
-from table_evals.scoring.reasoning import Format
 
 # The user's model arguments. They pass untouched to lm-eval, where each kind of model takes names of its own.
 Arguments = Mapping[str, Any]
@@ -189,7 +189,7 @@ class Backend(ABC):
     def learn(self, lessons: Sequence[Any]) -> None:  # noqa: B027
         """Take back what `lessons` gave."""
 
-    def doubts(self, call: Call, completion: Completion) -> bool:
+    def may_be_truncated(self, call: Call, completion: Completion) -> bool:
         """Say whether a stored reply, which was never checked, may be wrong, as one to a prompt that was cut."""
         return False
 

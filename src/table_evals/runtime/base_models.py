@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
+from table_evals.answers.finder import find_answer
 from table_evals.runtime.episode import Cue, Message, Messages
-from table_evals.scoring.finder import find_answer
 
 _NEXT_QUESTION = "\nQuestion:"
 _FENCE_OR_GAP = re.compile(r"```|\n[ \t\r]*+\n")
@@ -39,7 +39,7 @@ def stops(cue: Cue, *, may_be_chat: bool = False) -> list[str]:
 def reads_as_chat(written: str) -> bool:
     """Say whether a reply starts afresh and marks its own answer, rather than going on from the cue."""
     goes_on = written[:1].isspace() or _NEXT_QUESTION in written
-    return not goes_on and bool(find_answer(written).mark)
+    return not goes_on and bool(find_answer(written).marker)
 
 
 def _first_paragraph(text: str) -> str:

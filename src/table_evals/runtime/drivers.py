@@ -1,4 +1,4 @@
-"""Three ways to get a player's calls to a model: a stream, a server, or batches. Each runs until no episode is left."""
+"""Three ways to get a runner's calls to a model: a stream, a server, or batches. Each runs until no episode is left."""
 
 import queue
 import time
@@ -7,13 +7,13 @@ from functools import partial
 
 from table_evals.errors import ModelError
 from table_evals.runtime.backend import Call, Stream
-from table_evals.runtime.player import Answered, Player
+from table_evals.runtime.episode_runner import Answered, EpisodeRunner
 from table_evals.runtime.workers import Workers
 
 _PATIENCE = 20.0  # seconds that a wave waits for other episodes' work, so that their steps share a batch
 
 
-def feed_stream(player: Player, stream: Stream) -> None:
+def feed_stream(runner: EpisodeRunner, stream: Stream) -> None:
     """Send a later turn as soon as its reply arrives, and a new table as soon as the engine has room.
 
     The next table's prompts are built just after the last table went in, so while the engine prefills that one.
@@ -23,85 +23,85 @@ def feed_stream(player: Player, stream: Stream) -> None:
         return not stream.busy or stream.has_room()
 
     def prepare_next() -> None:
-        stream.expect(player.to_send(player.windows.prepare_next()))
+        stream.expect(runner.to_send(runner.windows.prepare_next()))
 
     prepare_next()
     while True:
-        while not player.events.empty():
-            player.events.get().handle()
-        _add_ready(player, stream)
-        while not player.ready and player.admit(has_room):
-            _add_ready(player, stream)
+        while not runner.events.empty():
+            runner.events.get().handle()
+        _add_ready(runner, stream)
+        while not runner.ready and runner.admit(has_room):
+            _add_ready(runner, stream)
             prepare_next()
-        if not player.windows.live:
+        if not runner.windows.live:
             return
         if stream.busy:
             answered: Answered = []
-            stream.step(partial(player.receive, answered))
-            player.resume(answered, first=True)
-        elif player.ready:  # only now, so that the replies which were paid for have been stored
-            raise player.over_budget()
+            stream.step(partial(runner.receive, answered))
+            runner.resume(answered, first=True)
+        elif runner.ready:  # only now, so that the replies which were paid for have been stored
+            raise runner.over_budget()
         else:
-            player.events.get().handle()
+            runner.events.get().handle()
 
 
-def _add_ready(player: Player, stream: Stream) -> None:
-    backend = player.model.backend
+def _add_ready(runner: EpisodeRunner, stream: Stream) -> None:
+    backend = runner.model.backend
     while backend.is_due() or not stream.busy:  # under `rpm`, collect replies rather than sleep
-        call = player.take()
+        call = runner.take()
         if call is None:
             return
         backend.pace()
         stream.add(call)
 
 
-def fill_server(player: Player) -> None:
+def fill_server(runner: EpisodeRunner) -> None:
     """Keep every slot of a server full. A later turn goes ahead of any new table."""
-    backend = player.model.backend
-    requests = Workers(backend.concurrency, player.events)
+    backend = runner.model.backend
+    requests = Workers(backend.concurrency, runner.events)
     try:
         while True:
-            while requests.pending < backend.concurrency and (player.ready or player.admit()):
-                if call := player.take():
-                    requests.submit(partial(_generate, player, [call]), partial(player.resume, first=True))
-                elif player.ready:
-                    raise player.over_budget()
-            if not player.windows.live:
+            while requests.pending < backend.concurrency and (runner.ready or runner.admit()):
+                if call := runner.take():
+                    requests.submit(partial(_generate, runner, [call]), partial(runner.resume, first=True))
+                elif runner.ready:
+                    raise runner.over_budget()
+            if not runner.windows.live:
                 return
-            player.events.get().handle()
+            runner.events.get().handle()
     except ModelError:
         # Let the requests in flight end, since they are paid for. Each stores its own reply.
         backend.stopping.set()
         while requests.pending:
-            player.events.get().source.pending -= 1
+            runner.events.get().source.pending -= 1
         raise
     finally:
         requests.close()
 
 
-def send_waves(player: Player, *, rolling: bool) -> None:
+def send_waves(runner: EpisodeRunner, *, rolling: bool) -> None:
     """Send a window of whole tables as one batch per turn. With `rolling`, new episodes join before it has ended."""
     while True:
-        if rolling or not player.windows.live:
-            while player.admit():
+        if rolling or not runner.windows.live:
+            while runner.admit():
                 pass
-        if not player.windows.live:
+        if not runner.windows.live:
             return
-        if not player.ready:
-            player.events.get().handle()
+        if not runner.ready:
+            runner.events.get().handle()
             continue
         deadline = time.monotonic() + _PATIENCE
         with suppress(queue.Empty):
-            while player.working:
-                player.events.get(timeout=max(deadline - time.monotonic(), 0)).handle()
-        calls = list(iter(player.take, None))
+            while runner.working:
+                runner.events.get(timeout=max(deadline - time.monotonic(), 0)).handle()
+        calls = list(iter(runner.take, None))
         if calls:
-            player.resume(_generate(player, calls))
-        elif player.ready:
-            raise player.over_budget()
+            runner.resume(_generate(runner, calls))
+        elif runner.ready:
+            raise runner.over_budget()
 
 
-def _generate(player: Player, calls: list[Call]) -> Answered:
+def _generate(runner: EpisodeRunner, calls: list[Call]) -> Answered:
     answered: Answered = []
-    player.model.backend.generate(calls, partial(player.receive, answered))
+    runner.model.backend.generate(calls, partial(runner.receive, answered))
     return answered

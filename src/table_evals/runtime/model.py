@@ -6,17 +6,17 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from table_evals.answers.thinking import THINK, split_thinking
 from table_evals.errors import InputError
 from table_evals.options import Options
 from table_evals.redaction import redact, redact_reply
 from table_evals.runtime import base_models
 from table_evals.runtime.backend import DEFAULT_SEED, Backend, Call, Completion, Encoder, is_raw, seed_of
 from table_evals.runtime.episode import Cue, Message, Messages, Reply, Request, Settings
-from table_evals.runtime.meter import Meter
 from table_evals.runtime.settings import UNSET
 from table_evals.runtime.splicing import Splicer
+from table_evals.runtime.table_tokens import Meter
 from table_evals.runtime.thinking import MOST_ROOM, Thinking
-from table_evals.scoring.reasoning import THINK, split_thinking
 
 log = logging.getLogger(__name__)
 

@@ -13,13 +13,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from table_evals.answers.finder import find_answer
+from table_evals.answers.thinking import split_thinking
 from table_evals.errors import ModelError
 from table_evals.files import digest
 from table_evals.runtime.backend import Backend, Call, Completion
 from table_evals.runtime.settings import is_greedy
 from table_evals.runtime.workers import Event, Workers
-from table_evals.scoring.finder import find_answer
-from table_evals.scoring.reasoning import split_thinking
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +50,9 @@ class _Reading(NamedTuple):
         pieces = _EDGE_OF_CODE.split(visible)
         found = find_answer(visible)
         ends_in_code = len(pieces) > 2 and not pieces[-1]
-        text = pieces[-2] if ends_in_code else " ".join(found.parts) if found.mark else visible.rpartition("\n")[2]
+        text = pieces[-2] if ends_in_code else " ".join(found.parts) if found.marker else visible.rpartition("\n")[2]
         answer = re.findall(r"-?\w+", text.lower())
-        is_prose = not (ends_in_code or found.mark) and len(answer) >= _SENTENCE
+        is_prose = not (ends_in_code or found.marker) and len(answer) >= _SENTENCE
         words = Counter(_WORD.findall(f"{completion.thinking or ''} {completion.text}"))
         return cls(answer, is_prose, set(_FACT.findall(text)), words)
 

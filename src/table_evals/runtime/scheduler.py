@@ -10,9 +10,9 @@ from table_evals.errors import ModelError, PromptCut
 from table_evals.runtime import drivers
 from table_evals.runtime.backend import Stream
 from table_evals.runtime.episode import Job
+from table_evals.runtime.episode_runner import EpisodeRunner
 from table_evals.runtime.model import Model
-from table_evals.runtime.order import Numbered, balanced, in_prefix_order
-from table_evals.runtime.player import Player
+from table_evals.runtime.order import NumberedJob, balanced, in_prefix_order
 from table_evals.runtime.store import Store
 from table_evals.runtime.transcript import Recording
 from table_evals.runtime.windows import Windows
@@ -62,12 +62,12 @@ class Scheduler:
                 ending.callback(stream.close)
             bar = tqdm(total=total, desc=self._label, unit="reply", smoothing=0.05, disable=not self._progress)
             ending.callback(bar.close)
-            player = Player(self._model, self._store, bar, must_succeed=self._must_succeed)
-            ending.callback(self._count, player)
-            ending.callback(player.close)
+            runner = EpisodeRunner(self._model, self._store, bar, must_succeed=self._must_succeed)
+            ending.callback(self._count, runner)
+            ending.callback(runner.close)
             ending.callback(backend.stopping.set)
             try:
-                self._play_all(player, stream, jobs)
+                self._play_all(runner, stream, jobs)
             except ModelError as error:
                 if isinstance(error, PromptCut):  # an earlier prompt may have been cut to the same length, unseen
                     self._store.forget(partial(_read_exactly, error.tokens))
@@ -76,12 +76,12 @@ class Scheduler:
                 if self._model.options.resume and not self._store.folder:
                     log.warning(self._what_is_kept())
                 raise
-        return [player.transcripts[index] for index in range(len(jobs))]
+        return [runner.transcripts[index] for index in range(len(jobs))]
 
-    def _count(self, player: Player) -> None:
-        self.sent += player.sent
-        self.reused += player.reused
-        self.tokens += player.tokens + player.tokens_of_checks
+    def _count(self, runner: EpisodeRunner) -> None:
+        self.sent += runner.sent
+        self.reused += runner.reused
+        self.tokens += runner.tokens + runner.tokens_of_checks
 
     def _what_is_kept(self) -> str:
         if self._store.folder:
@@ -90,39 +90,39 @@ class Scheduler:
             return "Nothing tells this model from another, so its replies are not kept. To resume, give `model_id`."
         return "Finished replies are kept only with the option `resume`, or by `table-evals run`."
 
-    def _play_all(self, player: Player, stream: Stream | None, jobs: Sequence[Job]) -> None:
+    def _play_all(self, runner: EpisodeRunner, stream: Stream | None, jobs: Sequence[Job]) -> None:
         """Play every job, and again those that had ended before the run learnt something about its model."""
         waiting = list(enumerate(jobs))
         while waiting:
-            self._play(player, stream, waiting)
-            player.recheck()
+            self._play(runner, stream, waiting)
+            runner.recheck()
             self._model.thinking.decide()
-            waiting = [(index, jobs[index]) for index in player.outdated()]
+            waiting = [(index, jobs[index]) for index in runner.outdated()]
             for checkpoint in filter(None, (job.checkpoint for _, job in waiting)):
                 self._store.put(checkpoint, None, sampled=True)
 
-    def _play(self, player: Player, stream: Stream | None, jobs: Sequence[Numbered]) -> None:
+    def _play(self, runner: EpisodeRunner, stream: Stream | None, jobs: Sequence[NumberedJob]) -> None:
         """Play the plain jobs, and then the agents, of which only a few can be live at once."""
         backend = self._model.backend
         options = self._model.options
         plain = [(index, job) for index, job in jobs if not job.checkpoint]
         cache = options.prefix_cache or backend.cache_tokens
         order = balanced if stream else in_prefix_order
-        player.windows = Windows(plain, player.start, backend, cache=cache, order=order)
-        self._drive(player, stream, rolling=False)
-        player.sample_agents([job for _, job in jobs])
-        player.recheck()
-        agents = [(index, job) for index, job in jobs if job.checkpoint and not player.recall(index, job)]
+        runner.windows = Windows(plain, runner.start, backend, cache=cache, order=order)
+        self._drive(runner, stream, rolling=False)
+        runner.sample_agents([job for _, job in jobs])
+        runner.recheck()
+        agents = [(index, job) for index, job in jobs if job.checkpoint and not runner.recall(index, job)]
         if agents:
             most = options.max_agents or default_agents()
-            player.windows = Windows(agents, player.start, backend, cache=None, most_episodes=most)
-            self._drive(player, stream, rolling=True)
-        player.check_failures(at_least=0)
+            runner.windows = Windows(agents, runner.start, backend, cache=None, most_episodes=most)
+            self._drive(runner, stream, rolling=True)
+        runner.check_failures(at_least=0)
 
-    def _drive(self, player: Player, stream: Stream | None, *, rolling: bool) -> None:
+    def _drive(self, runner: EpisodeRunner, stream: Stream | None, *, rolling: bool) -> None:
         if stream:
-            drivers.feed_stream(player, stream)
+            drivers.feed_stream(runner, stream)
         elif self._model.backend.concurrency:
-            drivers.fill_server(player)
+            drivers.fill_server(runner)
         else:
-            drivers.send_waves(player, rolling=rolling)
+            drivers.send_waves(runner, rolling=rolling)

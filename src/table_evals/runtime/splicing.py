@@ -40,7 +40,7 @@ def _joint(edge: list[int], outer: list[int], table: list[int]) -> int | None:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Table:
+class _TokenisedTable:
     ids: list[int]
     opening: list[int]  # the ids of its first characters, tokenised alone
     closing: list[int]  # and of its last
@@ -52,13 +52,15 @@ class Splicer:
         self._encode_prompt = encode_prompt
         self._encode_text = encode_text
         self._encode_table = encode_table
-        self._tables: LRUCache[str, _Table] = LRUCache(_KEPT_TOKENS, getsizeof=lambda table: len(table.ids) + 1)
+        self._tables: LRUCache[str, _TokenisedTable] = LRUCache(
+            _KEPT_TOKENS, getsizeof=lambda table: len(table.ids) + 1
+        )
         self._trusted: bool | None = None  # None until a spliced prompt has been compared with the whole one
 
-    def _table(self, text: str) -> _Table:
+    def _table(self, text: str) -> _TokenisedTable:
         table = self._tables.get(text)
         if table is None:
-            table = _Table(
+            table = _TokenisedTable(
                 ids=self._encode_table(text),
                 opening=self._encode_text(text[:_EDGE]),
                 closing=self._encode_text(text[-_EDGE:]),

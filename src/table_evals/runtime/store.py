@@ -25,7 +25,7 @@ _GENERATION = "generation"  # the key of the number of times that the server's w
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Entry:
+class _StoredLine:
     """One line of a store's file."""
 
     format: int
@@ -34,7 +34,7 @@ class _Entry:
     served: str | None  # a hash of the weights that gave the reply; None if no server named them
 
 
-class _Place(NamedTuple):
+class _FileOffset(NamedTuple):
     path: Path
     offset: int
 
@@ -50,7 +50,7 @@ def _has_a_blank(value: Any) -> bool:
     return not value.get("text", "").strip() and not (value.get("thinking") and value.get("cut"))
 
 
-def _parse(line: bytes, path: Path) -> _Entry | None:
+def _parse(line: bytes, path: Path) -> _StoredLine | None:
     """Return a line's entry, or None if it is damaged."""
     try:
         entry = json.loads(line)
@@ -67,17 +67,17 @@ def _parse(line: bytes, path: Path) -> _Entry | None:
         is_sound = entry.get("checksum") == _checksum(key, value)
     if not is_sound:
         return None
-    return _Entry(format=entry["format"], key=entry["key"], value=value, served=entry.get("served"))
+    return _StoredLine(format=entry["format"], key=entry["key"], value=value, served=entry.get("served"))
 
 
-def _entries_in(path: Path) -> Iterator[tuple[_Place, _Entry]]:
+def _entries_in(path: Path) -> Iterator[tuple[_FileOffset, _StoredLine]]:
     offset = 0
     damaged = 0
     with path.open("rb") as lines:
         for line in lines:
             entry = _parse(line, path) if line.strip() else None
             if entry:
-                yield _Place(path, offset), entry
+                yield _FileOffset(path, offset), entry
             elif line.strip():
                 damaged += 1
             offset += len(line)
@@ -106,7 +106,7 @@ class Store:
         self._mirror = mirror
         self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
-        self._entries: dict[str, _Place | JsonObject | None] = {}
+        self._entries: dict[str, _FileOffset | JsonObject | None] = {}
         self._checked: set[str] = set()  # the keys of entries in the present format
         self._fresh: dict[str, bool] = {}  # the keys that this process stored, and whether each was sampled
         self._writers: dict[Path, int] = {}
@@ -138,7 +138,7 @@ class Store:
                 "%d blank replies in an older store may be a server's errors. They are asked again.", unanswered
             )
 
-    def _keep(self, key: str, value: _Place | JsonObject | None, *, checked: bool) -> None:
+    def _keep(self, key: str, value: _FileOffset | JsonObject | None, *, checked: bool) -> None:
         if checked:
             self._checked.add(key)
         if checked or key not in self._checked:
@@ -152,7 +152,7 @@ class Store:
 
     def _value(self, whole_key: str) -> Any:
         found = self._entries.get(whole_key)
-        if not isinstance(found, _Place):
+        if not isinstance(found, _FileOffset):
             return found
         with found.path.open("rb") as file:
             file.seek(found.offset)
@@ -177,7 +177,7 @@ class Store:
     def written_by(self, key: str) -> int:
         """Return the number of the process that stored an entry. The first, and lm-eval's cache, is 0."""
         found = self._entries.get(self._whole_key(key))
-        return self._writers.get(found.path, 0) if isinstance(found, _Place) else 0
+        return self._writers.get(found.path, 0) if isinstance(found, _FileOffset) else 0
 
     def is_fresh(self, key: str) -> bool:
         """Say whether an entry was stored since this store was opened."""
@@ -193,7 +193,7 @@ class Store:
             self._mirror[self._mirror_key(whole_key)] = value
         self._keep(whole_key, self._append(self.folder, whole_key, value) if self.folder else value, checked=True)
 
-    def _append(self, folder: Path, key: str, value: Any) -> _Place:
+    def _append(self, folder: Path, key: str, value: Any) -> _FileOffset:
         if self._file is None:
             # Later files must sort later in any time zone, and after those that are named by local time.
             name = f"utc-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(4).hex()}.jsonl"
@@ -202,7 +202,7 @@ class Store:
         entry = {"format": FORMAT_VERSION, "key": key, "value": value, "checksum": _checksum(key, value)}
         if self._served:
             entry["served"] = self._served
-        place = _Place(Path(self._file.name), self._file.tell())
+        place = _FileOffset(Path(self._file.name), self._file.tell())
         self._file.write(json.dumps(entry).encode() + b"\n")
         self._file.flush()
         return place

@@ -8,9 +8,9 @@ has settled the matter, a few such prompts are tried again with room to think.
 import logging
 import math
 
+from table_evals.answers.thinking import Parts, lacks_its_opening
 from table_evals.runtime.backend import Backend, Call, Completion, is_raw
 from table_evals.runtime.episode import Settings
-from table_evals.scoring.reasoning import Parts, lacks_its_opening
 
 log = logging.getLogger(__name__)
 

@@ -71,7 +71,7 @@ def is_mistrals(tokenizer: Any) -> bool:
     return type(tokenizer).__name__ in ("MistralTokenizer", "MistralCommonBackend", "MistralCommonTokenizer")
 
 
-def wrap(tokenizer: Any) -> Tokenizer:
+def wrap_tokenizer(tokenizer: Any) -> Tokenizer:
     if getattr(tokenizer, "is_fast", False) and not is_mistrals(tokenizer):
         return FastTokenizer(tokenizer)
     if hasattr(tokenizer, "name_or_path") or is_mistrals(tokenizer):

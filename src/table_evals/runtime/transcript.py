@@ -22,7 +22,7 @@ class Said(TypedDict):
     example: NotRequired[int]  # the tables were those of this solved example
 
 
-class Step(TypedDict):
+class RecordedStep(TypedDict):
     """A request and its reply. It has those fields of a `Reply` that are not their defaults."""
 
     prompt: list[int]  # places in the recording's messages
@@ -43,7 +43,7 @@ class Recording(TypedDict):
 
     format: int
     messages: list[Said]
-    steps: list[Step]
+    steps: list[RecordedStep]
     outcome: JsonObject
     method: NotRequired[str]  # the option's value, unless it is `direct`
     repeats: NotRequired[list["Recording"]]  # the item's other samples
@@ -66,7 +66,7 @@ def _split(message: Message, request: Request) -> tuple[tuple[str, ...], int | N
 class Recorder:
     def __init__(self) -> None:
         self._messages: dict[tuple[str, bool, tuple[str, ...], int | None], int] = {}
-        self.steps: list[Step] = []
+        self.steps: list[RecordedStep] = []
 
     def add(self, call: Call, reply: Reply) -> None:
         prompt = []

@@ -24,14 +24,14 @@ class Live:
     index: int
     job: Job
     episode: Episode
-    changes: int = 0  # the player's count of what it had learnt of the model, when the episode started
+    changes: int = 0  # the runner's count of what it had learnt of the model, when the episode started
     recorder: Recorder = field(default_factory=Recorder)
     step: Any = None  # the call or the work that it waits for; None once it has ended
-    group: "Group | None" = None
+    group: "PrefixGroup | None" = None
 
 
 @dataclass(eq=False, slots=True)
-class Group:
+class PrefixGroup:
     """Episodes whose first prompts hold the same tables. They enter a window together."""
 
     members: list[Live]
@@ -61,19 +61,21 @@ class Windows:
         self._most_episodes = math.inf if backend.reloads else most_episodes
         self._most_tokens = math.inf if backend.reloads else MOST_PROMPT_TOKENS
         self._groups = self._start_groups(order(jobs), start)
-        self._next: Group | None = None
+        self._next: PrefixGroup | None = None
         self._replies = self._reply_tokens = self._prompt_tokens = 0
         self._cached = 0.0
         self.live = 0
 
-    def _start_groups(self, jobs: Sequence[tuple[int, Job]], start: Callable[[int, Job], Live]) -> Iterator[Group]:
+    def _start_groups(
+        self, jobs: Sequence[tuple[int, Job]], start: Callable[[int, Job], Live]
+    ) -> Iterator[PrefixGroup]:
         for _, alike in groupby(jobs, lambda pair: pair[1].prefix):
-            by_tables: dict[str, Group] = {}  # one prefix has several texts if its tables were cut differently
+            by_tables: dict[str, PrefixGroup] = {}  # one prefix has several texts if its tables were cut differently
             count = tokens = 0
             for index, job in alike:
                 live = start(index, job)
                 call = _first_call(live)
-                by_tables.setdefault(call.request.tables if call else "", Group([])).members.append(live)
+                by_tables.setdefault(call.request.tables if call else "", PrefixGroup([])).members.append(live)
                 count, tokens = count + 1, tokens + (call.tokens if call else 0)
                 if count >= self._most_episodes or tokens >= self._most_tokens:
                     yield from by_tables.values()
@@ -83,7 +85,7 @@ class Windows:
     def note_reply(self, tokens: int) -> None:
         self._replies, self._reply_tokens = self._replies + 1, self._reply_tokens + tokens
 
-    def _weigh(self, group: Group) -> None:
+    def _weigh(self, group: PrefixGroup) -> None:
         # Most replies are far under their budget. Reserving all of it would leave the engine half empty.
         usual = 2 * self._reply_tokens // self._replies + 16 if self._replies >= 16 else math.inf
         calls = [(live.job.steps, call) for live in group.members if (call := _first_call(live))]
@@ -93,7 +95,7 @@ class Windows:
             for steps, call in calls
         )
 
-    def _upcoming(self) -> Group | None:
+    def _upcoming(self) -> PrefixGroup | None:
         self._next = self._next or next(self._groups, None)
         return self._next
 
@@ -102,7 +104,7 @@ class Windows:
         group = self._upcoming()
         return [call for live in group.members if (call := _first_call(live))] if group else []
 
-    def _fits(self, group: Group) -> bool:
+    def _fits(self, group: PrefixGroup) -> bool:
         self._weigh(group)
         return (
             self._cached + group.cached <= self._cache

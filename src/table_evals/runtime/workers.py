@@ -22,7 +22,7 @@ class Event(NamedTuple):
         self.handler(self.result)
 
 
-def cores() -> int:
+def cpu_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -12,7 +12,7 @@ _START_SECONDS = 120  # for Python and pandas to load, which is not the program'
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class ProgramRun:
     status: str  # ok, exit (`sys.exit` with 0), error, time-out or limit
     output: str = ""
     error: str = ""
@@ -32,10 +32,10 @@ def clean(text: object) -> str:
     return str(text).encode("utf-8", "replace").decode()
 
 
-def run_program(code: str, sandbox: Confined, *, as_main: bool = True) -> Result:
+def run_program(code: str, sandbox: Confined, *, as_main: bool = True) -> ProgramRun:
     """Run the code. Without `as_main`, its `__name__` is "builtins", as under a bare `exec`."""
     if not code:
-        return Result("ok")
+        return ProgramRun("ok")
     with scratch_folder() as scratch, closing(sandbox.start("program", scratch)) as process:
         process.send({"code": code, "name": "__main__" if as_main else "builtins"})
         try:
@@ -43,6 +43,6 @@ def run_program(code: str, sandbox: Confined, *, as_main: bool = True) -> Result
             ended = process.receive(time.monotonic() + sandbox.limits.seconds)
             output = process.printed()
         except Stopped as stop:
-            return Result(stop.cause, error=str(stop))
+            return ProgramRun(stop.cause, error=str(stop))
     status = ended.get("status") if ended.get("status") in ("ok", "exit", "limit") else "error"
-    return Result(str(status), output, clean(ended.get("error", ""))[:1000])
+    return ProgramRun(str(status), output, clean(ended.get("error", ""))[:1000])

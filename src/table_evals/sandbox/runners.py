@@ -15,7 +15,7 @@ from table_evals.errors import SandboxError
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Stopped, scratch_folder
 from table_evals.sandbox.program import clean
-from table_evals.tables.typed import Cell
+from table_evals.tables.typed import TypedCell
 
 MOST_VALUES = 10_000  # of a result
 MOST_CHARACTERS = 1_000_000
@@ -28,17 +28,17 @@ Script = Literal["queries", "frames"]  # in `inner/`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Ending:
+class ProgramExit:
     """How a program ended."""
 
     status: Literal["ok", "error", "time-out", "limit", "too large", "no output"]
     error: str = ""
     columns: Sequence[str] = ()  # none where a Python value had no names
-    rows: Sequence[Sequence[Cell | bool]] = ()
+    rows: Sequence[Sequence[TypedCell | bool]] = ()
     keyed: bool = False  # it was a dict, and each row starts with a key
 
 
-def _tidy(cell: Cell | bool) -> Cell | bool:
+def _tidy(cell: TypedCell | bool) -> TypedCell | bool:
     if not isinstance(cell, float):
         return clean(cell) if isinstance(cell, str) else cell
     if not math.isfinite(cell):
@@ -49,16 +49,16 @@ def _tidy(cell: Cell | bool) -> Cell | bool:
     return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
 
 
-def _read(message: object) -> Ending:
+def _read(message: object) -> ProgramExit:
     """A Python program can write any message in its fork's name, so nothing in one is trusted."""
     try:
-        ending = msgspec.convert(message, Ending)
+        ending = msgspec.convert(message, ProgramExit)
     except (msgspec.ValidationError, UnicodeError):
-        return Ending(status="error", error="it ended with no result that can be read")
+        return ProgramExit(status="error", error="it ended with no result that can be read")
     if ending.status == "too large" or sum(map(len, ending.rows)) > MOST_VALUES:
         error = f"its result has more than {MOST_VALUES:,} values or {MOST_CHARACTERS:,} characters"
-        return Ending(status="too large", error=error)
-    return Ending(
+        return ProgramExit(status="too large", error=error)
+    return ProgramExit(
         status=ending.status,
         error=clean(ending.error)[:_LONGEST_ERROR],
         columns=[clean(name) for name in ending.columns],
@@ -81,7 +81,7 @@ class _Runner:
         self._own_processes = 2 if sandbox.kind == "bwrap" else 1
         self.is_fresh = True  # nothing is left in it that could reach the next program
 
-    def run(self, code: str, file: Path, variables: Mapping[str, str]) -> Ending:
+    def run(self, code: str, file: Path, variables: Mapping[str, str]) -> ProgramExit:
         job = {"code": code, "file": str(file), "variables": dict(variables)}
         self.is_fresh = False
         self.process.send(job | {"most_values": MOST_VALUES, "most_characters": MOST_CHARACTERS})
@@ -113,7 +113,7 @@ class Runners:
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, code: str, file: Path, variables: Mapping[str, str]) -> Ending:
+    def run(self, code: str, file: Path, variables: Mapping[str, str]) -> ProgramExit:
         """Run a program on a SQLite file. `variables` holds each data frame's table, by its name in Python."""
         with self._lock:
             runner = self._idle.pop(threading.current_thread(), None) or _Runner(self._sandbox, self._script)

@@ -17,7 +17,7 @@ _MOST_TOOL_CALLS = 10_000  # in one step; their time is not the step's
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class SessionStep:
     logs: str = ""
     value: str | None = None
     final: bool = False
@@ -59,7 +59,7 @@ class Session:
         except (TypeError, KeyError) as error:
             return f"Error: bad arguments ({str(error).rpartition('() ')[2]})."
 
-    def run(self, code: str) -> Step:
+    def run(self, code: str) -> SessionStep:
         process = self._process or self._start()
         process.send({"code": code})
         deadline = time.monotonic() + self._sandbox.limits.seconds + _GRACE_SECONDS
@@ -68,14 +68,14 @@ class Session:
                 if "tool" not in (message := process.receive(deadline)):
                     value = message.get("value")
                     logs, error = clean(message.get("logs", "")), clean(message.get("error", ""))
-                    return Step(logs, None if value is None else clean(value), bool(message.get("final")), error)
+                    return SessionStep(logs, None if value is None else clean(value), bool(message.get("final")), error)
                 started = time.monotonic()
                 process.send({"result": self._call(message)})
                 deadline += time.monotonic() - started
             raise Stopped("limit", f"it called tools {_MOST_TOOL_CALLS:,} times")
         except Stopped as stop:
             self.close()
-            return Step(
+            return SessionStep(
                 error=f"The step was stopped: {stop}. Python was restarted, so its variables and imports are gone; "
                 "recorded answers and notes are kept. Do less in one step, and load only the columns that you need."
             )

@@ -3,8 +3,8 @@
 import weakref
 from contextlib import ExitStack
 
+from table_evals.databases.from_tables import Databases
 from table_evals.sandbox.process import scratch_folder
-from table_evals.tables.databases import Databases
 
 _in_use: "weakref.WeakSet[Databases]" = weakref.WeakSet()
 

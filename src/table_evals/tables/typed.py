@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-Cell = str | int | float | None
-Kind = Literal["integer", "real", "mixed", "text"]  # mixed: mostly numbers, and the other cells stay text
+TypedCell = str | int | float | None
+ColumnType = Literal["integer", "real", "mixed", "text"]  # mixed: mostly numbers, and the other cells stay text
 
 MISSING = {"-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a"}
 MISSING |= {f"{sign}{gap}-" for sign in "$€£" for gap in ("", " ")}  # an accountant's nothing
@@ -30,20 +30,20 @@ _PER_STRAY = 4  # numbers that read with a decimal point, for each that needs a 
 
 
 class Typed(NamedTuple):
-    kind: Kind
-    cells: Sequence[Cell]
+    kind: ColumnType
+    cells: Sequence[TypedCell]
     unit: str = ""  # the sign that its numbers had, such as % or $
     word: str = ""  # one of the cells of a mixed column that are not numbers
 
 
-class _Number(NamedTuple):
+class _Quantity(NamedTuple):
     value: int | float
     unit: str
 
 
-def _number(text: str, *, decimal_comma: bool) -> _Number | None:
+def _number(text: str, *, decimal_comma: bool) -> _Quantity | None:
     if _PLAIN_INTEGER.fullmatch(text):
-        return _Number(int(text), "")
+        return _Quantity(int(text), "")
     found = _AMOUNT.fullmatch(text) if len(text) <= _LONGEST else None
     if not found or (found["sign"] and found["inner"]):
         return None
@@ -57,10 +57,10 @@ def _number(text: str, *, decimal_comma: bool) -> _Number | None:
     if not math.isfinite(value) or (isinstance(value, int) and value >= 2**63):
         return None
     is_negative = found["sign"] + found["inner"] in ("-", "−")
-    return _Number(-value if is_negative else value, found["before"] + found["after"])
+    return _Quantity(-value if is_negative else value, found["before"] + found["after"])
 
 
-def _read_all(texts: Collection[str], *, decimal_comma: bool) -> dict[str, _Number]:
+def _read_all(texts: Collection[str], *, decimal_comma: bool) -> dict[str, _Quantity]:
     """Return those of the texts that are numbers with this decimal mark."""
     return {text: number for text in texts if (number := _number(text, decimal_comma=decimal_comma))}
 
@@ -87,7 +87,7 @@ def _with_debits(texts: Collection[str]) -> dict[str, str]:
     return {text: debits.get(text, text) if is_money else text for text in texts}
 
 
-def _numbers(texts: Collection[str], *, decimal_comma: bool) -> dict[str, _Number]:
+def _numbers(texts: Collection[str], *, decimal_comma: bool) -> dict[str, _Quantity]:
     """Read with a decimal point or a decimal comma. Where the column does not settle which, nothing is a number."""
     with_point = _read_all(texts, decimal_comma=False)
     if decimal_comma or any(map(_EUROS.fullmatch, texts)):
@@ -136,14 +136,14 @@ def typed(cells: Sequence[str], *, decimal_comma: bool = False) -> Typed:
     units = {number.unit for number in numbers.values()} - {""}
     if not are_most(numbers) or len(units) > 1 or any(map(_sqlite_would_convert, words)):
         return Typed("text", [cell if trimmed[cell] else None for cell in cells])
-    kind: Kind = "integer" if all(isinstance(number.value, int) for number in numbers.values()) else "real"
-    values: dict[str, Cell] = {text: number.value for text, number in numbers.items()}
+    kind: ColumnType = "integer" if all(isinstance(number.value, int) for number in numbers.values()) else "real"
+    values: dict[str, TypedCell] = {text: number.value for text, number in numbers.items()}
     values |= {text: text for text in words}
     found = [values.get(trimmed[cell]) for cell in cells]
     return Typed("mixed", found, "".join(units), words[0]) if words else Typed(kind, found, "".join(units))
 
 
-def cell_text(cell: Cell) -> str:
+def cell_text(cell: TypedCell) -> str:
     """Write a value for a prompt or an answer.
 
     >>> cell_text(57.0), cell_text(None)

@@ -95,7 +95,7 @@ def test_a_table_is_prefilled_once_for_all_its_questions_and_turns(long_tables, 
 
 
 def test_a_long_addition_to_a_cache_is_read_in_pieces(long_tables, monkeypatch):
-    monkeypatch.setattr("table_evals.harness.backends.hf_decoder._LARGEST_MASK", 6000)
+    monkeypatch.setattr("table_evals.harness.backends.hf.decoder._LARGEST_MASK", 6000)
     assert replies(tiny_hflm(), long_tables) == replies(tiny_hflm(), long_tables, feed=False)
 
 
@@ -153,7 +153,7 @@ def test_tokens_and_cuts_are_counted_from_what_was_generated(ends_at, tokens, cu
 def test_running_out_of_memory_costs_time_and_no_reply(long_tables, most_rows, caplog, monkeypatch):
     import torch
 
-    from table_evals.harness.backends.hf_decoder import Decoder
+    from table_evals.harness.backends.hf.decoder import Decoder
 
     extend = Decoder.extend
 

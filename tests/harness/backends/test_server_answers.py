@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import case_id, cases
 
-from table_evals.harness.backends.answers import ENDINGS, Answer, classify
-from table_evals.harness.backends.failures import Failure, Kind
+from table_evals.harness.backends.server.errors import Failure, FailureKind
+from table_evals.harness.backends.server.responses import ENDINGS, HttpResponse, classify
 from table_evals.runtime.backend import Completion
 
 REPLIES = cases("servers/replies.jsonl")
@@ -18,7 +18,7 @@ SETTINGS = ["max_tokens", "temperature", "top_p", "stop", "seed"]
 
 
 def read(body, status=200):
-    return classify(Answer(status=status, text=body if isinstance(body, str) else json.dumps(body)), SETTINGS)
+    return classify(HttpResponse(status=status, text=body if isinstance(body, str) else json.dumps(body)), SETTINGS)
 
 
 @pytest.mark.parametrize("case", REPLIES, ids=case_id)
@@ -51,7 +51,7 @@ def test_a_text_needs_no_finish_reason(reason):
 def test_sglangs_own_api():
     about = {"finish_reason": {"type": "length"}, "prompt_tokens": 5, "completion_tokens": 2}
     assert read({"text": "Os", "meta_info": about}) == Completion(text="Os", prompt_tokens=5, reply_tokens=2, cut=True)
-    assert read({"text": "Os", "meta_info": {"finish_reason": {"type": "abort"}}}).kind is Kind.PASSING
+    assert read({"text": "Os", "meta_info": {"finish_reason": {"type": "abort"}}}).kind is FailureKind.PASSING
 
 
 @pytest.mark.slow

@@ -3,22 +3,34 @@
 from functools import partial
 from pathlib import Path
 
-from table_evals.api import Answering, Breakdowns, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
-from table_evals.api.analyses import Published, read_published
-from table_evals.api.prompts import package_folder
+from table_evals.api import (
+    Answering,
+    Breakdowns,
+    Definition,
+    Group,
+    Metric,
+    Published,
+    Reward,
+    Score,
+    Scorer,
+    TaskSpec,
+    package_folder,
+    read_published,
+)
+from table_evals.benchmarks.fetaqa import rules
+from table_evals.benchmarks.fetaqa.metric import FETAQA_BLEU
 from table_evals.benchmarks.fetaqa.worked import WORKED
 from table_evals.dataset_builders import fetaqa as builder
 from table_evals.methods import Direct
-from table_evals.scoring import fetaqa as rules
 
 
-def _paper(answer: str, gold: rules.Gold) -> Score:
+def _paper(answer: str, gold: builder.FetaqaGold) -> Score:
     counts = rules.counts(answer, gold.text)
     values = {"bleu": rules.bleu(counts, rules.orders_in(counts)), **rules.rouge(answer, gold.text)._asdict()}
     return Score(values, statistics={"bleu": counts})
 
 
-def _corrected(answer: str, gold: rules.Gold) -> Score:
+def _corrected(answer: str, gold: builder.FetaqaGold) -> Score:
     counts = rules.counts(rules.fold(answer), rules.fold(gold.text))
     bleu = rules.corrected_bleu(counts, rules.orders_in(counts))
     values = {"bleu_corrected": bleu, "number_f1": rules.number_f1(answer, gold)}
@@ -60,7 +72,7 @@ DEFINITION = Definition(
         worked=WORKED,
     ),
     reward=Reward(name="fetaqa_bleu", obstacle="BLEU is a score of a whole corpus, and one completion has none"),
-    metric_classes={"fetaqa_bleu": "table_evals.metrics.fetaqa_bleu.fetaqa_bleu:FetaqaBleu"},
+    evaluate_metrics=[FETAQA_BLEU],
     card=package_folder("dataset_builders") / "cards" / "fetaqa.md",
     breakdowns=Breakdowns(columns=["number_f1"]),
     published=Published(

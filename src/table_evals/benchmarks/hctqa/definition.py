@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from table_evals.answers import golds
+from table_evals.answers.writing import to_text
 from table_evals.api import (
     Answering,
     Asked,
@@ -18,26 +20,26 @@ from table_evals.api import (
     Metric,
     Options,
     ProgramResult,
+    Published,
     Question,
     Reward,
     Score,
     Scorer,
+    SignatureFields,
     TaskSpec,
     Turn,
+    fault,
     one_of,
     option,
+    package_folder,
+    read_published,
 )
-from table_evals.api.analyses import Published, Signed, read_published
-from table_evals.api.faults import fault
-from table_evals.api.prompts import package_folder
-from table_evals.api.upstream import to_text
-from table_evals.benchmarks.hctqa import training, upstream
+from table_evals.benchmarks.hctqa import rules, training, upstream
 from table_evals.benchmarks.hctqa.method import AuthorsPrompt
+from table_evals.benchmarks.hctqa.metric import HCT_F1
 from table_evals.benchmarks.hctqa.words import WORDS
-from table_evals.data import golds
 from table_evals.dataset_builders import hctqa as builder
 from table_evals.dataset_builders.hctqa_tables import FORMATS
-from table_evals.scoring import hctqa as rules
 from table_evals.tables.typed import cell_text
 
 _PAPER = rules.SetScore._fields
@@ -110,7 +112,7 @@ def _asked(config: str, split: str, format: str | None = None) -> Asked:
     return Asked(TaskSpec(f"hctqa_{config}", params), {"split": split})
 
 
-def _differences(signed: Signed) -> list[str]:
+def _differences(signed: SignatureFields) -> list[str]:
     is_theirs = "made_by" in signed or signed.get("prompts") == "authors"
     return [] if is_theirs else ["The prompts were not the authors'."]
 
@@ -149,7 +151,7 @@ DEFINITION = Definition(
         gold=lambda value, columns: golds.as_bars(value, golds.REWARDS_GOLD),
         score=lambda reply, gold: rules.corrected(reply, gold).f1,
     ),
-    metric_classes={"hct_f1": "table_evals.metrics.hct_f1.hct_f1:HctF1"},
+    evaluate_metrics=[HCT_F1],
     datasets=Datasets(
         configs=builder.CONFIGS,
         arguments=["format"],

@@ -1,7 +1,6 @@
 """How HCT-QA is asked."""
 
-from table_evals.api import TaskSpec
-from table_evals.api.method import Setup
+from table_evals.api import Setup, TaskSpec
 from table_evals.dataset_builders.hctqa import HctQuestion
 from table_evals.methods import Direct
 

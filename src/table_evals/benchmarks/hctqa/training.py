@@ -1,15 +1,12 @@
 """HCT-QA as fine-tuning data, in the three mixes of its authors' study."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
-from table_evals.api import Definition, TaskSpec
-from table_evals.api.datasets import Example, Export, TrainingSet
-from table_evals.api.definition import Training
-from table_evals.api.task import Task
+from table_evals.api import Definition, Example, Export, InputError, TaskSpec, Training, TrainingSet
 from table_evals.dataset_builders import hctqa as builder
 from table_evals.dataset_builders import hctqa_files
-from table_evals.errors import InputError
+from table_evals.dataset_builders.hctqa import HctQuestion
 
 
 class _Mix(NamedTuple):
@@ -25,35 +22,37 @@ _MIXES = {
 }
 
 
-def _leaked(task: Task, splits: Mapping[str, str]) -> set[str]:
-    subset = task.spec.params["subset"]
+def _splits(questions: Sequence[HctQuestion]) -> tuple[Mapping[str, str], str]:
+    """Return each question's split, and where the splits come from."""
+    return builder.assign_splits(hctqa_files.source(), [question.id for question in questions])
+
+
+def _leaked(subset: str, questions: Sequence[HctQuestion], show: Callable[[HctQuestion], str]) -> set[str]:
+    """Return the training questions whose table is also held out. `show` gives a table as the prompt has it."""
+    splits, _ = _splits(questions)
     as_csv = {question.cluster: question.shown("csv") for question in builder.load(subset, format="csv").questions}
 
-    def identities(question: Any) -> set[str]:  # some tables stand under two ids
-        return {question.cluster, task.method.tables(question), as_csv.get(question.cluster) or question.cluster}
+    def identities(question: HctQuestion) -> set[str]:  # some tables stand under two ids
+        return {question.cluster, show(question), as_csv.get(question.cluster) or question.cluster}
 
-    held_out = {name for one in task.questions if splits.get(one.id) != "train" for name in identities(one)}
-    return {one.id for one in task.questions if splits.get(one.id) == "train" and identities(one) & held_out}
-
-
-def _split_task(definition: Definition, subset: str, format: str | None) -> tuple[Task, Mapping[str, str], str]:
-    """Return a whole subset, each question's split, and where the splits come from."""
-    params = {"subset": subset, "format": format} if format else {"subset": subset}
-    task = Task(definition, TaskSpec(f"hctqa_{subset}", params))
-    return task, *builder.assign_splits(hctqa_files.source(), [question.id for question in task.questions])
+    held_out = {name for one in questions if splits.get(one.id) != "train" for name in identities(one)}
+    return {one.id for one in questions if splits.get(one.id) == "train" and identities(one) & held_out}
 
 
 def _leaked_of_task(definition: Definition, spec: TaskSpec) -> set[str]:
-    task, splits, _ = _split_task(definition, spec.params["subset"], None)
-    return _leaked(task, splits)
+    subset = spec.params["subset"]
+    return _leaked(subset, builder.load(subset).questions, lambda question: question.shown(None))
 
 
 def _examples(definition: Definition, subset: str, export: Export) -> list[Example]:
-    task, splits, origin = _split_task(definition, subset, export.format)
-    leaked = _leaked(task, splits)
+    params = {"subset": subset, "format": export.format} if export.format else {"subset": subset}
+    method = export.load(TaskSpec(f"hctqa_{subset}", params), {})
+    questions = method.corpus.questions
+    splits, origin = _splits(questions)
+    leaked = _leaked(subset, questions, method.tables)
     examples = []
-    for question in (one for one in task.questions if one.id in splits and one.id not in leaked):
-        system, user = task.method.first_request(question).messages
+    for question in (one for one in questions if one.id in splits and one.id not in leaked):
+        system, user = method.first_request(question).messages
         turn = (user.content, definition.write_gold(question.turns[0].gold))
         examples.append(Example(splits[question.id], question.id, question.cluster, system.content, [turn]))
     export.notes.append(

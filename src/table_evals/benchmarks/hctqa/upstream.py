@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from table_evals.api import Answer, TaskSpec, Turn
-from table_evals.api.upstream import Imported, Mark, ResponseFile, Upstream, at_hand, to_text
+from table_evals.answers.writing import to_text
+from table_evals.api import Answer, Imported, InputError, ResponseFile, ScoreAnswers, TaskSpec, Turn, Upstream
+from table_evals.data.source import at_hand
 from table_evals.dataset_builders import hctqa as builder
 from table_evals.dataset_builders import hctqa_files
-from table_evals.dataset_builders.hctqa_files import RealRecord, Record, SyntheticRecord
-from table_evals.errors import InputError
+from table_evals.dataset_builders.hctqa_files import HctRecord, RealRecord, SyntheticRecord
 from table_evals.files import JsonObject
 
 _IDS = ("id", "qap_id", "qa_id")
@@ -27,7 +27,7 @@ class Response(NamedTuple):
     splits_labels: bool  # the extra step that the authors take for files of models named `gpt`
 
 
-class _Line(NamedTuple):
+class _ResponseRecord(NamedTuple):
     place: str
     id: str
     kind: str  # real, synthetic, or other: of another benchmark, such as HiTab
@@ -52,16 +52,16 @@ def _first(record: JsonObject, keys: Sequence[str]) -> tuple[bool, str | None]:
     return False, None
 
 
-def _line(number: int, place: str, record: JsonObject) -> _Line:
+def _line(number: int, place: str, record: JsonObject) -> _ResponseRecord:
     identifier = _first(record, _IDS)[1] or f"record {number}"
     if identifier.rpartition("--")[2].startswith("template "):
         kind = "synthetic"
     else:
         kind = "real" if identifier.partition("--")[0] in _REAL_SOURCES else "other"
-    return _Line(place, identifier, kind, *_first(record, _REPLIES), *_first(record, _GOLDS))
+    return _ResponseRecord(place, identifier, kind, *_first(record, _REPLIES), *_first(record, _GOLDS))
 
 
-def _from_id(line: _Line) -> Record:
+def _from_id(line: _ResponseRecord) -> HctRecord:
     """Return what an id alone tells."""
     table, _, last = line.id.rpartition("--")
     table_id = table or line.id
@@ -72,11 +72,11 @@ def _from_id(line: _Line) -> Record:
     return RealRecord(line.id, table_id, line.id.partition("--")[0] if line.kind == "real" else "other", "", "")
 
 
-def _records(subset: str) -> Sequence[Record]:
+def _records(subset: str) -> Sequence[HctRecord]:
     return builder.records(hctqa_files.source(), subset)
 
 
-def _known(lines: Sequence[_Line], kinds: Collection[str], subset: str | None) -> dict[str, Record]:
+def _known(lines: Sequence[_ResponseRecord], kinds: Collection[str], subset: str | None) -> dict[str, HctRecord]:
     """Return the benchmark's own records by id. They are fetched only if a line lacks its gold."""
     known = {}
     for kind in (kind for kind in ("real", "synthetic") if kind in kinds):
@@ -91,7 +91,7 @@ def _known(lines: Sequence[_Line], kinds: Collection[str], subset: str | None) -
     return known
 
 
-def _question(line: _Line, known: Record | None) -> builder.HctQuestion:
+def _question(line: _ResponseRecord, known: HctRecord | None) -> builder.HctQuestion:
     gold = line.gold if line.has_gold or known is None else known.reference
     if gold is None:
         raise InputError(
@@ -103,7 +103,7 @@ def _question(line: _Line, known: Record | None) -> builder.HctQuestion:
     )
 
 
-def _read(file: ResponseFile, mark: Mark) -> Imported:
+def _read(file: ResponseFile, mark: ScoreAnswers) -> Imported:
     stem = PurePath(file.name).name.split(".json")[0]
     splits_labels = "gpt" in stem.partition("--")[0].lower()
     lines = [_line(number, place, record) for number, (place, record) in enumerate(file.records, 1)]

@@ -3,7 +3,7 @@
 import json
 import re
 
-from table_evals.api.definition import ModelChoice
+from table_evals.api import ModelChoice
 from table_evals.benchmarks.longda.agent import config
 from table_evals.benchmarks.longda.method import AgentOptions
 

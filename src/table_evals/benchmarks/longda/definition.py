@@ -4,35 +4,47 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from table_evals.api import Asked, Breakdowns, Datasets, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
-from table_evals.api.analyses import Rescoring
-from table_evals.api.datasets import ONE_SPLIT
-from table_evals.api.prompts import package_folder
+from table_evals.answers import golds
+from table_evals.answers.thinking import after_thinking
+from table_evals.api import (
+    ONE_SPLIT,
+    Asked,
+    Breakdowns,
+    Datasets,
+    Definition,
+    Explanation,
+    Group,
+    Metric,
+    Rescoring,
+    Reward,
+    Score,
+    Scorer,
+    TaskSpec,
+    choose,
+    package_folder,
+)
+from table_evals.benchmarks.longda import rules
 from table_evals.benchmarks.longda.configured_model import configured_model
 from table_evals.benchmarks.longda.method import GENERATION, Agent, AgentOptions
+from table_evals.benchmarks.longda.metric import TOLERANCE_MATCH
 from table_evals.benchmarks.longda.published import PUBLISHED
 from table_evals.benchmarks.longda.tolerances import TOLERANCES, by_tolerance
 from table_evals.benchmarks.longda.tool_use import tool_use
 from table_evals.benchmarks.longda.upstream import UPSTREAM
-from table_evals.data import golds
 from table_evals.dataset_builders import longda as builder
-from table_evals.errors import choose
-from table_evals.scoring import longda as rules
-from table_evals.scoring.explaining import Explanation
-from table_evals.scoring.reasoning import after_thinking
 
 _WORDS = {
     f"longda_{survey}": f"LongDA ({survey.upper().replace('_', '-')})" for survey in builder.CONFIGS if survey != "all"
 }
 
 
-def _paper(reply: str, gold: builder.Gold) -> Score:
+def _paper(reply: str, gold: builder.LongdaGold) -> Score:
     found = rules.paper(after_thinking(reply) or "", gold.text, gold.tolerance)
     reason = f"off by {found.abs_error:.4g}" if found.covered else ""
     return Score({"match": found.match, "coverage": float(found.covered)}, reason=reason)
 
 
-def _corrected(reply: str, gold: builder.Gold) -> Score:
+def _corrected(reply: str, gold: builder.LongdaGold) -> Score:
     answer = after_thinking(reply) or ""
     found = rules.corrected(answer, gold.text, gold.tolerance)
     values = {"match_corrected": found.match, "coverage_corrected": float(found.covered)}
@@ -41,7 +53,7 @@ def _corrected(reply: str, gold: builder.Gold) -> Score:
     return Score(values, answer, f"{found.match:.0%} within the tolerance" if found.covered else "not the gold's shape")
 
 
-def _explain(rule: Callable[[str, str, float], Explanation], reply: str, gold: builder.Gold) -> Explanation:
+def _explain(rule: Callable[[str, str, float], Explanation], reply: str, gold: builder.LongdaGold) -> Explanation:
     return rule(after_thinking(reply) or "", gold.text, gold.tolerance)
 
 
@@ -84,9 +96,10 @@ DEFINITION = Definition(
     },
     answered="coverage",
     reward=Reward(
-        name="tolerance_match", gold=lambda value, columns: builder.Gold(golds.as_numbers(value, golds.REWARDS_GOLD))
+        name="tolerance_match",
+        gold=lambda value, columns: builder.LongdaGold(golds.as_numbers(value, golds.REWARDS_GOLD)),
     ),
-    metric_classes={"tolerance_match": "table_evals.metrics.tolerance_match.tolerance_match:ToleranceMatch"},
+    evaluate_metrics=[TOLERANCE_MATCH],
     datasets=Datasets(
         configs=builder.CONFIGS,
         ask=_asked,

@@ -7,23 +7,44 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from table_evals.api import Answer, Item, Method, Metric, Run, Transcript, option
-from table_evals.api.faults import fault, faults_of, problem_of
-from table_evals.api.method import Setup, Steps, code_limits
-from table_evals.api.scores import Step
+from table_evals.api import (
+    LOST,
+    Answer,
+    Cue,
+    InputError,
+    Item,
+    Job,
+    Message,
+    Method,
+    Metric,
+    ProtocolOptions,
+    Request,
+    Run,
+    Settings,
+    Setup,
+    Step,
+    Steps,
+    Transcript,
+    Work,
+    as_fallbacks,
+    code_limits,
+    fault,
+    faults_of,
+    option,
+    problem_of,
+    read_count,
+    read_fraction,
+    read_path,
+    require,
+)
 from table_evals.benchmarks.longda.agent import authors
 from table_evals.benchmarks.longda.agent import config as agent_config
 from table_evals.benchmarks.longda.agent.outputs import RunFiles
 from table_evals.benchmarks.longda.outcome import AgentOutcome
-from table_evals.dataset_builders.longda import Block, SurveyCorpus
+from table_evals.dataset_builders.longda import TOLERANCE, Block, SurveyCorpus
 from table_evals.dataset_builders.longda_files import SurveyFiles
-from table_evals.errors import InputError, require
 from table_evals.files import digest
-from table_evals.options import ProtocolOptions, read_count, read_fraction, read_path
-from table_evals.runtime.episode import LOST, Cue, Job, Message, Request, Settings, Work
-from table_evals.runtime.settings import as_fallbacks
 from table_evals.sandbox.confinement import Sandbox, from_options
-from table_evals.scoring.longda import TOLERANCE
 
 STEP_SECONDS = 300
 AGENT_MIB = 16384

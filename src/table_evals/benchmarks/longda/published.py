@@ -3,10 +3,10 @@
 from functools import partial
 from pathlib import Path
 
-from table_evals.api.analyses import Published, Signed, read_published
+from table_evals.api import Published, SignatureFields, read_published
 
 
-def _differences(signed: Signed) -> list[str]:
+def _differences(signed: SignatureFields) -> list[str]:
     if "made_by" in signed:
         return []
     if signed.get("protocol") != "authors":

@@ -2,26 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 
-from table_evals.api.analyses import Cell, Chart, Finding, Scored
-from table_evals.scoring import longda as rules
-from table_evals.scoring.reasoning import after_thinking
-from table_evals.scoring.rules import mean
+from table_evals.answers.averages import mean
+from table_evals.answers.thinking import after_thinking
+from table_evals.api import Chart, Finding, FindingCell, ScoredRun
+from table_evals.benchmarks.longda import rules
 
 TOLERANCES = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2)  # as in the paper
 
 
-def _match(result: Scored, tolerance: float) -> float:
-    marks = (item.marks[0] for item in result.items)
-    answers = ((after_thinking(one.rulings["corrected"].given) or "", one.gold.text) for one in marks)
+def _match(result: ScoredRun, tolerance: float) -> float:
+    scorings = (item.scorings[0] for item in result.items)
+    answers = ((after_thinking(one.by_rules["corrected"].given) or "", one.gold.text) for one in scorings)
     return mean(rules.corrected(answer, gold, tolerance).match for answer, gold in answers)
 
 
-def by_tolerance(results: Sequence[Scored]) -> Iterator[Finding]:
+def by_tolerance(results: Sequence[ScoredRun]) -> Iterator[Finding]:
     """Yield a table for each task, with a column for each run. Of repeats, only the first sample is at hand."""
     once = [result for result in results if "repeats" not in result.signed]
     for task in dict.fromkeys(result.task for result in once):
         own = [result for result in once if result.task == task]
-        rows: list[list[Cell]] = [
+        rows: list[list[FindingCell]] = [
             [f"{100 * tolerance:.0f}", *(_match(result, tolerance) for result in own)] for tolerance in TOLERANCES
         ]
         yield Finding(

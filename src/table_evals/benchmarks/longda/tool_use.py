@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from table_evals.api.analyses import Cell, Chart, Finding, Scored
+from table_evals.api import Chart, Finding, FindingCell, ScoredRun
 from table_evals.benchmarks.longda.agent.config import TOOLS
 from table_evals.benchmarks.longda.outcome import AgentOutcome
 
@@ -20,7 +20,7 @@ def _by_part(outcomes: Sequence[AgentOutcome]) -> Counter[tuple[str, int]]:
     return counts
 
 
-def tool_use(results: Sequence[Scored]) -> Iterator[Finding]:
+def tool_use(results: Sequence[ScoredRun]) -> Iterator[Finding]:
     """Yield a table for each of our own runs. The authors' files do not say when a tool was called."""
     for result in results:
         outcomes = [one for item in result.items for one in item.outcomes if isinstance(one, AgentOutcome)]
@@ -28,7 +28,7 @@ def tool_use(results: Sequence[Scored]) -> Iterator[Finding]:
         if not totals:
             continue
         timed = _by_part(outcomes)
-        rows: list[list[Cell]] = []
+        rows: list[list[FindingCell]] = []
         for tool in TOOLS:
             parts = [timed[tool, part] if timed else None for part in range(len(_PARTS))]
             rows.append([tool, totals[tool], sum(tool in outcome.tool_calls for outcome in outcomes), *parts])

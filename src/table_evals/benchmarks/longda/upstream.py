@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from table_evals.api import Answer
-from table_evals.api.upstream import Imported, Mark, ResponseFile, Upstream
+from table_evals.api import LOST, Answer, Imported, ResponseFile, ScoreAnswers, Upstream
 from table_evals.benchmarks.longda.agent.outputs import ANSWERS
 from table_evals.benchmarks.longda.method import add_cost, note_doubtful_golds
-from table_evals.data.records import read_json
 from table_evals.dataset_builders import longda as builder
+from table_evals.dataset_builders.longda import TOLERANCE
 from table_evals.files import JsonObject
-from table_evals.runtime.episode import LOST
-from table_evals.scoring.longda import TOLERANCE
+from table_evals.records import read_json
 
 
 def _beside(path: Path, name: str) -> JsonObject:
@@ -29,7 +27,7 @@ def _note_gaps(imported: Imported, summary: JsonObject) -> None:
         item.scores |= {state: float(summary["lost_blocks"].get(item.cluster) == state) for state in LOST}
 
 
-def _read(file: ResponseFile, mark: Mark) -> Imported:
+def _read(file: ResponseFile, mark: ScoreAnswers) -> Imported:
     path = file.table
     assert path
     records = [record for _, record in file.records]

@@ -3,7 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from table_evals.answers import golds
+from table_evals.answers.structured_explanations import explain_values
+from table_evals.answers.writing import fenced_value, shown_as_json
 from table_evals.api import (
+    ONE_SPLIT,
+    TABLE_FORMATS,
     Answering,
     Asked,
     Breakdowns,
@@ -20,21 +25,17 @@ from table_evals.api import (
     Scorer,
     TaskSpec,
     Turn,
+    choose,
+    package_folder,
 )
-from table_evals.api.datasets import ONE_SPLIT
-from table_evals.api.prompts import package_folder
+from table_evals.benchmarks.longtablebench import paper_rules as paper
+from table_evals.benchmarks.longtablebench import rules as corrected
 from table_evals.benchmarks.longtablebench.method import CutToFit, LongOptions, as_python
+from table_evals.benchmarks.longtablebench.metric import STRUCTURED_F1
 from table_evals.benchmarks.longtablebench.paper_table import PAPER_TABLE, PUBLISHED_AVERAGES
 from table_evals.benchmarks.longtablebench.upstream import UPSTREAM
-from table_evals.data import golds
 from table_evals.dataset_builders import longtablebench as builder
-from table_evals.errors import choose
-from table_evals.methods.direct import fenced_value, shown
-from table_evals.options import TABLE_FORMATS
-from table_evals.scoring import longtablebench as corrected
-from table_evals.scoring import longtablebench_paper as paper
-from table_evals.scoring.structured_explaining import explain_values
-from table_evals.synthetic.words import LONG_WORDS
+from table_evals.generators.long.question_types import LONG_WORDS
 from table_evals.tables.typed import cell_text
 
 _NAME = "longtablebench"
@@ -65,7 +66,7 @@ def _corrected(reply: str, gold: Any) -> Score:
     f1 = corrected.compare(answer, gold)
     if answer is None:
         return Score({"f1_corrected": f1}, None, "no answer")
-    return Score({"f1_corrected": f1}, shown(answer), f"F1 {f1:.2f}")
+    return Score({"f1_corrected": f1}, shown_as_json(answer), f"F1 {f1:.2f}")
 
 
 def _explain(reply: str, gold: Any) -> Explanation:
@@ -133,7 +134,7 @@ DEFINITION = Definition(
     write_gold=as_python,
     answering=_ANSWERING,
     reward=Reward(name="structured_f1", gold=lambda value, columns: golds.decoded(value, golds.REWARDS_GOLD)),
-    metric_classes={"structured_f1": "table_evals.metrics.structured_f1.structured_f1:StructuredF1"},
+    evaluate_metrics=[STRUCTURED_F1],
     datasets=Datasets(
         configs=_LENGTHS,
         synonyms={"inf": "128k"},

@@ -4,14 +4,24 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from table_evals.api import Item, Options, Outcome, Run, Transcript, one_of, option
-from table_evals.api.faults import fault
-from table_evals.api.method import Setup
+from table_evals.api import (
+    InputError,
+    Item,
+    Message,
+    Model,
+    Options,
+    Outcome,
+    Reply,
+    Request,
+    Run,
+    Setup,
+    Transcript,
+    fault,
+    one_of,
+    option,
+)
 from table_evals.dataset_builders.longtablebench import LongQuestion
-from table_evals.errors import InputError
-from table_evals.methods.direct import Direct
-from table_evals.runtime.episode import Message, Reply, Request
-from table_evals.runtime.model import Model
+from table_evals.methods import Direct
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,11 +69,11 @@ class CutToFit(Direct[LongQuestion]):
         return Message(self.options.history_role, text)
 
     def fitted(self, question: LongQuestion, model: Model) -> tuple[Request, Outcome]:
-        later = self.later_messages(question)
+        later = self.strategy.later_messages(question)
 
         def last_turn(tables: str) -> Request:
             """The longest prompt of the dialogue, but for the model's own replies."""
-            opening = self.opening(question, tables)
+            opening = self.strategy.opening(question, tables)
             messages = list(opening.messages)
             for turn, text in enumerate(later):
                 messages += (self.remembered(question, turn, Reply()), Message("user", text))
@@ -72,7 +82,7 @@ class CutToFit(Direct[LongQuestion]):
         # One cut serves every turn, so the prefix cache holds and all turns see the same tables.
         reserve = 0 if self.options.history == "gold" else len(later) * self.settings["max_gen_toks"]
         tables, kept = model.fit_tables(self.tables(question), last_turn, reserve)
-        return self.opening(question, tables), Outcome(truncated=(kept[0], kept[1]) if kept else None)
+        return self.strategy.opening(question, tables), Outcome(truncated=(kept[0], kept[1]) if kept else None)
 
     def prompt_start(self, question: LongQuestion) -> tuple[str, ...]:
         # The lengths share tables. Single questions and dialogues differ in their system prompt.

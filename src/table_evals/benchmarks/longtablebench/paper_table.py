@@ -4,9 +4,8 @@ import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from table_evals.api.analyses import Published, PublishedScore, Signed
-from table_evals.api.reporting import Means, PaperTable, Ranking
-from table_evals.scoring.rules import mean
+from table_evals.answers.averages import mean
+from table_evals.api import Means, PaperTable, Published, PublishedScore, Ranking, SignatureFields
 
 RELEASE_SIZE = 6671  # its records in all seven formats
 PUBLISHED = Path(__file__).with_name("published.csv")
@@ -52,7 +51,7 @@ def _averages() -> list[PublishedScore]:
     ]
 
 
-def _differences(signed: Signed) -> list[str]:
+def _differences(signed: SignatureFields) -> list[str]:
     is_theirs = signed.get("rendering", "paper") == "paper" and signed.get("history", "own") == "own"
     return [] if is_theirs else ["It does not use the paper's rendering and history."]
 

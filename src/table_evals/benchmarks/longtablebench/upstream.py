@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from table_evals.api import Answer, TaskSpec
-from table_evals.api.upstream import Imported, Mark, ResponseFile, Upstream, at_hand, to_text
+from table_evals.answers.writing import to_text
+from table_evals.api import TABLE_FORMATS, Answer, Imported, InputError, ResponseFile, ScoreAnswers, TaskSpec, Upstream
+from table_evals.data.source import at_hand
 from table_evals.dataset_builders import longtablebench as builder
-from table_evals.errors import InputError
-from table_evals.options import TABLE_FORMATS
 
 
 def _claims(file: ResponseFile) -> bool:
@@ -19,14 +18,14 @@ def _answer(reply: str | None) -> Answer:
     return Answer(reply or "", {"paper": reply})  # that rule tells a missing reply from an empty one
 
 
-def _released(length: str, kinds: Sequence[str]) -> list[builder.Record] | None:
+def _released(length: str, kinds: Sequence[str]) -> list[builder.LongRecord] | None:
     source = builder.source()
     if not all((source.root / builder.question_file(length, kind)).is_file() for kind in kinds):
         return None
     return [placed.record for kind in kinds for placed in builder.records(source, length, kind)]
 
 
-def _read(file: ResponseFile, mark: Mark) -> Imported:
+def _read(file: ResponseFile, mark: ScoreAnswers) -> Imported:
     length = file.hints.tier
     table_format = file.hints.table_format
     if not (length and table_format):

@@ -7,14 +7,24 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from table_evals.api import Corpus, FileTable, Options, Question, TaskSpec, Turn, option
-from table_evals.api.questions import logged_as
+from table_evals.answers.result_sets import MatchSettings
+from table_evals.api import (
+    Corpus,
+    FileTable,
+    InputError,
+    Options,
+    Question,
+    TaskSpec,
+    Turn,
+    logged_as,
+    one_of,
+    option,
+    read_count,
+    read_path,
+)
 from table_evals.benchmarks.question_set import splits
-from table_evals.data import question_set
-from table_evals.data.question_tables import View
-from table_evals.errors import InputError
-from table_evals.options import one_of, read_count, read_path
-from table_evals.scoring.question_set import Marking
+from table_evals.own_data import question_set
+from table_evals.own_data.table_files import View
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +38,9 @@ class SetOptions(Options):
     split: str = option(one_of("all", *splits.SPLITS), "the split, by table", "all", signed=False, for_tables=False)
 
 
-class Gold(NamedTuple):
+class SetGold(NamedTuple):
     value: object
-    marking: Marking
+    matching: MatchSettings
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,21 +50,23 @@ class SetQuestion(Question):
     ordered: bool
     tolerances: Sequence[float | None] | None = None  # for each turn
 
-    def marking(self, turn: int = 0) -> Marking:
+    def matching(self, turn: int = 0) -> MatchSettings:
         """Return how a turn is marked. INI is the type of question whose tables respell their numbers."""
         tolerance = self.tolerances[turn] if self.tolerances else None
-        return Marking(ordered=self.ordered, tolerance=tolerance, respelt=self.facets.get("question_type") == "INI")
+        return MatchSettings(
+            ordered=self.ordered, tolerance=tolerance, respelt=self.facets.get("question_type") == "INI"
+        )
 
     def is_ordered(self) -> bool:
         return self.ordered
 
-    def golds(self) -> list[Gold]:
-        return [Gold(json.loads(turn.gold), self.marking(index)) for index, turn in enumerate(self.turns)]
+    def golds(self) -> list[SetGold]:
+        return [SetGold(json.loads(turn.gold), self.matching(index)) for index, turn in enumerate(self.turns)]
 
 
 def _folder(kind: str, options: SetOptions) -> Path:
     if kind != "custom":
-        from table_evals.synthetic.sets import cached_set
+        from table_evals.generators.sets import cached_set
 
         return cached_set(kind, options.seed, options.count, options.tokens)
     if options.data is None:
@@ -95,3 +107,6 @@ def load(task: TaskSpec, options: SetOptions) -> Corpus[SetQuestion]:
     generated = {"seed": options.seed, "tokens": options.tokens if kind == "long" else None}
     signed = {**({} if kind == "custom" else generated), "split": None if options.split == "all" else options.split}
     return Corpus(questions=questions, revision=found.revision, signed=signed, restore=restore)
+
+
+OWN_DATA_TASK = TaskSpec("table_evals_custom", {"kind": "custom"})

@@ -3,11 +3,10 @@
 import logging
 from collections.abc import Sequence
 
-from table_evals.api.task import some
-from table_evals.data.question_set import Entry, QuestionSet
-from table_evals.data.question_tables import View
-from table_evals.errors import InputError
+from table_evals.api import InputError, first_few
 from table_evals.files import blob_id, digest
+from table_evals.own_data.question_set import QuestionSet, SetEntry
+from table_evals.own_data.table_files import View
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +15,7 @@ _NAMES = {split: split for split in SPLITS} | dict.fromkeys(("dev", "val", "vali
 _FEWEST_GROUPS = len(SPLITS)
 
 
-def _given(entry: Entry) -> str | None:
+def _given(entry: SetEntry) -> str | None:
     said = next((value for name, value in entry.facets.items() if name.lower() == "split"), None)
     return _NAMES.get(said.lower()) if isinstance(said, str) else None
 
@@ -66,7 +65,9 @@ def _warn_of_shared_tables(found: QuestionSet, splits: dict[str, str]) -> None:
     held_out = {table_of[view] for entry in found.rows if splits[entry.id] != "train" for view in entry.views}
     shared = sorted({name for name, _ in trained & held_out})
     if shared:
-        log.warning("%s: by its `split` field, training and held-out questions share %s.", found.folder, some(shared))
+        log.warning(
+            "%s: by its `split` field, training and held-out questions share %s.", found.folder, first_few(shared)
+        )
 
 
 def assign(found: QuestionSet) -> dict[str, str]:
@@ -78,13 +79,13 @@ def assign(found: QuestionSet) -> dict[str, str]:
     if lacking:
         raise InputError(
             f"{found.folder}: `split` must be one of {', '.join(SPLITS)} for every question or for none, and is not "
-            f"for {some(lacking)}."
+            f"for {first_few(lacking)}."
         )
     _warn_of_shared_tables(found, given)
     return given
 
 
-def chosen(found: QuestionSet, split: str) -> Sequence[Entry]:
+def chosen(found: QuestionSet, split: str) -> Sequence[SetEntry]:
     """Return the questions of a split. A set that cannot be split is all a test set."""
     if split == "all":
         return found.rows

@@ -3,15 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from table_evals.api import Definition
-from table_evals.api.datasets import Example, Export, TrainingSet
-from table_evals.api.definition import Training
-from table_evals.api.task import Task
-from table_evals.benchmarks.question_set.questions import SetQuestion
+from table_evals.answers.structured import flatten
+from table_evals.answers.writing import fenced_value
+from table_evals.api import Definition, Example, Export, Training, TrainingSet
+from table_evals.benchmarks.question_set.questions import OWN_DATA_TASK, SetQuestion
 from table_evals.benchmarks.question_set.splits import assign
-from table_evals.data import question_set
-from table_evals.methods.direct import Direct, fenced_value
-from table_evals.scoring.structured import flatten
+from table_evals.methods import Direct
+from table_evals.own_data import question_set
 
 
 def completion(reference: str) -> str:
@@ -36,7 +34,7 @@ def _examples(method: Direct[SetQuestion], splits: Mapping[str, str]) -> Iterato
 
 def _sets(definition: Definition, export: Export) -> list[TrainingSet]:
     assert export.folder
-    method = Task.named(definition.own_data_task, {"data": export.folder, "format": export.format}).method
+    method = export.load(OWN_DATA_TASK, {"data": export.folder, "format": export.format})
     assert isinstance(method, Direct)
     splits = assign(question_set.load(export.folder))
     if set(splits.values()) == {"train"}:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from table_evals.api import Item
-from table_evals.api.analyses import Cell, Chart, Finding, Scored
+from table_evals.answers.averages import mean
+from table_evals.api import Chart, Finding, FindingCell, Item, ScoredRun, natural_order
 from table_evals.dataset_builders.scitarc import BANDS
 
 _WITHOUT_A_JUDGE = "match_corrected"
@@ -13,18 +13,18 @@ _LONGEST_QUESTION = 70  # characters
 _OF_THE_RUN = ("data", "protocol", "prompts", "template", "generation", "reasoning", "repeats", "judge", "judge_prompt")
 
 
-def _metric(results: Sequence[Scored]) -> str:
+def _metric(results: Sequence[ScoredRun]) -> str:
     """Return the judge's metric if all of them have it."""
     headlines = {result.headline[1] for result in results}
     return headlines.pop() if len(headlines) == 1 else _WITHOUT_A_JUDGE
 
 
-def _by_id(result: Scored) -> dict[str, Item]:
+def _by_id(result: ScoredRun) -> dict[str, Item]:
     """An item that a file lacks has no turns. It says nothing of what the model can solve."""
     return {item.id: item for item in result.items if item.turns}
 
 
-def _solved_by(others: Sequence[Scored]) -> dict[str, str]:
+def _solved_by(others: Sequence[ScoredRun]) -> dict[str, str]:
     """Difficulty must come from other models. By a model's own failures, any second try would seem to gain."""
     metric = _metric(others) if others else ""
     solved: dict[str, list[bool]] = {}
@@ -34,34 +34,28 @@ def _solved_by(others: Sequence[Scored]) -> dict[str, str]:
 
 
 def _groups(items: Sequence[Item], solved_by: Mapping[str, str]) -> dict[tuple[str, str], list[str]]:
-    from table_evals.runs.summary import natural
-
     found = {("all", ""): [item.id for item in items]}
     labels = {facet: {item.id: item.facets.get(facet) for item in items} for facet in BANDS}
     for facet, by_id in {**labels, _BY_OTHERS: solved_by}.items():
         present = {str(by_id[item.id]) for item in items if by_id.get(item.id)}
-        for label in sorted(present, key=lambda label: natural(label, ("all", "some", "none"))):
+        for label in sorted(present, key=lambda label: natural_order(label, ("all", "some", "none"))):
             found[facet, label] = [item.id for item in items if by_id.get(item.id) == label]
     return found
 
 
-def _gain(plain: Scored, planned: Scored, others: Sequence[Scored]) -> Finding | None:
-    from table_evals.scoring.statistics import Sample, difference
-
+def _gain(plain: ScoredRun, planned: ScoredRun, others: Sequence[ScoredRun]) -> Finding | None:
     metric = _metric([plain, planned])
     before = _by_id(plain)
     after = _by_id(planned)
     shared = [item for item in before.values() if item.id in after]
     if not shared:
         return None
-    rows: list[list[Cell]] = []
+    rows: list[list[FindingCell]] = []
     groups = _groups(shared, _solved_by(others))
     for (facet, label), ids in groups.items():
-        clusters = [before[name].cluster for name in ids]
-        without, with_plan = (
-            Sample.of([side[name].scores[metric] for name in ids], clusters) for side in (before, after)
-        )
-        rows.append([facet, label, len(ids), without.mean(), with_plan.mean(), difference(without, with_plan)])
+        without = mean(before[name].scores[metric] for name in ids)
+        with_plan = mean(after[name].scores[metric] for name in ids)
+        rows.append([facet, label, len(ids), without, with_plan, planned.gain_over(plain, metric, ids)])
     notes = [f"{metric}, on the {len(shared):,} items that both have. A higher band is harder."]
     unlike = [name for name in _OF_THE_RUN if plain.signed.get(name) != planned.signed.get(name)]
     if unlike:
@@ -80,7 +74,7 @@ def _gain(plain: Scored, planned: Scored, others: Sequence[Scored]) -> Finding |
     )
 
 
-def planning_gains(results: Sequence[Scored]) -> Iterator[Finding]:
+def planning_gains(results: Sequence[ScoredRun]) -> Iterator[Finding]:
     """Yield a table for each result with a plan whose model also answered with none, in the same way."""
     for result in results:
         unplanned = [one for one in results if one.task == f"scitarc_none_{result.task.rpartition('_')[2]}"]
@@ -99,7 +93,7 @@ def _shortened(question: str) -> str:
     return line if len(line) <= _LONGEST_QUESTION else line[:_LONGEST_QUESTION] + "..."
 
 
-def unsolved(results: Sequence[Scored]) -> Iterator[Finding]:
+def unsolved(results: Sequence[ScoredRun]) -> Iterator[Finding]:
     """Yield the items that every result has and none gets right, where there are several results."""
     runs = list(map(_by_id, results))
     shared = [item for item in results[0].items if all(item.id in run for run in runs)]

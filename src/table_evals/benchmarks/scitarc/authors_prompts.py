@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from table_evals.data.records import MAX_CONFIG_BYTES, read_text
 from table_evals.dataset_builders import scitarc as builder
 from table_evals.files import digest
+from table_evals.records import MAX_CONFIG_BYTES, read_text
 
 _TABLES = "get_table_text(relevant_tables)"
 _SPEC = "PSEUDOCODE_SPEC"  # these two are constants of the script
@@ -22,7 +22,7 @@ _FIELDS = {
 }
 
 
-class _Part(NamedTuple):
+class _TemplatePart(NamedTuple):
     text: str  # the words themselves, or a field's expression
     is_field: bool = False
 
@@ -51,13 +51,13 @@ def _f_string(function: ast.FunctionDef) -> ast.JoinedStr:
     return returned
 
 
-def _parts(function: ast.FunctionDef) -> list[_Part]:
+def _parts(function: ast.FunctionDef) -> list[_TemplatePart]:
     parts = []
     for node in _f_string(function).values:
         if isinstance(node, ast.Constant):
-            parts.append(_Part(str(node.value)))
+            parts.append(_TemplatePart(str(node.value)))
         elif isinstance(node, ast.FormattedValue) and node.conversion == -1 and node.format_spec is None:
-            parts.append(_Part(ast.unparse(node.value), is_field=True))
+            parts.append(_TemplatePart(ast.unparse(node.value), is_field=True))
         else:
             raise ValueError(f"a field of {function.name} has a conversion or a format")
     fields = {part.text for part in parts if part.is_field}
@@ -87,7 +87,7 @@ class AuthorsPrompts:
             if absent:
                 raise ValueError(f"it has no function {absent[0]}")
             self._constants = _constants(script)
-            self._templates: Mapping[str, Sequence[_Part]] = {name: _parts(functions[name]) for name in _FIELDS}
+            self._templates: Mapping[str, Sequence[_TemplatePart]] = {name: _parts(functions[name]) for name in _FIELDS}
         owner = "authors" if source.is_pinned else "authors-unpinned"
         self.signature = f"{owner}-{digest([self._constants, self._templates], 8)}"
 

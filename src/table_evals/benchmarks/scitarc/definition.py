@@ -3,21 +3,33 @@
 from collections.abc import Callable
 from functools import partial
 
-from table_evals.api import Asked, Breakdowns, Datasets, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
-from table_evals.api.datasets import ONE_SPLIT
-from table_evals.api.prompts import package_folder
+from table_evals.answers import golds
+from table_evals.answers.explanations import whole
+from table_evals.api import (
+    ONE_SPLIT,
+    Asked,
+    Breakdowns,
+    Datasets,
+    Definition,
+    Explanation,
+    Group,
+    Metric,
+    ProtocolOptions,
+    Reward,
+    Score,
+    Scorer,
+    TaskSpec,
+    choose,
+    package_folder,
+)
+from table_evals.benchmarks.scitarc import extract, rules
 from table_evals.benchmarks.scitarc.analyses import planning_gains, unsolved
-from table_evals.benchmarks.scitarc.judge import JUDGING, TEMPLATES
+from table_evals.benchmarks.scitarc.judge import JUDGING
 from table_evals.benchmarks.scitarc.method import PlanAndAnswer
+from table_evals.benchmarks.scitarc.metric import ANSWER_MATCH, JUDGE_SCORE
 from table_evals.benchmarks.scitarc.published import PUBLISHED
 from table_evals.benchmarks.scitarc.upstream import UPSTREAM
-from table_evals.data import golds
 from table_evals.dataset_builders import scitarc as builder
-from table_evals.errors import choose
-from table_evals.options import ProtocolOptions
-from table_evals.scoring import scitarc as rules
-from table_evals.scoring import scitarc_extract as extract
-from table_evals.scoring.explaining import Explanation, whole
 
 
 def _paper(answer: str, gold: str) -> Score:
@@ -60,7 +72,7 @@ DEFINITION = Definition(
     question=builder.PaperQuestion,
     options=ProtocolOptions,
     method=PlanAndAnswer,
-    templates=TEMPLATES,
+    templates=package_folder("prompts") / "scitarc",
     generation={"max_gen_toks": 2048, "temperature": 0.1, "top_p": 0.95, "repetition_penalty": 1.05},
     scorers={
         "paper": Scorer(
@@ -85,10 +97,7 @@ DEFINITION = Definition(
         gold=lambda value, columns: golds.as_commas(value, golds.REWARDS_GOLD),
         score=rules.match_corrected,
     ),
-    metric_classes={
-        "judge_score": "table_evals.metrics.judge_score.judge_score:JudgeScore",
-        "answer_match": "table_evals.metrics.answer_match.answer_match:AnswerMatch",
-    },
+    evaluate_metrics=[JUDGE_SCORE, ANSWER_MATCH],
     datasets=Datasets(
         configs=builder.CONFIGS,
         arguments=["plan", "execution"],

@@ -4,19 +4,34 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from table_evals.api import Answer, Item, Method, Outcome, Run, Transcript
-from table_evals.api.faults import answer_in
-from table_evals.api.method import WAYS, Setup, Steps, code_limits
-from table_evals.api.scores import Step
+from table_evals.api import (
+    LOST,
+    WAYS,
+    Answer,
+    Cue,
+    InputError,
+    Item,
+    Job,
+    Message,
+    Method,
+    Outcome,
+    ProtocolOptions,
+    Request,
+    Run,
+    Setup,
+    Step,
+    Steps,
+    Transcript,
+    Work,
+    answer_in,
+    code_limits,
+)
+from table_evals.benchmarks.scitarc import extract
 from table_evals.benchmarks.scitarc.authors_prompts import AuthorsPrompts
 from table_evals.dataset_builders.scitarc import PaperQuestion
-from table_evals.errors import InputError
-from table_evals.options import ProtocolOptions
-from table_evals.runtime.episode import LOST, Cue, Job, Message, Request, Work
 from table_evals.sandbox.confinement import Sandbox, from_options
 from table_evals.sandbox.process import PROGRAM_MIB, PROGRAM_SECONDS
 from table_evals.sandbox.program import run_program
-from table_evals.scoring import scitarc_extract as extract
 
 _CUES = {"plan": Cue("Plan:"), "language": Cue("Steps:"), "code": Cue("Program:")}  # by template
 

@@ -3,13 +3,13 @@
 from functools import partial
 from pathlib import Path
 
-from table_evals.api.analyses import Published, Signed, read_published
+from table_evals.api import Published, SignatureFields, read_published
 
 _JUDGE = "Llama-3.3-70B-Instruct"
 _GENERATION = {"max_gen_toks=2048", "repetition_penalty=1.05", "temperature=0.1", "top_p=0.95"}
 
 
-def _of_the_judge(signed: Signed) -> list[str]:
+def _of_the_judge(signed: SignatureFields) -> list[str]:
     judge = signed.get("judge", "none")
     if judge == "none":
         return ["It has no judge_acc yet: see `table-evals judge`."]
@@ -20,7 +20,7 @@ def _of_the_judge(signed: Signed) -> list[str]:
     return found
 
 
-def _differences(signed: Signed) -> list[str]:
+def _differences(signed: SignatureFields) -> list[str]:
     found = []
     if "made_by" not in signed:
         if signed.get("protocol") != "authors" or "unpinned" in signed.get("prompts", ""):

@@ -5,34 +5,46 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from table_evals.api import Answer, Item, TaskSpec, Turn
-from table_evals.api.judging import Case
-from table_evals.api.transcripts import Verdict
-from table_evals.api.upstream import Imported, Mark, ResponseFile, Unjudged, Upstream, at_hand
-from table_evals.data.records import read_json
+from table_evals.answers import verdicts
+from table_evals.api import (
+    Answer,
+    Imported,
+    InputError,
+    Item,
+    JudgeCase,
+    ResponseFile,
+    ScoreAnswers,
+    TaskSpec,
+    Turn,
+    Unjudged,
+    Upstream,
+    Verdict,
+)
+from table_evals.benchmarks.scitarc import extract
+from table_evals.benchmarks.scitarc.judge import paper_verdict
+from table_evals.benchmarks.scitarc.rules import as_text
+from table_evals.data.source import at_hand
 from table_evals.dataset_builders import scitarc as builder
-from table_evals.errors import InputError
 from table_evals.files import JsonObject, write_json
-from table_evals.scoring import scitarc_extract, verdicts
-from table_evals.scoring.scitarc import as_text
+from table_evals.records import read_json
 
 _MOST_QUESTIONS = 100_000  # a larger `total_questions` is not believed
 _PAPER_METRICS = ("exact_match", "judge_acc")
 
 
-class _Document(NamedTuple):
+class _GenerationFile(NamedTuple):
     metadata: JsonObject
     records: list[JsonObject]
 
 
-class _Line(NamedTuple):
+class _Generation(NamedTuple):
     row_id: object
-    case: Case
+    case: JudgeCase
     reply: str
     verdict: Verdict
 
 
-def _document(value: object) -> _Document | None:
+def _document(value: object) -> _GenerationFile | None:
     """Return a generation or evaluation file's parts, or None if it is not one."""
     metadata: JsonObject = {}
     items = value
@@ -43,27 +55,29 @@ def _document(value: object) -> _Document | None:
         return None
     if any("id" in item and "row_id" not in item for item in items):  # the authors' files number their rows
         return None
-    return _Document(metadata, items) if any("prediction" in item for item in items) else None
+    return _GenerationFile(metadata, items) if any("prediction" in item for item in items) else None
 
 
-def _document_in(file: ResponseFile) -> _Document | None:
+def _document_in(file: ResponseFile) -> _GenerationFile | None:
     if file.table:
         return None
     is_wrapped = "results" in file.keys or "individual_results" in file.keys
     return _document(file.records[0][1] if is_wrapped else [record for _, record in file.records])
 
 
-def _case(record: JsonObject, metadata: JsonObject, place: str) -> Case:
+def _case(record: JsonObject, metadata: JsonObject, place: str) -> JudgeCase:
     if not record.keys() & {"ground_truth", "answer"}:
         raise InputError(f"{place} has neither `ground_truth` nor `answer`.")
     stored = as_text(record.get("prediction"))
     is_spoken = metadata.get("exec_mode") == "language" and "raw_response" in record
-    corrected = scitarc_extract.corrected_answer(as_text(record["raw_response"]) if is_spoken else stored)
+    corrected = extract.corrected_answer(as_text(record["raw_response"]) if is_spoken else stored)
     gold = record.get("ground_truth") or record.get("answer", record.get("ground_truth"))
-    return Case(as_text(record.get("question")), as_text(gold), stored, record.get("corrected_prediction", corrected))
+    return JudgeCase(
+        as_text(record.get("question")), as_text(gold), stored, record.get("corrected_prediction", corrected)
+    )
 
 
-def _verdict(record: JsonObject, case: Case) -> Verdict:
+def _verdict(record: JsonObject, case: JudgeCase) -> Verdict:
     try:
         score = float(record.get("llm_score") or 0)
     except (TypeError, ValueError):
@@ -72,12 +86,12 @@ def _verdict(record: JsonObject, case: Case) -> Verdict:
     return Verdict(replies=tuple(record.get("judge_replies", said)), paper_score=score)
 
 
-def _lines(document: _Document, where: object) -> list[_Line]:
+def _lines(document: _GenerationFile, where: object) -> list[_Generation]:
     lines = []
     for number, record in enumerate(document.records):
         case = _case(record, document.metadata, f"{where}, item {number + 1}")
         reply = as_text(record.get("raw_response", case.paper))
-        lines.append(_Line(record.get("row_id", number), case, reply, _verdict(record, case)))
+        lines.append(_Generation(record.get("row_id", number), case, reply, _verdict(record, case)))
     return lines
 
 
@@ -89,7 +103,7 @@ class _Known:
         corpus = at_hand(builder.load)
         self.questions = {question.id: question for question in corpus.questions} if corpus else {}
 
-    def question(self, line: _Line) -> builder.PaperQuestion:
+    def question(self, line: _Generation) -> builder.PaperQuestion:
         """Row numbers are positions, so a row's paper and measures apply only if it has the same gold."""
         identifier = f"q_{line.row_id}"
         gold = line.case.reference
@@ -136,7 +150,7 @@ def _judge_of(metadata: JsonObject) -> dict[str, object]:
     return {"judge": metadata.get("evaluator_model", "unnamed"), **prompt}
 
 
-def _read(file: ResponseFile, mark: Mark) -> Imported:
+def _read(file: ResponseFile, mark: ScoreAnswers) -> Imported:
     document = _document_in(file)
     assert document
     metadata = document.metadata
@@ -168,7 +182,7 @@ def _read(file: ResponseFile, mark: Mark) -> Imported:
     return imported
 
 
-def _save_evaluation(path: Path, metadata: JsonObject, lines: Sequence[_Line], given: Sequence[Verdict]) -> Path:
+def _save_evaluation(path: Path, metadata: JsonObject, lines: Sequence[_Generation], given: Sequence[Verdict]) -> Path:
     """Write the authors' evaluation format, and two more keys that the corrected rules need."""
     items = []
     for line, verdict in zip(lines, given, strict=True):
@@ -178,7 +192,7 @@ def _save_evaluation(path: Path, metadata: JsonObject, lines: Sequence[_Line], g
             "question": line.case.question,
             "ground_truth": line.case.reference,
             "prediction": line.case.paper,
-            "llm_score": verdicts.paper(said),
+            "llm_score": paper_verdict(said),
             "reasoning": "",
             "evaluation_raw_response": said,
             "corrected_prediction": line.case.corrected,

@@ -3,14 +3,26 @@
 from functools import partial
 from pathlib import Path
 
-from table_evals.api import Answering, Breakdowns, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
-from table_evals.api.analyses import Published, read_published
-from table_evals.api.prompts import package_folder
+from table_evals.answers import golds
+from table_evals.api import (
+    Answering,
+    Breakdowns,
+    Definition,
+    Group,
+    Metric,
+    Published,
+    Reward,
+    Score,
+    Scorer,
+    TaskSpec,
+    package_folder,
+    read_published,
+)
+from table_evals.benchmarks.tabfact import rules
+from table_evals.benchmarks.tabfact.metric import TABFACT_ACCURACY
 from table_evals.benchmarks.tabfact.worked import WORKED
-from table_evals.data import golds
 from table_evals.dataset_builders import tabfact as builder
 from table_evals.methods import Direct
-from table_evals.scoring import tabfact as rules
 
 
 def _score(metric: str, verdict: str, gold: str) -> Score:
@@ -47,7 +59,7 @@ DEFINITION = Definition(
     reward=Reward(
         name="tabfact_accuracy", gold=lambda value, columns: golds.read_with(rules.read_gold, value, golds.REWARDS_GOLD)
     ),
-    metric_classes={"tabfact_accuracy": "table_evals.metrics.tabfact_accuracy.tabfact_accuracy:TabfactAccuracy"},
+    evaluate_metrics=[TABFACT_ACCURACY],
     card=package_folder("dataset_builders") / "cards" / "tabfact.md",
     breakdowns=Breakdowns(order=list(builder.SUBSETS)),
     published=Published(

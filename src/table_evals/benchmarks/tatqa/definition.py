@@ -4,23 +4,35 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from table_evals.api import Answering, Definition, Group, Metric, Reward, Score, Scorer, TaskSpec
-from table_evals.api.analyses import Published, read_published
-from table_evals.api.prompts import package_folder
+from table_evals.answers import golds
+from table_evals.answers.explanations import paired_off
+from table_evals.api import (
+    Answering,
+    Definition,
+    Explanation,
+    Group,
+    Metric,
+    Published,
+    Reward,
+    Score,
+    Scorer,
+    TaskSpec,
+    package_folder,
+    read_published,
+)
+from table_evals.benchmarks.tatqa import reply as tatqa_reply
+from table_evals.benchmarks.tatqa import rules
+from table_evals.benchmarks.tatqa.metric import TATQA_F1
 from table_evals.benchmarks.tatqa.worked import WORKED
-from table_evals.data import golds
 from table_evals.dataset_builders import tatqa as builder
 from table_evals.methods import Direct
-from table_evals.scoring import tatqa as rules
-from table_evals.scoring import tatqa_reply
-from table_evals.scoring.explaining import Explanation, paired_off
 
 
-def _paper(reply: str, gold: rules.Gold) -> Score:
+def _paper(reply: str, gold: builder.TatqaGold) -> Score:
     return Score(rules.paper(*tatqa_reply.read(reply), gold)._asdict())
 
 
-def _corrected(reply: str, gold: rules.Gold) -> Score:
+def _corrected(reply: str, gold: builder.TatqaGold) -> Score:
     read = tatqa_reply.read(reply)
     found = rules.corrected(read.items, read.scale, gold)
     values = {"exact_match_corrected": found.exact_match, "f1_corrected": found.f1}
@@ -30,7 +42,7 @@ def _corrected(reply: str, gold: rules.Gold) -> Score:
     return Score(values, " | ".join(filter(None, [*read.items, read.scale])), f"F1 {found.f1:.2f}{scale}")
 
 
-def _explain(rule: Callable[..., rules.Match], reply: str, gold: rules.Gold) -> Explanation:
+def _explain(rule: Callable[..., rules.TatqaScore], reply: str, gold: builder.TatqaGold) -> Explanation:
     read = tatqa_reply.read(reply)
     found = paired_off(
         list(filter(None, read.items)),
@@ -42,7 +54,7 @@ def _explain(rule: Callable[..., rules.Match], reply: str, gold: rules.Gold) -> 
 
 
 def _write_gold(reference: str) -> str:
-    gold = rules.read_gold(reference)
+    gold = builder.read_gold(reference)
     return tatqa_reply.Prediction(list(map(str, rules.listed(gold.answer))), gold.scale).to_reply()
 
 
@@ -58,7 +70,7 @@ DEFINITION = Definition(
     templates=package_folder("prompts") / "tatqa",
     scorers={
         "paper": Scorer(
-            metrics=list(map(Metric, rules.Match._fields)),
+            metrics=list(map(Metric, rules.TatqaScore._fields)),
             score=_paper,
             finds_answer=True,
             explain=partial(_explain, rules.paper),
@@ -84,10 +96,10 @@ DEFINITION = Definition(
     ),
     reward=Reward(
         name="tatqa_f1",
-        gold=lambda value, columns: golds.read_with(rules.read_gold, value, golds.REWARDS_GOLD),
+        gold=lambda value, columns: golds.read_with(builder.read_gold, value, golds.REWARDS_GOLD),
         metric="f1_corrected",
     ),
-    metric_classes={"tatqa_f1": "table_evals.metrics.tatqa_f1.tatqa_f1:TatqaF1"},
+    evaluate_metrics=[TATQA_F1],
     card=package_folder("dataset_builders") / "cards" / "tatqa.md",
     published=Published(
         scores=partial(read_published, Path(__file__).with_name("published.csv")),

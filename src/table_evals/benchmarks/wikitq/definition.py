@@ -4,33 +4,36 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from table_evals.answers import golds
+from table_evals.answers.answer_line import answer_line, items_of, write_line
+from table_evals.answers.explanations import paired_off
 from table_evals.api import (
     Answering,
     Definition,
+    Explanation,
     Group,
     Metric,
     ProgramResult,
+    Published,
     Reward,
     Score,
     Scorer,
     TaskSpec,
     Turn,
+    package_folder,
+    read_published,
 )
-from table_evals.api.analyses import Published, read_published
-from table_evals.api.prompts import package_folder
-from table_evals.data import golds
+from table_evals.benchmarks.wikitq import rules
+from table_evals.benchmarks.wikitq.metric import WIKITQ_ACCURACY
 from table_evals.dataset_builders import wikitq as builder
 from table_evals.methods import Direct
-from table_evals.scoring import wikitq as rules
-from table_evals.scoring.answer_line import answer_line, items_of, write_line
-from table_evals.scoring.explaining import Explanation, paired_off
 
 
-def _paper(line: str, gold: rules.Gold) -> Score:
+def _paper(line: str, gold: builder.WikitqGold) -> Score:
     return Score({"accuracy": rules.paper(items_of(line), gold)})
 
 
-def _corrected(line: str, gold: rules.Gold) -> Score:
+def _corrected(line: str, gold: builder.WikitqGold) -> Score:
     items = items_of(line)
     accuracy = rules.corrected(items, gold)
     if not rules.is_answered(items):
@@ -38,14 +41,18 @@ def _corrected(line: str, gold: rules.Gold) -> Score:
     return Score({"accuracy_corrected": accuracy}, line, "matches the gold" if accuracy else "differs from the gold")
 
 
-def _explain(rule: Callable[[Sequence[str], rules.Gold], float], line: str, gold: rules.Gold) -> Explanation:
+def _explain(
+    rule: Callable[[Sequence[str], builder.WikitqGold], float], line: str, gold: builder.WikitqGold
+) -> Explanation:
     canonical = dict(zip(gold.values, gold.canonical, strict=True))
     items = list(dict.fromkeys(items_of(line)))
-    return paired_off(items, list(canonical), lambda item, value: rule([item], rules.Gold([value], [canonical[value]])))
+    return paired_off(
+        items, list(canonical), lambda item, value: rule([item], builder.WikitqGold([value], [canonical[value]]))
+    )
 
 
 def _write_result(result: ProgramResult, turn: Turn) -> str:
-    gold = " | ".join(rules.read_gold(turn.gold).values) if turn.gold else ""  # a worked example has none
+    gold = " | ".join(builder.read_gold(turn.gold).values) if turn.gold else ""  # a worked example has none
     return write_line(result.in_words(gold).cells)
 
 
@@ -75,7 +82,7 @@ DEFINITION = Definition(
             explain=partial(_explain, rules.corrected),
         ),
     },
-    write_gold=lambda gold: write_line(rules.read_gold(gold).values),
+    write_gold=lambda gold: write_line(builder.read_gold(gold).values),
     write_value=write_line,
     answering=Answering(
         label="Answer:",
@@ -85,9 +92,10 @@ DEFINITION = Definition(
         write_result=_write_result,
     ),
     reward=Reward(
-        name="wikitq_accuracy", gold=lambda value, columns: golds.read_with(rules.read_gold, value, golds.REWARDS_GOLD)
+        name="wikitq_accuracy",
+        gold=lambda value, columns: golds.read_with(builder.read_gold, value, golds.REWARDS_GOLD),
     ),
-    metric_classes={"wikitq_accuracy": "table_evals.metrics.wikitq_accuracy.wikitq_accuracy:WikitqAccuracy"},
+    evaluate_metrics=[WIKITQ_ACCURACY],
     card=package_folder("dataset_builders") / "cards" / "wikitq.md",
     published=Published(
         scores=partial(read_published, Path(__file__).with_name("published.csv")),

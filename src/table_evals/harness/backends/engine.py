@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from lm_eval.api.instance import Instance
 
 from table_evals.harness.backends import fingerprints
-from table_evals.harness.backends.templates import QUESTION, Chat, as_dicts, as_text, own_format, probe
+from table_evals.harness.backends.chat_templates import QUESTION, Chat, as_dicts, as_text, own_format, probe
 from table_evals.harness.patches import overridden
 from table_evals.options import Options
 from table_evals.runtime import tokens
@@ -123,9 +123,9 @@ class Engine(Backend):
 
     def _find_tokenizer(self) -> tokens.Tokenizer:
         if hasattr(self._own_tokenizer, "encode") and not isinstance(self._own_tokenizer, str):
-            return tokens.wrap(self._own_tokenizer)
+            return tokens.wrap_tokenizer(self._own_tokenizer)
         if self._options.tokenizer:
-            return tokens.wrap(tokens.load_pretrained(self._options.tokenizer))
+            return tokens.wrap_tokenizer(tokens.load_pretrained(self._options.tokenizer))
         encode = getattr(self.lm, "tok_encode", None)
         try:
             counts = encode is not None and encode("a b") not in ("a b", ["a b"])  # API classes only echo

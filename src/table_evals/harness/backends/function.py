@@ -8,21 +8,24 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from table_evals.answers import golds
 from table_evals.api import Question
-from table_evals.api.asking import Asking, chat_message, given_tables
-from table_evals.api.tables import FileTable, PerturbedTable
-from table_evals.api.task import Task
-from table_evals.data import golds
+from table_evals.api.asking import Asking, GivenTable
+from table_evals.api.tables import FileTable, TableRef, TextTable
+from table_evals.core.perturbations import PerturbedTable
+from table_evals.core.task import Task
+from table_evals.databases.from_tables import Databases
 from table_evals.errors import InputError
-from table_evals.files import blob_id, digest
+from table_evals.files import JsonObject, blob_id, digest
 from table_evals.harness.backends.coroutines import Coroutines, Deadlock
 from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.in_process import StandIn
 from table_evals.harness.tagging import tag_requests
 from table_evals.options import PROGRAM_METHODS, Options
 from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver
-from table_evals.runtime.episode import Request, Settings
+from table_evals.runtime.episode import Message, Request, Settings
 from table_evals.sandbox.table_files import shared_databases
+from table_evals.tables.image import data_url
 
 log = logging.getLogger(__name__)
 
@@ -196,3 +199,19 @@ class FunctionBackend(Backend):
         for call in calls:
             self.pace()
             deliver(call, self._complete(call))
+
+
+def given_tables(tables: Sequence[TableRef], databases: Databases, revision: str) -> list[GivenTable]:
+    """Return a question's tables. `revision` names their data."""
+    if any(isinstance(table, TextTable) for table in tables):
+        return [GivenTable(f"table {number}", "", None) for number in range(1, len(tables) + 1)]
+    stored = databases.tables({f"{revision} {table.key}": table.grids for table in tables})
+    return [GivenTable(table.name, table.title, table) for table in stored]
+
+
+def chat_message(message: Message) -> JsonObject:
+    """Return a message as OpenAI's API takes it."""
+    if not message.image:
+        return {"role": message.role, "content": message.content}
+    picture = {"type": "image_url", "image_url": {"url": data_url(message.image)}}
+    return {"role": message.role, "content": [picture, {"type": "text", "text": message.content}]}

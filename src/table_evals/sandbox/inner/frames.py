@@ -24,7 +24,7 @@ import pandas as pd
 _KEPT_CELLS = 5_000_000  # of frames that the present program does not need
 _NOTHING = object()
 
-Message = Mapping[str, object]
+FrameMessage = Mapping[str, object]
 Frames = dict[str, pd.DataFrame]
 
 
@@ -108,7 +108,7 @@ def _row(value: Any, most: int) -> list[object]:
     return row
 
 
-def _result(value: Any, job: Any) -> Message:
+def _result(value: Any, job: Any) -> FrameMessage:
     """A named index, as `groupby` leaves one, is part of the answer, as it is in SQL."""
     most = job["most_values"]
     columns: list[str] = []
@@ -176,7 +176,7 @@ class _Printer:
         return result if isinstance(printed, str) and result is not _NOTHING and str(result) in printed else printed
 
 
-def _run(job: Any, frames: Frames) -> Message:
+def _run(job: Any, frames: Frames) -> FrameMessage:
     printer = _Printer()
     names: dict[str, object] = {"__name__": "__main__", "pd": pd, "np": np, "math": math, "re": re, "json": json}
     names |= {variable: frames[table] for variable, table in job["variables"].items()}
@@ -196,7 +196,7 @@ def _run(job: Any, frames: Frames) -> Message:
         return {"status": "error", "error": f"{type(fault).__name__}: {fault}"}
 
 
-def _in_a_fork(job: Any, frames: Frames) -> Message:
+def _in_a_fork(job: Any, frames: Frames) -> FrameMessage:
     dumps = json.dumps  # kept, since the program can replace it in the module
     reading, writing = os.pipe()
     child = os.fork()
@@ -224,7 +224,7 @@ def _in_a_fork(job: Any, frames: Frames) -> Message:
     return {"status": "error", "error": "it ended with no result that can be read"}
 
 
-def main(receive: Callable[[], Any], send: Callable[[Message], None]) -> None:
+def main(receive: Callable[[], Any], send: Callable[[FrameMessage], None]) -> None:
     """For each job, load its tables, say when its time starts, and then send its result."""
     warnings.simplefilter("ignore")
     kept: dict[str, Frames] = {}

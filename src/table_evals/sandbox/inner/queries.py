@@ -9,7 +9,7 @@ from urllib.parse import quote
 _ALLOWED = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _LONGEST_VALUE = 2**26  # bytes
 
-Message = Mapping[str, object]
+QueryMessage = Mapping[str, object]
 
 
 def _authorise(action: int, *_: object) -> int:
@@ -31,7 +31,7 @@ def _open(path: str) -> sqlite3.Connection:
     return database
 
 
-def _query(database: sqlite3.Connection, job: Any) -> Message:
+def _query(database: sqlite3.Connection, job: Any) -> QueryMessage:
     cursor = database.execute(job["code"])
     if cursor.description is None:
         return {"status": "no output", "error": "it holds no query"}
@@ -47,7 +47,7 @@ def _query(database: sqlite3.Connection, job: Any) -> Message:
     return {"status": "ok", "columns": columns, "rows": rows}
 
 
-def _answer(database: sqlite3.Connection, job: Any) -> Message:
+def _answer(database: sqlite3.Connection, job: Any) -> QueryMessage:
     try:
         return _query(database, job)
     except MemoryError:
@@ -57,7 +57,7 @@ def _answer(database: sqlite3.Connection, job: Any) -> Message:
         return {"status": "error", "error": "the tables can only be read, with SELECT" if is_write else str(error)}
 
 
-def main(receive: Callable[[], Any], send: Callable[[Message], None]) -> None:
+def main(receive: Callable[[], Any], send: Callable[[QueryMessage], None]) -> None:
     """For each job, say when its time starts, and then send its result."""
     while True:
         job = receive()

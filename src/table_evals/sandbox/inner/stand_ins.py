@@ -3,6 +3,7 @@
 Nothing here confines anything. Code that goes round a stand-in meets the kernel's refusal.
 """
 
+import _multiprocessing
 import os
 import struct
 import sys
@@ -42,27 +43,27 @@ def _always_fork(context: Any) -> None:
     context._default_context._default_context = fork
 
 
+class _SemLock(_multiprocessing.SemLock):
+    """A lock in memory that forks share, which counts towards the memory limit, and not in /dev/shm."""
+
+    def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> Any:
+        import ctypes
+        import mmap
+
+        if value < 0:
+            raise ValueError("a semaphore's value must not be negative")
+        memory = mmap.mmap(-1, _SEMAPHORE_BYTES)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+        sem_init = ctypes.CDLL(None, use_errno=True).sem_init
+        if sem_init(ctypes.c_void_p(address), 1, value):  # 1: shared between processes
+            raise OSError(ctypes.get_errno(), "cannot make a semaphore")
+        lock: Any = cls._rebuild(address, kind, maxvalue, None)
+        lock.memory = memory  # which must stay mapped as long as the lock lives
+        return lock
+
+
 def _unnamed_semaphores(synchronize: Any) -> None:
-    """Keep each lock in memory that forks share, which counts towards the memory limit, and not in /dev/shm."""
-    import ctypes
-    import mmap
-
-    original: Any = synchronize._multiprocessing.SemLock
-    sem_init = ctypes.CDLL(None, use_errno=True).sem_init
-
-    class SemLock(original):
-        def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> Any:
-            if value < 0:
-                raise ValueError("a semaphore's value must not be negative")
-            memory = mmap.mmap(-1, _SEMAPHORE_BYTES)
-            address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-            if sem_init(ctypes.c_void_p(address), 1, value):  # 1: shared between processes
-                raise OSError(ctypes.get_errno(), "cannot make a semaphore")
-            lock = cls._rebuild(address, kind, maxvalue, None)
-            lock.memory = memory  # which must stay mapped as long as the lock lives
-            return lock
-
-    synchronize._multiprocessing.SemLock = SemLock
+    synchronize._multiprocessing.SemLock = _SemLock
 
 
 def _arrays_in_scratch(heap: Any) -> None:

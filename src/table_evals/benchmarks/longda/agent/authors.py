@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from table_evals.answers.literals import UNREADABLE, literal
 from table_evals.benchmarks.longda.agent.tools import MOST_KEPT, Refused, Tools, filled
 from table_evals.data.source import Source
 from table_evals.dataset_builders.longda import REPOSITORY
-from table_evals.scoring.rules import UNREADABLE, literal
 
 CONFIG = "configs/example_config.yaml"
 _COMMIT = "02cbd79"  # of their code. The data is pinned at an earlier one

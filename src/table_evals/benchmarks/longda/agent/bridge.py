@@ -16,11 +16,10 @@ from smolagents.memory import ActionStep
 from smolagents.models import ChatMessage, Model, get_clean_message_list, tool_role_conversions
 from smolagents.monitoring import LogLevel
 
+from table_evals.api import Message, SandboxError
 from table_evals.benchmarks.longda.agent.config import AgentConfig
 from table_evals.benchmarks.longda.agent.tools import Tools
 from table_evals.dataset_builders.longda_files import SurveyFiles
-from table_evals.errors import SandboxError
-from table_evals.runtime.episode import Message
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import scratch_folder
 from table_evals.sandbox.session import Session
@@ -34,7 +33,7 @@ IMPORTS = [
 _REAL_NAMES = ["posixpath"]
 
 
-class Prompt(NamedTuple):
+class AgentPrompt(NamedTuple):
     messages: list[Message]
     stops: list[str]
 
@@ -43,7 +42,7 @@ class _End(BaseException):
     """Unwinds the agent's thread. smolagents would catch an `Exception`, and carry on."""
 
 
-class _Model(Model):
+class _RelayModel(Model):
     def __init__(self, bridge: "Bridge") -> None:
         super().__init__(model_id="table-evals")
         self._bridge = bridge
@@ -51,10 +50,10 @@ class _Model(Model):
     def generate(self, messages: list[Any], stop_sequences: list[str] | None = None, **_: Any) -> Any:
         flat = get_clean_message_list(messages, role_conversions=tool_role_conversions, flatten_messages_as_text=True)
         ours = [Message(getattr(entry["role"], "value", entry["role"]), entry["content"]) for entry in flat]
-        return ChatMessage(role="assistant", content=self._bridge.ask(Prompt(ours, stop_sequences or [])))
+        return ChatMessage(role="assistant", content=self._bridge.ask(AgentPrompt(ours, stop_sequences or [])))
 
 
-class _Python(PythonExecutor):
+class _SandboxExecutor(PythonExecutor):
     def __init__(self) -> None:
         self.session: Session | None = None
         self.state: dict[str, str] = {}  # where smolagents looks for what a failed step printed
@@ -77,11 +76,16 @@ class _Python(PythonExecutor):
         return CodeOutput(output=step.value, logs=step.logs, is_final_answer=step.final)
 
 
-def _declare(name: str, tools: Tools) -> Any:
-    """Return a smolagents tool that only describes ours, for the system prompt."""
-    description, inputs = tools.describe(name)
-    members = {"name": name, "description": description, "inputs": inputs, "output_type": "string"}
-    return type(name, (Tool,), members | {"skip_forward_signature_validation": True})()
+class _DescribedTool(Tool):
+    """A smolagents tool that only describes one of ours, for the system prompt."""
+
+    output_type = "string"
+    skip_forward_signature_validation = True
+
+    def __init__(self, name: str, tools: Tools) -> None:
+        super().__init__()
+        self.name = name
+        self.description, self.inputs = tools.describe(name)
 
 
 class Bridge:
@@ -89,12 +93,12 @@ class Bridge:
         self, task: str, tools: Tools, files: SurveyFiles, config: AgentConfig, sandbox: Sandbox | None
     ) -> None:
         self._task, self._tools, self._files, self._sandbox = task, tools, files, sandbox
-        self._prompts: queue.SimpleQueue[Prompt | BaseException | None] = queue.SimpleQueue()
+        self._prompts: queue.SimpleQueue[AgentPrompt | BaseException | None] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        self._python = _Python()
+        self._python = _SandboxExecutor()
         self._agent = CodeAgent(
-            tools=[_declare(name, tools) for name in config.tools],
-            model=_Model(self),
+            tools=[_DescribedTool(name, tools) for name in config.tools],
+            model=_RelayModel(self),
             executor=self._python,
             additional_authorized_imports=IMPORTS,
             max_steps=config.max_steps,
@@ -123,13 +127,13 @@ class Bridge:
             ending = error.__cause__ if isinstance(error, _End) else error
         self._prompts.put(ending)
 
-    def ask(self, prompt: Prompt) -> str:
+    def ask(self, prompt: AgentPrompt) -> str:
         self._prompts.put(prompt)
         if (reply := self._replies.get()) is None:
             raise _End from None
         return reply
 
-    def next_prompt(self) -> Prompt | None:
+    def next_prompt(self) -> AgentPrompt | None:
         """Wait while the agent's code runs. None means that the agent has finished."""
         if isinstance(found := self._prompts.get(), BaseException):
             raise found

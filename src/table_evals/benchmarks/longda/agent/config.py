@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from table_evals.data.records import read_config
-from table_evals.errors import InputError
+from table_evals.api import InputError
 from table_evals.files import JsonObject, digest
+from table_evals.records import read_config
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from table_evals.api import cpu_count
 from table_evals.files import blob_id, cache_folder, write_text
-from table_evals.runtime.workers import cores
 from table_evals.tables.table import MAX_FILE_BYTES
 
 FORMAT_VERSION = 1  # of the cached text; raise it when a reader changes
@@ -55,7 +55,7 @@ def _json(path: Path) -> Iterable[str]:
 def _pdf(path: Path) -> Iterable[str]:
     from table_evals.benchmarks.longda.agent.pdf import pages
 
-    return pages(path, cores())
+    return pages(path, cpu_count())
 
 
 def _rows(path: Path) -> Iterable[str]:

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from table_evals.api import LOST, NO_REPLY, Model, Request, Work
 from table_evals.benchmarks.longda.agent.authors import AuthorsTools
 from table_evals.benchmarks.longda.agent.bridge import Bridge
 from table_evals.benchmarks.longda.agent.config import AgentConfig
@@ -14,8 +15,6 @@ from table_evals.benchmarks.longda.agent.history import Build, History
 from table_evals.benchmarks.longda.agent.tools import Tools
 from table_evals.benchmarks.longda.outcome import AgentOutcome
 from table_evals.dataset_builders.longda_files import SurveyFiles
-from table_evals.runtime.episode import LOST, Request, Work
-from table_evals.runtime.model import NO_REPLY, Model
 from table_evals.sandbox.confinement import Sandbox
 
 

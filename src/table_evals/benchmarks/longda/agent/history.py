@@ -8,8 +8,7 @@ is too long, the middle of its observation goes. A note tells the agent of both.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from table_evals.runtime.episode import Message, Request
-from table_evals.runtime.model import Model
+from table_evals.api import Message, Model, Request
 
 _DROPPED = (
     "\n\n[Your first {} steps are no longer shown, to fit the context window. Variables, notes and answers are kept.]"

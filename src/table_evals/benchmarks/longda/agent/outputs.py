@@ -10,15 +10,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from table_evals.api.scores import covered_time
-from table_evals.api.transcripts import Transcript, read_transcript
+from table_evals.answers.averages import covered_time
+from table_evals.api import LOST, Options, Recording, Transcript, read_transcript
+from table_evals.benchmarks.longda import rules
 from table_evals.benchmarks.longda.outcome import AgentOutcome
 from table_evals.dataset_builders.longda import Block
 from table_evals.files import cache_folder, write_json, write_text
-from table_evals.options import Options
-from table_evals.runtime.episode import LOST
-from table_evals.runtime.transcript import Recording
-from table_evals.scoring import longda as rules
 from table_evals.tables.spreadsheet import as_text
 
 log = logging.getLogger(__name__)
@@ -26,7 +23,7 @@ log = logging.getLogger(__name__)
 ANSWERS = "answers_progress.csv"
 
 
-class _Row(NamedTuple):
+class _EvaluatedAnswer(NamedTuple):
     """A line of evaluated_answers.csv."""
 
     survey: str
@@ -45,10 +42,12 @@ class _Row(NamedTuple):
     match_corrected: float
 
 
-COLUMNS = _Row._fields[: _Row._fields.index("coverage")]  # of the file of answers, which has no scores
+COLUMNS = _EvaluatedAnswer._fields[
+    : _EvaluatedAnswer._fields.index("coverage")
+]  # of the file of answers, which has no scores
 
 
-def _csv(columns: Sequence[str], rows: Iterable[_Row]) -> str:
+def _csv(columns: Sequence[str], rows: Iterable[_EvaluatedAnswer]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
@@ -56,7 +55,7 @@ def _csv(columns: Sequence[str], rows: Iterable[_Row]) -> str:
     return text.getvalue()
 
 
-def _rates(rows: Sequence[_Row]) -> dict[str, object]:
+def _rates(rows: Sequence[_EvaluatedAnswer]) -> dict[str, object]:
     def mean(name: str, scale: int = 1) -> float | None:
         values = [getattr(row, name) for row in rows if getattr(row, name) is not None]
         return scale * sum(values) / len(values) if values else None
@@ -111,12 +110,12 @@ class RunFiles:
         self._write_answers()
         self._write_metrics()
 
-    def _rows(self) -> Iterator[_Row]:
+    def _rows(self) -> Iterator[_EvaluatedAnswer]:
         for name, block in self._blocks.items():
             for query, turn in zip(block.queries, block.turns, strict=True):
                 answer = self._done[name].outcome.answer(query.id) if name in self._done else ""
                 paper = rules.paper(answer, turn.gold, block.tolerance)
-                yield _Row(
+                yield _EvaluatedAnswer(
                     survey=block.survey,
                     source=str(block.facets["source"]),
                     internal_id=query.internal_id,
@@ -136,7 +135,7 @@ class RunFiles:
     def _write_answers(self) -> None:
         rows = list(self._rows())
         write_text(self.folder / ANSWERS, _csv(COLUMNS, rows))
-        write_text(self.folder / "evaluated_answers.csv", _csv(_Row._fields, rows))
+        write_text(self.folder / "evaluated_answers.csv", _csv(_EvaluatedAnswer._fields, rows))
         overall = _rates(rows)
         overall |= {"total_questions": len(rows), "covered": sum(row.coverage for row in rows)}
         states = {name: transcript.outcome.state for name, transcript in self._done.items()}

@@ -12,10 +12,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, ClassVar, TypedDict
 
+from table_evals.answers.literals import UNREADABLE, literal
 from table_evals.benchmarks.longda.agent import documents, retrieval
 from table_evals.benchmarks.longda.agent.config import AgentConfig
 from table_evals.dataset_builders.longda_files import SurveyFiles
-from table_evals.scoring.rules import UNREADABLE, literal
 
 _PREVIEW = 100  # characters of an entry in a list
 _FIRST_UNITS = 5

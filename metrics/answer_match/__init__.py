@@ -1,1 +1,0 @@
-"""The `answer_match` metric."""

@@ -1,1 +1,0 @@
-"""The `fetaqa_bleu` metric."""

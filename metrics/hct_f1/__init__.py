@@ -1,1 +1,0 @@
-"""The `hct_f1` metric."""

@@ -1,1 +1,0 @@
-"""The `judge_score` metric."""

@@ -1,1 +1,0 @@
-"""The `structured_f1` metric."""

@@ -1,1 +1,0 @@
-"""The `tabfact_accuracy` metric."""

@@ -1,1 +1,0 @@
-"""The `tatqa_f1` metric."""

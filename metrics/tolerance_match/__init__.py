@@ -1,1 +1,0 @@
-"""The `tolerance_match` metric."""

@@ -1,1 +1,0 @@
-"""The `wikitq_accuracy` metric."""

@@ -1,0 +1,193 @@
+"""The rule of generated and users' own question sets: values, or whole rows where the gold has several."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import cycle, islice, product
+from typing import Any, NamedTuple
+
+from table_evals.answers.pairing import Margin, ValueRow, count_pairs, rows_f1, same_row
+from table_evals.answers.prose import offers_a_choice
+from table_evals.answers.structured import StructuredAnswer, flatten, read_answer
+from table_evals.answers.values import Spellings, as_text, fold, read_amount, read_value
+
+RawRow = list[Any]  # the values of one row, as they were written
+
+_BETWEEN_ITEMS = re.compile(r",? and |[,;] |\n")
+_WIDEST = 20  # columns. The order of more is not searched
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MatchSettings:
+    """What a question says about how its answer is marked."""
+
+    ordered: bool = False
+    tolerance: float | None = None  # a share of each gold number. With None, the gold may round to the answer
+    respelt: bool = False  # its tables respell numbers, so Roman numerals count
+
+
+class ResultSetScore(NamedTuple):
+    f1: float
+    exact_match: float
+
+
+def read_tolerance(given: object) -> float | None:
+    """Return a relative tolerance, written as a share or as a percentage, or None if it is not one below 100%.
+
+    >>> read_tolerance("0.05"), read_tolerance("5 %"), read_tolerance(5)
+    (0.05, 0.05, None)
+    """
+    amount = read_amount(fold(as_text(given)), decimal_comma=True)
+    if amount is None or amount.unit not in ("", "%"):
+        return None
+    share = float(amount.number / 100 if amount.unit else amount.number)
+    return share if 0 <= share < 1 else None
+
+
+def _unwrapped(side: Any) -> Any:
+    """Take off what only wraps a list, as `{"answer": [...]}` and `[[[...], [...]]]` do."""
+    while isinstance(side, list | dict) and len(side) == 1:
+        (inner,) = side.values() if isinstance(side, dict) else side
+        if not isinstance(inner, list | dict):
+            break
+        side = inner
+    return side
+
+
+def _names(record: Any) -> list[str]:
+    return [fold(as_text(key)) for key in record] if isinstance(record, dict) else []
+
+
+def _cells(row: Any, gold_names: list[str]) -> RawRow:
+    """Return a row's values: in the order of the gold's keys, if it has the same keys."""
+    names = _names(row)
+    if names and sorted(names) == sorted(gold_names):
+        by_name = dict(zip(names, row.values(), strict=True))
+        row = [by_name[name] for name in gold_names]
+    return list(flatten(row))
+
+
+def _is_table(gold: Any) -> bool:
+    if not isinstance(gold, list) or len(gold) < 2:
+        return False
+    return all(isinstance(row, list | dict) for row in gold) and any(len(list(flatten(row))) > 1 for row in gold)
+
+
+def _cut_into_rows(values: RawRow, widths: list[int]) -> list[RawRow]:
+    remaining = iter(values)
+    rows = []
+    for width in cycle(widths):
+        row = list(islice(remaining, width))
+        if not row:
+            break
+        rows.append(row)
+    return rows
+
+
+def _keyed_rows(record: dict[Any, Any]) -> list[RawRow]:
+    return [[key, *flatten(value)] for key, value in record.items()]
+
+
+def _mentions(side: Any, names: list[str]) -> bool:
+    """Say whether any of the names is among a side's values or its keys."""
+    return not {*_names(side), *(fold(as_text(value)) for value in flatten(side))}.isdisjoint(names)
+
+
+def _dict_rows(answer: dict[Any, Any], gold_rows: list[RawRow], gold_names: list[str]) -> list[RawRow]:
+    """Read `{"Oslo": 1, "Bergen": 2}`, `{"town": ["Oslo", "Bergen"], "n": [1, 2]}` or `{"town": "Oslo", "n": 1}`."""
+    if _mentions(gold_rows, _names(answer)):
+        return _keyed_rows(answer)
+    columns = list(answer.values())
+    if all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
+        return [list(flatten(list(row))) for row in zip(*columns, strict=True)]
+    return [_cells(answer, gold_names)]
+
+
+def _answer_rows(answer: Any, gold_rows: list[RawRow], gold_names: list[str]) -> list[RawRow]:
+    if isinstance(answer, dict):
+        return _dict_rows(answer, gold_rows, gold_names)
+    rows = [_cells(row, gold_names) for row in answer]
+    is_flat = all(len(row) == 1 for row in rows)  # which is how the prompt asks for it
+    widths = [len(row) for row in gold_rows if row]
+    return _cut_into_rows([value for (value,) in rows], widths) if is_flat else rows
+
+
+def _keys_count(answer: Any, gold: Any) -> bool:
+    """Say whether the keys of a gold are part of its answer, as towns are, and not the names of columns."""
+    if not isinstance(gold, dict) or len(gold) < 2:
+        return False
+    holds_only_numbers = all(isinstance(value, int | float) for value in gold.values())
+    return _mentions(answer, _names(gold)) or (holds_only_numbers and isinstance(answer, dict))
+
+
+def _split_like(answer: Any, gold: Any) -> Any:
+    """Read `Oslo, Rome and Bern` as a list, if it names as many values as the gold has."""
+    if not isinstance(answer, list) or len(answer) != 1 or not isinstance(answer[0], str):
+        return answer
+    if _mentions(gold, [fold(answer[0])]):
+        return answer
+    items = _BETWEEN_ITEMS.split(answer[0])
+    is_the_list = len(items) == len(list(flatten(gold))) and not offers_a_choice(" ".join(answer[0].split()))
+    return items if is_the_list else answer
+
+
+def _as_rows(answer: Any, gold: Any) -> tuple[list[RawRow], list[RawRow]]:
+    """Return the units of both sides that are paired: whole rows, or else single values."""
+    answer = _split_like(answer, gold)
+    if _keys_count(answer, gold):
+        gold = _keyed_rows(gold)
+    if _is_table(gold):
+        names = _names(gold[0])
+        gold_rows = [_cells(row, names) for row in gold]
+        return _answer_rows(answer, gold_rows, names), gold_rows
+    return [[value] for value in flatten(answer)], [[value] for value in flatten(gold)]
+
+
+def _in_the_golds_columns(answer: list[ValueRow], gold: list[ValueRow], margin: Margin) -> list[ValueRow]:
+    """Put the columns in the gold's order, which a model cannot know. Every row is rearranged alike."""
+    width = len(gold[0])
+
+    def column(rows: list[ValueRow], index: int) -> list[ValueRow]:
+        return [(row[index],) for row in rows if len(row) == width]
+
+    shared = {
+        (ours, theirs): count_pairs(column(answer, ours), column(gold, theirs), margin)
+        for ours, theirs in product(range(width), repeat=2)
+    }
+    source: dict[int, int] = {}  # for each of the gold's columns, the answer's
+    for ours, theirs in sorted(shared, key=lambda pair: (-shared[pair], pair[0] != pair[1])):
+        if theirs not in source and ours not in source.values():
+            source[theirs] = ours
+    return [tuple(row[source[index]] for index in range(width)) if len(row) == width else row for row in answer]
+
+
+def compare(answer: StructuredAnswer | None, gold: Any, matching: MatchSettings) -> ResultSetScore:
+    """Score an answer from `read_answer` against a decoded gold.
+
+    >>> compare(["Bergen", "2,5", "Oslo", 1], [["Oslo", 1], ["Bergen", 2.5]], MatchSettings(ordered=True))
+    Score(f1=1.0, exact_match=0.0)
+    >>> compare(["Oslo", 2, "Bergen", 1], [["Oslo", 1], ["Bergen", 2]], MatchSettings()).f1
+    0.0
+    """
+    if answer is None:
+        return ResultSetScore(f1=0.0, exact_match=0.0)
+    spellings = Spellings(roman=matching.respelt, decimal_comma=True, everyday=True)
+    tolerance = None if matching.tolerance is None else Decimal(repr(matching.tolerance))
+    margin = Margin(rounding=True, tolerance=tolerance)
+
+    def read(rows: list[RawRow]) -> list[ValueRow]:
+        return [tuple(read_value(cell, spellings) for cell in row) for row in rows]
+
+    ours, theirs = map(read, _as_rows(_unwrapped(answer), _unwrapped(gold)))
+    f1 = rows_f1(ours, theirs, margin)
+    if f1 < 1 and theirs and 1 < len(theirs[0]) <= _WIDEST:
+        f1 = max(f1, rows_f1(_in_the_golds_columns(ours, theirs, margin), theirs, margin))
+    is_exact = f1 == 1
+    if is_exact and matching.ordered:
+        is_exact = all(same_row(row, wanted, margin) for row, wanted in zip(ours, theirs, strict=True))
+    return ResultSetScore(f1=f1, exact_match=float(is_exact))
+
+
+def score(reply: str | None, gold: Any, matching: MatchSettings) -> ResultSetScore:
+    """Score a whole reply against a decoded gold."""
+    return compare(read_answer(reply), gold, matching)

@@ -1,0 +1,42 @@
+"""Explains the rules whose answers are lists, rows or records."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from table_evals.answers.explanations import Explanation, paired_off
+from table_evals.answers.structured import StructuredAnswer, flatten
+
+_NEAR = 1e-9
+_BETWEEN_VALUES = re.compile(r"(?:[;|\n]++|,(?![0-9]{3}\b))(?: and )?| and ")
+
+
+def _parts(value: Any) -> list[Any]:
+    return (
+        [part.strip() for part in _BETWEEN_VALUES.split(value) if part.strip()] if isinstance(value, str) else [value]
+    )
+
+
+def _f1_of(found: Explanation) -> float:
+    return 2 * len(found.matched) / max(2 * len(found.matched) + len(found.missing) + len(found.extra), 1)
+
+
+def explain_values(answer: StructuredAnswer | None, gold: Any, f1: Callable[[Any, Any], float]) -> Explanation:
+    """Pair the values of both sides by a rule's `f1`, which gets an answer and a gold."""
+
+    def same(value: Any, wanted: Any) -> bool:
+        return f1([value], [wanted]) == 1
+
+    wanted = list(flatten(gold))
+    score = f1(answer, gold)
+    if score == 1:  # the rule may cut or join values, as it does `Oslo, Lund`
+        return paired_off(wanted, wanted, lambda ours, gold: True)
+    ours = [] if answer is None else list(flatten(answer))
+    found = paired_off(ours, wanted, same)
+    if score > _f1_of(found) + _NEAR:  # the rule cut a text into values
+        found = paired_off([part for value in ours for part in _parts(value)], wanted, same)
+    if score < _f1_of(found) - _NEAR:
+        return found._replace(notes=["Values count only in whole rows, each paired and named as in the gold."])
+    if score > _f1_of(found) + _NEAR:
+        return found._replace(notes=["The rule cuts this answer into values in another way than is shown here."])
+    return found

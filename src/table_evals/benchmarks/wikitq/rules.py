@@ -1,0 +1,161 @@
+"""WikiTableQuestions: an answer is a set of items, each a number, a date or a text."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from table_evals.answers.dates import MONTHS
+from table_evals.benchmarks.wikitq.normalise import folded, normalise, plain
+from table_evals.dataset_builders.wikitq import WikitqGold
+
+_NEAR = 1e-6
+_UNKNOWN = -1  # a field of a date
+_LONGEST_INTEGER = 300  # digits. More are past the range of a float
+_INTEGER = re.compile(rf"\s*+([+-]?)\s*+(\d{{1,{_LONGEST_INTEGER}}}+)\s*+")  # Python 2 let a space follow the sign
+_AMOUNT = re.compile(r"(?P<sign>[+-]?)\$?(?P<digits>(?:[0-9]{1,3}(?:,[0-9]{3})++|[0-9]++)(?:\.[0-9]++)?)%?")
+_MONTH_NUMBERS = {name: number for number, month in enumerate(MONTHS, 1) for name in (month, month[:3])}
+_MONTH = f"(?P<month>{'|'.join(_MONTH_NUMBERS)})"
+_DAY = "(?P<day>[0-9]{1,2})"
+_DATES_IN_WORDS = [re.compile(f"{order},? (?P<year>[0-9]{{4}})") for order in (f"{_MONTH} {_DAY}", f"{_DAY} {_MONTH}")]
+_FINAL_PARENTHESES = re.compile(r"\(([^()]*+)\)\.?\Z")
+_DRESSING = re.compile(r"[\s*`]*+")
+
+
+class _Date(NamedTuple):
+    year: int
+    month: int
+    day: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Denotation:
+    text: str  # normalised
+    value: float | _Date | None
+    detail: str | None = None  # what its final parentheses hold, under the `corrected` rules
+
+
+def _integer(text: str) -> int | None:
+    found = _INTEGER.fullmatch(text)
+    return int(found[1] + found[2]) if found else None
+
+
+def _number(text: str, to_whole: Callable[[float], int]) -> float | None:
+    whole = _integer(text)
+    if whole is not None:
+        return whole
+    try:
+        number = math.nan if "_" in text else float(text)
+    except ValueError:
+        return None
+    if not math.isfinite(number):
+        return None
+    return to_whole(number) if abs(number - round(number)) < _NEAR else number
+
+
+def _date(text: str) -> _Date | int | None:
+    """Read year-month-day, where `xx` is unknown. A year alone is a number."""
+    parts = text.lower().split("-")
+    if len(parts) != len(_Date._fields):
+        return None
+    year = _UNKNOWN if parts[0] in ("xx", "xxxx") else _integer(parts[0])
+    month, day = (_UNKNOWN if part == "xx" else _integer(part) for part in parts[1:])
+    if year is None or month is None or day is None:
+        return None
+    if month not in (_UNKNOWN, *range(1, 13)) or day not in (_UNKNOWN, *range(1, 32)):
+        return None
+    if month == day == _UNKNOWN:
+        return None if year == _UNKNOWN else year
+    return _Date(year, month, day)
+
+
+def _paper_item(text: str, canonical: str = "", to_whole: Callable[[float], int] = math.trunc) -> _Denotation:
+    number = _number(canonical or text, to_whole)
+    return _Denotation(normalise(text), _date(canonical or text) if number is None else number)
+
+
+def _written_for_people(text: str) -> float | _Date | None:
+    amount = _AMOUNT.fullmatch(text)
+    if amount:
+        return _number(amount["sign"] + amount["digits"].replace(",", ""), round)
+    for pattern in _DATES_IN_WORDS:
+        found = pattern.fullmatch(text)
+        if found:
+            return _date(f"{found['year']}-{_MONTH_NUMBERS[found['month']]}-{found['day']}")
+    return None
+
+
+def _undressed(item: str) -> str:
+    """Strip white space, stars and backticks from an item's ends."""
+    for _ in ("start", "end"):
+        item = _DRESSING.sub("", item, count=1)[::-1]
+    return item
+
+
+def is_answered(items: Sequence[str]) -> bool:
+    """Say whether any item holds something."""
+    return any(map(_undressed, items))
+
+
+def _corrected_item(text: str, canonical: str = "") -> _Denotation:
+    text = _undressed(text)
+    item = _paper_item(text, _undressed(canonical), round)
+    parentheses = _FINAL_PARENTHESES.search(folded(plain(text)))
+    value = _written_for_people(item.text) if item.value is None else item.value
+    return replace(item, value=value, detail=parentheses[1] if parentheses else None)
+
+
+def _distinct(items: Iterable[_Denotation], most: float = math.inf) -> list[_Denotation]:
+    """Return the first of each item's copies. One more than `most` is enough to show that there are too many."""
+    first: dict[object, _Denotation] = {}
+    for item in items:
+        first.setdefault((item.text if item.value is None else item.value, item.detail), item)
+        if len(first) > most:
+            break
+    return list(first.values())
+
+
+def _matches(ours: _Denotation, gold: _Denotation) -> bool:
+    if ours.detail is not None:
+        is_another = ours.detail.startswith("or ") if gold.detail is None else ours.detail != gold.detail
+        if is_another:
+            return False
+    if ours.text == gold.text:
+        return True
+    if isinstance(ours.value, int | float) and isinstance(gold.value, int | float):
+        return abs(ours.value - gold.value) < _NEAR
+    return ours.value is not None and ours.value == gold.value
+
+
+def paper(items: Sequence[str], gold: WikitqGold) -> float:
+    """Score as the authors do: the sides have one size, and every gold item matches some item.
+
+    >>> paper(["48200"], WikitqGold(["48,200"], ["48200.0"])), paper(["$900"], WikitqGold(["900"], ["900.0"]))
+    (1.0, 0.0)
+    """
+    wanted = _distinct(map(_paper_item, gold.values, gold.canonical))
+    ours = _distinct(map(_paper_item, items), len(wanted))
+    return float(len(ours) == len(wanted) and all(any(_matches(item, one) for item in ours) for one in wanted))
+
+
+def _pair_off(ours: Sequence[_Denotation], wanted: Sequence[_Denotation]) -> bool:
+    from scipy.optimize import linear_sum_assignment
+
+    fits = [[_matches(item, one) for item in ours] for one in wanted]
+    rows, columns = linear_sum_assignment(fits, maximize=True)
+    return all(fits[row][column] for row, column in zip(rows, columns, strict=True))
+
+
+def corrected(items: Sequence[str], gold: WikitqGold) -> float:
+    """Score one item against one, with numbers and dates read as people write them.
+
+    >>> gold = WikitqGold(["900"], ["900.0"])
+    >>> corrected(["**$900**"], gold), corrected(["900 (or 800)"], gold)
+    (1.0, 0.0)
+    """
+    wanted = _distinct(map(_corrected_item, gold.values, gold.canonical))
+    ours = _distinct((_corrected_item(item) for item in items if _undressed(item)), len(wanted))
+    if len(ours) != len(wanted):
+        return 0.0
+    return float(all(map(_matches, ours, wanted)) or (len(wanted) > 1 and _pair_off(ours, wanted)))

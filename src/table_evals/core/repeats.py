@@ -1,0 +1,119 @@
+"""Several samples of one item, as one item. Its scores are their means, so an interval still rests on clusters."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from table_evals.answers.averages import mean, mean_if_any, sums
+from table_evals.answers.structured import flatten
+from table_evals.answers.values import Spellings, read_value
+from table_evals.api.optional_metrics import MAJORITY, PASS_AT_K, SPREAD, spread_of
+from table_evals.api.questions import Facet
+from table_evals.api.scores import Item, Metric
+
+_SPELLINGS = Spellings(everyday=True)
+_SHOWN = 200  # characters of a sample's answer
+
+
+class _Vote(NamedTuple):
+    values: tuple[Hashable, ...]  # each in one spelling
+    is_right: bool
+
+
+def _values(answer: str) -> tuple[Hashable, ...]:
+    """Read an answer as the report shows it. The gold has no say in which answers count as the same."""
+    try:
+        given = list(flatten(json.loads(answer)))
+    except (ValueError, RecursionError):
+        given = [answer]
+    read = (read_value(value, _SPELLINGS) for value in given)
+    return tuple((value.kind, value.key) for value in read)
+
+
+def _largest(votes: Iterable[_Vote], key: Callable[[_Vote], Hashable]) -> list[list[_Vote]]:
+    alike: dict[Hashable, list[_Vote]] = defaultdict(list)
+    for vote in votes:
+        alike[key(vote)].append(vote)
+    most = max(map(len, alike.values()), default=0)
+    return [group for group in alike.values() if len(group) == most]
+
+
+def majority(answers: Sequence[str], rights: Sequence[bool], *, is_ordered: bool = False) -> float:
+    """Return whether the commonest answer is right. A tie is shared, and a sample with no answer has no vote.
+
+    Unless `is_ordered`, the values decide first, and only then their order.
+
+    >>> majority(['["7"]', "[7.0]", "[8]", "", ""], [True, True, False, False, False])
+    1.0
+    >>> majority(["a", "b"], [True, False])
+    0.5
+    """
+    votes = [_Vote(_values(answer), is_right) for answer, is_right in zip(answers, rights, strict=True) if answer]
+    scores = []
+    for winners in _largest(votes, lambda vote: vote.values if is_ordered else frozenset(Counter(vote.values).items())):
+        in_one_order = _largest(winners, lambda vote: vote.values)
+        scores.append(mean(float(vote.is_right) for group in in_one_order for vote in group))
+    return mean(scores)
+
+
+def _votes(samples: Sequence[Item], is_ordered: bool) -> dict[str, float | None]:
+    """Each turn is voted on by itself."""
+    passed = []
+    elected = []
+    for turn in range(len(samples[0].turns)):
+        counted = [sample for sample in samples if sample.right[turn] is not None]
+        if counted:
+            rights = [bool(sample.right[turn]) for sample in counted]
+            passed.append(float(any(rights)))
+            answers = [sample.turns[turn].answer for sample in counted]
+            elected.append(majority(answers, rights, is_ordered=is_ordered))
+    return {PASS_AT_K.name: mean_if_any(passed), MAJORITY.name: mean_if_any(elected)}
+
+
+def _facets(samples: Sequence[Item]) -> dict[str, Facet]:
+    """A method may add a facet in which the samples differ, such as how a program ended."""
+    return {
+        name: label if all(sample.facets.get(name) == label for sample in samples) else "mixed"
+        for name, label in samples[0].facets.items()
+    }
+
+
+def _trace(samples: Sequence[Item], headline: str) -> str:
+    lines = []
+    for number, sample in enumerate(samples, 1):
+        answers = "; ".join(turn.answer[:_SHOWN] or "(no answer)" for turn in sample.turns)
+        lines.append(f"Sample {number} scores {sample.scores[headline] or 0:.2f}: {answers}")
+    return "\n\n".join(filter(None, ("\n".join(lines), samples[0].trace)))
+
+
+def as_one(samples: Sequence[Item], metrics: Sequence[Metric], headline: str, *, is_ordered: bool) -> Item:
+    """Return an item for all its samples. It shows the first one's replies, and each one's answer."""
+    first = samples[0]
+    scores = {name: mean_if_any([sample.scores.get(name) for sample in samples]) for name in first.scores}
+    summed: dict[str, Sequence[float]] = {}
+    for metric in metrics:
+        counted = [sample for sample in samples if sample.scores.get(metric.name) is not None]
+        if counted and metric.kind == "total":
+            scores[metric.name] = sum(sample.scores[metric.name] or 0 for sample in counted)
+        if counted and metric.from_sums:
+            totals = sums(sample.statistics[metric.name] for sample in counted)
+            summed[metric.name] = [total / len(samples) for total in totals]
+    headlines = [sample.scores[headline] for sample in samples]
+    summed[SPREAD.name] = [number for score in headlines for number in (score or 0.0, float(score is not None))]
+    scores |= _votes(samples, is_ordered)
+    scores[SPREAD.name] = spread_of(summed[SPREAD.name])
+    spans = [sample.span for sample in samples if sample.span]
+    return replace(
+        first,
+        scores=scores,
+        statistics=summed,
+        reason=f"the mean of {len(samples)} samples. The first: {first.reason}",
+        facets=_facets(samples),
+        cut_short=sum(sample.cut_short for sample in samples) / len(samples),
+        span=(min(start for start, _ in spans), max(end for _, end in spans)) if spans else None,
+        tokens=(sum(sample.tokens[0] for sample in samples), sum(sample.tokens[1] for sample in samples)),
+        trace=_trace(samples, headline),
+        outcomes=[outcome for sample in samples for outcome in sample.outcomes],
+    )

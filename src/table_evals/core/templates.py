@@ -1,0 +1,33 @@
+"""Finds the templates of a task's prompts: its benchmark's, with the user's in place of any of them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from table_evals.api.definition import Definition
+from table_evals.api.prompts import METHOD_TEMPLATES, TEMPLATE_SUFFIX, Prompts, Templates, template_files
+from table_evals.core import registry
+from table_evals.errors import InputError
+from table_evals.files import package_folder
+from table_evals.options import Options
+
+
+def _check_overrides(folder: Path, templates: Mapping[str, Templates]) -> None:
+    """Refuse a user's folder that holds a template which no benchmark has, or none at all."""
+    valid = [
+        f"{benchmark}/{name}{TEMPLATE_SUFFIX}"
+        for benchmark, own in templates.items()
+        for name in (template_files(own) if isinstance(own, Path) else own)
+    ]
+    given = {path.relative_to(folder).as_posix() for path in folder.rglob(f"*{TEMPLATE_SUFFIX}")}
+    unknown = given.difference(valid)
+    if unknown or not given:
+        fault = f"has the unknown template {min(unknown)}" if given else "holds no template"
+        raise InputError(f"The prompts folder {folder} {fault}. Valid names: {', '.join(valid)}.")
+
+
+def prompts_for(definition: Definition, options: Options) -> Prompts:
+    """Return a benchmark's templates, with the user's in place of any of them."""
+    if options.prompts:
+        templates = {found.name: found.templates for found in registry.definitions()}
+        _check_overrides(options.prompts, templates | {METHOD_TEMPLATES: package_folder("prompts") / METHOD_TEMPLATES})
+    return Prompts(definition.name, definition.templates, options.prompts)

@@ -1,0 +1,1 @@
+"""`table-evals generate hct`: human-centric tables with questions."""

@@ -1,0 +1,1 @@
+"""`table-evals generate long`: long, related tables with questions."""

@@ -1,0 +1,1 @@
+"""`hf` and `hf-multimodal`: a transformers model in this process."""

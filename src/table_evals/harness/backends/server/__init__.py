@@ -1,0 +1,1 @@
+"""Models behind HTTP: local servers and hosted APIs."""

@@ -1,0 +1,1 @@
+"""`vllm` and `vllm-vlm`: vLLM's engine in this process."""

@@ -1,0 +1,61 @@
+"""Says whether results that stand in one column or one ranking measure the same thing."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from table_evals.results import variants
+from table_evals.results.identity import MODEL_SETTINGS, differences
+from table_evals.results.result import Result
+
+_AUTHORS = "one comes from the authors' scripts or a file of predictions, whose settings are not known"
+# Fields of a signature.
+_OF_THE_WAYS = (*variants.COMPARED, "perturb_seed", "examples")
+_OF_THE_METHOD = ("prompts", "method_prompts", "generation", "attempts", "code_timeout", "code_memory")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unlike:
+    """What differs among some results, in words."""
+
+    test: list[str]  # the data, items, prompts, options or scorers. Such results are not comparable
+    settings: list[str]  # how each model was run, such as its window or its temperature
+
+    def note(self) -> str:
+        if self.test:
+            return f"Not comparable, as the runs differ in: {'; '.join([*self.test, *self.settings])}."
+        return f"The models were run with different settings: {'; '.join(self.settings)}." if self.settings else ""
+
+
+def unlike(results: Sequence[Result], but: Collection[str] = ()) -> Unlike:
+    """Return what differs among some results, other than the fields in `but`."""
+    signed = [result.signed for result in results]
+    if len({"made_by" in fields for fields in signed}) > 1:
+        return Unlike(test=[_AUTHORS], settings=[])
+    found = {name: words for name, words in differences(*signed).items() if name not in (*but, "price")}
+    if len({result.headline for result in results}) > 1:
+        found.setdefault("judge", "judge (only some are judged)")
+    return Unlike(
+        test=[words for name, words in found.items() if name not in MODEL_SETTINGS],
+        settings=[words for name, words in found.items() if name in MODEL_SETTINGS],
+    )
+
+
+def unlike_beyond_ways(results: Sequence[Result]) -> Unlike:
+    """Return what differs other than how the model was asked.
+
+    A method brings prompts and settings of its own, so those must agree only among the runs of one method.
+    """
+    by_method: dict[object, list[Result]] = {}
+    for result in results:
+        by_method.setdefault(variants.ways(result)["method"], []).append(result)
+    found = [unlike(results, but=(*_OF_THE_WAYS, *_OF_THE_METHOD))]
+    found += (unlike(alike, but=_OF_THE_WAYS) for alike in by_method.values())
+    test = dict.fromkeys(words for one in found for words in one.test)
+    settings = dict.fromkeys(words for one in found for words in one.settings)
+    return Unlike(test=list(test), settings=list(settings))
+
+
+def unlike_in_a_column(results: Sequence[Result]) -> Unlike:
+    """One model's runs in one folder were made to compare the ways of asking. Elsewhere those must agree too."""
+    is_a_grid = len({(result.source, str(result.identity.weights), result.step) for result in results}) == 1
+    return unlike_beyond_ways(results) if is_a_grid else unlike(results)

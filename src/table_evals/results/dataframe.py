@@ -1,0 +1,46 @@
+"""`table_evals.load_results`."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+from table_evals.api.scores import ScoredTurn
+from table_evals.errors import InputError
+from table_evals.results.reading import read
+
+
+def load_results(
+    *paths: "str | PathLike[str]",
+    tier: Sequence[str] | str | None = None,
+    table_format: Sequence[str] | str | None = None,
+    subset: str | None = None,
+) -> Any:
+    """Return a `pandas.DataFrame` with a row per run and item, scored as `table-evals score` scores it.
+
+    `id` is the dataset's id; each task that asks it has a row. A score that a rule leaves out is NaN.
+    `question`, `reference`, `reply` and `answer` are the first turn's, and `turns_detail` has every turn.
+    """
+    import pandas as pd
+
+    if not paths:
+        raise InputError("load_results needs at least one run folder or response file.")
+    rows = []
+    for result in read(paths, tier=tier, table_format=table_format, subset=subset):
+        run: dict[str, object] = {
+            "run": result.source,
+            "model": result.model,
+            "step": result.step,
+            "benchmark": result.benchmark,
+            "task": result.task,
+            "mark": result.marks,
+        }
+        for item in result.items:
+            row = {**run, "id": item.id, "cluster": item.cluster, **item.scores}
+            row |= (item.turns or [ScoredTurn("", "", "", "")])[0]._asdict() | {"reason": item.reason}
+            row |= {
+                "turns_detail": [turn._asdict() for turn in item.turns],
+                "prompt_tokens": item.tokens[0],
+                "reply_tokens": item.tokens[1],
+            }
+            rows.append(row | {f"{name}_group" if name in row else name: value for name, value in item.facets.items()})
+    return pd.DataFrame(rows)

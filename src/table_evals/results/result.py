@@ -1,0 +1,209 @@
+"""One model's scored items on one task, wherever they came from."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from types import MappingProxyType
+
+from table_evals.answers.averages import mean
+from table_evals.api import Definition, Estimate, Item, Metric, ScoredRun, TaskSpec
+from table_evals.api.judging import UNSCORED
+from table_evals.api.optional_metrics import SPREAD
+from table_evals.results import signature
+from table_evals.results.identity import Identity
+from table_evals.results.statistics import ScoreSample, difference
+from table_evals.results.usage import Usage
+from table_evals.runtime.episode import LOST
+
+log = logging.getLogger(__name__)
+
+
+LOSSES = (*LOST, "unfinished", UNSCORED)  # the counts of items that score 0 with no answer weighed
+
+Rescored = Mapping[str, float]  # values of the options of `Rescoring`, by name
+AS_RUN: Rescored = MappingProxyType({})
+
+
+def is_pinned(revision: str) -> bool:
+    """Say whether a signature's `data` is a whole release, as it was published."""
+    return "unpinned" not in revision and "partial" not in revision
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+
+
+def losses(items: Sequence[Item]) -> list[str]:
+    """Return words such as `33.3% failed` for each way in which items were lost."""
+    shares = {name: mean(item.scores.get(name) for item in items) for name in LOSSES}
+    shares["cut before an answer"] = mean(item.cut_short for item in items)
+    return [f"{_percent(share)} {name}" for name, share in shares.items() if share]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class IdFaults:
+    """The ids in which a file of predictions and its task do not match."""
+
+    missing: Sequence[str]
+    unknown: Sequence[str]
+    repeated: Sequence[str]
+    conflicting: Sequence[str]  # those of the task's that are repeated with other predictions
+
+
+@dataclass(eq=False, kw_only=True)
+class Result:
+    source: str  # the file or folder, as the user named it
+    model: str  # or the run's label
+    task: str
+    definition: Definition
+    items: list[Item]
+    identity: Identity = field(default_factory=Identity)
+    place: str = ""  # the folder that holds all its sample logs
+    step: int | None = None
+    notes: list[str] = field(default_factory=list)  # all that a reader must know before trusting the scores
+    spec: TaskSpec | None = None  # these two find the items' tables again
+    options: Mapping[str, object] = field(default_factory=dict)
+    estimated_tokens: bool = False
+    usage: Usage | None = None
+    is_pooled: bool = False  # it is made of several tasks
+    stratum: str | None = None  # a facet whose groups weigh alike in every mean
+    gaps: list[str] = field(default_factory=list)  # what it lacks of what was planned. With any, it has no headline
+    absent: list[str] = field(default_factory=list)  # other tasks of its run, which left no result
+    altered: int = 0  # samples that fail their checksum
+    has_old_weights: bool = False  # a later run in its folder found that the server's had changed
+    unpredicted: int = 0  # items that a file of predictions lacks, or is in two minds about
+    ids: IdFaults | None = None  # of such a file
+    repeated: int = 0  # items whose id an earlier item of the same task has
+    shared_name: str = ""  # its model's name, if `model` had to be changed to tell it from another run
+    mixed: list[str] = field(default_factory=list)  # of an average: the settings in which its tasks differ
+
+    @property
+    def benchmark(self) -> str:
+        return self.definition.name
+
+    @property
+    def ended(self) -> float:
+        """When its run ended, or 0 if that is not known."""
+        return self.usage.ended if self.usage else 0.0
+
+    @property
+    def signature(self) -> str:
+        return self.identity.signature
+
+    @property
+    def signed(self) -> dict[str, str]:
+        """The fields of its signature."""
+        return signature.read(self.signature)
+
+    def gain_over(self, other: ScoredRun, metric: str, ids: Sequence[str]) -> Estimate:
+        """Return the paired difference from another run, on some items that both have."""
+        before = {item.id: item for item in other.items if item.turns}
+        after = {item.id: item for item in self.items if item.turns}
+        clusters = [before[name].cluster for name in ids]
+        return difference(
+            ScoreSample.of([before[name].scores[metric] for name in ids], clusters),
+            ScoreSample.of([after[name].scores[metric] for name in ids], clusters),
+        )
+
+    @cached_property
+    def truncated(self) -> float:
+        """The share of the items that had the middle of their tables cut out."""
+        return mean(float(any(getattr(one, "truncated", None) for one in item.outcomes)) for item in self.items)
+
+    @cached_property
+    def left_out_by_paper(self) -> float:
+        """The share of the items whose replies the `paper` rule leaves out of its means, which raises them."""
+        name = self.headline[0]
+        return mean(float(bool(item.turns) and item.scores.get(name) is None) for item in self.items) if name else 0.0
+
+    @property
+    def paper_mark(self) -> str:
+        """What must be shown wherever a `paper` score of its is, and with no other. Empty if nothing."""
+        share = self.left_out_by_paper
+        return f"the paper rule leaves {_percent(share)} of its items out of {self.headline[0]}" if share else ""
+
+    @property
+    def marks(self) -> str:
+        """Its `mark` and its `paper_mark`."""
+        return "; ".join(filter(None, (self.mark, self.paper_mark)))
+
+    def is_paper_score(self, metric: str) -> bool:
+        paper = self.definition.scorers.get("paper")
+        return paper is not None and any(one.name == metric and one.kind == "score" for one in paper.metrics)
+
+    def mark_of(self, metric: str) -> str:
+        """Return what must be shown with one of its figures."""
+        return self.marks if self.is_paper_score(metric) else self.mark
+
+    @cached_property
+    def mark(self) -> str:
+        """What must be shown wherever its score is. Empty if nothing."""
+        marks = [f"partial: {', '.join(self.gaps)}"] if self.gaps else []
+        marks += losses(self.items)
+        if self.truncated:
+            marks.append(f"{_percent(self.truncated)} truncated")
+        left_out = sum(item.scores.get(self.headline[1]) is None for item in self.items)
+        if left_out:
+            marks.append(f"its scorer leaves {left_out:,} of its items out of {self.headline[1]}")
+        if self.altered:
+            marks.append(f"{self.altered:,} of its samples changed after the run")
+        if self.has_old_weights:
+            marks.append("it has replies from before the server's model changed, so run it again")
+        if self.unpredicted:
+            marks.append(f"no prediction for {self.unpredicted:,} of its items")
+        if self.mixed:
+            marks.append(f"its tasks differ in {', '.join(self.mixed)}")
+        return "; ".join(marks)
+
+    @property
+    def name(self) -> str:
+        return self.model if self.step is None else f"{self.model} @ {self.step}"
+
+    @property
+    def plain_name(self) -> str:
+        """Its model's name, which other runs of that model share."""
+        return self.shared_name or self.model
+
+    @property
+    def metrics(self) -> list[Metric]:
+        reported = self.items[0].scores if self.items else {}
+        found = [metric for metric in self.definition.all_metrics if metric.name in reported]
+        if not self.is_pooled:
+            return found
+        # Its tasks may have had other options. And the mean of their spreads is not the spread of their mean.
+        optional = set(self.definition.optional_metrics).intersection(found)
+        lacking = {metric for metric in optional if any(metric.name not in item.scores for item in self.items)}
+        return [metric for metric in found if metric not in lacking and metric != SPREAD]
+
+    @property
+    def is_judged(self) -> bool:
+        return bool(self.items) and UNSCORED in self.items[0].scores
+
+    @property
+    def headline(self) -> tuple[str | None, str]:
+        """The main metric under each rule set."""
+        judge = self.definition.judge
+        return judge.headline if judge and self.is_judged else self.definition.headline
+
+    def note_data(self, revision: str) -> None:
+        if not is_pinned(revision):
+            self.notes.append(f"The data is not the whole pinned release ({revision}).")
+
+    def note_rescoring(self, values: Rescored) -> None:
+        """Sign the value under which its items were scored, where `score` was given one."""
+        rescoring = self.definition.rescoring
+        if rescoring and rescoring.option in values:
+            fields = {**self.signed, rescoring.option: values[rescoring.option]}
+            self.identity = replace(self.identity, signature=signature.write(fields))
+
+    def warn(self, note: str) -> None:
+        self.notes.append(note)
+        log.warning("%s: %s", self.source, note)
+
+
+def by_run(results: Sequence[Result]) -> dict[str, list[Result]]:
+    runs: dict[str, list[Result]] = {}
+    for result in results:
+        runs.setdefault(result.name, []).append(result)
+    return runs

@@ -1,0 +1,171 @@
+"""Means with 95% intervals that respect clusters: questions on one table are not independent.
+
+The standard error is the delete-one-cluster jackknife's, and the interval uses Student's t with one degree
+of freedom fewer than there are clusters. It needs no random numbers, so an interval is the same every time.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from table_evals.api.analyses import Estimate
+
+Floats = NDArray[np.float64]
+SIGNIFICANT = 0.05  # a p-value below this is marked
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreSample:
+    """Scores with their weights. The estimate is the plain mean of the strata's weighted means."""
+
+    values: Floats
+    weights: Floats  # 0 for an item that a rule leaves out
+    clusters: NDArray[np.intp]
+    strata: NDArray[np.intp]
+    # Where a stratum's figure is not a mean: a row for each item, and the function of their sums that gives it.
+    statistics: Floats | None = None
+    from_sums: Callable[[Sequence[float]], float] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        values: Sequence[float | None],
+        clusters: Sequence[Hashable],
+        strata: Sequence[Hashable] | None = None,
+        weights: Sequence[float] | None = None,
+    ) -> "ScoreSample":
+        given = np.ones(len(values)) if weights is None else np.array(weights, dtype=float)
+        return cls(given, given, _codes(clusters), _codes(strata or [0] * len(values))).scored(values)
+
+    def scored(self, values: Sequence[float | None]) -> "ScoreSample":
+        """Return the same items with these scores. None leaves an item out."""
+        scores = np.array(values, dtype=float)
+        return replace(self, values=np.nan_to_num(scores), weights=np.where(np.isnan(scores), 0.0, self.weights))
+
+    def summed(self, rows: Sequence[Sequence[float]], from_sums: Callable[[Sequence[float]], float]) -> "ScoreSample":
+        """Return the same items, with a figure that is a function of the sums of their statistics.
+
+        >>> ScoreSample.of([1, 0], "ab").summed([(1, 1), (0, 3)], lambda sums: sums[0] / sums[1]).mean()
+        0.25
+        """
+        statistics = np.zeros((len(rows), max(map(len, rows), default=0)))
+        for index in np.flatnonzero(self.weights).tolist():
+            statistics[index] = rows[index]
+        return replace(self, statistics=statistics, from_sums=from_sums)
+
+    def mean(self) -> float:
+        if self.from_sums:
+            return _of_sums(self, *(part.sum(axis=0) for part in _sums_by_cluster(self)))
+        totals, counts = (np.bincount(self.strata, amounts) for amounts in (self.values * self.weights, self.weights))
+        return float(_mean_of_strata(totals.astype(float), counts.astype(float)))
+
+    def take(self, indices: ArrayLike) -> "ScoreSample":
+        chosen = np.asarray(indices)
+        statistics = None if self.statistics is None else self.statistics[chosen]
+        columns = (self.values[chosen], self.weights[chosen], self.clusters[chosen], self.strata[chosen])
+        return ScoreSample(*columns, statistics, self.from_sums)
+
+
+def _codes(labels: Sequence[Hashable]) -> NDArray[np.intp]:
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(label, len(seen)) for label in labels], dtype=np.intp)
+
+
+def _mean_of_strata(totals: Floats, counts: Floats) -> Floats:
+    present = counts > 1e-9
+    means = np.divide(totals, counts, out=np.zeros_like(totals), where=present)
+    return np.asarray(means.sum(axis=-1) / np.maximum(present.sum(axis=-1), 1))
+
+
+def _sums_by_cluster(sample: ScoreSample) -> tuple[Floats, Floats]:
+    """Return the summed statistics, and the weight, of each cluster's items in each stratum."""
+    assert sample.statistics is not None
+    names, rows = np.unique(sample.clusters, return_inverse=True)
+    counts = np.zeros((len(names), int(sample.strata.max(initial=0)) + 1))
+    sums = np.zeros((*counts.shape, sample.statistics.shape[1]))
+    np.add.at(counts, (rows, sample.strata), sample.weights)
+    np.add.at(sums, (rows, sample.strata), sample.statistics)
+    return sums, counts
+
+
+def _of_sums(sample: ScoreSample, sums: Floats, counts: Floats) -> float:
+    assert sample.from_sums
+    figures = [sample.from_sums(row.tolist()) for row in sums[counts > 1e-9]]
+    return sum(figures) / len(figures) if figures else 0.0
+
+
+def _jackknife(sample: ScoreSample) -> tuple[float, Floats]:
+    """Return the estimate, and what it would be without each cluster."""
+    if sample.from_sums:
+        sums, weights = _sums_by_cluster(sample)
+        whole, weight = sums.sum(axis=0), weights.sum(axis=0)
+        without = [_of_sums(sample, whole - own, weight - its) for own, its in zip(sums, weights, strict=True)]
+        return _of_sums(sample, whole, weight), np.array(without)
+    names, rows = np.unique(sample.clusters, return_inverse=True)
+    shape = (len(names), int(sample.strata.max(initial=0)) + 1)
+    totals, counts = (
+        np.bincount(rows * shape[1] + sample.strata, amounts, shape[0] * shape[1]).reshape(shape).astype(float)
+        for amounts in (sample.values * sample.weights, sample.weights)
+    )
+    total, count = totals.sum(axis=0), counts.sum(axis=0)
+    return float(_mean_of_strata(total, count)), _mean_of_strata(total - totals, count - counts)
+
+
+def _spread(without: Floats) -> tuple[float, float]:
+    """Return the standard error and the interval's half width."""
+    from scipy.special import stdtrit
+
+    freedom = len(without) - 1
+    error = math.sqrt(freedom * float(without.var()))
+    error = 0.0 if error < 1e-12 else error
+    return error, float(stdtrit(freedom, 0.975)) * error
+
+
+def estimate(sample: ScoreSample) -> Estimate:
+    """Estimate a score between 0 and 1.
+
+    >>> estimate(ScoreSample.of([1, 1, 0, None], clusters="aabc")).error
+    0.5
+    """
+    value, without = _jackknife(sample.take(sample.weights > 0))
+    if len(without) < 2:
+        return Estimate(value, len(without))
+    error, half = _spread(without)
+    if value in (0, 1):  # no spread was seen, which is not certainty: use the exact binomial bound
+        half = 1 - 0.025 ** (1 / len(without))
+    return Estimate(value, len(without), error, max(value - half, 0.0), min(value + half, 1.0))
+
+
+def difference(a: ScoreSample, b: ScoreSample) -> Estimate:
+    """Estimate b minus a, with a two-sided p-value. Both hold the same items in the same order."""
+    from scipy.special import stdtr
+
+    before, without_a = _jackknife(a)
+    after, without_b = _jackknife(replace(b, clusters=a.clusters))
+    value, clusters = after - before, len(without_a)
+    if clusters < 2:
+        return Estimate(value, clusters)
+    error, half = _spread(without_b - without_a)
+    if error:
+        p_value = 2 * float(stdtr(clusters - 1, -abs(value) / error))
+    else:  # every cluster moved alike: the sign test
+        p_value = 1.0 if abs(value) < 1e-12 else 2.0 ** (1 - clusters)
+    return Estimate(value, clusters, error, max(value - half, -1.0), min(value + half, 1.0), p_value)
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Allow for the number of tests, by Holm's method. It holds however the tests depend on each other.
+
+    >>> holm([0.01, None, 0.04, 0.03])
+    [0.03, None, 0.06, 0.06]
+    """
+    ranked = sorted((p_value, place) for place, p_value in enumerate(p_values) if p_value is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p_value, place) in enumerate(ranked):
+        highest = max(highest, min((len(ranked) - rank) * p_value, 1.0))
+        adjusted[place] = highest
+    return adjusted
