@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from support import office
 
-from table_evals.tables.read.workbooks.codes import NotUnderstood
+from table_evals.tables.read.workbooks.codes import UnsupportedFormat
 from table_evals.tables.read.workbooks.dates import Epoch
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 
@@ -103,7 +103,7 @@ def test_text_is_changed_only_by_a_section_for_text(code, shown):
     ids=lambda value: str(value)[:20],
 )
 def test_a_format_that_is_not_understood_says_why(value, code, reason):
-    with pytest.raises(NotUnderstood, match=reason):
+    with pytest.raises(UnsupportedFormat, match=reason):
         NumberFormat(code).number(value)
 
 
@@ -115,7 +115,7 @@ def test_no_code_raises_another_error():
         try:
             assert isinstance(number_format.number(random.choice((0, -1.5, 47947.55, 1e308, 5e-324))), str)
             assert isinstance(number_format.text("a"), str)
-        except NotUnderstood:
+        except UnsupportedFormat:
             continue
 
 

@@ -8,11 +8,11 @@ from enum import Enum, auto
 MAX_CODE_LENGTH = 1000
 
 
-class NotUnderstood(ValueError):
+class UnsupportedFormat(ValueError):
     """A value cannot be shown in a format. The message says why."""
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     LITERAL = auto()
     DIGIT = auto()  # 0, # or ?
     POINT = auto()
@@ -27,13 +27,13 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
-    kind: Kind
+class FormatToken:
+    kind: TokenKind
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Condition:
+class FormatCondition:
     operator: str
     limit: float
 
@@ -42,12 +42,12 @@ class Condition:
 class Section:
     """One of the parts between a code's semicolons."""
 
-    tokens: tuple[Token, ...]
-    condition: Condition | None = None
+    tokens: tuple[FormatToken, ...]
+    condition: FormatCondition | None = None
     locale: str = ""  # from a tag such as [$-407], in lower case
     other_numerals: bool = False  # digits or a calendar other than the Western ones
 
-    def has(self, *kinds: Kind) -> bool:
+    def has(self, *kinds: TokenKind) -> bool:
         """Say whether a token is of one of these kinds."""
         return any(token.kind in kinds for token in self.tokens)
 
@@ -79,44 +79,44 @@ def _section(pieces: list[tuple[str, str]]) -> Section:
     other_numerals = False
     for group, text in pieces:
         if group in ("quoted", "escaped"):
-            tokens.append(Token(Kind.LITERAL, text))
+            tokens.append(FormatToken(TokenKind.LITERAL, text))
         elif group == "space":
-            tokens.append(Token(Kind.LITERAL, " "))
+            tokens.append(FormatToken(TokenKind.LITERAL, " "))
         elif group == "fill":
             continue  # it repeats to the column's width, which text does not have
         elif group == "calendar":
             other_numerals |= text.endswith("2")
         elif group == "unclosed":
-            raise NotUnderstood(f"its {text} is not closed")
+            raise UnsupportedFormat(f"its {text} is not closed")
         elif group != "tag":
-            tokens.append(Token(Kind[group], text))
+            tokens.append(FormatToken(TokenKind[group], text))
         elif text.startswith("$"):
             symbol, _, locale = text[1:].partition("-")
             locale = locale.lower()
-            tokens.append(Token(Kind.LITERAL, symbol))
+            tokens.append(FormatToken(TokenKind.LITERAL, symbol))
             other_numerals |= not _WESTERN_LOCALE.fullmatch(locale)
         elif _ELAPSED.fullmatch(text):
-            tokens.append(Token(Kind.ELAPSED, text))
+            tokens.append(FormatToken(TokenKind.ELAPSED, text))
         elif _NUMERALS.fullmatch(text):
             other_numerals = True
         elif not _COLOUR.fullmatch(text):
             found = _CONDITION.fullmatch(text)
             if not found or condition:
-                raise NotUnderstood(f"[{text[:20]}] has no known meaning there")
-            condition = Condition(found[1], float(found[2]))
+                raise UnsupportedFormat(f"[{text[:20]}] has no known meaning there")
+            condition = FormatCondition(found[1], float(found[2]))
     if locale in _SYSTEM:
         return Section(tokens=parse(_SYSTEM[locale])[0].tokens, condition=condition)
     return Section(tokens=tuple(tokens), condition=condition, locale=locale, other_numerals=other_numerals)
 
 
 def parse(code: str) -> list[Section]:
-    """Return a code's sections, or raise `NotUnderstood`.
+    """Return a code's sections, or raise `UnsupportedFormat`.
 
     >>> [[token.text for token in section.tokens] for section in parse('0"%;";[Red]-0')]
     [['0', '%;'], ['-', '0']]
     """
     if len(code) > MAX_CODE_LENGTH:
-        raise NotUnderstood(f"it is longer than the limit of {MAX_CODE_LENGTH:,} characters")
+        raise UnsupportedFormat(f"it is longer than the limit of {MAX_CODE_LENGTH:,} characters")
     sections: list[list[tuple[str, str]]] = [[]]
     for piece in _PIECE.finditer(code):
         group = piece.lastgroup or ""
@@ -125,5 +125,5 @@ def parse(code: str) -> list[Section]:
         else:
             sections[-1].append((group, piece[group]))
     if len(sections) > 4:
-        raise NotUnderstood("it has more than four sections")
+        raise UnsupportedFormat("it has more than four sections")
     return [_section(pieces) for pieces in sections]

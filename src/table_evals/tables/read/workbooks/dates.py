@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
-from table_evals.tables.read.workbooks.codes import Kind, NotUnderstood, Section
+from table_evals.tables.read.workbooks.codes import Section, TokenKind, UnsupportedFormat
 
 # The `calendar` module's names follow the machine's language.
 _MONTHS = (
@@ -40,7 +40,7 @@ class Epoch(Enum):
         try:
             date = self._zero() + dt.timedelta(days=serial)
         except OverflowError:
-            raise NotUnderstood("the number is outside the years 1 to 9999") from None
+            raise UnsupportedFormat("the number is outside the years 1 to 9999") from None
         weekday = date.weekday()
         if self is Epoch.EXCEL_1900 and serial == 60:
             return 1900, 2, 29, weekday
@@ -71,7 +71,7 @@ def iso_serial(text: str, epoch: Epoch) -> float | None:
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
+class _DatePart:
     unit: str  # empty for literal text
     text: str
     is_elapsed: bool = False
@@ -86,37 +86,37 @@ def _unit(text: str) -> str:
     return _UNITS.get(letter, "")
 
 
-def _parts(section: Section) -> list[_Part]:
-    parts: list[_Part] = []
+def _parts(section: Section) -> list[_DatePart]:
+    parts: list[_DatePart] = []
     for token in section.tokens:
-        if token.kind in (Kind.DATE, Kind.ELAPSED):
-            is_elapsed = token.kind is Kind.ELAPSED
+        if token.kind in (TokenKind.DATE, TokenKind.ELAPSED):
+            is_elapsed = token.kind is TokenKind.ELAPSED
             unit = _unit(token.text)
-            parts.append(_Part("minute" if is_elapsed and unit == "month" else unit, token.text, is_elapsed))
-        elif token.kind is Kind.DIGIT and token.text == "0" and parts and parts[-1].unit == "fraction":
-            parts[-1] = _Part("fraction", parts[-1].text + "0")
-        elif token.kind is Kind.DIGIT and token.text == "0" and len(parts) > 1 and parts[-2].unit == "second":
-            parts.append(_Part("fraction", "0"))
-        elif token.kind in (Kind.DIGIT, Kind.EXPONENT, Kind.GENERAL, Kind.TEXT, Kind.PERCENT):
-            raise NotUnderstood("it mixes the letters of dates with the signs of numbers")
+            parts.append(_DatePart("minute" if is_elapsed and unit == "month" else unit, token.text, is_elapsed))
+        elif token.kind is TokenKind.DIGIT and token.text == "0" and parts and parts[-1].unit == "fraction":
+            parts[-1] = _DatePart("fraction", parts[-1].text + "0")
+        elif token.kind is TokenKind.DIGIT and token.text == "0" and len(parts) > 1 and parts[-2].unit == "second":
+            parts.append(_DatePart("fraction", "0"))
+        elif token.kind in (TokenKind.DIGIT, TokenKind.EXPONENT, TokenKind.GENERAL, TokenKind.TEXT, TokenKind.PERCENT):
+            raise UnsupportedFormat("it mixes the letters of dates with the signs of numbers")
         else:
-            parts.append(_Part("", token.text))
+            parts.append(_DatePart("", token.text))
     # `m` is the minute after hours or before seconds, and otherwise the month.
     fields = [index for index, part in enumerate(parts) if part.unit not in ("", "half")]
     units = ["", *(parts[index].unit for index in fields), ""]
     for position, index in enumerate(fields, 1):
         is_in_time = units[position - 1] == "hour" or units[position + 1] == "second"
         if units[position] == "month" and len(parts[index].text) <= 2 and is_in_time:
-            parts[index] = _Part("minute", parts[index].text)
+            parts[index] = _DatePart("minute", parts[index].text)
     return parts
 
 
-def _remark(parts: list[_Part]) -> list[_Part]:
+def _remark(parts: list[_DatePart]) -> list[_DatePart]:
     """Keep words beside a date, such as "(estimate)"."""
     return [] if _PUNCTUATION.fullmatch("".join(part.text for part in parts)) else parts
 
 
-def _in_iso_order(parts: list[_Part]) -> list[_Part] | None:
+def _in_iso_order(parts: list[_DatePart]) -> list[_DatePart] | None:
     """Return None where ISO has no form for what is shown, as for a day and month without a year."""
     units = {part.unit for part in parts}
     has_time = bool(units & set(_SECONDS_IN))
@@ -124,21 +124,21 @@ def _in_iso_order(parts: list[_Part]) -> list[_Part] | None:
         return None
     if "weekday" in units and "day" not in units:
         return None
-    ordered = [_Part("year", "yyyy"), _Part("", "-"), _Part("month", "mm")]
+    ordered = [_DatePart("year", "yyyy"), _DatePart("", "-"), _DatePart("month", "mm")]
     if "day" in units:
-        ordered += [_Part("", "-"), _Part("day", "dd")]
+        ordered += [_DatePart("", "-"), _DatePart("day", "dd")]
     if has_time:
-        ordered += [_Part("", " "), _Part("hour", "hh"), _Part("", ":"), _Part("minute", "mm")]
+        ordered += [_DatePart("", " "), _DatePart("hour", "hh"), _DatePart("", ":"), _DatePart("minute", "mm")]
     if "second" in units:
-        ordered += [_Part("", ":"), _Part("second", "ss")]
+        ordered += [_DatePart("", ":"), _DatePart("second", "ss")]
     for part in parts:
         if part.unit == "fraction":
-            ordered += [_Part("", "."), part]
+            ordered += [_DatePart("", "."), part]
     fields = [index for index, part in enumerate(parts) if part.unit]
     return _remark(parts[: fields[0]]) + ordered + _remark(parts[fields[-1] + 1 :])
 
 
-def _has_foreign_names(section: Section, parts: list[_Part]) -> bool:
+def _has_foreign_names(section: Section, parts: list[_DatePart]) -> bool:
     names = [part for part in parts if part.unit == "weekday" or (part.unit == "month" and len(part.text) > 2)]
     return any(name.text[0] in "aA" or not _ENGLISH.fullmatch(section.locale) for name in names)
 
@@ -149,26 +149,26 @@ class DateWriter:
     def __init__(self, section: Section, epoch: Epoch) -> None:
         parts = _parts(section)
         self.epoch = epoch
-        self.is_duration = section.has(Kind.ELAPSED)
+        self.is_duration = section.has(TokenKind.ELAPSED)
         self.has_date = any(part.unit in ("year", "era", "month", "day", "weekday") for part in parts)
         if self.is_duration and self.has_date:
-            raise NotUnderstood("it mixes a date with elapsed time")
+            raise UnsupportedFormat("it mixes a date with elapsed time")
         ordered = _in_iso_order(parts)
         has_era = any(part.unit in ("year", "era") and part.text[0] not in "yY" for part in parts)
         if ordered is None and (has_era or section.other_numerals):
-            raise NotUnderstood("it asks for another calendar, or for other numerals")
+            raise UnsupportedFormat("it asks for another calendar, or for other numerals")
         self.is_iso = ordered is not None
         self.parts = ordered or parts
         self.has_foreign_names = _has_foreign_names(section, self.parts)
         self.has_halves = any(part.unit == "half" for part in self.parts)
         self.decimals = max((len(part.text) for part in parts if part.unit == "fraction"), default=0)
         if self.decimals > 9:
-            raise NotUnderstood("it has more than nine decimals of a second")
+            raise UnsupportedFormat("it has more than nine decimals of a second")
 
     def write(self, value: float) -> str:
         """Return the text of a number of days."""
         if abs(value) > 1e9:
-            raise NotUnderstood("the number is too large for a date or a time")
+            raise UnsupportedFormat("the number is too large for a date or a time")
         per_second = 10**self.decimals
         if self.is_duration:
             ticks = math.floor(abs(value) * _DAY * per_second + 0.5)
@@ -184,7 +184,7 @@ class DateWriter:
             return re.sub(r" 00:00(:00(\.0+)?)?$", "", text)
         return f"-{text}" if self.is_duration and value < 0 and ticks else text
 
-    def _part(self, part: _Part, date: tuple[int, int, int, int], seconds: int, fraction: int) -> str:
+    def _part(self, part: _DatePart, date: tuple[int, int, int, int], seconds: int, fraction: int) -> str:
         year, month, day, weekday = date
         length = len(part.text)
         if not part.unit:

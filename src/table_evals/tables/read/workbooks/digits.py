@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
-from table_evals.tables.read.workbooks.codes import Kind, NotUnderstood, Token
+from table_evals.tables.read.workbooks.codes import FormatToken, TokenKind, UnsupportedFormat
 
 # Gets a number that is not negative. Returns its text, and whether that is other than zero and so may bear a sign.
 Writer = Callable[[float], tuple[str, bool]]
@@ -41,22 +41,22 @@ def general(value: float) -> str:
     return text
 
 
-def _places(tokens: Sequence[Token]) -> list[int]:
-    return [index for index, token in enumerate(tokens) if token.kind is Kind.DIGIT]
+def _places(tokens: Sequence[FormatToken]) -> list[int]:
+    return [index for index, token in enumerate(tokens) if token.kind is TokenKind.DIGIT]
 
 
-def _first(tokens: Sequence[Token], kind: Kind) -> int:
+def _first(tokens: Sequence[FormatToken], kind: TokenKind) -> int:
     return next((index for index, token in enumerate(tokens) if token.kind is kind), len(tokens))
 
 
-def _literal(tokens: Sequence[Token]) -> str:
+def _literal(tokens: Sequence[FormatToken]) -> str:
     return "".join(token.text for token in tokens)
 
 
 class _Whole:
     """Places that are filled from the right. The first takes all the digits that are left."""
 
-    def __init__(self, tokens: Sequence[Token], grouped: bool = False) -> None:
+    def __init__(self, tokens: Sequence[FormatToken], grouped: bool = False) -> None:
         self.texts = [token.text for token in tokens]
         self.places = _places(tokens)
         self.grouped = grouped
@@ -85,8 +85,8 @@ class _Whole:
 class _Decimals:
     """Places on both sides of a decimal point."""
 
-    def __init__(self, tokens: Sequence[Token], grouped: bool) -> None:
-        point = _first(tokens, Kind.POINT)
+    def __init__(self, tokens: Sequence[FormatToken], grouped: bool) -> None:
+        point = _first(tokens, TokenKind.POINT)
         self.whole = _Whole(tokens[:point], grouped)
         self.texts = [token.text for token in tokens[point + 1 :]]
         self.places = _places(tokens[point + 1 :])
@@ -103,7 +103,7 @@ class _Decimals:
         return self.whole.write(whole.lstrip("0")) + point + "".join(texts)
 
 
-def _fixed(tokens: Sequence[Token], grouped: bool, shift: int) -> Writer:
+def _fixed(tokens: Sequence[FormatToken], grouped: bool, shift: int) -> Writer:
     decimals = _Decimals(tokens, grouped)
 
     def write(value: float) -> tuple[str, bool]:
@@ -113,12 +113,12 @@ def _fixed(tokens: Sequence[Token], grouped: bool, shift: int) -> Writer:
     return write
 
 
-def _scientific(tokens: Sequence[Token], grouped: bool, shift: int) -> Writer:
-    at = _first(tokens, Kind.EXPONENT)
+def _scientific(tokens: Sequence[FormatToken], grouped: bool, shift: int) -> Writer:
+    at = _first(tokens, TokenKind.EXPONENT)
     mantissa = _Decimals(tokens[:at], grouped)
     power = _Whole(tokens[at + 1 :])
     if shift or not power.places or not _places(tokens[:at]):
-        raise NotUnderstood("its exponent lacks digits, or is mixed with a percent sign or a scaling comma")
+        raise UnsupportedFormat("its exponent lacks digits, or is mixed with a percent sign or a scaling comma")
     letter = tokens[at].text[0]
     plus = "+" if tokens[at].text.endswith("+") else ""
     step = max(len(mantissa.whole.places), 1)  # `##0.0E+0` keeps to powers of a thousand
@@ -139,25 +139,25 @@ def _scientific(tokens: Sequence[Token], grouped: bool, shift: int) -> Writer:
     return write
 
 
-def _fraction(tokens: Sequence[Token], grouped: bool, shift: int) -> Writer:
-    slash = _first(tokens, Kind.SLASH)
+def _fraction(tokens: Sequence[FormatToken], grouped: bool, shift: int) -> Writer:
+    slash = _first(tokens, TokenKind.SLASH)
     start = slash
     while start and tokens[start - 1].text == " ":
         start -= 1
-    while start and tokens[start - 1].kind is Kind.DIGIT:
+    while start and tokens[start - 1].kind is TokenKind.DIGIT:
         start -= 1
     below = slash + 1
     while below < len(tokens) and tokens[below].text == " ":
         below += 1
     end = below
-    while end < len(tokens) and (tokens[end].kind is Kind.DIGIT or tokens[end].text in tuple("123456789")):
+    while end < len(tokens) and (tokens[end].kind is TokenKind.DIGIT or tokens[end].text in tuple("123456789")):
         end += 1
     pattern = _literal(tokens[below:end])
     given = int(pattern) if pattern.isdigit() else 0
     numerator = _Whole(tokens[start:slash])
-    is_mixed = _first(tokens, Kind.POINT) < end or _places(tokens[end:]) or shift
+    is_mixed = _first(tokens, TokenKind.POINT) < end or _places(tokens[end:]) or shift
     if is_mixed or not numerator.places or not pattern or (pattern.strip("0#?") and not given):
-        raise NotUnderstood("its fraction is not of the form # ?/? or # ?/8")
+        raise UnsupportedFormat("its fraction is not of the form # ?/? or # ?/8")
     whole_end = max(_places(tokens[:start]), default=-1) + 1
     whole = _Whole(tokens[:whole_end], grouped)
     between = _literal(tokens[whole_end:start])
@@ -186,23 +186,23 @@ def _fraction(tokens: Sequence[Token], grouped: bool, shift: int) -> Writer:
     return write
 
 
-def number_writer(tokens: Sequence[Token]) -> Writer:
+def number_writer(tokens: Sequence[FormatToken]) -> Writer:
     """Return the function that writes numbers into these tokens, of which at least one is a digit's place."""
-    kept: list[Token] = []
+    kept: list[FormatToken] = []
     grouped = False
-    shift = 2 if any(token.kind is Kind.PERCENT for token in tokens) else 0
-    point = _first(tokens, Kind.POINT)
+    shift = 2 if any(token.kind is TokenKind.PERCENT for token in tokens) else 0
+    point = _first(tokens, TokenKind.POINT)
     for index, token in enumerate(tokens):
-        if token.kind is not Kind.COMMA or not kept or kept[-1].kind not in (Kind.DIGIT, Kind.POINT):
+        if token.kind is not TokenKind.COMMA or not kept or kept[-1].kind not in (TokenKind.DIGIT, TokenKind.POINT):
             kept.append(token)
-        elif index + 1 < len(tokens) and tokens[index + 1].kind is Kind.DIGIT:
+        elif index + 1 < len(tokens) and tokens[index + 1].kind is TokenKind.DIGIT:
             grouped |= index < point
         else:
             shift -= 3  # a comma after the digits counts in thousands
-    if _first(kept, Kind.EXPONENT) < len(kept):
+    if _first(kept, TokenKind.EXPONENT) < len(kept):
         return _scientific(kept, grouped, shift)
     places = _places(kept)
-    slash = _first(kept, Kind.SLASH)
+    slash = _first(kept, TokenKind.SLASH)
     has_denominator = slash < places[-1] or _literal(kept[slash + 1 : slash + 2]).isdigit()
     if places[0] < slash and has_denominator:
         return _fraction(kept, grouped, shift)

@@ -45,7 +45,7 @@ def _zipped_tabs(package: Package) -> list[Tab]:
 
 
 def tabs(data: bytes, where: object) -> list[Tab]:
-    """Return the sheets of any kind of workbook. Raises `Damaged`, or a `TableError` for a file of another kind."""
+    """Return the sheets of any kind of workbook. Raises `DamagedWorkbook`, or a `TableError` for a file of another kind."""
     if data.startswith(b"PK"):
         return _zipped_tabs(Package(data, where))
     if _XLS.match(data):

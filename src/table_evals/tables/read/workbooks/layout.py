@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from table_evals.tables.read.grid import among, from_grid, header_height
 from table_evals.tables.read.workbooks.sheet import Budget, Hidden
-from table_evals.tables.read.workbooks.splitting import Part
-from table_evals.tables.read.workbooks.visible import Line, some
+from table_evals.tables.read.workbooks.splitting import SheetTable
+from table_evals.tables.read.workbooks.visible import SheetLine, first_few
 from table_evals.tables.table import Table, check_cells
 
 log = logging.getLogger(__name__)
 
 
 def _grid(
-    lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, where: str, *, keeps_gaps: bool
+    lines: Sequence[SheetLine], hidden_columns: Hidden, budget: Budget, where: str, *, keeps_gaps: bool
 ) -> tuple[list[list[str]], dict[tuple[int, int], tuple[int, int]]]:
     """Return the lines as a rectangle, and its merged cells. One empty row can stand for each gap."""
     left = min(min(line.cells) for line in lines)
@@ -44,13 +44,15 @@ def _grid(
     return grid, spans
 
 
-def exact_table(lines: Sequence[Line], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> Table:
+def exact_table(lines: Sequence[SheetLine], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> Table:
     """Return the one table of a range that a user gave. Its first line is the header."""
     grid, spans = _grid(lines, hidden_columns, budget, where, keeps_gaps=False)
     return Table(name, grid, spans=spans, header_rows=header_height(spans))
 
 
-def found_tables(parts: Sequence[Part], hidden_columns: Hidden, budget: Budget, name: str, where: str) -> list[Table]:
+def found_tables(
+    parts: Sequence[SheetTable], hidden_columns: Hidden, budget: Budget, name: str, where: str
+) -> list[Table]:
     """Return the tables of a whole sheet, each under its title."""
     tables = []
     for number, part in enumerate(parts, 1):
@@ -59,7 +61,7 @@ def found_tables(parts: Sequence[Part], hidden_columns: Hidden, budget: Budget, 
         title = [" ".join(text.strip() for _, text in sorted(line.cells.items())) for line in part.title]
         tables.append(replace(table, title="\n".join(filter(None, [*title, table.title]))))
     if len(parts) > 1:
-        starts = some([str(part.lines[0].number + 1) for part in parts])
+        starts = first_few([str(part.lines[0].number + 1) for part in parts])
         log.warning(
             "%s: read as %d tables, from rows %s. Give a range to read it otherwise.", where, len(parts), starts
         )
@@ -68,11 +70,11 @@ def found_tables(parts: Sequence[Part], hidden_columns: Hidden, budget: Budget, 
             "%s: what stands above row %d was read as the title. If it is a table, give a range.",
             *(where, parts[0].lines[0].number + 1),
         )
-    doubtful = [str(row + 1) for part in parts for row in part.doubtful]
-    if doubtful:
+    possible_headers = [str(row + 1) for part in parts for row in part.possible_headers]
+    if possible_headers:
         log.warning(
             "%s, row %s: read as more of the table above the blank rows. If a new table starts there, give a range.",
             where,
-            some(doubtful),
+            first_few(possible_headers),
         )
     return tables

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from table_evals.tables.read.workbooks.codes import (
     MAX_CODE_LENGTH,
-    Condition,
-    Kind,
-    NotUnderstood,
+    FormatCondition,
+    FormatToken,
     Section,
-    Token,
+    TokenKind,
+    UnsupportedFormat,
     parse,
 )
 from table_evals.tables.read.workbooks.dates import DateWriter, Epoch
@@ -78,7 +78,7 @@ _SAME_AS = {
 }
 
 
-def _only_negatives(condition: Condition | None) -> bool:
+def _only_negatives(condition: FormatCondition | None) -> bool:
     if condition is None:
         return False
     if condition.operator == "=":
@@ -88,12 +88,12 @@ def _only_negatives(condition: Condition | None) -> bool:
 
 def _writer(section: Section) -> Writer:
     if section.other_numerals:
-        raise NotUnderstood("it asks for numerals other than 0 to 9")
-    if section.has(Kind.DIGIT):
-        if section.has(Kind.GENERAL, Kind.TEXT):
-            raise NotUnderstood("it has both digits and General or @ in one section")
+        raise UnsupportedFormat("it asks for numerals other than 0 to 9")
+    if section.has(TokenKind.DIGIT):
+        if section.has(TokenKind.GENERAL, TokenKind.TEXT):
+            raise UnsupportedFormat("it has both digits and General or @ in one section")
         return number_writer(section.tokens)
-    slots = (Kind.GENERAL, Kind.TEXT)
+    slots = (TokenKind.GENERAL, TokenKind.TEXT)
     has_number = section.has(*slots)
 
     def write(value: float) -> tuple[str, bool]:
@@ -106,12 +106,12 @@ def _writer(section: Section) -> Writer:
 class _Branch:
     """A section for numbers, with the numbers that it takes."""
 
-    def __init__(self, section: Section, condition: Condition | None, epoch: Epoch) -> None:
+    def __init__(self, section: Section, condition: FormatCondition | None, epoch: Epoch) -> None:
         self.condition = condition
-        self.dates = DateWriter(section, epoch) if section.has(Kind.DATE, Kind.ELAPSED) else None
+        self.dates = DateWriter(section, epoch) if section.has(TokenKind.DATE, TokenKind.ELAPSED) else None
         self.numbers = _writer(_GENERAL if self.dates else section)
         # A section that is meant for negative numbers shows their sign in its own way, if only by a colour.
-        has_own_sign = any(token.kind is Kind.LITERAL and set(token.text) & set("-−(") for token in section.tokens)
+        has_own_sign = any(token.kind is TokenKind.LITERAL and set(token.text) & set("-−(") for token in section.tokens)
         is_at_zero = condition is not None and condition.limit == 0
         self.drops_sign = _only_negatives(condition) and (is_at_zero or has_own_sign)
 
@@ -127,21 +127,21 @@ class _Branch:
         return f"-{text.strip()}" if value < 0 and is_signed else text.strip()
 
 
-_GENERAL = Section(tokens=(Token(Kind.GENERAL, "General"),))
+_GENERAL = Section(tokens=(FormatToken(TokenKind.GENERAL, "General"),))
 _TIME = DateWriter(parse("h:mm:ss")[0], Epoch.EXCEL_1900)
 _DATE_AND_TIME = {epoch: DateWriter(parse("yyyy-mm-dd hh:mm:ss")[0], epoch) for epoch in Epoch}
 
 
-def _conditions(sections: list[Section]) -> list[Condition | None]:
+def _conditions(sections: list[Section]) -> list[FormatCondition | None]:
     """Fill in the conditions that a code leaves unsaid: positive; negative; zero."""
     conditions = [section.condition for section in sections]
     if len(sections) > 1 and conditions[0] is None:
-        conditions[0] = Condition(">=" if len(sections) == 2 and conditions[1] is None else ">", 0)
+        conditions[0] = FormatCondition(">=" if len(sections) == 2 and conditions[1] is None else ">", 0)
     if len(sections) > 1 and conditions[1] is None:
-        if len(sections) == 3 or conditions[0] == Condition(">=", 0):
-            conditions[1] = Condition("<", 0)
-        elif conditions[0] == Condition(">", 0):
-            conditions[1] = Condition("<=", 0)
+        if len(sections) == 3 or conditions[0] == FormatCondition(">=", 0):
+            conditions[1] = FormatCondition("<", 0)
+        elif conditions[0] == FormatCondition(">", 0):
+            conditions[1] = FormatCondition("<=", 0)
     return conditions
 
 
@@ -164,16 +164,16 @@ class NumberFormat:
             return parse(self.code or "General")
         number = _SAME_AS.get(self.code, self.code)
         if number not in _BUILT_IN:
-            raise NotUnderstood("the workbook does not define it")
+            raise UnsupportedFormat("the workbook does not define it")
         return parse(_BUILT_IN[number])
 
     @cached_property
     def _text_section(self) -> Section | None:
         try:
             last = self._sections[-1]
-        except NotUnderstood:
+        except UnsupportedFormat:
             return None  # `text` warns where that could matter
-        return last if len(self._sections) == 4 or last.has(Kind.TEXT) else None
+        return last if len(self._sections) == 4 or last.has(TokenKind.TEXT) else None
 
     @cached_property
     def _branches(self) -> list[_Branch] | str:
@@ -182,7 +182,7 @@ class NumberFormat:
             sections = self._sections[:-1] if self._text_section else self._sections
             pairs = zip(sections, _conditions(sections), strict=True)
             return [_Branch(section, condition, self.epoch) for section, condition in pairs]
-        except NotUnderstood as reason:
+        except UnsupportedFormat as reason:
             return str(reason)
 
     @cached_property
@@ -191,7 +191,7 @@ class NumberFormat:
         return [branch.dates for branch in branches if branch.dates]
 
     @cached_property
-    def doubt(self) -> str:
+    def warning(self) -> str:
         """How numbers in this format differ from what the sheet shows, if they do."""
         if self.code in _BY_LANGUAGE:
             return "its East Asian format shows other parts of a date in each language, so all of them are shown"
@@ -200,14 +200,14 @@ class NumberFormat:
         return ""
 
     def number(self, value: float) -> str:
-        """Return a number's text, or raise `NotUnderstood`."""
+        """Return a number's text, or raise `UnsupportedFormat`."""
         value = float(value)
         if not math.isfinite(value):
             return "#NUM!"
         if self.code in (0, "General"):
             return general(value)
         if isinstance(self._branches, str):
-            raise NotUnderstood(self._branches)
+            raise UnsupportedFormat(self._branches)
         if self.code in _TIMES_IN_CHINESE and not value.is_integer():
             return (_TIME if value < 1 else _DATE_AND_TIME[self.epoch]).write(value)
         for branch in self._branches:
@@ -222,7 +222,7 @@ class NumberFormat:
         try:
             text = self.number(value)
             return text == self.number(-value) and any(digit in text for digit in "123456789")
-        except NotUnderstood:
+        except UnsupportedFormat:
             return False
 
     def hides_digits(self, value: float, text: str) -> bool:
@@ -233,14 +233,16 @@ class NumberFormat:
         return significant not in "".join(filter(str.isdigit, text))
 
     def text(self, value: str) -> str:
-        """Return what a cell shows for a text, or raise `NotUnderstood`. Most formats leave text as it is."""
+        """Return what a cell shows for a text, or raise `UnsupportedFormat`. Most formats leave text as it is."""
         section = self._text_section
         if section is None:
             if isinstance(self.code, str) and isinstance(self._branches, str) and "@" in self.code[:MAX_CODE_LENGTH]:
-                raise NotUnderstood(self._branches)
+                raise UnsupportedFormat(self._branches)
             return value
         if len(value) * len(section.tokens) > _MAX_TEXT_LENGTH:
-            raise NotUnderstood("it repeats a long text too often")
-        pieces = [value if token.kind in (Kind.TEXT, Kind.GENERAL) else token.text for token in section.tokens]
+            raise UnsupportedFormat("it repeats a long text too often")
+        pieces = [
+            value if token.kind in (TokenKind.TEXT, TokenKind.GENERAL) else token.text for token in section.tokens
+        ]
         shown = "".join(pieces).strip()
         return value if shown == value.strip() else shown

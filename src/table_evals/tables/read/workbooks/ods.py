@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from xml.etree.ElementTree import Element
 
-from table_evals.tables.read.workbooks.codes import NotUnderstood
+from table_evals.tables.read.workbooks.codes import UnsupportedFormat
 from table_evals.tables.read.workbooks.dates import Epoch, iso_serial
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 from table_evals.tables.read.workbooks.ods_styles import STYLE_TAGS, Styles
 from table_evals.tables.read.workbooks.package import Package, integer
 from table_evals.tables.read.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area
-from table_evals.tables.read.workbooks.sheet import Budget, Damaged, Sheet, Tab
-from table_evals.tables.read.workbooks.styles import Font, RichText, Run, Shift, Style
+from table_evals.tables.read.workbooks.sheet import Budget, DamagedWorkbook, Sheet, Tab
+from table_evals.tables.read.workbooks.styles import CellFormat, Font, RichText, Shift, TextRun
 
 _CELL_TAGS = ("table-cell", "covered-table-cell")
 _SKIPPED = ("shapes", "tracked-changes", "dde-links", "master-styles")
@@ -37,8 +37,8 @@ class _Cells:
     column: int
     width: int
     value: str | float | None  # None for a formula with no stored result
-    style: Style
-    doubt: str = ""
+    style: CellFormat
+    warning: str = ""
 
 
 @dataclass(slots=True)
@@ -62,21 +62,21 @@ class _Listing:
         return self.column_styles[index], self.column_ends[index]
 
 
-def _runs(element: Element, shift: Shift | None, styles: Styles, budget: Budget) -> Iterator[Run]:
-    yield Run(element.text or "", shift)
+def _runs(element: Element, shift: Shift | None, styles: Styles, budget: Budget) -> Iterator[TextRun]:
+    yield TextRun(element.text or "", shift)
     for child in element:
         if child.tag == "s":
             count = max(integer(child, "c", 1), 0)
             budget.spend(0, count)
-            yield Run(" " * count, shift)
+            yield TextRun(" " * count, shift)
         elif child.tag in ("tab", "line-break"):
-            yield Run("\t" if child.tag == "tab" else "\n", shift)
+            yield TextRun("\t" if child.tag == "tab" else "\n", shift)
         elif child.tag not in ("annotation", "ruby-text", "frame", "note"):
             yield from _runs(child, styles.shift(child.get("style-name", "")) or shift, styles, budget)
-        yield Run(child.tail or "", shift)
+        yield TextRun(child.tail or "", shift)
 
 
-def _stored_text(cell: Element, style: Style, styles: Styles, budget: Budget) -> str | None:
+def _stored_text(cell: Element, style: CellFormat, styles: Styles, budget: Budget) -> str | None:
     paragraphs = []
     for child in cell:
         if child.tag in ("p", "h"):
@@ -101,20 +101,20 @@ def _number(cell: Element, kind: str) -> float | None:
 
 
 @cache
-def _unformatted(font: Font) -> Style:
-    return Style(font=font)
+def _unformatted(font: Font) -> CellFormat:
+    return CellFormat(font=font)
 
 
-def _formatted(number: float, style: Style) -> str | None:
+def _formatted(number: float, style: CellFormat) -> str | None:
     """Return None if the format cannot be followed in full."""
     try:
-        return None if style.format.doubt else style.format.number(number)
-    except NotUnderstood:
+        return None if style.format.warning else style.format.number(number)
+    except UnsupportedFormat:
         return None
 
 
-def _content(cell: Element, name: str, styles: Styles, budget: Budget) -> tuple[str | float | None, Style, str]:
-    """Return a cell's value, the style to show it in, and any doubt about it."""
+def _content(cell: Element, name: str, styles: Styles, budget: Budget) -> tuple[str | float | None, CellFormat, str]:
+    """Return a cell's value, the style to show it in, and any warning about it."""
     style, prefers_stored = styles.cell(name)
     as_it_is = _unformatted(style.font)
     stored = _stored_text(cell, style, styles, budget)
@@ -133,20 +133,20 @@ def _content(cell: Element, name: str, styles: Styles, budget: Budget) -> tuple[
     if is_general and kind in ("percentage", "currency"):
         prefers_stored = bool(stored)
     if is_general and kind in _USUAL_FORMATS:
-        style = Style(_USUAL_FORMATS[kind], style.font)
+        style = CellFormat(_USUAL_FORMATS[kind], style.font)
     text = _formatted(number, style)
     # Older programs store an error as the number 0, and only its text tells.
     if stored is not None and (prefers_stored or text is None or _ERROR.match(stored)):
         return stored, as_it_is, ""
-    doubt = "its number format could not be applied in full" if prefers_stored else ""
+    warning = "its number format could not be applied in full" if prefers_stored else ""
     # Where there is no text, the sheet gets the number, and warns of the reason.
-    return (text, as_it_is, doubt) if text else (number, style, doubt)
+    return (text, as_it_is, warning) if text else (number, style, warning)
 
 
 def _repeats(element: Element, way: str) -> int:
     count = integer(element, f"number-{way}-repeated", 1)
     if not 0 < count < 2**40:
-        raise Damaged(f"it repeats one of its {way} {count:,} times")
+        raise DamagedWorkbook(f"it repeats one of its {way} {count:,} times")
     return count
 
 
@@ -165,10 +165,10 @@ def _list_cell(
         if not name:
             name, end = listing.column_style(column)
         end = min(end, columns.stop)
-        value, style, doubt = _content(cell, name, styles, budget)
+        value, style, warning = _content(cell, name, styles, budget)
         budget.spend(1)
         if value != "":
-            listing.cells.append(_Cells(rows, column, end - column, value, style, doubt))
+            listing.cells.append(_Cells(rows, column, end - column, value, style, warning))
         column = end
 
 
@@ -215,8 +215,8 @@ def _read_sheet(listing: _Listing, sheet: Sheet) -> None:
                     sheet.put_uncalculated(row, column)
                 else:
                     sheet.put_value(row, column, cells.value, cells.style)
-                if cells.doubt:
-                    sheet.doubts[cells.doubt].append((row, column))
+                if cells.warning:
+                    sheet.cell_warnings[cells.warning].append((row, column))
     for area, height, width in listing.merges:
         for row in area.rows:
             for column in area.columns:

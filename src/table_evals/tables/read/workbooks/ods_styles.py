@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from table_evals.tables.read.workbooks.codes import MAX_CODE_LENGTH, NotUnderstood
+from table_evals.tables.read.workbooks.codes import MAX_CODE_LENGTH, UnsupportedFormat
 from table_evals.tables.read.workbooks.dates import Epoch
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 from table_evals.tables.read.workbooks.package import integer
-from table_evals.tables.read.workbooks.styles import Font, Shift, Style
+from table_evals.tables.read.workbooks.styles import CellFormat, Font, Shift
 
 STYLE_TAGS = (
     *("style", "default-style", "number-style", "percentage-style", "currency-style"),
@@ -54,12 +54,12 @@ def _decimals(element: Element) -> str:
 
 def _number(element: Element) -> str:
     if len(element) or element.get("decimal-replacement", "").strip():
-        raise NotUnderstood("it has text among its digits")
+        raise UnsupportedFormat("it has text among its digits")
     if element.get("decimal-places") is None and element.get("grouping") != "true":
         return "General"
     factor = element.get("display-factor", "1")
     if not re.fullmatch("1(000)*", factor) or element.get("decimal-places") is None:
-        raise NotUnderstood("it has no equal among Excel's formats")
+        raise UnsupportedFormat("it has no equal among Excel's formats")
     return _whole(element) + _decimals(element) + "," * (len(factor) // 3)
 
 
@@ -92,7 +92,7 @@ def _section(style: Element) -> str:
     code = ""
     is_elapsed = style.get("truncate-on-overflow") == "false"
     if style.get("transliteration-format", "1") != "1":
-        raise NotUnderstood("it asks for numerals other than 0 to 9")
+        raise UnsupportedFormat("it asks for numerals other than 0 to 9")
     if style.tag == "date-style" and style.get("language", "en") != "en":
         code = "[$-x-other]"
     for element in style:
@@ -102,7 +102,7 @@ def _section(style: Element) -> str:
         elif element.tag == "text" and style.tag == "percentage-style":
             code += "%".join(map(_quoted, (element.text or "").split("%")))
         elif element.tag == "currency-symbol" and not element.text:
-            raise NotUnderstood("it asks for the currency of the computer's country")
+            raise UnsupportedFormat("it asks for the currency of the computer's country")
         elif element.tag in ("text", "currency-symbol"):
             code += _quoted(element.text or "")
         elif element.tag == "number":
@@ -114,7 +114,7 @@ def _section(style: Element) -> str:
         elif element.tag == "text-content":
             code += "@"
         elif element.tag not in ("text-properties", "map", "fill-character"):
-            raise NotUnderstood(f"it has a part named {element.tag}")
+            raise UnsupportedFormat(f"it has a part named {element.tag}")
     return code or '""'
 
 
@@ -123,7 +123,7 @@ class Styles:
 
     def __init__(self) -> None:
         self._elements: dict[tuple[str, str], Element] = {}
-        self._cells: dict[str, tuple[Style, bool]] = {}
+        self._cells: dict[str, tuple[CellFormat, bool]] = {}
         self._limits_decimals = False  # a setting of the whole file, for numbers with no format
 
     def add(self, element: Element) -> None:
@@ -168,14 +168,14 @@ class Styles:
         for rule in style.findall("map")[:4]:
             other = self._elements.get(("data", rule.get("apply-style-name", "")))
             if other is None:
-                raise NotUnderstood("one of its sections is missing")
+                raise UnsupportedFormat("one of its sections is missing")
             condition = rule.get("condition", "").replace("value()", "").replace("!=", "<>")
             # Before a section for text, the last one for numbers takes all that are left.
             is_last = style.tag == "text-style" and len(sections) == 2
             sections.append(("" if is_last else f"[{condition}]") + _section(other))
         return ";".join([*sections, _section(style)])
 
-    def cell(self, name: str) -> tuple[Style, bool]:
+    def cell(self, name: str) -> tuple[CellFormat, bool]:
         """Return a cell's style, and whether the text that the file stores for a number is better than ours."""
         if name not in self._cells:
             data = self._elements.get(("data", self._property("table-cell", name, "data-style-name")))
@@ -186,11 +186,11 @@ class Styles:
                 prefers_stored = data.get("language", "en") != "en" and data.tag not in ("date-style", "time-style")
                 try:
                     code = self._code(data)
-                except NotUnderstood:
+                except UnsupportedFormat:
                     prefers_stored = True
             is_conditional = bool(self._property("table-cell", name, "apply-style-name"))
             prefers_stored |= is_conditional or (code == "General" and self._limits_decimals)
             is_bold = self._property("table-cell", name, "font-weight") in ("bold", "600", "700", "800", "900")
             font = Font(self.shift(name, "table-cell") or Shift.NONE, is_bold)
-            self._cells[name] = (Style(NumberFormat(code, Epoch.OPEN_DOCUMENT), font), prefers_stored)
+            self._cells[name] = (CellFormat(NumberFormat(code, Epoch.OPEN_DOCUMENT), font), prefers_stored)
         return self._cells[name]

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from table_evals.tables.read.workbooks.sheet import Damaged, encrypted
+from table_evals.tables.read.workbooks.sheet import DamagedWorkbook, encrypted
 from table_evals.tables.table import MAX_CELLS, TableError, check_cells, check_unpacked
 
 SHEETS_WITHOUT_CELLS = ("chartsheet", "dialogsheet")  # kinds of link
@@ -72,7 +72,7 @@ class _Elements:
             self.builder.start(name, attributes)
             self.children += 1
         if self.children > _MAX_CHILDREN or self.inner_depth + len(self.path) > _MAX_DEPTH:
-            raise Damaged("its XML is nested too deeply, or has too many elements in one cell")
+            raise DamagedWorkbook("its XML is nested too deeply, or has too many elements in one cell")
 
     def end(self, name: str) -> None:
         if not self.inner_depth:
@@ -91,7 +91,7 @@ class _Elements:
 
 
 def _refuse_entities(*_: object) -> None:
-    raise Damaged("its XML declares entities, which could expand without limit")
+    raise DamagedWorkbook("its XML declares entities, which could expand without limit")
 
 
 class Package:
@@ -102,7 +102,7 @@ class Package:
         try:
             self._archive = zipfile.ZipFile(io.BytesIO(data))
         except _ZIP_ERRORS as error:
-            raise Damaged(f"its zip archive is cut short or broken ({error})") from None
+            raise DamagedWorkbook(f"its zip archive is cut short or broken ({error})") from None
         self._members = {_key(member.filename): member for member in self._archive.infolist()}
         self._unpacked = 0
         check_unpacked(sum(member.file_size for member in self._archive.infolist()), where)
@@ -112,12 +112,12 @@ class Package:
 
     def _member(self, part: str) -> zipfile.ZipInfo:
         if part not in self:
-            raise Damaged(f"its part {part} is missing")
+            raise DamagedWorkbook(f"its part {part} is missing")
         member = self._members[_key(part)]
         if member.flag_bits & 1:
             raise encrypted(self.where)
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise Damaged(f"its part {part} is packed by a method that workbooks do not use")
+            raise DamagedWorkbook(f"its part {part} is packed by a method that workbooks do not use")
         return member
 
     def chunks(self, part: str) -> Iterator[bytes]:
@@ -145,7 +145,7 @@ class Package:
             with self._archive.open(member) as file:
                 yield from iter(lambda: file.read(_CHUNK), b"")
         except _ZIP_ERRORS as error:
-            raise Damaged(f"its part {part} cannot be unpacked ({error})") from None
+            raise DamagedWorkbook(f"its part {part} cannot be unpacked ({error})") from None
 
     def elements(
         self, part: str, whole: Collection[str] = (), skipped: Collection[str] = ()
@@ -169,7 +169,9 @@ class Package:
             _feed(parser, chunk if size else chunk.lstrip(b" \t\r\n") or b" ", part)
             size += len(chunk)
             if size - parser.CurrentByteIndex > _MAX_TAG_BYTES or len(names) > _MAX_NAMES:
-                raise Damaged(f"its part {part} has an XML tag of several megabytes, or thousands of kinds of tags")
+                raise DamagedWorkbook(
+                    f"its part {part} has an XML tag of several megabytes, or thousands of kinds of tags"
+                )
             yield from elements.found
             elements.found.clear()
         _feed(parser, b"", part)
@@ -197,7 +199,7 @@ def _feed(parser: expat.XMLParserType, chunk: bytes, part: str) -> None:
     try:
         parser.Parse(chunk, not chunk)
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two are about the declared encoding
-        raise Damaged(f"its part {part} is not valid XML ({error})") from None
+        raise DamagedWorkbook(f"its part {part} is not valid XML ({error})") from None
 
 
 def integer(element: Element, attribute: str, default: int) -> int:
@@ -208,4 +210,4 @@ def integer(element: Element, attribute: str, default: int) -> int:
     try:
         return int(text)
     except ValueError:
-        raise Damaged(f"it has {attribute}={text[:30]!r} where a whole number belongs") from None
+        raise DamagedWorkbook(f"it has {attribute}={text[:30]!r} where a whole number belongs") from None

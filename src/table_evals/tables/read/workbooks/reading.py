@@ -5,15 +5,15 @@ import logging
 from table_evals.tables.read.workbooks.formats import tabs
 from table_evals.tables.read.workbooks.layout import exact_table, found_tables
 from table_evals.tables.read.workbooks.ranges import Area, parse_range
-from table_evals.tables.read.workbooks.sheet import Budget, Damaged, Sheet, Tab
-from table_evals.tables.read.workbooks.splitting import Part, split
-from table_evals.tables.read.workbooks.visible import some, visible_lines
+from table_evals.tables.read.workbooks.sheet import Budget, DamagedWorkbook, Sheet, Tab
+from table_evals.tables.read.workbooks.splitting import SheetTable, split
+from table_evals.tables.read.workbooks.visible import first_few, visible_lines
 from table_evals.tables.table import Table, TableError, counted
 
 log = logging.getLogger(__name__)
 
 
-def _damaged(where: object, cause: Damaged) -> TableError:
+def _damaged(where: object, cause: DamagedWorkbook) -> TableError:
     return TableError(f"{where} is damaged: {cause}. Open it in a spreadsheet program, and save it again as .xlsx.")
 
 
@@ -44,7 +44,7 @@ def _chosen(sheets: list[Tab], names: list[str], cell_range: str | None, where: 
     hidden = [repr(tab.name) for tab in sheets if tab.is_hidden]
     if hidden:
         count = counted(len(hidden), "hidden sheet")
-        log.warning("%s: left out %s (%s). Name a sheet to read it.", where, count, some(hidden))
+        log.warning("%s: left out %s (%s). Name a sheet to read it.", where, count, first_few(hidden))
     return visible
 
 
@@ -59,7 +59,7 @@ def _read(
         sheet = Sheet(stored, warns_of_rounding=warns_of_rounding)
         try:
             tab.read(sheet)
-        except Damaged as cause:
+        except DamagedWorkbook as cause:
             raise _damaged(f"{place},", cause) from None
         if holds_records:
             sheet.hidden_rows.clear()
@@ -68,7 +68,7 @@ def _read(
         if lines and area:
             tables.append(exact_table(lines, sheet.hidden_columns, laid_out, tab.name, place))
         elif lines:
-            parts = [Part(lines=lines)] if holds_records else split(lines)
+            parts = [SheetTable(lines=lines)] if holds_records else split(lines)
             tables += found_tables(parts, sheet.hidden_columns, laid_out, tab.name, place)
     return tables
 
@@ -93,7 +93,7 @@ def read_workbook(
     sheet_of_range, area = (None, None) if cell_range is None else parse_range(cell_range, where)
     try:
         sheets = tabs(data, where)
-    except Damaged as cause:
+    except DamagedWorkbook as cause:
         raise _damaged(where, cause) from None
     names = [given for given in (sheet, sheet_of_range) if given is not None]
     chosen = _chosen(sheets, names, cell_range, where)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from table_evals.tables.read.workbooks.codes import NotUnderstood
+from table_evals.tables.read.workbooks.codes import UnsupportedFormat
 from table_evals.tables.read.workbooks.digits import general
 from table_evals.tables.read.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area, cell_name
-from table_evals.tables.read.workbooks.styles import RichText, Style
+from table_evals.tables.read.workbooks.styles import CellFormat, RichText
 from table_evals.tables.table import MAX_CELLS, MAX_FILE_BYTES, TableError, check_cells
 
 ERRORS = {
@@ -22,7 +22,7 @@ ERRORS = {
 }
 
 
-class Damaged(Exception):
+class DamagedWorkbook(Exception):
     """A file breaks the rules of its format. The message says how, and the caller adds which file."""
 
 
@@ -102,13 +102,15 @@ class Sheet:
         self._centring = (-1, -1)
         # These two count only if their cells are in what is shown.
         self.uncalculated: list[tuple[int, int]] = []
-        self.doubts: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        self.cell_warnings: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         self.warnings: list[str] = []
 
-    def put(self, row: int, column: int, text: str, style: Style) -> None:
+    def put(self, row: int, column: int, text: str, style: CellFormat) -> None:
         """Store text that is already as the sheet shows it."""
         if not (0 <= row < MAX_ROWS and 0 <= column < MAX_COLUMNS):
-            raise Damaged(f"it has a cell in row {row + 1:,} and column {column + 1:,}, which is outside any sheet")
+            raise DamagedWorkbook(
+                f"it has a cell in row {row + 1:,} and column {column + 1:,}, which is outside any sheet"
+            )
         self.budget.spend(1, len(text))
         if style.is_centred_across and text:
             self.centred[row, column] = column + 1
@@ -116,12 +118,12 @@ class Sheet:
         if text and not text.isspace():
             cells = self.rows[row]
             if cells.get(column, text) != text:
-                self.doubts["the file has two values for it, so the later one is shown"].append((row, column))
+                self.cell_warnings["the file has two values for it, so the later one is shown"].append((row, column))
             cells[column] = text
             if not style.font.is_bold:
                 self.plain_rows.add(row)
 
-    def put_value(self, row: int, column: int, value: float | str | bool | RichText, style: Style) -> None:
+    def put_value(self, row: int, column: int, value: float | str | bool | RichText, style: CellFormat) -> None:
         """Store a value as its style shows it."""
         if isinstance(value, bool):
             self.put(row, column, str(value).upper(), style)
@@ -130,24 +132,24 @@ class Sheet:
             value = value.shown(style.font)
         try:
             text = style.format.text(value) if isinstance(value, str) else style.format.number(value)
-        except NotUnderstood as reason:
+        except UnsupportedFormat as reason:
             code = repr(style.format.code)[:60]
-            doubt = f"the number format {code} was not applied, as {reason}, so the plain value is shown"
-            self.doubts[doubt].append((row, column))
+            warning = f"the number format {code} was not applied, as {reason}, so the plain value is shown"
+            self.cell_warnings[warning].append((row, column))
             text = value if isinstance(value, str) else general(float(value))
         if not text and value:
-            self.doubts["its number format hides the value, which is left out"].append((row, column))
-        if not isinstance(value, str) and style.format.doubt:
-            self.doubts[style.format.doubt].append((row, column))
+            self.cell_warnings["its number format hides the value, which is left out"].append((row, column))
+        if not isinstance(value, str) and style.format.warning:
+            self.cell_warnings[style.format.warning].append((row, column))
         if not isinstance(value, str) and style.format.hides_sign(value):
-            doubt = "it is negative, but its number format shows no sign, so it reads as positive"
-            self.doubts[doubt].append((row, column))
+            warning = "it is negative, but its number format shows no sign, so it reads as positive"
+            self.cell_warnings[warning].append((row, column))
         if self._warns_of_rounding and not isinstance(value, str) and style.format.hides_digits(value, text):
-            doubt = "its number format rounds it, and the rounded number is read. To keep every digit, use General"
-            self.doubts[doubt].append((row, column))
+            warning = "its number format rounds it, and the rounded number is read. To keep every digit, use General"
+            self.cell_warnings[warning].append((row, column))
         self.put(row, column, text, style)
 
-    def put_blank(self, row: int, column: int, styles: list[Style], number: int) -> None:
+    def put_blank(self, row: int, column: int, styles: list[CellFormat], number: int) -> None:
         """Note a cell that has only a style, across which the text on its left may be centred."""
         follows_text = self._centring[0] == row and self.centred.get(self._centring) == column
         if follows_text and 0 <= number < len(styles) and styles[number].is_centred_across:
@@ -164,22 +166,22 @@ class Sheet:
             self.merges.append(area)
             check_cells(len(self.merges), self.budget.where)
 
-    def style(self, styles: list[Style], number: int, row: int, column: int) -> Style:
+    def style(self, styles: list[CellFormat], number: int, row: int, column: int) -> CellFormat:
         """Look up a cell's style. A file with no styles still gives its cells style 0."""
         if 0 <= number < len(styles):
             return styles[number]
         if number:
-            self.doubts["its style is missing from the file, so the plain value is shown"].append((row, column))
+            self.cell_warnings["its style is missing from the file, so the plain value is shown"].append((row, column))
         return _PLAIN
 
     def string(self, strings: list[str | RichText], number: int, row: int, column: int) -> str | RichText:
         """Look up a text in the list that the sheets of a workbook share."""
         if not 0 <= number < len(strings):
-            raise Damaged(f"the text of cell {cell_name(row, column)} is missing from it")
+            raise DamagedWorkbook(f"the text of cell {cell_name(row, column)} is missing from it")
         return strings[number]
 
 
-_PLAIN = Style()
+_PLAIN = CellFormat()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

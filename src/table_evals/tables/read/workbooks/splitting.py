@@ -8,7 +8,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from table_evals.tables.read.grid import MOST_TITLE_ROWS
-from table_evals.tables.read.workbooks.visible import Line
+from table_evals.tables.read.workbooks.visible import SheetLine
 
 _FIGURE = re.compile(r"\W{0,4}(?:[A-Z]{3} |[A-Z]{1,2}\$ ?|kr\.? ?)?\d[\d\W_]*+(?:E[-+]?\d+|[^\d]{0,6})|TRUE|FALSE")
 _MISSING = re.compile(r"\W*|n/?a|n\.[ad]\.?|x|nil|none|null|nan|tb[adc]|#.*", re.IGNORECASE)
@@ -19,44 +19,44 @@ _MOST_WORDS_IN_A_NAME = 3
 _SAMPLE = 200  # rows, at the top of a table, that tell what its columns hold
 
 
-class _Holds(Enum):
+class _Content(Enum):
     WORDS = auto()
     FIGURE = auto()
     PERIOD = auto()  # a year or a date, which can head a column too
     NOTHING = auto()
 
 
-def _holds(text: str) -> _Holds:
+def _content(text: str) -> _Content:
     text = text.strip()[:100]
     if _MISSING.fullmatch(text):
-        return _Holds.NOTHING
+        return _Content.NOTHING
     if _PERIOD.fullmatch(text):
-        return _Holds.PERIOD
-    return _Holds.FIGURE if _FIGURE.fullmatch(text) else _Holds.WORDS
+        return _Content.PERIOD
+    return _Content.FIGURE if _FIGURE.fullmatch(text) else _Content.WORDS
 
 
-_VALUES = (_Holds.FIGURE, _Holds.PERIOD)
+_VALUES = (_Content.FIGURE, _Content.PERIOD)
 
 
-def _columns(line: Line, *kinds: _Holds) -> set[int]:
-    return {column for column, text in line.cells.items() if _holds(text) in kinds}
+def _columns(line: SheetLine, *kinds: _Content) -> set[int]:
+    return {column for column, text in line.cells.items() if _content(text) in kinds}
 
 
 @dataclass(slots=True)
-class Part:
+class SheetTable:
     """The lines of one table, with what is known of its columns."""
 
-    title: list[Line] = field(default_factory=list)  # lines that are known to stand above the table
+    title: list[SheetLine] = field(default_factory=list)  # lines that are known to stand above the table
     is_title_a_guess: bool = False  # those lines might have been a small table
-    lines: list[Line] = field(default_factory=list)
-    doubtful: list[int] = field(default_factory=list)  # rows that follow a gap and might have been a header
-    wide: list[Line] = field(default_factory=list)  # the first lines with several cells; the header leads them
-    kinds: defaultdict[int, Counter[_Holds]] = field(default_factory=lambda: defaultdict(Counter))
+    lines: list[SheetLine] = field(default_factory=list)
+    possible_headers: list[int] = field(default_factory=list)  # rows that follow a gap and might have been a header
+    wide: list[SheetLine] = field(default_factory=list)  # the first lines with several cells; the header leads them
+    kinds: defaultdict[int, Counter[_Content]] = field(default_factory=lambda: defaultdict(Counter))
     texts: set[tuple[int, str]] = field(default_factory=set)
     columns: set[int] = field(default_factory=set)
     mixed: set[int] = field(default_factory=set)  # columns that have words below figures
 
-    def extend(self, lines: Sequence[Line]) -> None:
+    def extend(self, lines: Sequence[SheetLine]) -> None:
         """Add lines at the bottom."""
         self.lines += lines
         for line in lines:
@@ -65,51 +65,51 @@ class Part:
             if self.wide:
                 self.texts.update(line.cells.items())
                 for column, text in line.cells.items():
-                    holds = _holds(text)
-                    if holds is _Holds.WORDS and self.kinds[column].keys() & set(_VALUES):
+                    holds = _content(text)
+                    if holds is _Content.WORDS and self.kinds[column].keys() & set(_VALUES):
                         self.mixed.add(column)
                     self.kinds[column][holds] += 1
             self.wide.append(line)
             self.columns.update(line.cells)
 
-    def usual(self, column: int) -> _Holds:
+    def usual(self, column: int) -> _Content:
         """Return what most cells below the header hold."""
-        kinds = [kind for kind, _ in self.kinds[column].most_common() if kind is not _Holds.NOTHING]
-        return kinds[0] if kinds else _Holds.NOTHING
+        kinds = [kind for kind, _ in self.kinds[column].most_common() if kind is not _Content.NOTHING]
+        return kinds[0] if kinds else _Content.NOTHING
 
 
-def _has_colons(part: Part) -> bool:
+def _has_colons(part: SheetTable) -> bool:
     return any(line.cells[min(line.cells)].rstrip().endswith(":") for line in part.wide)
 
 
-def _is_preamble(part: Part, head: Line) -> bool:
+def _is_preamble(part: SheetTable, head: SheetLine) -> bool:
     """Say whether the lines so far are pairs such as "Region: | North", above a wider table."""
     if part.title or len(part.lines) > _MOST_PREAMBLE_ROWS or len(part.columns) > 2 or len(head.cells) <= 2:
         return False
     if _has_colons(part):
         return True
-    is_mixed = any(kinds[_Holds.WORDS] and kinds.keys() & set(_VALUES) for kinds in part.kinds.values())
-    return is_mixed or bool(_columns(part.wide[0], _Holds.FIGURE))
+    is_mixed = any(kinds[_Content.WORDS] and kinds.keys() & set(_VALUES) for kinds in part.kinds.values())
+    return is_mixed or bool(_columns(part.wide[0], _Content.FIGURE))
 
 
-def _has_period_headings(part: Part, head: Line) -> bool | None:
-    columns = sorted(_columns(head, _Holds.PERIOD))
-    if not columns or any(part.usual(column) is _Holds.PERIOD for column in columns):
+def _has_period_headings(part: SheetTable, head: SheetLine) -> bool | None:
+    columns = sorted(_columns(head, _Content.PERIOD))
+    if not columns or any(part.usual(column) is _Content.PERIOD for column in columns):
         return False
     header = part.wide[0]
     periods = [head.cells[column].strip() for column in columns]
     if len(periods) == 1:  # it could be a figure, such as 1950
         first = min(head.cells)
-        is_evident = columns[0] in _columns(header, _Holds.PERIOD) and head.cells[first] == header.cells.get(first)
+        is_evident = columns[0] in _columns(header, _Content.PERIOD) and head.cells[first] == header.cells.get(first)
     else:
         steps = {int(later[:4]) - int(earlier[:4]) for earlier, later in pairwise(periods)}
         is_evident = len(set(periods)) == len(periods) and (steps <= {0, 1} or steps in ({-1}, {2}, {5}, {10}))
     if is_evident:
         return True
-    return False if any(part.kinds[column][_Holds.PERIOD] for column in columns) else None
+    return False if any(part.kinds[column][_Content.PERIOD] for column in columns) else None
 
 
-def _repeats_headings(part: Part, head: Line) -> bool:
+def _repeats_headings(part: SheetTable, head: SheetLine) -> bool:
     """Say whether a line has the header's texts, as `land | 0-14 | 15-64` has those of `town | 0-14 | 15-64`."""
     header = part.wide[0]
     if list(head.cells.values()) == list(header.cells.values()):
@@ -119,31 +119,31 @@ def _repeats_headings(part: Part, head: Line) -> bool:
     return is_distinct and headings.items() <= head.cells.items()
 
 
-def _letter_case(line: Line) -> str:
+def _letter_case(line: SheetLine) -> str:
     text = " ".join(line.cells.values())
     if text.islower():
         return "lower"
     return "upper" if text.isupper() else "mixed"
 
 
-def _is_cased_as_header(header: Line, above: Line, head: Line, below: Line) -> bool:
+def _is_cased_as_header(header: SheetLine, above: SheetLine, head: SheetLine, below: SheetLine) -> bool:
     """Say whether a line is all in the header's small or capital letters, and the rows around it are not."""
     case = _letter_case(header)
     return case != "mixed" and _letter_case(head) == case and case not in (_letter_case(above), _letter_case(below))
 
 
-def _is_header(part: Part, head: Line, below: Line, gap: int) -> bool | None:
+def _is_header(part: SheetTable, head: SheetLine, below: SheetLine, gap: int) -> bool | None:
     """Say whether the first line with several cells after a gap heads a new table. None means that it may."""
     header = part.wide[0]
     if _repeats_headings(part, head):
         return True
     if max(head.cells) < min(part.columns) or min(head.cells) > max(part.columns):
         return True
-    if _columns(head, _Holds.FIGURE):
+    if _columns(head, _Content.FIGURE):
         return None if head.is_bold and not below.is_bold and not below.gap else False
-    if _columns(head, _Holds.PERIOD):
+    if _columns(head, _Content.PERIOD):
         return _has_period_headings(part, head)
-    words = _columns(head, _Holds.WORDS)
+    words = _columns(head, _Content.WORDS)
     values_below = _columns(below, *_VALUES)
     repeated = {column for column in words if (column, head.cells[column]) in part.texts}
     # A group's label with its unit beside it names only a few of the columns.
@@ -168,18 +168,18 @@ def _is_header(part: Part, head: Line, below: Line, gap: int) -> bool | None:
     return True if is_other_shape or gap > 1 or _is_cased_as_header(header, part.wide[-1], head, below) else None
 
 
-def _is_column(block: Sequence[Line]) -> bool:
+def _is_column(block: Sequence[SheetLine]) -> bool:
     """Say whether lines of one cell each are a heading with figures below it."""
     first = block[0]
-    if len(block) < 2 or not _columns(first, _Holds.WORDS):
+    if len(block) < 2 or not _columns(first, _Content.WORDS):
         return False
     return all(line.cells.keys() == first.cells.keys() and _columns(line, *_VALUES) for line in block[1:])
 
 
-def _heads_words(part: Part, block: Sequence[Line], *, is_narrow_sheet: bool) -> bool | None:
+def _heads_words(part: SheetTable, block: Sequence[SheetLine], *, is_narrow_sheet: bool) -> bool | None:
     """Say whether lines of one cell each are a heading with words below it. None means that they may be."""
     head = block[0]
-    if len(block) < 2 or len(part.lines) < 2 or not all(_columns(line, _Holds.WORDS) for line in block):
+    if len(block) < 2 or len(part.lines) < 2 or not all(_columns(line, _Content.WORDS) for line in block):
         return False
     if not is_narrow_sheet:  # beside a wider table, such lines are more often its title or its notes
         texts = [text for line in block for text in line.cells.values()]
@@ -193,39 +193,39 @@ def _heads_words(part: Part, block: Sequence[Line], *, is_narrow_sheet: bool) ->
     return True if is_evident else None
 
 
-def _with_corners(lines: Sequence[Line]) -> list[Line]:
+def _with_corners(lines: Sequence[SheetLine]) -> list[SheetLine]:
     """Give a header such as ` | price` its blank first cell, or it would pass for a title. pandas writes these."""
     completed = list(lines)
     for index, (line, below) in enumerate(pairwise(lines)):
         if len(line.cells) != 1 or len(below.cells) != 2 or below.gap:
             continue
         is_at_top = not index or line.gap or len(lines[index - 1].cells) == 1
-        if is_at_top and max(below.cells) in _columns(line, _Holds.WORDS):
+        if is_at_top and max(below.cells) in _columns(line, _Content.WORDS):
             completed[index] = replace(line, cells={min(below.cells): "", **line.cells})
     return completed
 
 
-def _is_tall(lines: Sequence[Line]) -> bool:
+def _is_tall(lines: Sequence[SheetLine]) -> bool:
     """Say whether lines and their gaps fill more rows than `from_grid` searches for a header."""
     return len(lines) + sum(bool(line.gap) for line in lines[1:]) > MOST_TITLE_ROWS
 
 
-def _is_title(block: Sequence[Line], following: Line) -> bool:
+def _is_title(block: Sequence[SheetLine], following: SheetLine) -> bool:
     """Say whether lone lines between two tables belong to the second."""
     is_footnote = _FOOTNOTE.match(next(iter(block[0].cells.values())))
     return len(block) < _MOST_PREAMBLE_ROWS and block[0].gap >= following.gap and not is_footnote
 
 
-def split(lines: Sequence[Line]) -> list[Part]:
+def split(lines: Sequence[SheetLine]) -> list[SheetTable]:
     """Return the tables in a sheet's lines. Every line is in one of them."""
     starts = [index for index, line in enumerate(lines) if line.gap or not index]
-    parts = [Part()]
+    parts = [SheetTable()]
     if len(starts) == 1:
         parts[0].lines += lines
         return parts
     lines = _with_corners(lines)
     is_narrow_sheet = all(len(line.cells) == 1 for line in lines)
-    lone: Sequence[Line] = []  # the last block, if it had one cell a line
+    lone: Sequence[SheetLine] = []  # the last block, if it had one cell a line
     follows_column = False
     for start, stop in pairwise([*starts, len(lines)]):
         part = parts[-1]
@@ -240,24 +240,24 @@ def split(lines: Sequence[Line]) -> list[Part]:
         elif not part.wide and follows_column:
             is_new = True
         elif not part.wide and len(parts) == 1 and _is_tall(part.lines):
-            parts[0] = Part(title=part.lines, is_title_a_guess=True)
+            parts[0] = SheetTable(title=part.lines, is_title_a_guess=True)
         elif at + 1 == len(lines) or not part.wide:
             pass  # no header can be told without a table above it and a row below it
         elif len(parts) == 1 and _is_preamble(part, lines[at]):
-            if not _columns(lines[at], _Holds.FIGURE):
-                parts[0] = Part(title=part.lines, is_title_a_guess=not _has_colons(part))
+            if not _columns(lines[at], _Content.FIGURE):
+                parts[0] = SheetTable(title=part.lines, is_title_a_guess=not _has_colons(part))
         elif len(part.wide) > 1:
             is_new = _is_header(part, lines[at], lines[at + 1], block[0].gap)
         if is_new is None:
-            part.doubtful.append(lines[start if at is None else at].number)
+            part.possible_headers.append(lines[start if at is None else at].number)
         if is_new:
-            parts.append(Part())
+            parts.append(SheetTable())
             follows_column = False
             if lone and (at == start or is_column) and len(lone) < len(part.lines) and _is_title(lone, block[0]):
                 del part.lines[-len(lone) :]
                 parts[-1].extend(lone)
         parts[-1].extend(block)
         # A word above a year is more often a title.
-        follows_column |= is_column and bool(is_new or len(block) > 2 or _columns(block[1], _Holds.FIGURE))
+        follows_column |= is_column and bool(is_new or len(block) > 2 or _columns(block[1], _Content.FIGURE))
         lone = block if at is None and not is_column and is_new is False else []
     return parts

@@ -24,7 +24,7 @@ class Font:
 
 
 @dataclass(frozen=True, slots=True)
-class Style:
+class CellFormat:
     format: NumberFormat = field(default_factory=NumberFormat)
     font: Font = Font()
     is_centred_across: bool = False  # "Center Across Selection", which looks like a merged cell
@@ -36,14 +36,14 @@ def binary_font(weight: int, script: int) -> Font:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class TextRun:
     """A stretch of a cell's text in one font."""
 
     text: str
     shift: Shift | None  # None where it has the cell's own font
 
 
-def _joined(runs: list[Run], inherited: Shift) -> str:
+def _joined(runs: list[TextRun], inherited: Shift) -> str:
     pieces = []
     for shift, group in groupby(runs, lambda run: run.shift or inherited):
         text = "".join(run.text for run in group)
@@ -56,7 +56,7 @@ def _joined(runs: list[Run], inherited: Shift) -> str:
 class RichText:
     """Text in several fonts."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Iterable[TextRun]) -> None:
         self._runs = [run for run in runs if run.text]
         self._shown: dict[Shift, str] = {}
 
@@ -79,8 +79,8 @@ def rich_text(text: str, starts: Iterable[tuple[int, Font]]) -> RichText:
     shift = None
     for start, font in starts:
         start = max(start, done)
-        runs.append(Run(units[2 * done : 2 * start].decode("utf-16-le", "replace"), shift))
+        runs.append(TextRun(units[2 * done : 2 * start].decode("utf-16-le", "replace"), shift))
         done = start
         shift = font.shift
-    runs.append(Run(units[2 * done :].decode("utf-16-le", "replace"), shift))
+    runs.append(TextRun(units[2 * done :].decode("utf-16-le", "replace"), shift))
     return RichText(runs)

@@ -17,7 +17,7 @@ _NO_SPANS: dict[int, Area] = {}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Line:
+class SheetLine:
     """A visible row that is not blank."""
 
     number: int
@@ -31,7 +31,7 @@ def _listed(first: Sequence[str], total: int) -> str:
     return ", ".join(first) + (f" and {total - len(first):,} more" if total > len(first) else "")
 
 
-def some(names: Sequence[str]) -> str:
+def first_few(names: Sequence[str]) -> str:
     """Return the first few of some names, for a message."""
     return _listed(names[:_MOST_NAMES], len(names))
 
@@ -99,17 +99,17 @@ def _report(sheet: Sheet, area: Area, where: str) -> None:
             "Open the workbook in a spreadsheet program and save it again."
         )
     messages = [f"{where}: {warning}." for warning in dict.fromkeys(sheet.warnings)]
-    for doubt, places in sheet.doubts.items():
+    for warning, places in sheet.cell_warnings.items():
         places = seen(places)
         if places:
-            messages.append(f"{where}, {_cells_named(places)}: {doubt}.")
+            messages.append(f"{where}, {_cells_named(places)}: {warning}.")
     for message in messages[:_MOST_WARNINGS]:
         log.warning("%s", message)
     if len(messages) > _MOST_WARNINGS:
         log.warning("%s: %s like these.", where, counted(len(messages) - _MOST_WARNINGS, "more warning"))
 
 
-def visible_lines(sheet: Sheet, area: Area, where: str) -> list[Line]:
+def visible_lines(sheet: Sheet, area: Area, where: str) -> list[SheetLine]:
     """Return the rows in an area that show something. This uses the sheet up."""
     _report(sheet, area, where)
     merged = {(merge.rows.start, merge.columns.start) for merge in sheet.merges}
@@ -133,7 +133,7 @@ def visible_lines(sheet: Sheet, area: Area, where: str) -> list[Line]:
         if cells:
             gap = max(row - reached, 0) - sheet.hidden_rows.count(reached, row)
             is_bold = row not in sheet.plain_rows
-            lines.append(Line(number=row, cells=cells, spans=spans.get(row, _NO_SPANS), gap=gap, is_bold=is_bold))
+            lines.append(SheetLine(number=row, cells=cells, spans=spans.get(row, _NO_SPANS), gap=gap, is_bold=is_bold))
             reached = max(reached, row + 1, *(span.rows.stop for span in lines[-1].spans.values()))
     counts = [counted(n, f"hidden {noun}") for n, noun in ((hidden_rows, "row"), (len(hidden_columns), "column")) if n]
     if counts:

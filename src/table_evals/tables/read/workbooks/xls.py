@@ -12,8 +12,8 @@ import xlrd
 from table_evals.tables.read.workbooks.dates import Epoch
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 from table_evals.tables.read.workbooks.ranges import Area
-from table_evals.tables.read.workbooks.sheet import ERRORS, Damaged, Sheet, Tab, encrypted
-from table_evals.tables.read.workbooks.styles import CENTRED_ACROSS, Font, Style, binary_font, rich_text
+from table_evals.tables.read.workbooks.sheet import ERRORS, DamagedWorkbook, Sheet, Tab, encrypted
+from table_evals.tables.read.workbooks.styles import CENTRED_ACROSS, CellFormat, Font, binary_font, rich_text
 from table_evals.tables.table import TableError
 
 _BIFF8 = 80
@@ -22,9 +22,9 @@ _XLWT = b"\x5c\x00\x70\x00None  "
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Book:
+class _XlsBook:
     source: xlrd.Book
-    styles: list[Style]
+    styles: list[CellFormat]
     fonts: dict[int, Font]
     is_from_xlwt: bool
 
@@ -37,7 +37,9 @@ def _library(where: object) -> Iterator[None]:
     except Exception as error:
         if "encrypted" in str(error):
             raise encrypted(where) from None
-        raise Damaged(f"its records are cut short or broken ({type(error).__name__}: {str(error)[:100]})") from None
+        raise DamagedWorkbook(
+            f"its records are cut short or broken ({type(error).__name__}: {str(error)[:100]})"
+        ) from None
 
 
 def _records(data: bytes, where: object) -> bytes:
@@ -47,7 +49,7 @@ def _records(data: bytes, where: object) -> bytes:
     sector_shift = int.from_bytes(data[30:32], "little")
     counts = [int.from_bytes(data[start : start + 4], "little") for start in (44, 64, 72)]
     if sector_shift not in (9, 12) or max(counts) << sector_shift > len(data):
-        raise Damaged("it is cut short, or its header is broken")
+        raise DamagedWorkbook("it is cut short, or its header is broken")
     with _library(where):
         container = olefile.OleFileIO(io.BytesIO(data))
     if container.exists("EncryptedPackage"):
@@ -58,23 +60,23 @@ def _records(data: bytes, where: object) -> bytes:
     with _library(where):
         size = max(container.get_size(stream), container.root.size)
     if size > len(data):
-        raise Damaged("it is cut short")
+        raise DamagedWorkbook("it is cut short")
     with _library(where):
         return container.openstream(stream).read()
 
 
-def _styles(book: xlrd.Book, fonts: dict[int, Font]) -> list[Style]:
+def _styles(book: xlrd.Book, fonts: dict[int, Font]) -> list[CellFormat]:
     epoch = Epoch.EXCEL_1904 if book.datemode else Epoch.EXCEL_1900
     # xlrd lists the built-in formats that the file does not define too, but has no code for some of them.
     defined = {entry.format_key: entry.format_str for entry in book.format_list}
     formats = {key: NumberFormat(defined.get(key, key), epoch) for key in {xf.format_key for xf in book.xf_list}}
     return [
-        Style(formats[xf.format_key], fonts.get(xf.font_index, Font()), xf.alignment.hor_align == CENTRED_ACROSS)
+        CellFormat(formats[xf.format_key], fonts.get(xf.font_index, Font()), xf.alignment.hor_align == CENTRED_ACROSS)
         for xf in book.xf_list
     ]
 
 
-def _read_cells(book: _Book, source: xlrd.sheet.Sheet, sheet: Sheet) -> None:
+def _read_cells(book: _XlsBook, source: xlrd.sheet.Sheet, sheet: Sheet) -> None:
     lacks_encoding = book.source.biff_version < _BIFF8 and book.source.codepage is None
     for row in range(source.nrows):
         for column, (kind, value) in enumerate(zip(source.row_types(row), source.row_values(row), strict=True)):
@@ -86,7 +88,7 @@ def _read_cells(book: _Book, source: xlrd.sheet.Sheet, sheet: Sheet) -> None:
             runs = source.rich_text_runlist_map.get((row, column))
             if kind == xlrd.XL_CELL_TEXT and lacks_encoding and not value.isascii():
                 value = value.encode("latin-1", "replace").decode("cp1252", "replace")
-                sheet.doubts["the file names no encoding, so it was read as Windows-1252"].append((row, column))
+                sheet.cell_warnings["the file names no encoding, so it was read as Windows-1252"].append((row, column))
             if kind == xlrd.XL_CELL_ERROR:
                 sheet.put(row, column, ERRORS.get(value, "#ERROR!"), style)
             elif kind == xlrd.XL_CELL_BOOLEAN:
@@ -100,7 +102,7 @@ def _read_cells(book: _Book, source: xlrd.sheet.Sheet, sheet: Sheet) -> None:
                 sheet.put_value(row, column, value, style)
 
 
-def _read_sheet(book: _Book, index: int, sheet: Sheet) -> None:
+def _read_sheet(book: _XlsBook, index: int, sheet: Sheet) -> None:
     with _library(sheet.budget.where):
         source = book.source.sheet_by_index(index)
     # xlrd fills each row up to its last cell, so a few cells far out can cost much.
@@ -122,13 +124,13 @@ def xls_tabs(data: bytes, where: object) -> list[Tab]:
     """Return the sheets of a workbook."""
     records = _records(data, where)
     if not records:
-        raise Damaged("it holds no records")
+        raise DamagedWorkbook("it holds no records")
     with _library(where):
         book = xlrd.open_workbook(
             file_contents=records, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
         )
     fonts = {index: binary_font(font.weight, font.escapement) for index, font in enumerate(book.font_list)}
-    opened = _Book(source=book, styles=_styles(book, fonts), fonts=fonts, is_from_xlwt=_XLWT in records[:200])
+    opened = _XlsBook(source=book, styles=_styles(book, fonts), fonts=fonts, is_from_xlwt=_XLWT in records[:200])
     # The public way to ask whether a sheet is hidden reads all of it first.
     states = book._sheet_visibility
     return [

@@ -9,8 +9,8 @@ from table_evals.tables.read.workbooks.dates import Epoch
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 from table_evals.tables.read.workbooks.package import SHEETS_WITHOUT_CELLS, Link, Package
 from table_evals.tables.read.workbooks.ranges import Area
-from table_evals.tables.read.workbooks.sheet import ERRORS, Damaged, Sheet, Tab
-from table_evals.tables.read.workbooks.styles import CENTRED_ACROSS, Font, RichText, Style, binary_font, rich_text
+from table_evals.tables.read.workbooks.sheet import ERRORS, DamagedWorkbook, Sheet, Tab
+from table_evals.tables.read.workbooks.styles import CENTRED_ACROSS, CellFormat, Font, RichText, binary_font, rich_text
 
 _ROW_HDR = 0
 _SST_ITEM = 19
@@ -36,18 +36,18 @@ _NO_STRING = 0xFFFFFFFF
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Book:
+class _XlsbBook:
     package: Package
     strings: list[str | RichText]
     fonts: dict[int, Font]
-    styles: list[Style]
+    styles: list[CellFormat]
 
 
 def _unpack(layout: str, record: bytes, offset: int = 0) -> tuple[int, ...]:
     try:
         return struct.unpack_from(layout, record, offset)
     except struct.error:
-        raise Damaged("one of its records is cut short") from None
+        raise DamagedWorkbook("one of its records is cut short") from None
 
 
 def _small_number(data: bytes, position: int) -> tuple[int, int]:
@@ -57,7 +57,7 @@ def _small_number(data: bytes, position: int) -> tuple[int, int]:
         number |= (byte & 0x7F) << (7 * index)
         if byte < 0x80:
             return number, position + index + 1
-    raise Damaged("one of its records is cut short")
+    raise DamagedWorkbook("one of its records is cut short")
 
 
 def _records(package: Package, part: str | None) -> Iterator[tuple[int, bytes]]:
@@ -67,9 +67,9 @@ def _records(package: Package, part: str | None) -> Iterator[tuple[int, bytes]]:
         kind, position = _small_number(data, position)
         size, position = _small_number(data, position)
         if position + size > len(data):
-            raise Damaged(f"its part {part} is cut short")
+            raise DamagedWorkbook(f"its part {part} is cut short")
         if not kind and not size:  # or a part full of zeros would take minutes
-            raise Damaged(f"its part {part} has zeros where a record belongs")
+            raise DamagedWorkbook(f"its part {part} has zeros where a record belongs")
         yield kind, data[position : position + size]
         position += size
 
@@ -79,7 +79,7 @@ def _text(record: bytes, offset: int) -> tuple[str, int]:
     (length,) = _unpack("<I", record, offset)
     end = offset + 4 + (0 if length == _NO_STRING else 2 * length)
     if end > len(record):
-        raise Damaged("one of its texts is cut short")
+        raise DamagedWorkbook("one of its texts is cut short")
     return record[offset + 4 : end].decode("utf-16-le", "replace"), end
 
 
@@ -100,7 +100,7 @@ def _packed_number(record: bytes, offset: int) -> float:
     return number / 100 if bits & 1 else number
 
 
-def _put_cell(book: _Book, sheet: Sheet, row: int, column: int, holds: str, record: bytes) -> None:
+def _put_cell(book: _XlsbBook, sheet: Sheet, row: int, column: int, holds: str, record: bytes) -> None:
     """The record starts at the cell's style."""
     style = sheet.style(book.styles, _unpack("<I", record)[0] & 0xFFFFFF, row, column)
     if holds == "error":
@@ -119,9 +119,9 @@ def _put_cell(book: _Book, sheet: Sheet, row: int, column: int, holds: str, reco
         sheet.put_value(row, column, _rich(record, 4, book.fonts), style)
 
 
-def _read_sheet(book: _Book, link: Link | None, sheet: Sheet) -> None:
+def _read_sheet(book: _XlsbBook, link: Link | None, sheet: Sheet) -> None:
     if link is None:
-        raise Damaged("it does not say where the sheet is stored")
+        raise DamagedWorkbook("it does not say where the sheet is stored")
     row = -1
     column = -1
     is_in_data = False
@@ -151,10 +151,10 @@ def _read_sheet(book: _Book, link: Link | None, sheet: Sheet) -> None:
         elif kind in (_BEGIN_SHEET_DATA, _END_SHEET_DATA):
             is_in_data = kind == _BEGIN_SHEET_DATA
     if is_in_data:
-        raise Damaged(f"its part {link.part} is cut short")
+        raise DamagedWorkbook(f"its part {link.part} is cut short")
 
 
-def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[Style], dict[int, Font]]:
+def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[CellFormat], dict[int, Font]]:
     formats: dict[int, NumberFormat] = {}
     fonts: dict[int, Font] = {}
     styles = []
@@ -169,7 +169,7 @@ def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[Styl
         elif kind == _XF and is_for_cells:
             number, font, alignment = _unpack("<2xHH6xB", record)
             number_format = formats.setdefault(number, NumberFormat(number, epoch))
-            styles.append(Style(number_format, fonts.get(font, Font()), alignment & 7 == CENTRED_ACROSS))
+            styles.append(CellFormat(number_format, fonts.get(font, Font()), alignment & 7 == CENTRED_ACROSS))
     return styles, fonts
 
 
@@ -186,7 +186,7 @@ def xlsb_tabs(package: Package, part: str) -> list[Tab]:
     styles, fonts = _styles(package, package.linked(links, "styles", "xl/styles.bin"), epoch)
     items = _records(package, package.linked(links, "sharedStrings", "xl/sharedStrings.bin"))
     strings = [_rich(record, 0, fonts) for kind, record in items if kind == _SST_ITEM]
-    book = _Book(package=package, strings=strings, fonts=fonts, styles=styles)
+    book = _XlsbBook(package=package, strings=strings, fonts=fonts, styles=styles)
     tabs = []
     for record in listed:
         link_id, end = _text(record, 8)

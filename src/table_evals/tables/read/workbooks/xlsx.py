@@ -9,8 +9,8 @@ from table_evals.tables.read.workbooks.dates import Epoch, iso_serial
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 from table_evals.tables.read.workbooks.package import SHEETS_WITHOUT_CELLS, Link, Package, integer
 from table_evals.tables.read.workbooks.ranges import cell_name, column_number, parse_area
-from table_evals.tables.read.workbooks.sheet import Damaged, Sheet, Tab
-from table_evals.tables.read.workbooks.styles import Font, RichText, Run, Shift, Style
+from table_evals.tables.read.workbooks.sheet import DamagedWorkbook, Sheet, Tab
+from table_evals.tables.read.workbooks.styles import CellFormat, Font, RichText, Shift, TextRun
 
 _TRUE = ("1", "true")
 _SHIFTS = {"superscript": Shift.RAISED, "subscript": Shift.LOWERED}
@@ -20,10 +20,10 @@ _ZERO_SIZE = re.compile(r"0+(\.0*)?")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Book:
+class _XlsxBook:
     package: Package
     strings: list[str | RichText]
-    styles: list[Style]
+    styles: list[CellFormat]
     conditional_formats: set[int]  # the conditional styles that have a number format
     epoch: Epoch
     asks_for_calculation: bool
@@ -45,15 +45,15 @@ def _string(element: Element) -> str | RichText:
     runs = []
     for child in element:  # <rPh> is left out: it is the pronunciation of Japanese text
         if child.tag == "t":
-            runs.append(Run(_unescaped(child.text or ""), None))
+            runs.append(TextRun(_unescaped(child.text or ""), None))
         elif child.tag == "r":
             font = child.find("rPr")
             text = "".join(piece.text or "" for piece in child.findall("t"))
-            runs.append(Run(_unescaped(text), None if font is None else _font(font).shift))
+            runs.append(TextRun(_unescaped(text), None if font is None else _font(font).shift))
     return runs[0].text if len(runs) == 1 else RichText(runs)
 
 
-def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[Style], set[int]]:
+def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[CellFormat], set[int]]:
     formats: dict[int, NumberFormat] = {}
     fonts: dict[int, Font] = {}
     choices = []
@@ -71,11 +71,11 @@ def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[Styl
     for number, _, _ in choices:
         if number not in formats:
             formats[number] = NumberFormat(number, epoch)
-    styles = [Style(formats[number], fonts.get(font, Font()), is_centred) for number, font, is_centred in choices]
+    styles = [CellFormat(formats[number], fonts.get(font, Font()), is_centred) for number, font, is_centred in choices]
     return styles, {index for index, has_format in enumerate(conditional) if has_format}
 
 
-def _put_date(book: _Book, sheet: Sheet, row: int, column: int, stored: str, style: Style) -> None:
+def _put_date(book: _XlsxBook, sheet: Sheet, row: int, column: int, stored: str, style: CellFormat) -> None:
     serial = iso_serial(stored, book.epoch)
     if serial is None or style.format.code in (0, "General"):
         sheet.put(row, column, stored.replace("T", " ").removesuffix(" 00:00:00") if serial else stored, style)
@@ -83,7 +83,7 @@ def _put_date(book: _Book, sheet: Sheet, row: int, column: int, stored: str, sty
         sheet.put_value(row, column, serial, style)
 
 
-def _put_cell(book: _Book, sheet: Sheet, row: int, column: int, cell: Element) -> None:
+def _put_cell(book: _XlsxBook, sheet: Sheet, row: int, column: int, cell: Element) -> None:
     kind = cell.get("t") or "n"
     stored = cell.findtext("v")
     inline = cell.find("is")
@@ -110,12 +110,12 @@ def _put_cell(book: _Book, sheet: Sheet, row: int, column: int, cell: Element) -
         try:
             number = float(stored)
         except ValueError:
-            sheet.doubts["it should hold a number but does not, so its text is shown"].append((row, column))
+            sheet.cell_warnings["it should hold a number but does not, so its text is shown"].append((row, column))
             sheet.put(row, column, stored, style)
         else:
             sheet.put_value(row, column, number, style)
     else:
-        raise Damaged(f"cell {cell_name(row, column)} has the type {kind[:20]!r} and the value {stored[:20]!r}")
+        raise DamagedWorkbook(f"cell {cell_name(row, column)} has the type {kind[:20]!r} and the value {stored[:20]!r}")
 
 
 def _is_hidden(element: Element, size: str) -> bool:
@@ -126,13 +126,13 @@ def _is_hidden(element: Element, size: str) -> bool:
 def _place(reference: str) -> tuple[int, int]:
     found = _PLACE.fullmatch(reference)
     if not found:
-        raise Damaged(f"it has a cell named {reference[:20]!r}")
+        raise DamagedWorkbook(f"it has a cell named {reference[:20]!r}")
     return int(found[2]) - 1, column_number(found[1])
 
 
-def _read_sheet(book: _Book, link: Link | None, sheet: Sheet) -> None:
+def _read_sheet(book: _XlsxBook, link: Link | None, sheet: Sheet) -> None:
     if link is None:
-        raise Damaged("it does not say where the sheet is stored")
+        raise DamagedWorkbook("it does not say where the sheet is stored")
     row = -1
     column = -1
     zero_formulas = []
@@ -162,7 +162,7 @@ def _read_sheet(book: _Book, link: Link | None, sheet: Sheet) -> None:
         elif element.tag == "mergeCell":
             area = parse_area(element.get("ref", ""))
             if area is None:
-                raise Damaged(f"it has a merged cell named {element.get('ref', '')[:30]!r}")
+                raise DamagedWorkbook(f"it has a merged cell named {element.get('ref', '')[:30]!r}")
             sheet.merge(area)
         elif element.tag == "conditionalFormatting":
             conditional_range = element.get("sqref", "")[:60]
@@ -170,11 +170,11 @@ def _read_sheet(book: _Book, link: Link | None, sheet: Sheet) -> None:
             sheet.warnings.append(f"a conditional number format on {conditional_range} was not applied")
     if zero_formulas and not has_results:
         # XlsxWriter, which pandas uses, cannot calculate, and stores 0 for every formula.
-        doubt = (
+        warning = (
             "each formula's stored result is 0, and the workbook asks to be calculated, so the 0 may be wrong; "
             "recalculate it in a spreadsheet program and save it again"
         )
-        sheet.doubts[doubt] += zero_formulas
+        sheet.cell_warnings[warning] += zero_formulas
 
 
 def xlsx_tabs(package: Package, part: str) -> list[Tab]:
@@ -193,7 +193,7 @@ def xlsx_tabs(package: Package, part: str) -> list[Tab]:
     texts = package.linked(links, "sharedStrings", "xl/sharedStrings.xml")
     items = package.elements(texts, ("si",)) if texts else ()
     styles, conditional_formats = _styles(package, package.linked(links, "styles", "xl/styles.xml"), epoch)
-    book = _Book(
+    book = _XlsxBook(
         package=package,
         strings=[_string(element) if len(element) else "" for _, element in items if element.tag == "si"],
         styles=styles,
