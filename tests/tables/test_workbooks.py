@@ -171,7 +171,7 @@ def test_a_gold_answer_keeps_its_percent_sign(tmp_path):
     ],
     ids=["numerals", "long", "hiding", "by language", "names"],
 )
-def test_a_doubt_about_a_format_names_the_cell(code, shown, warning, caplog):
+def test_a_warning_about_a_format_names_the_cell(code, shown, warning, caplog):
     parts = office.xlsx_parts('<row><c><v>1</v></c><c s="1"><v>12.5</v></c></row>', formats=[code])
     assert rows(parts) == [["1", shown] if shown else ["1"]]
     assert warning in caplog.text
@@ -203,10 +203,17 @@ def test_zeros_that_stand_in_for_results_draw_a_warning(caplog):
     assert "cell A1: each formula's stored result is 0" in caplog.text
 
 
+def test_zeros_that_were_calculated_draw_no_warning(caplog):
+    read(office.xlsx_parts("<row><c><f>1-1</f><v>0</v></c></row>", settings='<calcPr calcId="191029"/>'))
+    assert not caplog.text
+
+
 def test_a_conditional_number_format_draws_a_warning(caplog):
-    rule = '<conditionalFormatting sqref="A1:A9"><cfRule dxfId="0"/></conditionalFormatting>'
-    parts = office.xlsx_parts("<row><c><v>1</v></c></row>", after=rule)
-    parts["xl/styles.xml"] = '<styleSheet><dxfs><dxf><numFmt formatCode="0%"/></dxf></dxfs></styleSheet>'
+    rule = '<cfRule type="expression" priority="1" dxfId="0"/>'
+    formatting = f'<conditionalFormatting sqref="A1:A9">{rule}</conditionalFormatting>'
+    parts = office.xlsx_parts("<row><c><v>1</v></c></row>", after=formatting)
+    style = '<dxfs><dxf><numFmt numFmtId="9" formatCode="0%"/></dxf></dxfs>'
+    parts["xl/styles.xml"] = parts["xl/styles.xml"].replace("</cellXfs>", f"</cellXfs>{style}")
     read(parts)
     assert "a conditional number format on A1:A9 was not applied" in caplog.text
 
@@ -228,6 +235,30 @@ def test_unusual_but_valid_packages():
         for name, xml in parts.items()
     }
     assert rows(strict) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("<t>Before</t><r><rPr><b/></rPr><t>Hierarchy</t></r>", "BeforeHierarchy"),
+        ("<t>Order_x005F_x0020_ID</t>", "Order_x0020_ID"),
+        ("<t>_xD83D__xDE00_</t>", "😀"),
+    ],
+)
+def test_a_text_is_whole_whether_it_is_shared_or_inline(text, shown):
+    cells = f'<c t="s"><v>0</v></c><c t="inlineStr"><is>{text}</is></c>'
+    assert rows(office.xlsx_parts(f"<row>{cells}</row>", strings=f"<si>{text}</si>")) == [[shown, shown]]
+
+
+def test_a_duration_in_iso_form_keeps_its_seconds():
+    cell = '<c t="d" s="1"><v>PT27H15M9.99999999S</v></c>'
+    assert rows(office.xlsx_parts(f"<row>{cell}</row>", formats=["[h]:mm:ss"])) == [["27:15:10"]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_what_openpyxl_could_not_save_again_draws_no_warning():
+    sparklines = '<extLst><ext uri="{05C60535-1F16-4fd2-B633-F4F36F0B64E0}"/></extLst>'
+    assert rows(office.xlsx_parts("<row><c><v>1</v></c></row>", after=sparklines)) == [["1"]]
 
 
 def test_a_merged_cell_keeps_its_text_when_its_first_row_is_hidden(caplog):

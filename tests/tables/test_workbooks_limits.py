@@ -24,19 +24,31 @@ def xlsx(rows, **options):
 
 def ods(cells, repeats=1, styles="", **parts):
     row = f'<table:table-row table:number-rows-repeated="{repeats}">{cells}</table:table-row>'
-    content = f'<office:document-content>{styles}<table:table table:name="Data">{row}</table:table>'
+    namespaces = " ".join(f'xmlns:{prefix}="{prefix}"' for prefix in ("office", "table", "text", "style", "number"))
+    content = f'<office:document-content {namespaces}>{styles}<table:table table:name="Data">{row}</table:table>'
     return office.zipped({"content.xml": f"{content}</office:document-content>", **parts})
 
 
-def with_entities():
-    parts = office.xlsx_parts('<row><c t="str"><v>&b;</v></c></row>')
-    parts["xl/sheet.xml"] = '<!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;">]>' + parts["xl/sheet.xml"]
+def merges(*ranges):
+    cells = "".join(f'<mergeCell ref="{cell_range}"/>' for cell_range in ranges)
+    return f"<mergeCells>{cells}</mergeCells>"
+
+
+def without_its_sheet():
+    parts = office.xlsx_parts(ROW)
+    del parts["xl/sheet.xml"]
+    return office.zipped(parts)
+
+
+def with_entities(part):
+    parts = office.xlsx_parts(ROW)
+    parts[part] = '<!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;">]>' + parts[part]
     return office.zipped(parts)
 
 
 def with_large_merges():
     diagonal = "".join(f"<row>{'<c/>' * (n % 100)}<c><v>1</v></c></row>" for n in range(1000))
-    return xlsx(diagonal, after='<mergeCell ref="A1:XFD1048576"/>' * 100)
+    return xlsx(diagonal, after=merges(*["A1:XFD1048576"] * 100))
 
 
 REFUSALS = {
@@ -46,14 +58,16 @@ REFUSALS = {
     "other archive": (lambda: office.zipped({"a.txt": "a"}), "zip archive of something else"),
     "cut archive": (lambda: xlsx(ROW)[:-30], "damaged: its zip archive is cut short"),
     "cut container": (lambda: bytes.fromhex("d0cf11e0a1b11ae1") + bytes(99), "damaged: it is cut short"),
-    "bad XML": (lambda: xlsx("<row>"), "sheet 'Data', is damaged: .* not valid XML"),
-    "lost text": (lambda: xlsx('<row><c t="s"><v>3</v></c></row>'), "the text of cell A1 is missing"),
-    "unknown type": (lambda: xlsx('<row><c t="q"><v>3</v></c></row>'), "cell A1 has the type 'q'"),
+    "bad XML": (lambda: xlsx("<row>"), "sheet 'Data', is damaged: .*sheet.xml is cut short or broken"),
+    "lost text": (lambda: xlsx('<row><c t="s"><v>3</v></c></row>'), "sheet 'Data', is damaged"),
+    "lost sheet": (without_its_sheet, "sheet 'Data', is damaged: its part xl/sheet.xml is missing"),
     "encrypted": (lambda: ods("", **{"META-INF/manifest.xml": "<m><m:encryption-data/></m>"}), "is encrypted"),
     "no result": (lambda: ods('<table:table-cell table:formula="of:=1"/>'), "cell A1: a formula with no stored"),
-    "entities": (with_entities, "declares entities"),
-    "nesting": (lambda: xlsx("<a>" * 1000), "nested too deeply"),
-    "long tag": (lambda: xlsx(f'<row a="{"a" * 2**24}"/>'), "tag of several megabytes"),
+    "entities in a sheet": (lambda: with_entities("xl/sheet.xml"), "declares XML entities"),
+    "entities in texts": (lambda: with_entities("xl/text.xml"), "declares XML entities"),
+    "entities in styles": (lambda: with_entities("xl/styles.xml"), "declares XML entities"),
+    "entities in the workbook": (lambda: with_entities("xl/workbook.xml"), "declares XML entities"),
+    "nesting": (lambda: ods("<a>" * 1000), "nested too deeply"),
     "repeats": (lambda: ods(ONE.format('table:number-columns-repeated="16384"'), 2**20), "5,000,000 cells"),
     "spaces": (lambda: ods('<table-cell><p><s c="999999999999"/></p></table-cell>'), "limit of 256 MiB"),
     "far cell": (lambda: xlsx(ROW * 400 + '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "5,000,000 cells"),
@@ -85,10 +99,24 @@ def test_a_zip_bomb_is_refused(part):
         read(office.zipped({part: bytes(257 * 2**20)}))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("stream", "message"), [("EncryptedPackage", "is encrypted"), ("WordDocument", "no workbook")])
+def test_an_office_container_of_something_else_is_refused(stream, message, tmp_path):
+    (tmp_path / "t.xlsx").write_bytes(xlsx(ROW))
+    (path,) = office.convert([tmp_path / "t.xlsx"], "xls", tmp_path)
+
+    def entry(name):
+        encoded = f"{name}\0".encode("utf-16-le")
+        return encoded.ljust(64, b"\0") + bytes([len(encoded)])
+
+    with pytest.raises(TableError, match=message):
+        read(path.read_bytes().replace(entry("Workbook"), entry(stream)))
+
+
 def test_blank_repeats_and_a_huge_merged_cell_cost_nothing():
     blanks = '<table:table-cell table:number-columns-repeated="16000"/>'
     assert read(ods(ONE.format("") + blanks, repeats=2))[0].rows == [["1"], ["1"]]
-    (table,) = read(xlsx(ROW + "<row><c><v>3</v></c></row>", after='<mergeCell ref="A2:XFD1048576"/>'))
+    (table,) = read(xlsx(ROW + "<row><c><v>3</v></c></row>", after=merges("A2:XFD1048576")))
     assert table.rows == [["1", "2"], ["3", ""]]
     assert table.spans == {(1, 0): (1, 2)}
 

@@ -30,26 +30,24 @@ def _other_file(data: bytes, where: object) -> TableError:
 
 
 def _zipped_tabs(package: Package) -> list[Tab]:
-    if _MANIFEST in package and any(element.tag == "encryption-data" for _, element in package.elements(_MANIFEST)):
+    if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
         raise encrypted(package.where)
-    if "content.xml" in package:
-        kind = next(package.chunks("mimetype"), b"") if "mimetype" in package else b"spreadsheet"
-        if b"spreadsheet" in kind:
-            return ods_tabs(package)
+    if "content.xml" in package and ("mimetype" not in package or b"spreadsheet" in package.read("mimetype")):
+        return ods_tabs(package)
     usual = "xl/workbook.bin" if "xl/workbook.bin" in package else "xl/workbook.xml"
-    part = package.linked(package.links(""), "officeDocument", usual)
-    if part is None or part.lstrip("/").startswith(("word/", "ppt/")):
+    part = package.related("", "officeDocument", usual)
+    if part is None or part.startswith(("word/", "ppt/")):
         cause = "it is a zip archive of something else"
         raise _not_a_workbook(package.where, cause, "Save its table as .xlsx or .csv")
     return xlsb_tabs(package, part) if part.lower().endswith(".bin") else xlsx_tabs(package, part)
 
 
 def tabs(data: bytes, where: object) -> list[Tab]:
-    """Return the sheets of any kind of workbook. Raises `DamagedWorkbook`, or a `TableError` for a file of another kind."""
+    """Return a workbook's sheets. Raises `DamagedWorkbook`, or a `TableError` for a file of another kind."""
     if data.startswith(b"PK"):
         return _zipped_tabs(Package(data, where))
     if _XLS.match(data):
-        from table_evals.tables.read.workbooks.xls import xls_tabs  # only this kind needs libraries
+        from table_evals.tables.read.workbooks.xls import xls_tabs  # only this kind needs xlrd
 
         return xls_tabs(data, where)
     raise _other_file(data, where)

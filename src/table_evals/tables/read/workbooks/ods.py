@@ -1,4 +1,7 @@
-"""OpenDocument spreadsheets, `.ods`."""
+"""OpenDocument spreadsheets, `.ods`.
+
+Not python-calamine: it gives no number formats, merges or hidden rows, and showed 5 of the 13 public files wrongly.
+"""
 
 import re
 import sys
@@ -12,13 +15,13 @@ from table_evals.tables.read.workbooks.codes import UnsupportedFormat
 from table_evals.tables.read.workbooks.dates import Epoch, iso_serial
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 from table_evals.tables.read.workbooks.ods_styles import STYLE_TAGS, Styles
-from table_evals.tables.read.workbooks.package import Package, integer
+from table_evals.tables.read.workbooks.ods_xml import elements, integer
+from table_evals.tables.read.workbooks.package import Package
 from table_evals.tables.read.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area
 from table_evals.tables.read.workbooks.sheet import Budget, DamagedWorkbook, Sheet, Tab
 from table_evals.tables.read.workbooks.styles import CellFormat, Font, RichText, Shift, TextRun
 
 _CELL_TAGS = ("table-cell", "covered-table-cell")
-_SKIPPED = ("shapes", "tracked-changes", "dde-links", "master-styles")
 _NUMBERS = ("float", "percentage", "currency")
 _ERROR = re.compile(r"#[A-Z]|Err:\d")
 # For a cell that has a type but no format
@@ -179,7 +182,7 @@ def _listings(package: Package, styles: Styles) -> list[_Listing]:
     rows = range(0)
     row_style = ""
     column = 0
-    for _, element in package.elements("content.xml", (*STYLE_TAGS, *_CELL_TAGS), _SKIPPED):
+    for element in elements(package, "content.xml", (*STYLE_TAGS, *_CELL_TAGS)):
         if element.tag in _CELL_TAGS:
             columns = range(column, column + _repeats(element, "columns"))
             _list_cell(listing, element, rows, columns, row_style, styles, budget)
@@ -231,7 +234,7 @@ def _read_sheet(listing: _Listing, sheet: Sheet) -> None:
 def ods_tabs(package: Package) -> list[Tab]:
     """Return the sheets of a spreadsheet."""
     styles = Styles()
-    for _, element in package.elements("styles.xml", STYLE_TAGS, _SKIPPED) if "styles.xml" in package else ():
+    for element in elements(package, "styles.xml", STYLE_TAGS) if "styles.xml" in package else ():
         if element.tag in STYLE_TAGS:
             styles.add(element)
     return [

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from table_evals.tables.read.workbooks.codes import MAX_CODE_LENGTH, UnsupportedFormat
 from table_evals.tables.read.workbooks.dates import Epoch
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
-from table_evals.tables.read.workbooks.package import integer
+from table_evals.tables.read.workbooks.ods_xml import integer
 from table_evals.tables.read.workbooks.styles import CellFormat, Font, Shift
 
 STYLE_TAGS = (

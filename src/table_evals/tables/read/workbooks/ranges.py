@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+
+from openpyxl.utils import column_index_from_string, get_column_letter
 
 from table_evals.tables.table import TableError
 
@@ -21,32 +22,19 @@ class Area:
     columns: range = range(MAX_COLUMNS)
 
 
-@cache
-def column_number(letters: str) -> int:
-    """Return the number of a column such as `AB`."""
-    number = 0
-    for letter in letters.upper():
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number - 1
-
-
 def cell_name(row: int, column: int) -> str:
     """Return a cell's name as a spreadsheet program shows it.
 
     >>> cell_name(2, 27)
     'AB3'
     """
-    letters = ""
-    while column >= 0:
-        letters = chr(ord("A") + column % 26) + letters
-        column = column // 26 - 1
-    return f"{letters}{row + 1}"
+    return f"{get_column_letter(column + 1)}{row + 1}"
 
 
-def parse_area(text: str) -> Area | None:
+def _parse_area(text: str) -> Area | None:
     """Return the cells of `B3:F20`, `B3`, `B:F` or `3:20`, or None for any other text."""
     corners = [_CORNER.fullmatch(corner.strip()) for corner in text.split(":")]
-    columns = sorted(column_number(corner[1]) for corner in corners if corner and corner[1])
+    columns = sorted(column_index_from_string(corner[1]) - 1 for corner in corners if corner and corner[1])
     rows = sorted(int(corner[2]) - 1 for corner in corners if corner and corner[2])
     if (len(corners), len(rows), len(columns)) not in ((1, 1, 1), (2, 2, 2), (2, 0, 2), (2, 2, 0)):
         return None
@@ -64,7 +52,7 @@ def parse_range(text: str, where: object) -> tuple[str | None, Area]:
     ("Q1 '31", Area(rows=range(2, 20), columns=range(1, 6)))
     """
     sheet, mark, cells = text.strip().removeprefix("=").rpartition("!")
-    area = parse_area(cells)
+    area = _parse_area(cells)
     if area is None or (mark and not sheet):
         raise TableError(f"{where}: {text!r} is not a range of cells. Write it as B3:F20, B:F, 3:20 or Sheet1!B3:F20.")
     if len(sheet) > 1 and sheet[0] == sheet[-1] == "'":

@@ -90,7 +90,10 @@ def read_workbook(
     `holds_records` is for a list such as one of questions, which must not lose a row to a filter or to a gap: each
     sheet is one table, with its hidden rows and columns.
     """
-    sheet_of_range, area = (None, None) if cell_range is None else parse_range(cell_range, where)
+    sheet_of_range = None
+    area = None
+    if cell_range is not None:
+        sheet_of_range, area = parse_range(cell_range, where)
     try:
         sheets = tabs(data, where)
     except DamagedWorkbook as cause:

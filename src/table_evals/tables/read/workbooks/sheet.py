@@ -1,12 +1,15 @@
 """What the reader of each file format gives: a workbook's sheets, and the text in their cells."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+from defusedxml import EntitiesForbidden
 
 from table_evals.tables.read.workbooks.codes import UnsupportedFormat
 from table_evals.tables.read.workbooks.digits import general
-from table_evals.tables.read.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area, cell_name
+from table_evals.tables.read.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area
 from table_evals.tables.read.workbooks.styles import CellFormat, RichText
 from table_evals.tables.table import MAX_CELLS, MAX_FILE_BYTES, TableError, check_cells
 
@@ -24,6 +27,20 @@ ERRORS = {
 
 class DamagedWorkbook(Exception):
     """A file breaks the rules of its format. The message says how, and the caller adds which file."""
+
+
+@contextmanager
+def parsing(what: str) -> Iterator[None]:
+    """Refuse a file that a library fails to parse. Each meets damage with whatever error comes first."""
+    try:
+        yield
+    except (DamagedWorkbook, TableError):
+        raise
+    except EntitiesForbidden:
+        raise DamagedWorkbook(f"{what} declares XML entities, which could expand without limit") from None
+    except Exception as error:
+        detail = f"{type(error).__name__}: {str(error)[:100]}"
+        raise DamagedWorkbook(f"{what} is cut short or broken ({detail})") from None
 
 
 def encrypted(where: object) -> TableError:
@@ -173,12 +190,6 @@ class Sheet:
         if number:
             self.cell_warnings["its style is missing from the file, so the plain value is shown"].append((row, column))
         return _PLAIN
-
-    def string(self, strings: list[str | RichText], number: int, row: int, column: int) -> str | RichText:
-        """Look up a text in the list that the sheets of a workbook share."""
-        if not 0 <= number < len(strings):
-            raise DamagedWorkbook(f"the text of cell {cell_name(row, column)} is missing from it")
-        return strings[number]
 
 
 _PLAIN = CellFormat()

@@ -1,22 +1,20 @@
-"""Workbooks of Excel 2003 and earlier, `.xls`. olefile opens the container, and xlrd reads the records in it."""
+"""Workbooks of Excel 2003 and earlier, `.xls`, read by xlrd."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-import olefile
 import xlrd
 
 from table_evals.tables.read.workbooks.dates import Epoch
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 from table_evals.tables.read.workbooks.ranges import Area
-from table_evals.tables.read.workbooks.sheet import ERRORS, DamagedWorkbook, Sheet, Tab, encrypted
+from table_evals.tables.read.workbooks.sheet import ERRORS, DamagedWorkbook, Sheet, Tab, encrypted, parsing
 from table_evals.tables.read.workbooks.styles import CENTRED_ACROSS, CellFormat, Font, binary_font, rich_text
 from table_evals.tables.table import TableError
 
 _BIFF8 = 80
+_ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")  # the name of a stream, in the container that `.xls` has
 # How xlwt fills the record for the author's name. It cannot calculate, and stores an empty text for every formula.
 _XLWT = b"\x5c\x00\x70\x00None  "
 
@@ -29,40 +27,24 @@ class _XlsBook:
     is_from_xlwt: bool
 
 
-@contextmanager
-def _library(where: object) -> Iterator[None]:
-    """Both libraries meet a damaged file with whatever error comes first. Keep our own code out of this block."""
+def _open(data: bytes, where: object) -> xlrd.Book:
     try:
-        yield
-    except Exception as error:
-        if "encrypted" in str(error):
+        with parsing("it"):
+            return xlrd.open_workbook(
+                file_contents=data,
+                formatting_info=True,
+                on_demand=True,
+                ragged_rows=True,
+                logfile=io.StringIO(),
+                ignore_workbook_corruption=True,  # a sector that the container lists twice, which Excel does not mind
+            )
+    except DamagedWorkbook as cause:
+        if "is encrypted" in str(cause) or _ENCRYPTED_XLSX in data:
             raise encrypted(where) from None
-        raise DamagedWorkbook(
-            f"its records are cut short or broken ({type(error).__name__}: {str(error)[:100]})"
-        ) from None
-
-
-def _records(data: bytes, where: object) -> bytes:
-    if not data.startswith(olefile.MAGIC):
-        return data  # Excel 4 and earlier had no container
-    # olefile follows a chain of sectors for as long as the header says, even round a loop.
-    sector_shift = int.from_bytes(data[30:32], "little")
-    counts = [int.from_bytes(data[start : start + 4], "little") for start in (44, 64, 72)]
-    if sector_shift not in (9, 12) or max(counts) << sector_shift > len(data):
-        raise DamagedWorkbook("it is cut short, or its header is broken")
-    with _library(where):
-        container = olefile.OleFileIO(io.BytesIO(data))
-    if container.exists("EncryptedPackage"):
-        raise encrypted(where)
-    stream = next(filter(container.exists, ("Workbook", "Book")), None)
-    if stream is None:
-        raise TableError(f"{where} is an Office file with no workbook in it. Save its table as .xlsx or .csv.")
-    with _library(where):
-        size = max(container.get_size(stream), container.root.size)
-    if size > len(data):
-        raise DamagedWorkbook("it is cut short")
-    with _library(where):
-        return container.openstream(stream).read()
+        if "Can't find workbook" in str(cause):
+            message = f"{where} is an Office file with no workbook in it. Save its table as .xlsx or .csv."
+            raise TableError(message) from None
+        raise
 
 
 def _styles(book: xlrd.Book, fonts: dict[int, Font]) -> list[CellFormat]:
@@ -103,7 +85,7 @@ def _read_cells(book: _XlsBook, source: xlrd.sheet.Sheet, sheet: Sheet) -> None:
 
 
 def _read_sheet(book: _XlsBook, index: int, sheet: Sheet) -> None:
-    with _library(sheet.budget.where):
+    with parsing("it"):
         source = book.source.sheet_by_index(index)
     # xlrd fills each row up to its last cell, so a few cells far out can cost much.
     sheet.budget.spend(0, 4 * sum(map(source.row_len, range(source.nrows))))
@@ -122,15 +104,9 @@ def _read_sheet(book: _XlsBook, index: int, sheet: Sheet) -> None:
 
 def xls_tabs(data: bytes, where: object) -> list[Tab]:
     """Return the sheets of a workbook."""
-    records = _records(data, where)
-    if not records:
-        raise DamagedWorkbook("it holds no records")
-    with _library(where):
-        book = xlrd.open_workbook(
-            file_contents=records, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
-        )
+    book = _open(data, where)
     fonts = {index: binary_font(font.weight, font.escapement) for index, font in enumerate(book.font_list)}
-    opened = _XlsBook(source=book, styles=_styles(book, fonts), fonts=fonts, is_from_xlwt=_XLWT in records[:200])
+    opened = _XlsBook(source=book, styles=_styles(book, fonts), fonts=fonts, is_from_xlwt=_XLWT in data)
     # The public way to ask whether a sheet is hidden reads all of it first.
     states = book._sheet_visibility
     return [

@@ -1,4 +1,7 @@
-"""Excel's binary workbooks, `.xlsb`. The records have the names and numbers of Microsoft's specification, [MS-XLSB]."""
+"""Excel's binary workbooks, `.xlsb`. The records have the names and numbers of Microsoft's specification, [MS-XLSB].
+
+Not python-calamine: it gives no number formats or hidden rows, and showed 3 of the 9 public files wrongly.
+"""
 
 import struct
 from collections.abc import Iterator
@@ -7,7 +10,7 @@ from functools import partial
 
 from table_evals.tables.read.workbooks.dates import Epoch
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
-from table_evals.tables.read.workbooks.package import SHEETS_WITHOUT_CELLS, Link, Package
+from table_evals.tables.read.workbooks.package import SHEETS_WITHOUT_CELLS, Package
 from table_evals.tables.read.workbooks.ranges import Area
 from table_evals.tables.read.workbooks.sheet import ERRORS, DamagedWorkbook, Sheet, Tab
 from table_evals.tables.read.workbooks.styles import CENTRED_ACROSS, CellFormat, Font, RichText, binary_font, rich_text
@@ -61,7 +64,7 @@ def _small_number(data: bytes, position: int) -> tuple[int, int]:
 
 
 def _records(package: Package, part: str | None) -> Iterator[tuple[int, bytes]]:
-    data = b"".join(package.chunks(part)) if part else b""
+    data = package.read(part) if part else b""
     position = 0
     while position < len(data):
         kind, position = _small_number(data, position)
@@ -114,18 +117,19 @@ def _put_cell(book: _XlsbBook, sheet: Sheet, row: int, column: int, holds: str, 
     elif holds == "text":
         sheet.put_value(row, column, _text(record, 4)[0], style)
     elif holds == "shared":
-        sheet.put_value(row, column, sheet.string(book.strings, _unpack("<I", record, 4)[0], row, column), style)
+        (number,) = _unpack("<I", record, 4)
+        if number >= len(book.strings):
+            raise DamagedWorkbook("the text of one of its cells is missing")
+        sheet.put_value(row, column, book.strings[number], style)
     else:
         sheet.put_value(row, column, _rich(record, 4, book.fonts), style)
 
 
-def _read_sheet(book: _XlsbBook, link: Link | None, sheet: Sheet) -> None:
-    if link is None:
-        raise DamagedWorkbook("it does not say where the sheet is stored")
+def _read_sheet(book: _XlsbBook, part: str, sheet: Sheet) -> None:
     row = -1
     column = -1
     is_in_data = False
-    for kind, record in _records(book.package, link.part):
+    for kind, record in _records(book.package, part):
         if kind in _CELLS or kind in _SHORT_CELLS:
             column += 1
             if kind in _CELLS:
@@ -151,7 +155,7 @@ def _read_sheet(book: _XlsbBook, link: Link | None, sheet: Sheet) -> None:
         elif kind in (_BEGIN_SHEET_DATA, _END_SHEET_DATA):
             is_in_data = kind == _BEGIN_SHEET_DATA
     if is_in_data:
-        raise DamagedWorkbook(f"its part {link.part} is cut short")
+        raise DamagedWorkbook(f"its part {part} is cut short")
 
 
 def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[CellFormat], dict[int, Font]]:
@@ -175,7 +179,7 @@ def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[Cell
 
 def xlsb_tabs(package: Package, part: str) -> list[Tab]:
     """Return the sheets of the workbook whose main part this is."""
-    links = package.links(part)
+    links = package.relationships(part)
     listed = []
     epoch = Epoch.EXCEL_1900
     for kind, record in _records(package, part):
@@ -183,15 +187,17 @@ def xlsb_tabs(package: Package, part: str) -> list[Tab]:
             listed.append(record)
         elif kind == _WB_PROP and _unpack("B", record)[0] & 1:
             epoch = Epoch.EXCEL_1904
-    styles, fonts = _styles(package, package.linked(links, "styles", "xl/styles.bin"), epoch)
-    items = _records(package, package.linked(links, "sharedStrings", "xl/sharedStrings.bin"))
+    styles, fonts = _styles(package, package.related(part, "styles", "xl/styles.bin"), epoch)
+    items = _records(package, package.related(part, "sharedStrings", "xl/sharedStrings.bin"))
     strings = [_rich(record, 0, fonts) for kind, record in items if kind == _SST_ITEM]
     book = _XlsbBook(package=package, strings=strings, fonts=fonts, styles=styles)
     tabs = []
     for record in listed:
         link_id, end = _text(record, 8)
-        link = links.get(link_id)
-        if link is None or link.kind not in SHEETS_WITHOUT_CELLS:
+        if link_id not in links:
+            raise DamagedWorkbook("it does not say where one of its sheets is stored")
+        if not links[link_id].Type.endswith(SHEETS_WITHOUT_CELLS):
             is_hidden = bool(_unpack("<I", record)[0])
-            tabs.append(Tab(name=_text(record, end)[0], is_hidden=is_hidden, read=partial(_read_sheet, book, link)))
+            read = partial(_read_sheet, book, links[link_id].target)
+            tabs.append(Tab(name=_text(record, end)[0], is_hidden=is_hidden, read=read))
     return tabs

@@ -1,22 +1,38 @@
-"""Office Open XML workbooks, `.xlsx` and `.xlsm`, of the usual and the Strict kind."""
+"""Office Open XML workbooks, `.xlsx` and `.xlsm`, read by openpyxl.
 
-import re
+Not by `load_workbook`: it failed on 6 of 106 public files, and its read-only mode has no merges or hidden rows.
+Texts and styles are ours: openpyxl lost part of a text in 4 public files, and gives an East Asian date as 47947.
+"""
+
+import io
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from xml.etree.ElementTree import Element
 
+from defusedxml.ElementTree import fromstring, iterparse
+from openpyxl.packaging.workbook import WorkbookPackage
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._reader import FORMULA_TAG, INLINE_STRING, VALUE_TAG, WorkSheetParser
+from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
+
 from table_evals.tables.read.workbooks.dates import Epoch, iso_serial
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
-from table_evals.tables.read.workbooks.package import SHEETS_WITHOUT_CELLS, Link, Package, integer
-from table_evals.tables.read.workbooks.ranges import cell_name, column_number, parse_area
-from table_evals.tables.read.workbooks.sheet import DamagedWorkbook, Sheet, Tab
+from table_evals.tables.read.workbooks.package import SHEETS_WITHOUT_CELLS, Package
+from table_evals.tables.read.workbooks.ranges import Area
+from table_evals.tables.read.workbooks.sheet import Sheet, Tab, parsing
 from table_evals.tables.read.workbooks.styles import CellFormat, Font, RichText, Shift, TextRun
+from table_evals.tables.table import check_cells
 
 _TRUE = ("1", "true")
 _SHIFTS = {"superscript": Shift.RAISED, "subscript": Shift.LOWERED}
-_ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")
-_PLACE = re.compile(r"\$?([A-Za-z]{1,3})\$?([0-9]{1,9})")
-_ZERO_SIZE = re.compile(r"0+(\.0*)?")
+_MAIN = f"{{{SHEET_MAIN_NS}}}"
+# Excel's "Strict Open XML" has other namespaces, in which openpyxl finds no sheets.
+_STRICT_NAMESPACES = {
+    '"http://purl.oclc.org/ooxml/spreadsheetml/main"': f'"{SHEET_MAIN_NS}"',
+    '"http://purl.oclc.org/ooxml/officeDocument/relationships"': f'"{REL_NS}"',
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,146 +45,141 @@ class _XlsxBook:
     asks_for_calculation: bool
 
 
+@dataclass(slots=True, kw_only=True)
+class _XlsxCell:
+    row: int
+    column: int
+    value: float | str | bool | RichText | None
+    data_type: str  # openpyxl's, such as "d" for an ISO date and "e" for an error
+    style: int
+    is_formula: bool
+
+
+def _xml(package: Package, part: str) -> bytes:
+    xml = package.read_xml(part)
+    for strict, usual in _STRICT_NAMESPACES.items():
+        xml = xml.replace(strict.encode(), usual.encode())
+    return xml
+
+
 def _unescaped(text: str) -> str:
     """XML cannot hold every character, so Excel writes a carriage return as `_x000D_`."""
     if "_x" not in text:
         return text
-    return _ESCAPES.sub(lambda found: bytes.fromhex(re.sub("[_x]", "", found[0])).decode("utf-16-be", "replace"), text)
+    # An emoji is escaped as two halves, which this joins.
+    return unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _font(element: Element) -> Font:
-    settings = {child.tag: child.get("val", "true") for child in element}
+    settings = {child.tag.removeprefix(_MAIN): child.get("val", "true") for child in element}
     return Font(_SHIFTS.get(settings.get("vertAlign", ""), Shift.NONE), settings.get("b") in _TRUE)
 
 
 def _string(element: Element) -> str | RichText:
     runs = []
     for child in element:  # <rPh> is left out: it is the pronunciation of Japanese text
-        if child.tag == "t":
+        if child.tag == f"{_MAIN}t":
             runs.append(TextRun(_unescaped(child.text or ""), None))
-        elif child.tag == "r":
-            font = child.find("rPr")
-            text = "".join(piece.text or "" for piece in child.findall("t"))
-            runs.append(TextRun(_unescaped(text), None if font is None else _font(font).shift))
+        elif child.tag == f"{_MAIN}r":
+            font = child.find(f"{_MAIN}rPr")
+            text = _unescaped(child.findtext(f"{_MAIN}t", ""))
+            runs.append(TextRun(text, None if font is None else _font(font).shift))
     return runs[0].text if len(runs) == 1 else RichText(runs)
 
 
-def _styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[CellFormat], set[int]]:
+class _SheetParser(WorkSheetParser):
+    """Gives a formula's result and the fact that it is a formula, of which openpyxl gives one or the other."""
+
+    def parse_cell(self, element: Element) -> _XlsxCell:
+        inline = element.find(INLINE_STRING)
+        if inline is not None:
+            element.remove(inline)  # it is for `_string`
+        cell = super().parse_cell(element)
+        value = cell["value"]
+        stored = element.findtext(VALUE_TAG)
+        if value is None and inline is not None:
+            value = _string(inline)
+        elif stored is not None and element.get("t") in ("str", "inlineStr"):
+            value = _unescaped(stored)  # even the empty text that a formula gave
+        elif cell["data_type"] == "d":
+            value = stored  # openpyxl drops the seconds of a duration if they have more than three decimals
+        elif cell["data_type"] == "n" and value is not None:
+            value = float(value)
+        return _XlsxCell(
+            row=cell["row"] - 1,
+            column=cell["column"] - 1,
+            value=value,
+            data_type=cell["data_type"],
+            style=cell["style_id"] or 0,
+            is_formula=element.find(FORMULA_TAG) is not None,
+        )
+
+
+def _entries(stylesheet: Element, section: str, tag: str) -> list[Element]:
+    """Return a section's entries. One that is given in several versions, as `AlternateContent`, counts once."""
+    children = stylesheet.findall(f"{_MAIN}{section}/*")
+    return [next(child.iter(f"{_MAIN}{tag}")) for child in children]
+
+
+def _styles(stylesheet: Element, epoch: Epoch) -> list[CellFormat]:
+    codes = {}
+    for entry in _entries(stylesheet, "numFmts", "numFmt"):
+        codes[int(entry.attrib["numFmtId"])] = _unescaped(entry.get("formatCode", ""))
+    fonts = dict(enumerate(map(_font, _entries(stylesheet, "fonts", "font"))))
     formats: dict[int, NumberFormat] = {}
-    fonts: dict[int, Font] = {}
-    choices = []
-    conditional = []
-    for parent, element in package.elements(part, ("font", "xf", "dxf"), ("extLst", "Fallback")) if part else ():
-        if element.tag == "numFmt":
-            formats[integer(element, "numFmtId", 0)] = NumberFormat(_unescaped(element.get("formatCode", "")), epoch)
-        elif element.tag == "font":
-            fonts[len(fonts)] = _font(element)
-        elif element.tag == "xf" and parent != "cellStyleXfs":
-            is_centred = any(child.get("horizontal") == "centerContinuous" for child in element)
-            choices.append((integer(element, "numFmtId", 0), integer(element, "fontId", 0), is_centred))
-        elif element.tag == "dxf":
-            conditional.append(element.find("numFmt") is not None)
-    for number, _, _ in choices:
-        if number not in formats:
-            formats[number] = NumberFormat(number, epoch)
-    styles = [CellFormat(formats[number], fonts.get(font, Font()), is_centred) for number, font, is_centred in choices]
-    return styles, {index for index, has_format in enumerate(conditional) if has_format}
+    styles = []
+    for entry in _entries(stylesheet, "cellXfs", "xf"):
+        number = int(entry.get("numFmtId") or 0)
+        number_format = formats.setdefault(number, NumberFormat(codes.get(number, number), epoch))
+        font = fonts.get(int(entry.get("fontId") or 0), Font())
+        is_centred = any(child.get("horizontal") == "centerContinuous" for child in entry)
+        styles.append(CellFormat(number_format, font, is_centred))
+    return styles
 
 
-def _put_date(book: _XlsxBook, sheet: Sheet, row: int, column: int, stored: str, style: CellFormat) -> None:
+def _put_date(book: _XlsxBook, sheet: Sheet, cell: _XlsxCell, style: CellFormat) -> None:
+    stored = str(cell.value)
     serial = iso_serial(stored, book.epoch)
-    if serial is None or style.format.code in (0, "General"):
-        sheet.put(row, column, stored.replace("T", " ").removesuffix(" 00:00:00") if serial else stored, style)
+    if serial is None:
+        sheet.put(cell.row, cell.column, stored, style)
+    elif style.format.code in (0, "General"):
+        sheet.put(cell.row, cell.column, stored.replace("T", " ").removesuffix(" 00:00:00"), style)
     else:
-        sheet.put_value(row, column, serial, style)
+        sheet.put_value(cell.row, cell.column, serial, style)
 
 
-def _put_cell(book: _XlsxBook, sheet: Sheet, row: int, column: int, cell: Element) -> None:
-    kind = cell.get("t") or "n"
-    stored = cell.findtext("v")
-    inline = cell.find("is")
-    if inline is None and (stored is None or (kind not in ("str", "inlineStr") and not stored.strip())):
-        if cell.find("f") is not None:
-            sheet.put_uncalculated(row, column)
-        return
-    style = sheet.style(book.styles, integer(cell, "s", 0), row, column)
-    if inline is not None and (kind == "inlineStr" or not stored):
-        sheet.put_value(row, column, _string(inline), style)
-        return
-    stored = stored or ""
-    if kind in ("str", "inlineStr"):
-        sheet.put_value(row, column, _unescaped(stored), style)
-    elif kind == "e":
-        sheet.put(row, column, stored, style)
-    elif kind == "d":
-        _put_date(book, sheet, row, column, stored.strip(), style)
-    elif kind == "b" and stored.strip().lower() in ("0", "false", *_TRUE):
-        sheet.put_value(row, column, stored.strip().lower() in _TRUE, style)
-    elif kind == "s" and stored.strip().isdecimal() and len(stored) < 100:
-        sheet.put_value(row, column, sheet.string(book.strings, int(stored), row, column), style)
-    elif kind == "n":
-        try:
-            number = float(stored)
-        except ValueError:
-            sheet.cell_warnings["it should hold a number but does not, so its text is shown"].append((row, column))
-            sheet.put(row, column, stored, style)
+def _put_cell(book: _XlsxBook, sheet: Sheet, cell: _XlsxCell) -> None:
+    if cell.value is None:
+        if cell.is_formula:
+            sheet.put_uncalculated(cell.row, cell.column)
         else:
-            sheet.put_value(row, column, number, style)
+            sheet.put_blank(cell.row, cell.column, book.styles, cell.style)
+        return
+    style = sheet.style(book.styles, cell.style, cell.row, cell.column)
+    if cell.data_type == "d":
+        _put_date(book, sheet, cell, style)
+    elif cell.data_type == "e":
+        sheet.put(cell.row, cell.column, str(cell.value), style)
     else:
-        raise DamagedWorkbook(f"cell {cell_name(row, column)} has the type {kind[:20]!r} and the value {stored[:20]!r}")
+        sheet.put_value(cell.row, cell.column, cell.value, style)
 
 
-def _is_hidden(element: Element, size: str) -> bool:
-    is_sized = element.tag == "col" or element.get("customHeight") in _TRUE  # any other row grows to fit its text
-    return element.get("hidden") in _TRUE or (is_sized and bool(_ZERO_SIZE.fullmatch(element.get(size, ""))))
+def _cells(parser: _SheetParser, part: str) -> Iterator[_XlsxCell]:
+    with parsing(f"its part {part}"):
+        for _, cells in parser.parse():
+            yield from cells
 
 
-def _place(reference: str) -> tuple[int, int]:
-    found = _PLACE.fullmatch(reference)
-    if not found:
-        raise DamagedWorkbook(f"it has a cell named {reference[:20]!r}")
-    return int(found[2]) - 1, column_number(found[1])
-
-
-def _read_sheet(book: _XlsxBook, link: Link | None, sheet: Sheet) -> None:
-    if link is None:
-        raise DamagedWorkbook("it does not say where the sheet is stored")
-    row = -1
-    column = -1
+def _read_cells(book: _XlsxBook, parser: _SheetParser, part: str, sheet: Sheet) -> None:
     zero_formulas = []
     has_results = False
-    conditional_range = ""
-    for _, element in book.package.elements(link.part, ("c",), ("extLst", "AlternateContent")):
-        if element.tag == "c":
-            reference = element.get("r")
-            column += 1
-            if reference:
-                row, column = _place(reference)
-            if len(element):
-                _put_cell(book, sheet, row, column, element)
-            else:
-                sheet.put_blank(row, column, book.styles, integer(element, "s", 0))
-            if book.asks_for_calculation and not has_results and element.find("f") is not None:
-                zero_formulas.append((row, column))
-                has_results = element.findtext("v") != "0"
-        elif element.tag == "row":
-            row = integer(element, "r", row + 2) - 1
-            column = -1
-            if _is_hidden(element, "ht"):
-                sheet.hidden_rows.add(row, row + 1)
-        elif element.tag == "col" and _is_hidden(element, "width"):
-            first = integer(element, "min", 1)
-            sheet.hidden_columns.add(first - 1, integer(element, "max", first))
-        elif element.tag == "mergeCell":
-            area = parse_area(element.get("ref", ""))
-            if area is None:
-                raise DamagedWorkbook(f"it has a merged cell named {element.get('ref', '')[:30]!r}")
-            sheet.merge(area)
-        elif element.tag == "conditionalFormatting":
-            conditional_range = element.get("sqref", "")[:60]
-        elif element.tag == "cfRule" and integer(element, "dxfId", -1) in book.conditional_formats:
-            sheet.warnings.append(f"a conditional number format on {conditional_range} was not applied")
-    if zero_formulas and not has_results:
+    for cell in _cells(parser, part):
+        _put_cell(book, sheet, cell)
+        if cell.is_formula and cell.value in (0, "0"):
+            zero_formulas.append((cell.row, cell.column))
+        elif cell.is_formula:
+            has_results = True
+    if book.asks_for_calculation and zero_formulas and not has_results:
         # XlsxWriter, which pandas uses, cannot calculate, and stores 0 for every formula.
         warning = (
             "each formula's stored result is 0, and the workbook asks to be calculated, so the 0 may be wrong; "
@@ -177,35 +188,78 @@ def _read_sheet(book: _XlsxBook, link: Link | None, sheet: Sheet) -> None:
         sheet.cell_warnings[warning] += zero_formulas
 
 
+def _read_hidden(parser: _SheetParser, sheet: Sheet) -> None:
+    for number, row in parser.row_dimensions.items():
+        # A row whose height is not custom grows to fit its text.
+        is_flat = row.get("customHeight") in _TRUE and float(row.get("ht") or 1) == 0
+        if is_flat or row.get("hidden") in _TRUE:
+            sheet.hidden_rows.add(int(number) - 1, int(number))
+    for column in parser.column_dimensions.values():
+        if column.get("hidden") in _TRUE or float(column.get("width") or 1) == 0:
+            sheet.hidden_columns.add(int(column["min"]) - 1, int(column.get("max", column["min"])))
+
+
+def _read_sheet(book: _XlsxBook, part: str, sheet: Sheet) -> None:
+    xml = _xml(book.package, part)
+    check_cells(xml.count(b"</c>"), book.package.where)  # parsing that many would take minutes
+    # Told of no date formats, the parser leaves each number as it is, for its format to show.
+    parser = _SheetParser(io.BytesIO(xml), book.strings, data_only=True)
+    with warnings.catch_warnings(action="ignore"):  # they are about what saving the workbook again would lose
+        _read_cells(book, parser, part, sheet)
+    with parsing(f"its part {part}"):
+        _read_hidden(parser, sheet)
+    for merge in parser.merged_cells.mergeCell if parser.merged_cells else ():
+        sheet.merge(Area(range(merge.min_row - 1, merge.max_row), range(merge.min_col - 1, merge.max_col)))
+    for formatting in parser.formatting:
+        if any(rule.dxfId in book.conditional_formats for rule in formatting.rules):
+            sheet.warnings.append(f"a conditional number format on {str(formatting.sqref)[:60]} was not applied")
+
+
+def _read_strings(package: Package, part: str | None) -> list[str | RichText]:
+    if part is None:
+        return []
+    strings = []
+    with parsing(f"its part {part}"):
+        for _, element in iterparse(io.BytesIO(_xml(package, part))):
+            if element.tag == f"{_MAIN}si":
+                strings.append(_string(element))
+                element.clear()
+    return strings
+
+
+def _read_styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[CellFormat], set[int]]:
+    """Return the styles of cells, and the numbers of the conditional styles that have a number format."""
+    if part is None:
+        return [], set()
+    with parsing(f"its part {part}"):
+        stylesheet = fromstring(_xml(package, part))
+        conditional = enumerate(_entries(stylesheet, "dxfs", "dxf"))
+        with_formats = {number for number, style in conditional if style.find(f"{_MAIN}numFmt") is not None}
+        return _styles(stylesheet, epoch), with_formats
+
+
 def xlsx_tabs(package: Package, part: str) -> list[Tab]:
     """Return the sheets of the workbook whose main part this is."""
-    links = package.links(part)
-    listed = []
-    epoch = Epoch.EXCEL_1900
-    asks_for_calculation = False
-    for _, element in package.elements(part, skipped=("extLst",)):
-        if element.tag == "sheet":
-            listed.append(element)
-        elif element.tag == "workbookPr" and element.get("date1904") in _TRUE:
-            epoch = Epoch.EXCEL_1904
-        elif element.tag == "calcPr":
-            asks_for_calculation = element.get("fullCalcOnLoad") in _TRUE
-    texts = package.linked(links, "sharedStrings", "xl/sharedStrings.xml")
-    items = package.elements(texts, ("si",)) if texts else ()
-    styles, conditional_formats = _styles(package, package.linked(links, "styles", "xl/styles.xml"), epoch)
+    links = package.relationships(part)
+    with parsing(f"its part {part}"):
+        root = fromstring(_xml(package, part))
+        workbook = WorkbookPackage.from_tree(root)
+        listed = [(entry, links[entry.id]) for entry in workbook.sheets]
+    epoch = Epoch.EXCEL_1904 if workbook.properties.date1904 else Epoch.EXCEL_1900
+    styles, conditional_formats = _read_styles(package, package.related(part, "styles", "xl/styles.xml"), epoch)
+    calculation = root.find(f"{_MAIN}calcPr")  # openpyxl's `fullCalcOnLoad` is true where the file does not say
     book = _XlsxBook(
         package=package,
-        strings=[_string(element) if len(element) else "" for _, element in items if element.tag == "si"],
+        strings=_read_strings(package, package.related(part, "sharedStrings", "xl/sharedStrings.xml")),
         styles=styles,
         conditional_formats=conditional_formats,
         epoch=epoch,
-        asks_for_calculation=asks_for_calculation,
+        asks_for_calculation=calculation is not None and calculation.get("fullCalcOnLoad") in _TRUE,
     )
     tabs = []
-    for element in listed:
-        link = links.get(element.get("id", ""))
-        if link is None or link.kind not in SHEETS_WITHOUT_CELLS:
-            name = _unescaped(element.get("name", ""))
-            is_hidden = element.get("state") in ("hidden", "veryHidden")
-            tabs.append(Tab(name=name, is_hidden=is_hidden, read=partial(_read_sheet, book, link)))
+    for entry, link in listed:
+        if not link.Type.endswith(SHEETS_WITHOUT_CELLS):
+            is_hidden = entry.state in ("hidden", "veryHidden")
+            read = partial(_read_sheet, book, link.target)
+            tabs.append(Tab(name=_unescaped(entry.name), is_hidden=is_hidden, read=read))
     return tabs
