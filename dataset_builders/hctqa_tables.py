@@ -11,7 +11,7 @@ from table_evals.api import Table, TableRef
 from table_evals.data.source import Source
 from table_evals.errors import DataError
 from table_evals.tables import lossless
-from table_evals.tables.read.delimited import read_plain
+from table_evals.tables.read.csv.tables import read_plain
 
 from . import hctqa_files as files
 

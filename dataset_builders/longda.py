@@ -14,7 +14,7 @@ from table_evals.data.source import Source
 from table_evals.errors import DataError, choose
 from table_evals.files import digest, once
 from table_evals.scoring.longda import TOLERANCE
-from table_evals.tables.read.delimited import read_plain
+from table_evals.tables.read.csv.tables import read_plain
 
 from .longda_files import SurveyFiles
 

@@ -18,7 +18,7 @@ from table_evals.data.source import Source
 from table_evals.errors import DataError, choose
 from table_evals.files import JsonObject, blob_id, digest, inside, once, write_bytes
 from table_evals.tables import lossless, paper
-from table_evals.tables.read.delimited import read_plain
+from table_evals.tables.read.csv.tables import read_plain
 from table_evals.tables.table import MAX_FILE_BYTES
 
 if TYPE_CHECKING:

@@ -3,9 +3,12 @@
 import hashlib
 import io
 import json
+import random
 import tarfile
+import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import unquote, urlsplit
 
 import datasets
@@ -23,6 +26,7 @@ from table_evals.errors import DataError
 from table_evals.files import blob_id
 
 HELLO, HELLO_BLOB = b"hello\n", "ce013625030ba8dba906f756967f9e9ca394464a"
+LARGE = random.Random(0).randbytes(2**18)
 
 
 def test_a_download_is_retried_until_its_checksum_is_right_and_fetched_once(serve, tmp_path):
@@ -39,6 +43,38 @@ def test_a_failed_download_leaves_nothing_and_gives_advice(serve, tmp_path, answ
     with pytest.raises(DataError, match=f"{message}.*Ask a friend"):
         download(server.url, tmp_path / "a", HELLO_BLOB, "Ask a friend.")
     assert not (tmp_path / "a").exists() and len(server.requests) == tries
+
+
+class _BreaksOnce(BaseHTTPRequestHandler):
+    """Sends half of the file and hangs up. Later, it answers a range with its server's `range_status`."""
+
+    def do_GET(self):
+        asked = self.headers["Range"]
+        self.server.ranges.append(asked)
+        status = self.server.range_status if asked else 200
+        start = int(asked.removeprefix("bytes=").removesuffix("-")) if status == 206 else 0
+        body = b"" if status == 416 else LARGE[start:]
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body if len(self.server.ranges) > 1 else body[: len(body) // 2])
+
+
+@pytest.mark.parametrize(
+    ("range_status", "ranges"),
+    [(206, [None, "bytes=131072-"]), (200, [None, "bytes=131072-"]), (416, [None, "bytes=131072-", None])],
+)
+def test_a_broken_transfer_goes_on_where_it_broke_if_the_server_allows(tmp_path, range_status, ranges):
+    with HTTPServer(("127.0.0.1", 0), _BreaksOnce) as server:
+        server.range_status = range_status
+        server.ranges = []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            download(f"http://127.0.0.1:{server.server_port}", tmp_path / "a", None, "")
+        finally:
+            server.shutdown()
+    assert (tmp_path / "a").read_bytes() == LARGE
+    assert server.ranges == ranges
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ from perf.parsers import PARSERS, PIECES
 from table_evals.scoring import hctqa, longda, longtablebench, scitarc
 from table_evals.scoring.numbers import read_date, read_number
 from table_evals.synthetic import respell
-from table_evals.tables.read.delimited import read_delimited
-from table_evals.tables.read.markup import read_html, read_markdown
+from table_evals.tables.read.csv.tables import read_delimited
+from table_evals.tables.read.html.page import read_html
+from table_evals.tables.read.markdown import read_markdown
 from table_evals.tables.table import TableError
 
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)

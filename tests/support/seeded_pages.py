@@ -89,6 +89,5 @@ def seeded_page(seed):
     """Return a page with a plain table, and then three others."""
     rng = Random(seed)
     numbers = count()
-    doctype = rng.choice(["", "<!DOCTYPE html>"])
     tables = "".join(_table(rng, numbers) for _ in range(3))
-    return f"{doctype}<style>{' '.join(rng.sample(_RULES, 4))}</style><table><td>plain</table>{tables}"
+    return f"<!DOCTYPE html><style>{' '.join(rng.sample(_RULES, 4))}</style><table><td>plain</table>{tables}"

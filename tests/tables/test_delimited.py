@@ -26,8 +26,9 @@ def written(rows, separator=";"):
 
 
 @pytest.mark.parametrize("gap", ["", "\n"])
-@pytest.mark.parametrize("repeats", [1, 30])
-@pytest.mark.parametrize(("padding", "separator"), [([], ";"), ([""], ";"), ([], ","), ([], "\t")])
+@pytest.mark.parametrize(
+    ("repeats", "padding", "separator"), [(1, [], ";"), (1, [""], ";"), (30, [""], ";"), (30, [], ","), (30, [], "\t")]
+)
 def test_seven_notes_above_the_header_become_the_title(tmp_path, caplog, gap, repeats, padding, separator):
     rows = ROWS[:1] + ROWS[1:] * repeats
     table = read_one(tmp_path, "t.csv", written(note + padding for note in NOTES) + gap + written(rows, separator))
@@ -72,6 +73,29 @@ def test_untidy_rows_are_read_whole_and_a_guess_is_named(tmp_path, caplog, conte
     assert read_one(tmp_path, "t.csv", content).rows == rows
     assert len(caplog.messages) == (1 if warning else 0)
     assert not warning or re.search(warning, caplog.text)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Volume", "Cap"], ["5,350,380", "737,226,000"], ["5,683,580", "744,652,000"]],
+        [["name", "price"], ["Müller, Hans", "1,50"], ["Meier, Eva", "2,50"]],
+        [["Order #", "Item"], ["#1001", "tea"], ["#1002", "rum"]],
+        [["id", "tags"], ["1", "a;b;c"], ["2", "d;e;f"], ["3", "g|h"]],
+        [["id", "size (cm; in)", "n"], ["1", "5; 2", "7"], ["2", "10; 4", "8"]],
+        [["song", "year"], ["'Round Midnight", "'44"], ["Rockin'", "'58"]],
+        [["week", "song"], ["1", '"Timber"'], ["2", "Ke$ha"]],
+        [["id", "json"], ["1", '["a", "\\"Timber\\"", "b"]'], ["2", '["\\"Happy\\""]']],
+        [["site", "folder"], ["http://a.org/", "C:\\data\\"], ["http://b.org/", "D:\\"]],
+        [["venue"], ["Miejski, Rybnik, Poland"], ["Golden Gala\nRome"], ["Bislett, Oslo, Norway"]],
+    ],
+    ids=short,
+)
+def test_punctuation_in_cells_does_not_change_the_dialect(tmp_path, caplog, rows, separator):
+    text = written(rows, separator if len(rows[0]) > 1 else ",")
+    assert read_one(tmp_path, "t.csv", text).rows == rows
+    assert caplog.text == ""
 
 
 def test_a_strict_reading_refuses_a_long_row(tmp_path):

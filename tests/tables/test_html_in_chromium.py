@@ -9,7 +9,7 @@ from support.public_files import public_files
 from support.seeded_pages import seeded_page
 
 from table_evals.tables.read.files import read_tables
-from table_evals.tables.read.markup import read_html
+from table_evals.tables.read.html.page import read_html
 
 pytestmark = pytest.mark.slow
 

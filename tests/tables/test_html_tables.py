@@ -1,11 +1,10 @@
 """Tables in HTML. `test_html_in_chromium.py` compares the same reader with a browser."""
 
 import pytest
+from support.server import Raw
 from support.table_files import read_all, read_one, short
 
 from table_evals.tables.table import TableError
-
-SLOW = pytest.mark.slow
 
 
 @pytest.mark.parametrize(
@@ -49,6 +48,35 @@ def test_what_is_hidden_is_left_out_and_counted(tmp_path, caplog):
     assert "left out 1 hidden table, 1 hidden row, 1 hidden column, 1 hidden text fragment." in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("sheet", "row"),
+    [
+        (".x {display: none} @media (min-width: 768px) {.x {display: table-cell}}", ["1", "2"]),
+        ("@media only screen and (min-width:40em) and (max-width:1400px) {.x {display: none}}", ["1"]),
+        ("@media(min-width:720px){.x{display:none}}", ["1"]),
+        ("@media screen {.x {display: none}}", ["1"]),
+        ("@media (max-width: 600px) {.x {display: none}}", ["1", "2"]),
+        ("@media print and (min-width: 600px) {.x {display: none}}", ["1", "2"]),
+        ("@layer a {td:has(b) {display: none}}", ["1"]),
+        ("<!-- .x {mso-number-format: '0'; display: none} -->", ["1"]),
+    ],
+    ids=short,
+)
+def test_style_sheets_apply_as_on_a_desktop(tmp_path, caplog, sheet, row):
+    assert read_one(tmp_path, "t.html", f"<style>{sheet}</style><table><td>1<td class=x><b>2</table>").rows == [row]
+    assert "as if it were shown" not in caplog.text
+
+
+def test_a_style_sheet_in_another_file_is_never_loaded(tmp_path, serve, monkeypatch):
+    server = serve(lambda request: Raw(200, "td {display: none}"))
+    (tmp_path / "a.css").write_text("td {display: none}", encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    for address in (f"{server.url}/a.css", "a.css", tmp_path / "a.css"):
+        page = f"<link rel=stylesheet href='{address}'><style>@import '{address}';</style><table><td>1</table>"
+        assert read_one(tmp_path, "t.html", page).rows == [["1"]]
+    assert server.requests == []
+
+
 def test_a_collapsed_row_or_column_shortens_the_spans_across_it(tmp_path, caplog):
     page = """<table><col><col style="visibility: collapse"><tr><td colspan=3>a
     <tr style="visibility: collapse"><td>x<td>y<td>z<tr><td>1<td>2<td>3</table>"""
@@ -71,9 +99,9 @@ def test_groups_of_rows_spans_and_the_caption(tmp_path, caplog):
     ("page", "warning"),
     [
         ("<link rel=stylesheet href=a.css><table><td>1</table>", "1 style sheet in other files"),
-        ("<style>tr:has(b) {display: none} p:has(b) {color: red}</style><table><td>1</table>", "1 complex style rule"),
-        ("<style>@layer a {td {display: none}}</style><table><td>1</table>", "1 complex style rule"),
-        ("<style>td:nth-child(n-) {display: none}</style><table><td>1</table>", "1 complex style rule"),
+        ("<style>@import 'a.css';</style><table><td>1</table>", "1 style sheet in other files"),
+        ("<style>@supports (top: 0) {b {top: 0} td {display: none}}</style><table><td>1</table>", "1 conditional"),
+        ("<style>@media (width > 9px) {td {display: none}}</style><table><td>1</table>", "1 conditional"),
         ("<table><td>1<img src=a.png></table>", "left out 1 picture"),
         ("<table><td>1<!-- <td>2</table>", "ends inside a table"),
     ],
@@ -103,8 +131,7 @@ def test_tags_that_are_left_open_are_not_deep_nesting(tmp_path):
         ("<body a>" * 9999, "limit of 400 <body> tags"),
         ("<a " + " ".join(f"a{n}" for n in range(10**5)) + ">", "limit of 500 attributes"),
         ("<table><tr>" + "<td colspan=1000 rowspan=0>" * 999 + "<tr>" * 999, "table 1: .* 5,000,000 cells"),
-        pytest.param("<style>" + "[a] {float: left}" * 999 + "</style>" + "<br>" * 9999, "rules to try", marks=SLOW),
-        ("<style>@media " + "(" * 9999 + ")" * 9999 + "{}</style>", "limit on nesting"),
+        ("<style>" + "b {top: 0}" * 10**6 + "</style>", "limit of 8 MiB"),
     ],
     ids=short,
 )

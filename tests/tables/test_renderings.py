@@ -14,7 +14,7 @@ from support import case_id, cases
 
 from table_evals.tables import lossless, paper
 from table_evals.tables.image import render_png
-from table_evals.tables.read.delimited import read_plain
+from table_evals.tables.read.csv.tables import read_plain
 from table_evals.tables.table import Table, TableError
 
 

@@ -4,9 +4,9 @@ import logging
 import re
 from pathlib import Path
 
-from table_evals.tables.read.delimited import read_delimited
+from table_evals.tables.read.csv.tables import read_delimited
 from table_evals.tables.read.json.tables import read_json_tables
-from table_evals.tables.read.markup import is_pipe_table, read_html, read_markdown
+from table_evals.tables.read.markdown import is_pipe_table, read_markdown
 from table_evals.tables.read.parquet import read_parquet
 from table_evals.tables.read.sqlite import SQLITE_START, read_database
 from table_evals.tables.read.text import decode, is_text, unfenced
@@ -83,6 +83,8 @@ def _read_text(data: bytes, path: Path, encoding: str | None, *, is_strict: bool
     if head.startswith("<") and _XML_WORKBOOK.search(head) and not _STARTS_AS_PAGE.match(head):
         raise TableError(f"{path} is a workbook in plain XML, which is not read. Save it as .xlsx or .ods.")
     if _is_page(text, suffix):
+        from table_evals.tables.read.html.page import read_html  # its many modules would slow every command's start
+
         return read_html(text, path.stem, path)
     if suffix in _JSON_SUFFIXES:
         return read_json_tables(text, path.stem, path, is_lines=suffix != ".json")

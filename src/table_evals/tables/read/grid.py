@@ -100,3 +100,10 @@ def from_grid(
             moved[down.start, across.start] = (len(down), len(across))
     title = "\n".join(" ".join(cell.strip() for cell in row if cell.strip()) for row in grid[:start] if filled(row))
     return Table(name, rows, title, moved, header_rows=header_height(moved))
+
+
+def numbered(tables: list[Table]) -> list[Table]:
+    """Tell apart several tables of one file by a number after their name."""
+    if len(tables) == 1:
+        return tables
+    return [table.renamed(f"{table.name} ({number})") for number, table in enumerate(tables, 1)]

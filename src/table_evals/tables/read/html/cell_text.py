@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from table_evals.tables.read.html.styles import NOT_CONTENT
-from table_evals.tables.read.html.tree import Element, Style
+from table_evals.tables.read.html.styles import NOT_CONTENT, Style
+from table_evals.tables.read.html.tree import Element
 from table_evals.tables.read.superscripts import subscript, superscript
 
 HIDDEN_TEXT = "hidden text fragment"

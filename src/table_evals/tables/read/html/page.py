@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from table_evals.tables.read.grid import numbered
 from table_evals.tables.read.html.cell_text import HIDDEN_TEXT, PICTURE, STRUCK_TEXT, shown_text
 from table_evals.tables.read.html.layout import HIDDEN_CELL, HIDDEN_COLUMN, HIDDEN_ROW, lay_out
-from table_evals.tables.read.html.styles import apply_styles
 from table_evals.tables.read.html.tree import Element, parse_page
 from table_evals.tables.table import Table, TableError, check_cells, counted
 
@@ -16,7 +16,6 @@ log = logging.getLogger(__name__)
 _HIDDEN_TABLE = "hidden table"
 _LEFT_OUT = (_HIDDEN_TABLE, HIDDEN_ROW, HIDDEN_COLUMN, HIDDEN_CELL, HIDDEN_TEXT, PICTURE)
 _HEADINGS = ("h1", "h2", "h3")
-_DOCTYPE = re.compile(r"(?:\s++|<!--.*?-->|<\?[^>]*+>)*+<!doctype\s++html", re.IGNORECASE | re.DOTALL)
 _DECLARATION = re.compile(
     rb"""<!--.*?(?:-->|\Z)|<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*+=\s*+["']?\s*+([\w.:-]+)""",
     re.IGNORECASE | re.DOTALL,
@@ -62,10 +61,13 @@ def _title(table: Element, before: Element | None, left_out: Counter[str]) -> st
     return "\n".join(filter(None, (shown_text(element, left_out) for element in shown)))
 
 
-def page_tables(text: str, name: str, where: object) -> list[Table]:
-    """Return each outer table that the page shows, under the same name. There may be none."""
+def read_html(text: str, name: str, where: object) -> list[Table]:
+    """Read each outer table of a page, as a browser shows it.
+
+    >>> read_html("<table><tr><td><i hidden>0004</i>42<td>5×10<sup>6</sup></table>", "t", "t.html")[0].rows
+    [['42', '5×10⁶']]
+    """
     root = parse_page(text, where)
-    apply_styles(root, where, has_doctype=bool(_DOCTYPE.match(text)))
     left_out: Counter[str] = Counter()
     tables = []
     cells = 0
@@ -81,8 +83,10 @@ def page_tables(text: str, name: str, where: object) -> list[Table]:
     counts = ", ".join(counted(left_out[kind], kind) for kind in _LEFT_OUT if left_out[kind])
     if counts and not tables:
         raise TableError(f"{where} shows no table: it has only {counts}. Remove what hides the table.")
+    if not tables:
+        raise TableError(f"{where} holds no table: expected a <table> element.")
     if counts:
         log.warning("%s: left out %s.", where, counts)
     if left_out[STRUCK_TEXT]:
         log.warning("%s: read %s as ordinary text.", where, counted(left_out[STRUCK_TEXT], STRUCK_TEXT))
-    return tables
+    return numbered(tables)

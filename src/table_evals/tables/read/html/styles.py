@@ -1,14 +1,9 @@
-"""Gives each element of a page its style: the browser's own, then the page's rules, then its `style` attribute."""
+"""Gives an element its style: the browser's own for its tag, and then its `style` attribute."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
-
-from table_evals.tables.read.html.selectors import Place, Step
-from table_evals.tables.read.html.sheets import Declaration, Rule, inline_declarations, page_rules
-from table_evals.tables.read.html.tree import Element, Style
-from table_evals.tables.table import TableError
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 
 # No style shows these. They hold code, or what a browser shows only when it lacks a feature.
 NOT_CONTENT = {
@@ -24,8 +19,32 @@ _BLOCKS = {
 _PREFORMATTED = ("pre", "listing", "plaintext", "textarea", "xmp")
 _WHITE_SPACE = {"nowrap": "normal", "initial": "normal", "pre-wrap": "pre", "break-spaces": "pre"}
 _SHIFTS = {"sup": "super", "sub": "sub"}
-_TRIALS_AT_FIRST = 2_000_000
-_TRIALS_AN_ELEMENT = 50
+_DISPLAYS = re.compile(
+    r"none|contents|initial|unset|list-item|flow-root|ruby[a-z-]*|table-[a-z-]+|-webkit-(?:inline-)?(?:box|flex)"
+    r"|(?:inline[ -]|block )?(?:block|inline|flex|grid|table|flow|flow-root)"
+)
+# A browser ignores a declaration whose value is not valid, and an earlier one then holds.
+_VALUES = {
+    "display": _DISPLAYS,
+    "visibility": re.compile("visible|hidden|collapse|initial|inherit|unset"),
+    "white-space": re.compile("normal|nowrap|pre|pre-wrap|pre-line|break-spaces|initial|inherit|unset"),
+    "vertical-align": re.compile(".+"),
+    "float": re.compile("none|left|right"),
+    "position": re.compile("static|relative|sticky|absolute|fixed"),
+}
+_MENTIONS = re.compile("|".join(_VALUES), re.IGNORECASE)
+_EXCESS_DIGITS = re.compile(r"([0-9]{99})[0-9]+")  # tinycss2 raises on a number too long for `int`
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Style:
+    """As much of an element's computed style as decides its text."""
+
+    display: str = "inline"  # or "none", "block", "cell"
+    visibility: str = "visible"  # or "hidden", "collapse"
+    white_space: str = "normal"  # or "pre", "pre-line"
+    shift: str = ""  # or "super", "sub"
+    stacks_children: bool = False  # as a flex box or a grid does
 
 
 def _display(tag: str, value: str | None, *, is_set_apart: bool) -> str:
@@ -41,11 +60,28 @@ def _display(tag: str, value: str | None, *, is_set_apart: bool) -> str:
     return "inline" if is_inline else "block"
 
 
+def _declared(style: str) -> dict[str, str]:
+    """Return the valid values that a `style` attribute gives to the properties that bear on text."""
+    import tinycss2
+
+    if not _MENTIONS.search(style):
+        return {}
+    items = tinycss2.parse_blocks_contents(_EXCESS_DIGITS.sub(r"\1", style))
+    declarations = [item for item in items if item.type == "declaration" and item.lower_name in _VALUES]
+    values = {}
+    for declaration in sorted(declarations, key=lambda declaration: declaration.important):
+        words = [token for token in declaration.value if token.type not in ("whitespace", "comment")]
+        value = " ".join(token.lower_value if token.type == "ident" else "?" for token in words)
+        if _VALUES[declaration.lower_name].fullmatch(value):
+            values[declaration.lower_name] = value
+    return values
+
+
 @lru_cache(maxsize=4096)
-def _computed(tag: str, declarations: tuple[Declaration, ...], parent: Style) -> Style:
-    """Return a style from the declarations that apply, of which the weakest comes first."""
-    ordered = sorted(declarations, key=lambda declaration: declaration.is_important)
-    values = {declaration.name: declaration.value for declaration in ordered}
+def _computed(tag: str, style: str, parent: Style, *, is_hidden: bool) -> Style:
+    values = _declared(style)
+    if is_hidden:
+        values.setdefault("display", "none")
     is_set_apart = (
         parent.stacks_children
         or values.get("float") in ("left", "right")
@@ -67,97 +103,7 @@ def _computed(tag: str, declarations: tuple[Declaration, ...], parent: Style) ->
     )
 
 
-def _browsers_own(element: Element, *, has_doctype: bool) -> tuple[Declaration, ...]:
-    is_closed = "popover" in element.attributes or (element.tag == "dialog" and "open" not in element.attributes)
-    if is_closed or "hidden" in element.attributes:
-        return (Declaration("display", "none", is_important=False),)
-    if element.tag == "table" and not has_doctype:
-        return (Declaration("white-space", "normal", is_important=False),)
-    return ()
-
-
-@dataclass(slots=True)
-class _Cascade:
-    """One pass over a page. It remembers which steps of selectors each element's ancestors and siblings met."""
-
-    where: object
-    has_doctype: bool
-    fold: Callable[[str], str]
-    inline: Callable[[str], tuple[Declaration, ...]]
-    steps: dict[str, list[Step]] = field(default_factory=lambda: defaultdict(list))
-    rules: dict[Step, tuple[int, Rule]] = field(default_factory=dict)  # with the rule's number
-    met_above: Counter[Step] = field(default_factory=Counter)
-    trials_left: int = _TRIALS_AT_FIRST
-
-    def add(self, rule: Rule) -> None:
-        self.rules[rule.selector] = (len(self.rules), rule)
-        step: Step | None = rule.selector
-        while step:
-            rarest = next((key for key in step.keys if key[0] in "#."), step.keys[-1])
-            self.steps[rarest].append(step)
-            step = step.previous
-
-    def _places(self, elements: Sequence[Element]) -> Iterator[Place]:
-        totals = Counter(element.tag for element in elements)
-        seen: Counter[str] = Counter()
-        for number, element in enumerate(elements, 1):
-            seen[element.tag] += 1
-            keys = ["*", element.tag, "#" + self.fold(element.attributes.get("id", ""))]
-            keys += ("." + name for name in self.fold(element.attributes.get("class", "")).split())
-            of_type = seen[element.tag]
-            positions = (number, len(elements) - number + 1, of_type, totals[element.tag] - of_type + 1)
-            yield Place(element, frozenset(keys), positions)
-
-    def _met(self, place: Place, around: dict[str, set[Step]]) -> set[Step]:
-        """Return the steps that an element meets. `around` has those that its parent and its siblings met."""
-        candidates = [step for key in place.keys for step in self.steps.get(key, ())]
-        self.trials_left += _TRIALS_AN_ELEMENT - len(candidates)
-        if self.trials_left < 0:
-            raise TableError(
-                f"{self.where}: its style sheets are past the limit of {_TRIALS_AN_ELEMENT} rules to try on each "
-                "element. Save the table alone."
-            )
-        met = set()
-        for step in candidates:
-            if step.previous is None:
-                follows = True
-            elif step.combinator == " ":
-                follows = self.met_above[step.previous] > 0
-            else:
-                follows = step.previous in around[step.combinator]
-            if follows and step.fits(place):
-                met.add(step)
-        return met
-
-    def style(self, elements: Sequence[Element], parent: Style, met_by_parent: set[Step]) -> None:
-        """Set the styles of the children of one element, and of all inside them."""
-        around: dict[str, set[Step]] = {">": met_by_parent, "+": set(), "~": set()}
-        places = self._places(elements)
-        for element in elements:
-            declarations = _browsers_own(element, has_doctype=self.has_doctype)
-            met = self._met(next(places), around) if self.rules else set()
-            if met:
-                matched = sorted((step.specificity, *self.rules[step]) for step in met if step in self.rules)
-                declarations += tuple(each for _, _, rule in matched for each in rule.declarations)
-            if "style" in element.attributes:
-                declarations += self.inline(element.attributes["style"])
-            element.style = _computed(element.tag, declarations, parent)
-            children = element.children()
-            if children:
-                self.met_above.update(met)
-                self.style(children, element.style, met)
-                self.met_above.subtract(met)
-            around["+"] = met
-            around["~"] |= met
-
-
-def apply_styles(root: Element, where: object, *, has_doctype: bool) -> None:
-    """Set the style of every element. Without a doctype, a browser takes classes and ids in any letter case."""
-    fold = str if has_doctype else str.lower
-    cascade = _Cascade(where, has_doctype, fold, cache(inline_declarations))
-    try:
-        for rule in page_rules(root, fold, where):
-            cascade.add(rule)
-    except RecursionError:  # tinycss2 recurses when it writes a media query out
-        raise TableError(f"{where}: a style sheet is past the limit on nesting. Save the table alone.") from None
-    cascade.style([root], Style(), set())
+def computed_style(tag: str, attributes: Mapping[str, str], parent: Style) -> Style:
+    """Return the style of an element, given its parent's."""
+    is_closed = "popover" in attributes or (tag == "dialog" and "open" not in attributes)
+    return _computed(tag, attributes.get("style", ""), parent, is_hidden=is_closed or "hidden" in attributes)

@@ -9,30 +9,21 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from table_evals.tables.read.html.limits import MAX_DEPTH, check_source, too_deep
+from table_evals.tables.read.html.style_sheets import inline_style_sheets
+from table_evals.tables.read.html.styles import Style, computed_style
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Style:
-    """As much of an element's computed style as decides its text."""
-
-    display: str = "inline"  # or "none", "block", "cell"
-    visibility: str = "visible"  # or "hidden", "collapse"
-    white_space: str = "normal"  # or "pre", "pre-line"
-    shift: str = ""  # or "super", "sub"
-    stacks_children: bool = False  # as a flex box or a grid does
-
-
 @dataclass(slots=True, eq=False)
 class Element:
-    """An element of the page. Its style is set by `styles.apply_styles`."""
+    """An element of the page, with its style."""
 
     tag: str
     attributes: Mapping[str, str]
     content: list[Element | str]
-    style: Style = Style()
+    style: Style
 
     def children(self, *tags: str) -> list[Element]:
         """Return the child elements: all of them, or those with these tags."""
@@ -61,18 +52,21 @@ def _shared(attributes: tuple[tuple[str, str | None], ...]) -> Mapping[str, str]
     return {name: value or "" for name, value in attributes}
 
 
-def _copy(node: LexborNode, depth: int, where: object) -> Element:
+def _copy(node: LexborNode, parent: Style, depth: int, where: object) -> Element:
     if depth > MAX_DEPTH:
         raise too_deep(where)
+    tag = sys.intern(node.tag or "")
+    attributes = _shared(tuple(node.attributes.items()))
+    style = computed_style(tag, attributes, parent)
     content: list[Element | str] = []
     child = node.first_child
     while child is not None:
         if child.is_text_node:
             content.append(child.text_content or "")
         elif child.is_element_node:
-            content.append(_copy(child, depth + 1, where))
+            content.append(_copy(child, style, depth + 1, where))
         child = child.next
-    return Element(sys.intern(node.tag or ""), _shared(tuple(node.attributes.items())), content)
+    return Element(tag, attributes, content, style)
 
 
 def parse_page(text: str, where: object) -> Element:
@@ -81,5 +75,5 @@ def parse_page(text: str, where: object) -> Element:
 
     check_source(text, where)
     # With events, each new <option> would make the parser look at all those before it.
-    page = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
-    return Element("html", {}, []) if page.root is None else _copy(page.root, 0, where)
+    page = LexborHTMLParser(inline_style_sheets(text, where), options=LexborDocumentOptions.WO_EVENTS)
+    return Element("html", {}, [], Style()) if page.root is None else _copy(page.root, Style(), 0, where)

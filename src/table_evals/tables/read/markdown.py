@@ -1,28 +1,12 @@
-"""Tables in HTML and Markdown files."""
+"""Pipe tables in Markdown files."""
 
 import re
 
+from table_evals.tables.read.grid import numbered
 from table_evals.tables.table import Table, TableError, check_cells
 
 _RULE = re.compile(r"\s*+\|?(?:\s*+:?-++:?\s*+(?:\||$))++\s*+")
 _CELL = re.compile(r"((?:\\.|[^|\\]|\\$)*+)\|")
-
-
-def _numbered(tables: list[Table], where: object, expected: str) -> list[Table]:
-    if not tables:
-        raise TableError(f"{where} holds no table: expected {expected}.")
-    return tables if len(tables) == 1 else [t.renamed(f"{t.name} ({n})") for n, t in enumerate(tables, 1)]
-
-
-def read_html(text: str, name: str, where: object) -> list[Table]:
-    """Read each outer table of a page, as a browser shows it.
-
-    >>> read_html("<table><tr><td><i hidden>0004</i>42<td>5×10<sup>6</sup></table>", "t", "t.html")[0].rows
-    [['42', '5×10⁶']]
-    """
-    from table_evals.tables.read.html.page import page_tables  # its many modules would slow the start of every command
-
-    return _numbered(page_tables(text, name, where), where, "a <table> element")
 
 
 def is_pipe_table(text: str) -> bool:
@@ -72,4 +56,6 @@ def read_markdown(text: str, name: str, where: object) -> list[Table]:
     if found and prose:  # notes under the last table
         found[-1] = ("\n".join(filter(None, [found[-1][0], *prose])), found[-1][1])
     tables = [Table(name, rows, title) for title, rows in found]
-    return _numbered(tables, where, "a pipe table with a |---| line under its header")
+    if not tables:
+        raise TableError(f"{where} holds no table: expected a pipe table with a |---| line under its header.")
+    return numbered(tables)

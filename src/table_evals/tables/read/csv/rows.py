@@ -1,4 +1,4 @@
-"""The guesses that untidy delimited text needs: where its header is, and what to do with rows of other lengths."""
+"""Finds the header among the rows of delimited text, and fits rows of other lengths to it."""
 
 import logging
 import re

@@ -1,0 +1,1 @@
+"""CSV and its relatives: tab-separated text, and text with other separators."""
