@@ -12,7 +12,7 @@ from table_evals.dataset_builders import hctqa_files as files
 from table_evals.api import DataError, Table, TableRef
 from table_evals.data.source import Source
 from table_evals.tables import lossless
-from table_evals.tables.read.delimited import read_plain
+from table_evals.tables.read.csv.tables import read_plain
 
 FORMATS = ("csv", "md", "html")
 _COVERED = "__"  # in a real table's CSV: a place that a merged cell to its left or above it covers

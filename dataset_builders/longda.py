@@ -12,7 +12,7 @@ from table_evals.api import Built, Corpus, DataError, Facet, Question, Turn, cho
 from table_evals.data.source import Source
 from table_evals.files import digest, once
 from table_evals.records import read_text
-from table_evals.tables.read.delimited import read_plain
+from table_evals.tables.read.csv.tables import read_plain
 
 if TYPE_CHECKING:
     from datasets import Dataset

@@ -14,8 +14,9 @@ from table_evals.benchmarks.longda import rules as longda
 from table_evals.benchmarks.longtablebench import rules as longtablebench
 from table_evals.benchmarks.scitarc import rules as scitarc
 from table_evals.generators.long import respell
-from table_evals.tables.read.delimited import read_delimited
-from table_evals.tables.read.markup import read_html, read_markdown
+from table_evals.tables.read.csv.tables import read_delimited
+from table_evals.tables.read.html.page import read_html
+from table_evals.tables.read.markdown import read_markdown
 from table_evals.tables.table import TableError
 
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)

@@ -15,7 +15,7 @@ from table_evals.dataset_builders import longtablebench_renderings
 
 from table_evals.tables import lossless
 from table_evals.tables.image import render_png
-from table_evals.tables.read.delimited import read_plain
+from table_evals.tables.read.csv.tables import read_plain
 from table_evals.tables.table import Table, TableError
 
 
