@@ -6,12 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from table_evals.api import Built, Corpus, DataError, Facet, InputError, Question, Turn, choose, to_dataset, unlogged
+from table_evals.data.source import Source
 from table_evals.dataset_builders import hctqa_files as files
 from table_evals.dataset_builders.hctqa_files import HctRecord, RealRecord
 from table_evals.dataset_builders.hctqa_tables import FORMATS, Archives, HctTable
-
-from table_evals.api import Built, Corpus, DataError, Facet, InputError, Question, Turn, choose, to_dataset, unlogged
-from table_evals.data.source import Source
 from table_evals.files import cache_folder, digest, write_json
 
 if TYPE_CHECKING:

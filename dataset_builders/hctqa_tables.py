@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from table_evals.dataset_builders import hctqa_files as files
-
 from table_evals.api import DataError, Table, TableRef
 from table_evals.data.source import Source
+from table_evals.dataset_builders import hctqa_files as files
 from table_evals.tables import lossless
 from table_evals.tables.read.csv.tables import read_plain
 

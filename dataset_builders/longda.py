@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.dataset_builders.longda_files import SurveyFiles
-
 from table_evals.api import Built, Corpus, DataError, Facet, Question, Turn, choose, to_dataset
 from table_evals.data.source import Source
+from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.files import digest, once
 from table_evals.records import read_text
 from table_evals.tables.read.csv.tables import read_plain

@@ -9,12 +9,11 @@ from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.dataset_builders import longtablebench_renderings
-
 from table_evals.api import Built, Corpus, DataError, Question, Table, TableRef, Turn, choose, to_dataset, unlogged
 from table_evals.data.archives import members
 from table_evals.data.download import download
 from table_evals.data.source import Source
+from table_evals.dataset_builders import longtablebench_renderings
 from table_evals.files import JsonObject, blob_id, digest, inside, once, write_bytes
 from table_evals.records import check_nesting, json_records, read_text
 from table_evals.tables import lossless

@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Any
 
 from table_evals.dataset_builders.longtablebench_markdown import pipe_table
-
 from table_evals.tables.lossless import BODIES, latex_frame, sql_insert
 from table_evals.tables.table import Table, TableError
 

@@ -9,8 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.dataset_builders import scitarc_complexity as complexity
-
 from table_evals.api import (
     Built,
     Corpus,
@@ -26,6 +24,7 @@ from table_evals.api import (
     wrap_tokenizer,
 )
 from table_evals.data.source import Source
+from table_evals.dataset_builders import scitarc_complexity as complexity
 from table_evals.files import JsonObject, blob_id, digest
 from table_evals.records import json_records, read_text
 from table_evals.tables.spreadsheet import as_text

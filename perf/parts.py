@@ -9,15 +9,14 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from table_evals.dataset_builders.hctqa_files import HELD_OUT
-from table_evals.dataset_builders.longda_files import SurveyFiles
-
 import table_evals
 from perf.parsers import PARSERS, PIECES
 from perf.tools import SMALL_MODEL, Figure, Missing, command, real_data, seconds
 from table_evals.benchmarks.longda.agent import config
 from table_evals.benchmarks.longda.agent.tools import Tools
 from table_evals.core.task import Task
+from table_evals.dataset_builders.hctqa_files import HELD_OUT
+from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.generators.long import invented_tables
 from table_evals.harness.backends.chat_templates import tokenizer_chat
 from table_evals.options import Options

@@ -5,7 +5,6 @@ from pathlib import Path
 from random import Random
 
 from table_evals.dataset_builders.longtablebench import QUESTION_TYPES, question_file
-
 from table_evals.files import write_json, write_text
 from table_evals.generators.long import invented_tables
 from table_evals.generators.writer import csv_text

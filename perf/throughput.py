@@ -14,11 +14,11 @@ from typing import Any
 from unittest.mock import patch
 
 import psutil
-from table_evals.dataset_builders.hctqa_files import PROMPTS
 
 from perf import stand_ins
 from perf.engine import RecordingLM
 from perf.tools import SMALL_MODEL, Figure, command, evaluate, real_data, seconds, server, vllm_python
+from table_evals.dataset_builders.hctqa_files import PROMPTS
 from table_evals.files import write_json, write_text
 from table_evals.runtime.scheduler import default_agents
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
 from support import CASES, EXAMPLE, classic_fixture, hctqa_fixture
 from support.server import Server, prompt_of
 

@@ -1,10 +1,10 @@
 """Every registered benchmark keeps the contract, and the contract test finds each way to break it."""
 
 import pytest
+
 from support import EXAMPLE
 from support.models import Chat, evaluate
 from support.plugins import exact, loading, question, scoring, towns
-
 from table_evals.api import Judging, Metric, Outcome, Reward, Score, Turn
 from table_evals.core import registry
 from table_evals.errors import DataError

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import datasets
 import pytest
 from lm_eval._cli import HarnessCLI
+
+import table_evals
 from support import json_lines, write_lines
 from support.models import Chat, evaluate, metrics, signature
 from support.plugins import TOWNS, exact, loading, question, scoring, towns
 from support.runs import scored
 from support.server import prompt_of
-
-import table_evals
 from table_evals.api import (
     Corpus,
     FileTable,

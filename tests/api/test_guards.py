@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 import pytest
+
+import table_evals
 from support import ROOT
 from support.models import Chat, evaluate, metrics
 from support.plugins import exact, loading, question, scoring, towns
 from support.server import Raw, prompt_of
-
-import table_evals
 from table_evals import api
 from table_evals.api import (
     Answer,

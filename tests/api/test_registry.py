@@ -3,11 +3,11 @@
 import sys
 
 import pytest
+
+import table_evals
 from support import EXAMPLE, json_lines
 from support.models import Chat, evaluate, metrics
 from support.plugins import install
-
-import table_evals
 from table_evals.core import registry
 from table_evals.errors import InputError
 from table_evals.harness.discovery import packaged_folder, tasks_folder

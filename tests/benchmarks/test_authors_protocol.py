@@ -3,12 +3,12 @@
 import json
 
 import pytest
+
 from support import json_lines
 from support.models import Chat, evaluate, metrics, served, signature, transcripts
 from support.server import Raw
-from table_evals.dataset_builders import scitarc as builder
-
 from table_evals.benchmarks.longda.agent import authors, documents, retrieval
+from table_evals.dataset_builders import scitarc as builder
 from table_evals.errors import DataError, InputError
 from table_evals.files import blob_id
 

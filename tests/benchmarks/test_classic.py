@@ -5,14 +5,14 @@ import json
 import zipfile
 
 import pytest
+
+import table_evals
 from support import classic_fixture, json_lines, write_lines
 from support.asking import block, items, last_question
 from support.models import Chat, evaluate, metrics, oracle, signature
 from support.server import Raw
-from table_evals.dataset_builders import tabfact, wikitq
-
-import table_evals
 from table_evals.core import registry
+from table_evals.dataset_builders import tabfact, wikitq
 from table_evals.errors import DataError, InputError
 from table_evals.files import blob_id
 from table_evals.options import PERTURBS, TABLE_FORMATS

@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import json_lines, write_lines
 
 import table_evals
+from support import json_lines, write_lines
 from table_evals.answers.averages import mean
 from table_evals.benchmarks.tatqa import rules as tatqa
 from table_evals.core.task import Task

@@ -3,13 +3,13 @@ import json
 import re
 
 import pytest
-from support import hctqa_fixture, json_lines, write_lines
-from support.models import Chat, evaluate, manager, metrics, oracle, signature
-from table_evals.dataset_builders import hctqa as builder
-from table_evals.dataset_builders import hctqa_files as files
 
 import table_evals
+from support import hctqa_fixture, json_lines, write_lines
+from support.models import Chat, evaluate, manager, metrics, oracle, signature
 from table_evals.benchmarks.hctqa import rules
+from table_evals.dataset_builders import hctqa as builder
+from table_evals.dataset_builders import hctqa_files as files
 from table_evals.errors import DataError, InputError
 
 TEXT_TASKS = ["hctqa_real", *(f"hctqa_{s}_{f}" for s in builder.CONFIGS for f in ("csv", "md", "html"))]

@@ -4,15 +4,15 @@ import re
 
 import numpy as np
 import pytest
+
+import table_evals
 from support import cases, json_lines
 from support.models import Chat, evaluate, metrics, served, transcripts
 from support.server import Raw, prompt_of
-from table_evals.dataset_builders.longda_files import SurveyFiles
-
-import table_evals
 from table_evals.benchmarks.longda import rules
 from table_evals.benchmarks.longda.agent import config, documents
 from table_evals.benchmarks.longda.agent.tools import Tools
+from table_evals.dataset_builders.longda_files import SurveyFiles
 from table_evals.errors import DataError, InputError, ModelError
 from table_evals.sandbox.confinement import Sandbox
 from table_evals.sandbox.process import Limits

@@ -1,17 +1,17 @@
 import json
 
 import pytest
+
+import table_evals
 from support import CASES, json_lines, write_lines
 from support.models import Chat, Scripted, evaluate, metrics, oracle, signature, transcripts
 from support.server import prompt_of
-from table_evals.dataset_builders import longtablebench as builder
-from table_evals.dataset_builders import longtablebench_renderings
-from table_evals.dataset_builders import longtablebench_renderings as paper_rendering
-
-import table_evals
 from table_evals.answers.writing import fenced
 from table_evals.benchmarks.longtablebench import paper_rules as paper_rule
 from table_evals.core import registry
+from table_evals.dataset_builders import longtablebench as builder
+from table_evals.dataset_builders import longtablebench_renderings
+from table_evals.dataset_builders import longtablebench_renderings as paper_rendering
 from table_evals.errors import TableEvalsError
 from table_evals.tables.table import TableError
 

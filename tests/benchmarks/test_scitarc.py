@@ -3,16 +3,16 @@ import json
 import re
 
 import pytest
+
+import table_evals
 from support import CASES, SMALL_MODEL, json_lines
 from support.models import Chat, evaluate, metrics, oracle, signature, transcripts
 from support.server import Raw, prompt_of
 from table_evals.benchmarks.judge import Case, JudgePrompt
-from table_evals.dataset_builders import scitarc as builder
-from table_evals.dataset_builders import scitarc_complexity as complexity
-
-import table_evals
 from table_evals.benchmarks.scitarc.extract import corrected_answer
 from table_evals.benchmarks.scitarc.rules import match_corrected, match_symbolic
+from table_evals.dataset_builders import scitarc as builder
+from table_evals.dataset_builders import scitarc_complexity as complexity
 from table_evals.errors import InputError
 
 RECORDS = json.loads((CASES / "scitarc" / "mini" / "scitarc_dataset.json").read_text(encoding="utf-8"))

@@ -4,10 +4,10 @@ import re
 
 import pytest
 from lm_eval.models.openai_completions import LocalChatCompletion
+
 from support import json_lines, write_set
 from support.asking import block
 from support.server import prompt_of
-
 from table_evals.options import Options, Price
 from table_evals.results.usage import price_of
 

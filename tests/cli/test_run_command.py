@@ -6,11 +6,11 @@ import json
 
 import pytest
 import yaml
+
 from support import EXAMPLE, write_lines, write_set
 from support.models import Chat, evaluate
 from support.runs import CUSTOM, scored, towns
 from support.tiny_models import save_tiny_model
-
 from table_evals.cli.run import _split_tasks
 from table_evals.errors import InputError
 

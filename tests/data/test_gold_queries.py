@@ -5,8 +5,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support import write_lines
 
+from support import write_lines
 from table_evals.errors import InputError
 from table_evals.own_data import gold_queries, question_set
 

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import openpyxl
 import pytest
-from support import json_lines, write_lines
-from support.models import Chat, evaluate, metrics
 
 import table_evals
+from support import json_lines, write_lines
+from support.models import Chat, evaluate, metrics
 from table_evals.own_data import question_set
 
 ASKED = {"question": "How many?", "answer": 100}

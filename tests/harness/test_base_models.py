@@ -3,11 +3,11 @@
 import json
 
 import pytest
+
 from support import EXAMPLE, SMALL_MODEL
 from support.models import Chat, Scripted, evaluate, metrics, oracle, signature, transcripts
 from support.runs import CUSTOM, scored, towns
 from support.server import Raw
-
 from table_evals.core import registry
 
 INVENTED = "\n\nriders:\n| name |\n|---|\n| Ada |\n\nQuestion: who came last?\nAnswer: Ben"

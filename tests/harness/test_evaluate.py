@@ -13,10 +13,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, json_lines
-from support.models import Chat, oracle
 
 import table_evals
+from support import ROOT, json_lines
+from support.models import Chat, oracle
 from table_evals.core.task import Task
 from table_evals.errors import InputError, ModelError
 
@@ -222,6 +222,7 @@ def test_an_lm_gives_the_run_that_the_command_reads(tmp_path, cli):
 @pytest.mark.model
 def test_a_model_in_training_keeps_its_modes_and_its_random_state():
     import torch
+
     from support.tiny_models import tiny_hflm
 
     lm = tiny_hflm()

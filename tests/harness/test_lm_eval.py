@@ -4,12 +4,12 @@ import json
 
 import pytest
 from lm_eval.api.model import LM
+
 from support import EXAMPLE, write_lines, write_set
 from support.models import Chat, Scripted, evaluate, manager, metrics, oracle, signature, transcripts
-from table_evals.lm_eval_tasks import generate
-
 from table_evals.core import registry
 from table_evals.errors import InputError
+from table_evals.lm_eval_tasks import generate
 
 CUSTOM = "table_evals_custom"
 

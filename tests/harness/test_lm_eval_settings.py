@@ -6,11 +6,11 @@ import subprocess
 import sys
 
 import pytest
+
+import table_evals
 from support import EXAMPLE, json_lines, write_set
 from support.models import Chat, evaluate, metrics, oracle, served, signature
 from support.server import prompt_of
-
-import table_evals
 from table_evals.errors import InputError, TableEvalsError
 from table_evals.files import package_folder
 

@@ -1,10 +1,10 @@
 """A reply that is blank, refused, too long or never comes is counted, and costs only its item."""
 
 import pytest
+
 from support import EXAMPLE
 from support.models import Chat, evaluate, metrics, oracle, served, transcripts
 from support.server import Raw, prompt_of
-
 from table_evals.errors import InputError, ModelError
 
 CUSTOM = "table_evals_custom"

@@ -1,11 +1,11 @@
 """`reasoning=auto`: a model that thinks gets its score with no option, and any other gets the usual requests."""
 
 import pytest
+
 from support import json_lines, write_set
 from support.models import Chat, evaluate, metrics, oracle, served, signature, transcripts
 from support.runs import CUSTOM, scored, towns
 from support.server import Raw, answer, budget_of, prompt_of, thinker
-
 from table_evals.errors import InputError
 
 OSLO = '["Oslo"]'

@@ -1,6 +1,7 @@
 """Where a reply ends, and what is done with the thinking in it."""
 
 import pytest
+
 from support import EXAMPLE
 from support.models import Chat, evaluate, manager, metrics, oracle, transcripts
 

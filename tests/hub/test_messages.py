@@ -1,9 +1,9 @@
 """A dataset's `messages`, in the real processor of a vision model."""
 
 import pytest
-from support import EXAMPLE
 
 import table_evals
+from support import EXAMPLE
 
 
 @pytest.mark.model

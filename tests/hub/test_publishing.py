@@ -14,9 +14,9 @@ import pytest
 from huggingface_hub import DatasetCard, SpaceCard
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from support.server import Raw, python_with_hub
 
 import table_evals
+from support.server import Raw, python_with_hub
 from table_evals.hub.metric_specs import buildable_metrics
 from table_evals.hub.publishing import buildable
 

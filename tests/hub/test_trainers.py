@@ -7,9 +7,9 @@ import sys
 import datasets
 import openpyxl
 import pytest
-from support import ROOT, json_lines, write_lines
 
 import table_evals
+from support import ROOT, json_lines, write_lines
 from table_evals.errors import InputError
 
 BAKERY = ROOT / "examples" / "bakery"

@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from support import write_set
 from support.asking import TOWNS, ask, block
 from support.models import metrics, signature
-
 from table_evals.core.task import Task
 from table_evals.options import PERTURBS
 from table_evals.tables.nesting import unmerged

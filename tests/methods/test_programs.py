@@ -5,12 +5,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+
 from support import json_lines, write_set
 from support.asking import TOWNS, ask, block, items, last_question, last_user
 from support.models import Chat, evaluate, metrics, signature
 from support.plugins import towns
 from support.server import prompt_of
-
 from table_evals.api import FileTable, ProgramResult, Turn
 from table_evals.core import registry
 from table_evals.core.task import Task

@@ -5,12 +5,12 @@ import statistics
 from collections import Counter
 
 import pytest
+
 from support import SMALL_MODEL, json_lines, write_set
 from support.asking import SAMPLING, TOWNS, ask, block, items, last_question
 from support.models import Chat, evaluate, metrics, served, signature
 from support.plugins import towns
 from support.server import Raw, prompt_of
-
 from table_evals.api import Judging
 from table_evals.core import registry
 from table_evals.core.repeats import majority

@@ -3,12 +3,12 @@
 import re
 
 import pytest
+
 from support import json_lines, write_set
 from support.asking import ask, block, items, last_user
 from support.models import Chat, evaluate, manager, metrics, oracle, signature
 from support.plugins import towns
 from support.server import prompt_of
-
 from table_evals.benchmarks.hctqa.rules import answer_format
 from table_evals.core import registry
 from table_evals.core.task import Task

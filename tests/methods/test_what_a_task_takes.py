@@ -5,10 +5,10 @@ import sys
 import pytest
 from lm_eval._cli import HarnessCLI
 from lm_eval.tasks import TaskManager
+
 from support import EXAMPLE
 from support.models import Chat, evaluate, signature
 from support.plugins import loading, question, towns
-
 from table_evals.api import TaskSpec, TextTable
 from table_evals.benchmarks.longtablebench.paper_table import PAPER_TABLE, RELEASE_SIZE
 from table_evals.core.task import Task

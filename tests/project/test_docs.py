@@ -10,8 +10,8 @@ import sys
 import evaluate
 import pytest
 from lm_eval.__main__ import cli_evaluate
-from support import ROOT
 
+from support import ROOT
 from table_evals.core import registry
 from table_evals.hub.metric_specs import buildable_metrics
 

@@ -13,8 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from support import ROOT, SMALL_MODEL
 
+from support import ROOT, SMALL_MODEL
 from table_evals import errors
 
 SOURCE = ROOT / "src" / "table_evals"

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support import ROOT, SMALL_MODEL, json_lines
 from support.server import prompt_of
 

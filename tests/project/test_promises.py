@@ -12,10 +12,10 @@ from importlib import import_module
 import datasets
 import evaluate as hf_evaluate
 import pytest
-from support import ROOT, json_lines
-from support.models import Chat, evaluate, metrics
 
 import table_evals
+from support import ROOT, json_lines
+from support.models import Chat, evaluate, metrics
 from table_evals import api, moved
 from table_evals.cli.main import parser
 from table_evals.core import registry

@@ -10,11 +10,11 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import EXAMPLE, json_lines, readable
 from support.models import metrics, served
 from support.runs import CUSTOM, towns
 from support.server import Raw, prompt_of
-
 from table_evals.benchmarks.longda.configured_model import configured_model
 from table_evals.benchmarks.longda.method import AgentOptions
 from table_evals.redaction import redact, redact_reply

@@ -7,8 +7,8 @@ import sys
 from graphlib import TopologicalSorter
 
 import pytest
-from support import ROOT
 
+from support import ROOT
 from table_evals.core import registry
 
 SOURCE = ROOT / "src" / "table_evals"

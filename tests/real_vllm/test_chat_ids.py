@@ -5,11 +5,11 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
+
 from support import SMALL_MODEL, write_set
 from support.models import evaluate, transcripts
 from support.real_vllm import ENGINE, SHORT, running
 from support.tiny_models import save_engine_model
-
 from table_evals.harness.backends.chat_templates import as_dicts
 from table_evals.harness.backends.vllm import stream as vllm_stream
 from table_evals.harness.connection import connect

@@ -10,10 +10,10 @@ from functools import partial
 
 import psutil
 import pytest
+
 from support import EXAMPLE, ROOT, SMALL_MODEL, write_lines, write_set
 from support.models import evaluate, metrics, transcripts
 from support.real_vllm import FED, SHORT, SMALL, TINY_SETS, check_tiny_set, replies, shut_down, steps
-
 from table_evals.errors import InputError, ModelError
 from table_evals.harness import judges
 from table_evals.harness.backends.vllm import stream as vllm_stream

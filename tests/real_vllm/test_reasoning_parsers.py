@@ -1,9 +1,9 @@
 """Our table of reasoning formats, against the parsers of the installed vLLM."""
 
 import pytest
+
 from support import SMALL_MODEL
 from support.thinking import BY_PARSER
-
 from table_evals.answers.thinking import after_thinking
 
 # `hf` reads its marks from each checkpoint. The others have no method that takes a reply as text, or need a package

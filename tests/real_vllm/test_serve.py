@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import requests
+
 from support import EXAMPLE, SMALL_MODEL
 from support.models import evaluate, signature
 from support.real_server import check_real_server

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import SMALL_MODEL
 from support.models import metrics, signature
 

@@ -1,6 +1,7 @@
 """A report in Chromium. A test fails if the page logs an error or reaches for the network."""
 
 import pytest
+
 from support.browser import chromium
 
 

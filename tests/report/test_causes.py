@@ -1,8 +1,8 @@
 """Why an answer failed, and which of its values a rule matched."""
 
 import pytest
-from support import case_id, cases
 
+from support import case_id, cases
 from table_evals.answers.result_sets import MatchSettings
 from table_evals.benchmarks.hctqa import rules as hctqa
 from table_evals.benchmarks.question_set.questions import SetGold

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
+
 from support import readable, write_lines, write_set
 from support.runs import CUSTOM
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
-from support import write_lines, write_set
 
+from support import write_lines, write_set
 from table_evals.benchmarks.longtablebench import paper_table
 from table_evals.report.page import write_report
 from table_evals.results.reading import read

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support import json_lines, write_lines, write_set
 from support.models import oracle
 

@@ -4,10 +4,10 @@ import json
 import shutil
 
 import pytest
+
 from support import json_lines, write_lines
 from support.models import manager, oracle
 from support.server import prompt_of
-
 from table_evals.results.agreement import kappa
 
 BLOCK = "STC_Report: one"

@@ -10,11 +10,11 @@ import sys
 from itertools import count
 
 import pytest
+
 from support import json_lines
 from support.models import Chat, evaluate, metrics, oracle
 from support.runs import CUSTOM, as_version_1, scored, towns
 from support.server import Raw, prompt_of
-
 from table_evals.errors import InputError
 from table_evals.runtime.store import Store
 

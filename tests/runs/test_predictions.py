@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, json_lines
 
 import table_evals
+from support import ROOT, json_lines
 
 BAKERY = ROOT / "examples" / "bakery"
 FLAGS = ("--task", "table_evals_custom", "--data", BAKERY)

@@ -5,11 +5,11 @@ import json
 from dataclasses import replace
 
 import pytest
+
+import table_evals
 from support import json_lines, write_lines
 from support.plugins import towns
 from support.runs import edit_results
-
-import table_evals
 from table_evals.api.analyses import Published, PublishedScore
 from table_evals.benchmarks.longtablebench import paper_table
 from table_evals.core import registry

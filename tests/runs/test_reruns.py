@@ -8,12 +8,12 @@ import time
 import tracemalloc
 
 import pytest
+
+import table_evals
 from support import json_lines, write_set
 from support.models import metrics, served, transcripts
 from support.runs import CUSTOM, scored, towns
 from support.server import Raw, prompt_of, thinker
-
-import table_evals
 from table_evals import records
 from table_evals.errors import ModelError
 from table_evals.runtime.store import Store

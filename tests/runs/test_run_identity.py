@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+import table_evals
 from support import ROOT
 from support.runs import CUSTOM, edit_results, scored, towns
 from support.tiny_models import save_tiny_model
-
-import table_evals
 from table_evals.core import registry
 
 pytestmark = pytest.mark.slow

@@ -6,10 +6,10 @@ import json
 
 import pytest
 from markdown_it import MarkdownIt
-from support import EXAMPLE, json_lines, write_set
-from support.models import oracle
 
 import table_evals
+from support import EXAMPLE, json_lines, write_set
+from support.models import oracle
 
 CUSTOM = "table_evals_custom"
 

@@ -4,9 +4,9 @@ import zlib
 from types import SimpleNamespace
 
 import pytest
+
 from support import EXAMPLE, SMALL_MODEL, vllm_stand_in, write_set
 from support.models import evaluate, metrics, oracle, transcripts
-
 from table_evals.errors import InputError, ModelError
 from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Job

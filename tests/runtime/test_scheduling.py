@@ -8,14 +8,14 @@ import zlib
 from collections import Counter
 
 import pytest
+
+from perf.engine import Cache, RecordingLM, Sent, floor
 from support import ROOT, SMALL_MODEL, json_lines
 from support.models import Chat, evaluate, metrics, oracle, signature, transcripts
 from support.server import Raw, prompt_of
-from table_evals.dataset_builders.scitarc import QUESTIONS
-
-from perf.engine import Cache, RecordingLM, Sent, floor
 from table_evals.api import Question
 from table_evals.core import selection
+from table_evals.dataset_builders.scitarc import QUESTIONS
 from table_evals.results.reading import read
 from table_evals.results.statistics import ScoreSample, estimate
 from table_evals.runtime.tokens import load_pretrained

@@ -5,8 +5,8 @@ from functools import cache, partial
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import CASES, SMALL_MODEL
 
+from support import CASES, SMALL_MODEL
 from table_evals.options import TABLE_FORMATS
 from table_evals.runtime.splicing import Splicer
 from table_evals.runtime.tokens import load_pretrained

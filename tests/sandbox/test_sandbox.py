@@ -10,8 +10,8 @@ from functools import cache
 
 import psutil
 import pytest
-from support import case_id, cases
 
+from support import case_id, cases
 from table_evals.benchmarks.scitarc.extract import corrected_answer
 from table_evals.benchmarks.scitarc.method import run_reply
 from table_evals.errors import SandboxError

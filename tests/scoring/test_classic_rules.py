@@ -6,8 +6,8 @@ import unicodedata
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import case_id, cases
 
+from support import case_id, cases
 from table_evals.answers.answer_line import answer_line
 from table_evals.answers.averages import mean, mean_if_any, sums
 from table_evals.answers.unicode_forms import normalised

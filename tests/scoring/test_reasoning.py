@@ -3,12 +3,12 @@
 from itertools import pairwise
 
 import pytest
+
+import table_evals
 from support import write_set
 from support.models import Chat, evaluate, metrics, served, transcripts
 from support.server import Raw
 from support.thinking import SHAPES
-
-import table_evals
 from table_evals.answers.thinking import after_thinking, ends_in_thinking
 
 CUSTOM = "table_evals_custom"
@@ -111,6 +111,7 @@ def test_a_template_that_opens_the_thinking_is_noticed(end, opens):
 def test_hf_keeps_marks_that_are_special_tokens(feed, oslo):
     import torch
     from lm_eval.models.huggingface import HFLM
+
     from support.tiny_models import tiny_hflm
 
     plain = tiny_hflm("llama", {})

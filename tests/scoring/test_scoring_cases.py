@@ -3,9 +3,8 @@
 import json
 
 import pytest
-from support import case_id, cases
-from table_evals.dataset_builders import scitarc_complexity as complexity
 
+from support import case_id, cases
 from table_evals.answers import verdicts
 from table_evals.benchmarks.hctqa import rules as hctqa
 from table_evals.benchmarks.longda import rules as longda
@@ -13,6 +12,7 @@ from table_evals.benchmarks.longtablebench import paper_rules as longtablebench_
 from table_evals.benchmarks.longtablebench import rules as longtablebench
 from table_evals.benchmarks.scitarc import extract
 from table_evals.benchmarks.scitarc import rules as scitarc
+from table_evals.dataset_builders import scitarc_complexity as complexity
 
 
 def each(name):

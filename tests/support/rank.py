@@ -8,9 +8,9 @@ from pathlib import Path
 
 import torch
 import torch.distributed as distributed
-from table_evals.dataset_builders import scitarc
 
 from support.models import Chat, evaluate
+from table_evals.dataset_builders import scitarc
 from table_evals.files import blob_id
 
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import json_lines
 
 import table_evals
 from perf.shop import write_shop
+from support import json_lines
 from table_evals.core.task import Task
 from table_evals.generators.questions.frames import FrameColumn, texts_of, typed_columns
 from table_evals.generators.questions.kinds import KINDS

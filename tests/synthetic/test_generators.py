@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 import yaml
 from lxml import html
+
 from support import json_lines, write_set
 from support.models import Chat, evaluate, metrics
-
 from table_evals.answers.writing import fenced
 from table_evals.benchmarks.longtablebench.rules import canonical, compare_flat, flatten
 from table_evals.generators import sets

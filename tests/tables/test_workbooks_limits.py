@@ -4,9 +4,9 @@ import logging
 from random import Random
 
 import pytest
+
 from support import office
 from support.public_files import public_files
-
 from table_evals.tables.read.workbooks.reading import read_workbook
 from table_evals.tables.table import TableError
 

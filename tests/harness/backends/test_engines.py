@@ -1,10 +1,10 @@
 """`hf` with real models, and lm-eval's real VLLM class over a stand-in engine."""
 
 import pytest
+
 from support import EXAMPLE, SMALL_MODEL, vllm_stand_in
 from support.models import evaluate, metrics, signature, transcripts
 from support.tiny_models import save_tiny_model
-
 from table_evals.errors import InputError
 from table_evals.runtime.tokens import load_pretrained
 

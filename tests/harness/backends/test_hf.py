@@ -3,6 +3,7 @@
 import logging
 
 import pytest
+
 from support import EXAMPLE, SMALL_MODEL, write_set
 from support.models import evaluate, metrics, transcripts
 from support.tiny_models import tiny_hflm, watch

@@ -4,10 +4,10 @@ import time
 from types import SimpleNamespace
 
 import pytest
+
 from support import EXAMPLE, write_set
 from support.models import Chat, evaluate, metrics, signature, transcripts
 from support.server import Raw, prompt_of
-
 from table_evals.errors import InputError, ModelError
 
 CUSTOM = "table_evals_custom"

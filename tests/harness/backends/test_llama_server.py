@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from support import write_set
 from support.models import evaluate, metrics
 from support.real_server import check_real_server

@@ -3,12 +3,12 @@
 import copy
 
 import pytest
+
 from support import EXAMPLE
 from support.models import evaluate, served, signature
 from support.runs import CUSTOM
 from support.server import budget_of
 from support.tiny_models import tiny_hflm
-
 from table_evals.harness.connection import connect
 from table_evals.options import Options
 from table_evals.runtime.backend import Completion

@@ -7,8 +7,8 @@ from typing import get_args
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import case_id, cases
 
+from support import case_id, cases
 from table_evals.harness.backends.server.errors import Failure, FailureKind
 from table_evals.harness.backends.server.responses import ENDINGS, HttpResponse, classify
 from table_evals.runtime.backend import Completion

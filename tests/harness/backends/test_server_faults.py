@@ -7,10 +7,10 @@ import time
 from email.utils import formatdate
 
 import pytest
+
 from support import EXAMPLE, case_id, cases, write_set
 from support.models import Chat, evaluate, metrics, served, signature
 from support.server import Raw, prompt_of
-
 from table_evals.errors import InputError, ModelError
 
 CUSTOM = "table_evals_custom"

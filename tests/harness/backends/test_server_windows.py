@@ -3,11 +3,11 @@
 import threading
 
 import pytest
+
 from support import EXAMPLE, write_set
 from support.models import metrics, served, signature
 from support.runs import as_version_1
 from support.server import Raw, prompt_of
-
 from table_evals.errors import ModelError
 
 CUSTOM = "table_evals_custom"

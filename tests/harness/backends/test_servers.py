@@ -10,10 +10,10 @@ import threading
 import time
 
 import pytest
+
 from support import EXAMPLE, SMALL_MODEL, json_lines
 from support.models import Chat, evaluate, metrics, oracle, served, signature, transcripts
 from support.server import Raw, prompt_of
-
 from table_evals.errors import InputError, ModelError
 from table_evals.runtime.tokens import load_pretrained
 
