@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from table_evals.answers import complexity, result_sets, verdicts
+from table_evals.answers import result_sets, verdicts
 from table_evals.benchmarks.fetaqa import rules as fetaqa
 from table_evals.benchmarks.hctqa import rules as hctqa
 from table_evals.benchmarks.longda import rules as longda
@@ -15,10 +15,12 @@ from table_evals.benchmarks.longtablebench import paper_rules as longtablebench_
 from table_evals.benchmarks.longtablebench import rules as longtablebench
 from table_evals.benchmarks.scitarc import extract
 from table_evals.benchmarks.scitarc import rules as scitarc
+from table_evals.benchmarks.scitarc.judge import paper_verdict
 from table_evals.benchmarks.tatqa import rules as tatqa
 from table_evals.benchmarks.wikitq import rules as wikitq
 from table_evals.core import registry
 from table_evals.core.grading import checked_score
+from table_evals.dataset_builders import scitarc_complexity as complexity
 
 # What the parsers look for. Repeating one of these is what makes a careless pattern quadratic.
 PIECES = [
@@ -59,7 +61,7 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "tabfact": partial(_both_rule_sets, "tabfact", "1"),
     "tatqa": partial(_both_rule_sets, "tatqa", tatqa.TatqaGold(["a 1.5", "2"], "multi-span", "million")),
     "fetaqa": partial(_both_rule_sets, "fetaqa", fetaqa.FetaqaGold("It was 1.5 in 2011.", "And in 2011?")),
-    "verdict paper": verdicts.paper,
+    "verdict paper": paper_verdict,
     "verdict corrected": verdicts.read_verdict,
 }
 

@@ -7,9 +7,10 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 from support import ROOT
+from table_evals.harness import compatibility
+from table_evals.metrics import generate
 
 PYPROJECT = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
 PROJECT = tomllib.loads(PYPROJECT)["project"]
@@ -34,15 +35,13 @@ def test_the_range_of_lm_eval_admits_the_installed_release():
     assert version("lm-eval") in declared_range("lm-eval")
 
 
-def test_the_range_of_lm_eval_admits_no_later_release():
-    tested = Version(version("lm-eval"))
-    later = [
-        f"{tested.base_version}.1",
-        f"{tested.major}.{tested.minor}.{tested.micro + 1}",
-        f"{tested.major}.{tested.minor + 1}",
-        f"{tested.major + 1}.0",
-    ]
-    assert list(declared_range("lm-eval").filter(later)) == []
+def test_the_range_of_lm_eval_admits_the_later_releases_of_one_series():
+    releases = ["0.4.12", compatibility.TESTED, "0.4.14", "0.5.0"]
+    assert list(declared_range("lm-eval").filter(releases)) == [compatibility.TESTED, "0.4.14"]
+
+
+def test_the_metrics_modules_apps_and_requirements_are_the_generators():
+    assert {path: path.read_text(encoding="utf-8") for path in generate.files()} == generate.files()
 
 
 def test_an_exact_pin_that_users_get_states_its_reason():

@@ -16,6 +16,7 @@ from table_evals.core import registry
 from table_evals.hub.metric_specs import buildable_metrics
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED = ROOT / "tests" / "stored" / "manual"  # the examples in the released manual
 BLOCK = re.compile(r"^```(sh|python|yaml)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -37,13 +38,24 @@ def with_server(words, server):
     return [re.sub(r"^Qwen/.*", "HuggingFaceTB/SmolLM2-135M-Instruct", word) for word in words]
 
 
+def examples_on(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def pages_to_run():
+    """Today's pages, and each released one whose examples are not the same as today's."""
+    todays = [examples_on(page) for page in PAGES]
+    released = [page for page in sorted(RELEASED.glob("*.md")) if examples_on(page) not in todays]
+    return [page for page in PAGES + released if examples_on(page)]
+
+
 @pytest.mark.model
-@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", pages_to_run(), ids=lambda page: str(page.relative_to(ROOT)))
 def test_a_pages_commands_run_in_order(page, serve, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     server, ran = serve(lambda request: '<code>final_answer(1)</code>\nAnswer: ["x"]\nScore: 1'), 0
-    for language, file_name, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+    for language, file_name, text in examples_on(page):
         if file_name:
             (tmp_path / file_name).write_text(text, encoding="utf-8")
         elif language == "python":
@@ -74,6 +86,6 @@ def test_a_metrics_card_is_right_and_its_folder_loads_with_evaluate(name):
     outcome = doctest.testfile(str(folder / "README.md"), module_relative=False, encoding="utf-8")
     assert outcome.attempted >= 4 and outcome.failed == 0
     metric = evaluate.load(str(folder), keep_in_memory=True)
-    given = {"predictions": [metric.example[0]], "references": [metric.example[1]], "questions": ["q"]}
+    given = {"predictions": [metric.spec.example[0]], "references": [metric.spec.example[1]], "questions": ["q"]}
     more = {"judge": lambda prompts: ['{"score": 1}']} if name == "judge_score" else {}
-    assert 1 in metric.compute(**{key: given[key] for key in metric.inputs}, **more, rules="corrected").values()
+    assert 1 in metric.compute(**{key: given[key] for key in metric.spec.inputs}, **more, rules="corrected").values()

@@ -4,11 +4,13 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 
 import pytest
 
 from support import ROOT
+from table_evals import api
 from table_evals.core import registry
 
 SOURCE = ROOT / "src" / "table_evals"
@@ -16,40 +18,39 @@ FOLDERS = ("dataset_builders", "lm_eval_tasks", "metrics", "prompts")
 # From the bottom. A part imports only from the lines above its own.
 LAYERS = [
     {"redaction"},
-    {"errors", "moved", "prompts"},
-    {"files"},
-    {"scoring", "tables"},
-    {"data"},
-    {"options"},
-    {"runtime", "sandbox"},
-    {"synthetic"},
-    {"api"},
-    {"methods", "dataset_builders", "runs"},
-    {"harness", "report", "hub"},
-    {"metrics", "testing", "evaluation", "lm_eval_tasks", "autoload"},
-    {"benchmarks"},
-    {"cli"},
-    {"__init__", "__main__"},
+    {"errors", "prompts"},
+    {"files", "answers", "tables"},
+    {"options", "records", "data", "databases"},
+    {"runtime", "sandbox", "own_data"},
+    {"generators", "api"},
+    {"core", "dataset_builders"},
+    {"methods", "results"},
+    {"harness", "report"},
+    {"hub", "evaluation", "lm_eval_tasks", "autoload"},
+    {"benchmarks", "testing", "cli"},
+    {"__init__"},
+    {"metrics", "__main__"},
 ]
+# What a benchmark may import beside `api` and `methods`: parts that know nothing of tasks, runs or lm-eval.
+LIBRARIES = {"answers", "data", "files", "generators", "own_data", "records", "sandbox", "tables"}
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
 LOADERS = {"import_module", "__import__", "resolve_name", "spec_from_file_location"}
 # The modules that import a name which is only known when they run, and whose name it is.
 LOADS_BY_NAME = {
     "__init__": "one of its own table's, which count as imports here",
-    "moved": "the path that a user's program asked for",
-    "api.registry": "a benchmark's, by its entry point",
-    "hub.loading": "a metric's, from a benchmark's definition",
+    "core.registry": "a benchmark's, by its entry point",
+    "harness.compatibility": "one of lm-eval's, to see that it is there",
 }
 # Where JSON or YAML enters or leaves: files, the network, pipes, lm-eval and the page.
 BOUNDARIES = """
-    api.asking api.docs api.transcripts api.upstream benchmarks.hctqa.upstream benchmarks.longda.agent.config
-    benchmarks.longda.outcome benchmarks.longda.upstream benchmarks.scitarc.upstream cli.run files
-    data.question_set data.question_tables data.records dataset_builders.longtablebench dataset_builders.scitarc
-    harness.aggregation harness.backends harness.judges harness.patches harness.saving harness.task harness.task_files
-    hub.export hub.publishing options report runs.identity runs.logs runs.responses runs.seals runs.summary
-    runtime.backend runtime.episode runtime.store runtime.transcript sandbox.inner.launcher sandbox.process
-    sandbox.session scoring.longtablebench scoring.longtablebench_paper scoring.rules synthetic.domain
-    synthetic.writer
+    api.asking api.transcripts api.upstream benchmarks.hctqa.upstream benchmarks.longda.agent.config
+    benchmarks.longda.outcome benchmarks.longda.upstream benchmarks.longtablebench.paper_rules
+    benchmarks.longtablebench.rules benchmarks.scitarc.upstream cli.run core.docs dataset_builders.longtablebench
+    dataset_builders.scitarc files generators.hct.domain generators.writer harness.aggregation harness.arguments
+    harness.backends harness.judges harness.patches harness.saving harness.task harness.task_files hub.export
+    hub.publishing options own_data.question_set own_data.table_files records report results.checksums
+    results.identity results.logs results.summary results.upstream_files runtime.backend runtime.episode runtime.store
+    runtime.transcript sandbox.inner.launcher sandbox.process sandbox.session
 """
 
 
@@ -81,13 +82,15 @@ def imported(name, tree):
 
 
 def ours(name, tree):
-    """Return the modules of ours that a module imports. The package itself gives only its version."""
+    """Return the modules of ours that a module imports. `__version__` counts as none."""
     found = set()
     for target in imported(name, tree):
         parts = target.split(".")
-        if parts[0] == "table_evals" and parts[1:] != ["__version__"]:
+        if target == "table_evals":
+            found.add("__init__")
+        elif parts[0] == "table_evals" and parts[1:] != ["__version__"]:
             known = [".".join(parts[1:end]) for end in range(len(parts), 1, -1) if ".".join(parts[1:end]) in MODULES]
-            assert known, f"{name} imports {target}, which is an old path or a lazy name of the package"
+            assert known, f"{name} imports {target}, which is a lazy name of the package"
             found.add(known[0])
     return found - {name}
 
@@ -113,7 +116,7 @@ def test_no_import_runs_upwards():
     ],
 )
 def test_the_check_sees_each_kind_of_import(code):
-    assert upwards("runs.logs", ast.parse(code)) == ["harness.task"]
+    assert upwards("results.logs", ast.parse(code)) == ["harness.task"]
 
 
 def test_no_import_runs_in_a_circle():
@@ -130,13 +133,35 @@ def test_few_modules_import_a_name_that_cannot_be_checked():
     assert {name for name in loaders if not name.startswith("sandbox.inner")} == set(LOADS_BY_NAME)
 
 
-def test_the_sandboxs_inside_imports_nothing_of_ours_and_benchmarks_do_not_import_each_other():
+def test_the_sandboxs_inside_imports_nothing_of_ours():
+    assert {
+        target for name, tree in TREES.items() if name.startswith("sandbox.inner") for target in ours(name, tree)
+    } == set()
+
+
+@pytest.mark.parametrize("name", [name for name in TREES if name.startswith(("benchmarks.", "dataset_builders."))])
+def test_a_benchmark_needs_no_more_than_a_plug_in_can_import(name):
+    own = name.split(".")[1].split("_")[0]
+    for target in ours(name, TREES[name]) - {"api", "dataset_builders"}:
+        part, _, rest = target.partition(".")
+        assert part in LIBRARIES | {"methods"} or (part in ("benchmarks", "dataset_builders") and rest.startswith(own))
+    from_api = {target for target in imported(name, TREES[name]) if target.startswith("table_evals.api.")}
+    assert from_api <= {f"table_evals.api.{exported}" for exported in api.__all__}
+
+
+def test_no_two_types_have_one_name():
+    names = Counter(node.name for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_class_is_made_at_run_time_and_nothing_is_mocked():
     for name, tree in TREES.items():
-        if name.startswith("sandbox.inner") or name.split(".")[0] in ("scoring", "tables"):
-            assert {target.split(".")[0] for target in ours(name, tree)} <= {name.split(".")[0]} - {"sandbox"}, name
-        if name.startswith("benchmarks."):
-            others = {target.split(".")[1] for target in ours(name, tree) if target.startswith("benchmarks.")}
-            assert others <= {name.split(".")[1]}, name
+        assert not [target for target in imported(name, tree) if target.startswith("unittest")], name
+        for node in ast.walk(tree):
+            assert called(node) not in ("make_dataclass", "new_class", "defstruct"), name
+            assert called(node) != "type" or len(node.args) == 1, name
+            if isinstance(node, ast.FunctionDef):
+                assert not any(isinstance(inner, ast.ClassDef) for inner in ast.walk(node)), f"{name}.{node.name}"
 
 
 def test_only_the_harness_imports_lm_eval_and_only_one_module_patches_it():
@@ -156,19 +181,19 @@ def test_only_the_harness_imports_lm_eval_and_only_one_module_patches_it():
 
 
 def test_shared_code_names_no_benchmark():
-    """A benchmark's own files are those with its name in their path. Question sets are a format, as well."""
+    """Question sets are a format as well as a benchmark, so they may be named."""
     named = [one for one in registry.ours() if not one.own_data_task]
     spellings = {spelt.lower() for one in named for spelt in (one.name, one.title)}
     spellings |= {task.name for one in registry.ours() for task in one.tasks}
-    spellings |= {name for one in registry.ours() for name in (one.reward_name, *one.metric_classes)}
+    spellings |= {
+        name for one in registry.ours() for name in (one.reward_name, *(metric.name for metric in one.evaluate_metrics))
+    }
     spellings |= {f'"{one.name}"' for one in registry.ours()}
     pattern = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)
     shared = [
         path
         for path in SOURCE.rglob("*")
-        if path.suffix in (".py", ".jinja", ".js", ".css")
-        and not any(one.name in path.relative_to(SOURCE).as_posix() for one in named)
-        and path.relative_to(SOURCE).parts[0] not in ("benchmarks", "moved.py")
+        if path.suffix in (".py", ".jinja", ".js", ".css") and path.relative_to(SOURCE).parts[0] != "benchmarks"
     ]
     assert len(shared) > 150
     found = {path.relative_to(SOURCE).as_posix(): pattern.findall(path.read_text(encoding="utf-8")) for path in shared}

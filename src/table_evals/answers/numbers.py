@@ -15,9 +15,6 @@ SCALES = {"trillion": 10**12, "billion": 10**9, "million": 10**6, "thousand": 10
 LONGEST = 1000  # characters; a longer text is never a number or a date
 
 _WORDS = {word: value for value, word in enumerate(ONES)} | {w: 20 + 10 * i for i, w in enumerate(TENS)}
-_DECIMAL = re.compile(
-    r"([+-]?(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+))(?:(?:e|×10\^)([+-]?[0-9]{1,5}))?"
-)
 _TIME = re.compile(r"(.+) ([0-9]{1,2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]+)?)")
 _DIGIT_DATES = [
     re.compile(pattern.format(y="(?P<y>[0-9]{4})", m="(?P<m>[0-9]{1,2})", d="(?P<d>[0-9]{1,2})"))

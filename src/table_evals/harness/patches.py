@@ -86,8 +86,9 @@ def _refuse_early(config: Any) -> None:
     """lm-eval loads the weights first, and the tasks only then. A user's folder may hold other tasks of our names."""
     from table_evals.harness import preflight
 
-    if not _are_checked and not config.include_path:
-        preflight.load_tasks([name for name in config.tasks if isinstance(name, str) and name in task_names()], config)
+    ours = [name for name in config.tasks if isinstance(name, str) and name in task_names()]
+    if ours and not _are_checked and not config.include_path:
+        preflight.load_tasks(ours, config)
 
 
 @contextmanager

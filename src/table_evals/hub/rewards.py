@@ -105,6 +105,9 @@ class RewardFunction:
         return float(checked_score(definition, "corrected", answer, wanted).values[definition.reward_metric] or 0)
 
 
+Reward = RewardFunction  # the name that stored pickles hold
+
+
 def reward(name: str) -> RewardFunction:
     """Return a picklable function that gives each completion its `corrected` score.
 

@@ -56,7 +56,7 @@ class _NoReply(Exception):
 
 
 @dataclass(slots=True, kw_only=True)
-class _Content:
+class _MessageContent:
     text: str | None = None  # None where the answer has no place for a text. Null is an empty one
     thinking: str | None = None
     refusal: str = ""
@@ -80,9 +80,9 @@ def _count(usage: Any, name: str) -> int | None:
     return value if type(value) is int and 0 <= value < 2**31 else None
 
 
-def _blocks(blocks: list[Any]) -> _Content:
+def _blocks(blocks: list[Any]) -> _MessageContent:
     """Read Anthropic's content blocks, or the parts that some OpenAI-like servers send in place of a text."""
-    content = _Content(text="")
+    content = _MessageContent(text="")
     for block in blocks:
         kind = _object(block, "a part of the content").get("type")
         if kind == "text":
@@ -100,16 +100,16 @@ def _blocks(blocks: list[Any]) -> _Content:
     return content
 
 
-def _message(message: JsonObject) -> _Content:
+def _message(message: JsonObject) -> _MessageContent:
     if message.get("role") not in (None, "assistant"):
         raise _NoReply("its message is not the assistant's")
     said = message.get("content")
     if isinstance(said, list):
         content = _blocks(said)
     elif said is None:
-        content = _Content(text="" if "content" in message else None)
+        content = _MessageContent(text="" if "content" in message else None)
     else:
-        content = _Content(text=_text(said, "its content"))
+        content = _MessageContent(text=_text(said, "its content"))
     if thinking := message.get("reasoning_content") or message.get("reasoning"):
         content.thinking = _text(thinking, "its reasoning")
     if message.get("refusal"):
@@ -132,7 +132,7 @@ def _ending(reason: Any) -> FinishReason | None:
     return ENDINGS[_bare(reason)]
 
 
-def _settle(content: _Content, reason: Any, read: int | None, written: int | None) -> Completion | Failure:
+def _settle(content: _MessageContent, reason: Any, read: int | None, written: int | None) -> Completion | Failure:
     ending = _ending(reason)
     if content.refusal or ending is FinishReason.REFUSED:
         return Failure(kind=FailureKind.REFUSED, text=content.refusal or f"it ended with the reason {reason!r}")
@@ -181,9 +181,9 @@ def _openai(body: JsonObject) -> Completion | Failure:
     if "message" in choice:
         content = _message(_object(choice["message"], "its message"))
     elif "text" in choice:
-        content = _Content(text=_text("" if choice["text"] is None else choice["text"], "its text"))
+        content = _MessageContent(text=_text("" if choice["text"] is None else choice["text"], "its text"))
     elif _ending(reason) is FinishReason.REFUSED:
-        content = _Content()
+        content = _MessageContent()
     else:
         raise _NoReply("its choice has no message")
     usage = body.get("usage")
@@ -203,7 +203,7 @@ def _anthropic(body: JsonObject) -> Completion | Failure:
 def _sglang(body: JsonObject) -> Completion | Failure:
     about = _object(body["meta_info"], "its meta_info")
     reason = _object(about.get("finish_reason"), "its finish reason").get("type")
-    content = _Content(text=_text(body.get("text"), "its text"))
+    content = _MessageContent(text=_text(body.get("text"), "its text"))
     return _settle(content, reason, _count(about, "prompt_tokens"), _count(about, "completion_tokens"))
 
 
@@ -226,7 +226,7 @@ def _reply(body: Any, own_reader: Callable[[Any], str | None] | None) -> Complet
     if isinstance(body, dict) and isinstance(body.get("content"), list):
         return _anthropic(body)
     if own_reader:
-        return _settle(_Content(text=_text(own_reader(body), "what parse_generations gives")), None, None, None)
+        return _settle(_MessageContent(text=_text(own_reader(body), "what parse_generations gives")), None, None, None)
     raise _NoReply("its shape is not known")
 
 

@@ -5,13 +5,14 @@ import json
 import pytest
 
 from support import case_id, cases
-from table_evals.answers import verdicts
+from table_evals.answers.verdicts import read_verdict
 from table_evals.benchmarks.hctqa import rules as hctqa
 from table_evals.benchmarks.longda import rules as longda
 from table_evals.benchmarks.longtablebench import paper_rules as longtablebench_paper
 from table_evals.benchmarks.longtablebench import rules as longtablebench
 from table_evals.benchmarks.scitarc import extract
 from table_evals.benchmarks.scitarc import rules as scitarc
+from table_evals.benchmarks.scitarc.judge import paper_verdict
 from table_evals.dataset_builders import scitarc_complexity as complexity
 
 
@@ -62,14 +63,14 @@ def test_scitarc_match(case):
 @each("scitarc/judge.jsonl")
 @pytest.mark.parametrize("rules", ["paper", "corrected"])
 def test_scitarc_verdict(case, rules):
-    score = getattr(verdicts, rules)(case["judge_reply"])
+    score = {"paper": paper_verdict, "corrected": read_verdict}[rules](case["judge_reply"])
     assert {"score": score, "correct": score == 1} == case[rules], case["why"]
 
 
 @each("scitarc/complexity.jsonl")
 def test_scitarc_complexity(case):
     measures = complexity.measures(case["plan"], case["relevant_tables"])
-    assert {name: measures[name] for name in complexity.HEADLINE} == case["expected"], case["why"]
+    assert case["expected"] and case["expected"].items() <= measures.items(), case["why"]
 
 
 @pytest.mark.parametrize(

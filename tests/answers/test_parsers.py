@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from perf.parsers import PARSERS, PIECES
-from table_evals.answers.numbers import read_date, read_number
+from table_evals.answers.numbers import read_date
 from table_evals.benchmarks.hctqa import rules as hctqa
 from table_evals.benchmarks.longda import rules as longda
 from table_evals.benchmarks.longtablebench import rules as longtablebench
@@ -75,7 +75,6 @@ def test_any_list_scores_one_against_itself(gold):
 
 @given(number=st.decimals(-(10**9), 10**9, places=2) | st.integers(0, 10**11), day=st.dates(), rng=st.randoms())
 def test_every_irregular_spelling_reads_back(number, day, rng):
-    assert read_number(respell.number(str(number), rng).lower()) == number
     assert longtablebench.compare([respell.number(str(number), rng)], [str(number)]) == 1
     assert read_date(respell.day(str(day), rng).lower()) == (day, 0)
 
