@@ -8,6 +8,7 @@ from lm_eval.api.model import LM
 from support import EXAMPLE, write_lines, write_set
 from support.models import Chat, Scripted, evaluate, manager, metrics, oracle, signature, transcripts
 from table_evals.core import registry
+from table_evals.core.docs import to_doc
 from table_evals.errors import InputError
 from table_evals.lm_eval_tasks import generate
 
@@ -148,3 +149,16 @@ def test_the_four_benchmarks_run_in_one_command():
     ]
     assert metrics(results, "table_evals") == {} and metrics(results, "longda")["coverage"] == 0
     assert callable(LM.table_evals_episodes)
+
+
+def test_a_limit_converts_only_the_questions_that_are_asked(real_data, monkeypatch):
+    converted = set()
+
+    def counting(benchmark, question):
+        converted.add(question.id)
+        return to_doc(benchmark, question)
+
+    for module in ("core.task", "harness.task"):
+        monkeypatch.setattr(f"table_evals.{module}.to_doc", counting)
+    assert converted >= set(transcripts(evaluate("wikitq", Chat("7"), harness={"limit": 1})))
+    assert len(converted) == 1

@@ -134,9 +134,8 @@ def test_few_modules_import_a_name_that_cannot_be_checked():
 
 
 def test_the_sandboxs_inside_imports_nothing_of_ours():
-    assert {
-        target for name, tree in TREES.items() if name.startswith("sandbox.inner") for target in ours(name, tree)
-    } == set()
+    inside = {name: tree for name, tree in TREES.items() if name.startswith("sandbox.inner")}
+    assert inside and not any(ours(name, tree) for name, tree in inside.items())
 
 
 @pytest.mark.parametrize("name", [name for name in TREES if name.startswith(("benchmarks.", "dataset_builders."))])

@@ -66,10 +66,8 @@ def _shared_groups(definition: Definition) -> set[tuple[str, str]]:
 
 
 def _ours() -> Iterator[object]:
-    """Each module in `benchmarks` has a `DEFINITION`. A package has it in its module `definition`."""
     for found in pkgutil.iter_modules([str(package_folder("benchmarks"))]):
-        module = f"{found.name}.definition" if found.ispkg else found.name
-        yield pkgutil.resolve_name(f"{ENTRY_POINTS}.{module}:DEFINITION")
+        yield pkgutil.resolve_name(f"{ENTRY_POINTS}.{found.name}.definition:DEFINITION")
 
 
 def _entry_points() -> list["EntryPoint"]:

@@ -7,11 +7,13 @@ import time
 from email.utils import formatdate
 
 import pytest
+from lm_eval.models.openai_completions import LocalChatCompletion
 
 from support import EXAMPLE, case_id, cases, write_set
 from support.models import Chat, evaluate, metrics, served, signature
 from support.server import Raw, prompt_of
 from table_evals.errors import InputError, ModelError
+from table_evals.harness.backends.server import transport
 
 CUSTOM = "table_evals_custom"
 FAILURES = cases("servers/failures.jsonl")
@@ -215,3 +217,11 @@ def test_a_model_that_needs_the_responses_api_is_named_and_the_key_is_not_blamed
     with pytest.raises(ModelError, match="Responses API") as stop:
         run(serve(lambda request: Raw(404, {"error": error})), towns)
     assert "key" not in str(stop.value)
+
+
+def test_a_connection_error_does_not_repeat_the_query_of_the_address(serve):
+    server = serve(lambda request: "")
+    server.close()
+    lm = LocalChatCompletion(model="m", base_url=server.url)
+    failure = transport.Http(lm, f"{server.url}?tenant=hush-hush", None)({})
+    assert "ConnectionError" in failure.text and "hush-hush" not in failure.text
