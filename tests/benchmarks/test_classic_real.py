@@ -13,6 +13,7 @@ from support import json_lines, write_lines
 from table_evals.answers.averages import mean
 from table_evals.benchmarks.tatqa import rules as tatqa
 from table_evals.core.task import Task
+from table_evals.dataset_builders.tatqa import read_gold
 from table_evals.testing import check_benchmark
 
 pytestmark = pytest.mark.slow
@@ -110,7 +111,7 @@ def test_tatqas_totals(replies):
     assert rounded(metric.compute(**lists, rules="corrected"), "exact_match", "f1") == [0.459233, 0.587794]
     assert rounded(metric.compute(**lists), "exact_match", "f1") == [0.459233, 0.588795]
     # One prediction is the bare number 0, which the authors take for no answer. In a reply it is text, and counts.
-    scores = [tatqa.paper(*given[gold["uid"]], tatqa.read_gold(json.dumps(gold))) for gold in golds]
+    scores = [tatqa.paper(*given[gold["uid"]], read_gold(json.dumps(gold))) for gold in golds]
     assert [round(mean(column), 6) for column in zip(*scores, strict=True)] == [0.459233, 0.588795, 0.909472]
 
 

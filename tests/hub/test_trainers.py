@@ -70,7 +70,7 @@ def test_verls_rows_are_scored_as_verl_calls_a_reward():
 
 def test_a_gold_that_cannot_earn_the_reward_is_left_out_and_named(towns, caplog, monkeypatch):
     monkeypatch.setattr(
-        "table_evals.hub.trainers.Reward.__call__", lambda self, **given: given["ground_truth"] != "700"
+        "table_evals.hub.trainers.RewardFunction.__call__", lambda self, **given: given["ground_truth"] != "700"
     )
     assert len(table_evals.load_dataset("question_set", towns, trainer="trl")) == 19
     assert "1 turns are left out, as their own gold earns a reward below 1 (1)" in caplog.text

@@ -97,7 +97,7 @@ def read_answer(reply: str | None) -> StructuredAnswer | None:
 
     >>> read_answer("<think>['draft']</think>```json\\n[null, 'x']\\n```\\n\\nDone.")
     [None, 'x']
-    >>> read_answer("**StructuredAnswer:** 'Oslo'"), read_answer("[1] or [2]")
+    >>> read_answer("**Answer:** 'Oslo'"), read_answer("[1] or [2]")
     (['Oslo'], ['[1] or [2]'])
     """
     text = (after_thinking(reply or "") or "").strip().replace("\r\n", "\n")
