@@ -256,9 +256,20 @@ def test_a_duration_in_iso_form_keeps_its_seconds():
 
 
 @pytest.mark.filterwarnings("error")
-def test_what_openpyxl_could_not_save_again_draws_no_warning():
-    sparklines = '<extLst><ext uri="{05C60535-1F16-4fd2-B633-F4F36F0B64E0}"/></extLst>'
-    assert rows(office.xlsx_parts("<row><c><v>1</v></c></row>", after=sparklines)) == [["1"]]
+@pytest.mark.parametrize(
+    ("place", "setting"),
+    [
+        ("before", '<sheetPr><tabColor rgb="FFF"/></sheetPr>'),
+        ("before", '<sheetViews><sheetView workbookViewId="0" showAutoFilter="1"/></sheetViews>'),
+        ("after", '<autoFilter ref="1:2"/>'),
+        ("after", '<dataValidations><dataValidation sqref="A:A" type="list"/></dataValidations>'),
+        ("after", '<pageSetup orientation="Landscape"/>'),
+        ("after", '<extLst><ext uri="{05C60535-1F16-4fd2-B633-F4F36F0B64E0}"/></extLst>'),
+        ("settings", '<definedNames><definedName name="a" localSheetId="">x</definedName></definedNames>'),
+    ],
+)
+def test_a_setting_that_openpyxl_rejects_does_not_matter_to_the_cells(place, setting):
+    assert rows(office.xlsx_parts("<row><c><v>1</v></c></row>", **{place: setting})) == [["1"]]
 
 
 def test_a_merged_cell_keeps_its_text_when_its_first_row_is_hidden(caplog):

@@ -1,26 +1,24 @@
-"""Office Open XML workbooks, `.xlsx` and `.xlsm`, read by openpyxl.
+"""Office Open XML workbooks, `.xlsx` and `.xlsm`. openpyxl parses their rows.
 
-Not by `load_workbook`: it failed on 6 of 106 public files, and its read-only mode has no merges or hidden rows.
+Not `load_workbook`: it failed on 6 of 106 public files, and rejects a sound table for a setting such as a tab's colour.
 Texts and styles are ours: openpyxl lost part of a text in 4 public files, and gives an East Asian date as 47947.
 """
 
 import io
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import fromstring, iterparse
-from openpyxl.packaging.workbook import WorkbookPackage
 from openpyxl.utils.escape import unescape
-from openpyxl.worksheet._reader import FORMULA_TAG, INLINE_STRING, VALUE_TAG, WorkSheetParser
+from openpyxl.worksheet._reader import FORMULA_TAG, INLINE_STRING, ROW_TAG, VALUE_TAG, WorkSheetParser
 from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
 
 from table_evals.tables.read.workbooks.dates import Epoch, iso_serial
 from table_evals.tables.read.workbooks.number_formats import NumberFormat
 from table_evals.tables.read.workbooks.package import SHEETS_WITHOUT_CELLS, Package
-from table_evals.tables.read.workbooks.ranges import Area
+from table_evals.tables.read.workbooks.ranges import parse_area
 from table_evals.tables.read.workbooks.sheet import Sheet, Tab, parsing
 from table_evals.tables.read.workbooks.styles import CellFormat, Font, RichText, Shift, TextRun
 from table_evals.tables.table import check_cells
@@ -40,7 +38,7 @@ class _XlsxBook:
     package: Package
     strings: list[str | RichText]
     styles: list[CellFormat]
-    conditional_formats: set[int]  # the conditional styles that have a number format
+    conditional_formats: set[str]  # the conditional styles that have a number format
     epoch: Epoch
     asks_for_calculation: bool
 
@@ -164,16 +162,42 @@ def _put_cell(book: _XlsxBook, sheet: Sheet, cell: _XlsxCell) -> None:
         sheet.put_value(cell.row, cell.column, cell.value, style)
 
 
-def _cells(parser: _SheetParser, part: str) -> Iterator[_XlsxCell]:
+def _read_setting(book: _XlsxBook, element: Element, sheet: Sheet) -> None:
+    """Note what an element beside the rows hides, merges or formats."""
+    tag = element.tag.removeprefix(_MAIN)
+    if tag == "col" and (element.get("hidden") in _TRUE or float(element.get("width") or 1) == 0):
+        first = element.attrib["min"]
+        sheet.hidden_columns.add(int(first) - 1, int(element.get("max", first)))
+    elif tag == "mergeCell":
+        sheet.merge(parse_area(element.attrib["ref"]))
+    elif tag == "conditionalFormatting" and any(rule.get("dxfId") in book.conditional_formats for rule in element):
+        sheet.warnings.append(f"a conditional number format on {element.get('sqref', '')[:60]} was not applied")
+
+
+def _cells(book: _XlsxBook, part: str, sheet: Sheet) -> Iterator[_XlsxCell]:
+    """Yield a sheet's cells, and note on the way what is hidden or merged."""
+    xml = _xml(book.package, part)
+    check_cells(xml.count(b"</c>"), book.package.where)  # parsing that many would take minutes
+    # Told of no date formats, the parser leaves each number as it is, for its format to show.
+    parser = _SheetParser(None, book.strings, data_only=True)
     with parsing(f"its part {part}"):
-        for _, cells in parser.parse():
+        for _, element in iterparse(io.BytesIO(xml)):
+            if element.tag != ROW_TAG:
+                _read_setting(book, element, sheet)
+                continue
+            number, cells = parser.parse_row(element)
+            # A row whose height is not custom grows to fit its text.
+            is_flat = element.get("customHeight") in _TRUE and float(element.get("ht") or 1) == 0
+            if is_flat or element.get("hidden") in _TRUE:
+                sheet.hidden_rows.add(number - 1, number)
+            element.clear()
             yield from cells
 
 
-def _read_cells(book: _XlsxBook, parser: _SheetParser, part: str, sheet: Sheet) -> None:
+def _read_sheet(book: _XlsxBook, part: str, sheet: Sheet) -> None:
     zero_formulas = []
     has_results = False
-    for cell in _cells(parser, part):
+    for cell in _cells(book, part, sheet):
         _put_cell(book, sheet, cell)
         if cell.is_formula and cell.value in (0, "0"):
             zero_formulas.append((cell.row, cell.column))
@@ -188,33 +212,6 @@ def _read_cells(book: _XlsxBook, parser: _SheetParser, part: str, sheet: Sheet) 
         sheet.cell_warnings[warning] += zero_formulas
 
 
-def _read_hidden(parser: _SheetParser, sheet: Sheet) -> None:
-    for number, row in parser.row_dimensions.items():
-        # A row whose height is not custom grows to fit its text.
-        is_flat = row.get("customHeight") in _TRUE and float(row.get("ht") or 1) == 0
-        if is_flat or row.get("hidden") in _TRUE:
-            sheet.hidden_rows.add(int(number) - 1, int(number))
-    for column in parser.column_dimensions.values():
-        if column.get("hidden") in _TRUE or float(column.get("width") or 1) == 0:
-            sheet.hidden_columns.add(int(column["min"]) - 1, int(column.get("max", column["min"])))
-
-
-def _read_sheet(book: _XlsxBook, part: str, sheet: Sheet) -> None:
-    xml = _xml(book.package, part)
-    check_cells(xml.count(b"</c>"), book.package.where)  # parsing that many would take minutes
-    # Told of no date formats, the parser leaves each number as it is, for its format to show.
-    parser = _SheetParser(io.BytesIO(xml), book.strings, data_only=True)
-    with warnings.catch_warnings(action="ignore"):  # they are about what saving the workbook again would lose
-        _read_cells(book, parser, part, sheet)
-    with parsing(f"its part {part}"):
-        _read_hidden(parser, sheet)
-    for merge in parser.merged_cells.mergeCell if parser.merged_cells else ():
-        sheet.merge(Area(range(merge.min_row - 1, merge.max_row), range(merge.min_col - 1, merge.max_col)))
-    for formatting in parser.formatting:
-        if any(rule.dxfId in book.conditional_formats for rule in formatting.rules):
-            sheet.warnings.append(f"a conditional number format on {str(formatting.sqref)[:60]} was not applied")
-
-
 def _read_strings(package: Package, part: str | None) -> list[str | RichText]:
     if part is None:
         return []
@@ -227,14 +224,14 @@ def _read_strings(package: Package, part: str | None) -> list[str | RichText]:
     return strings
 
 
-def _read_styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[CellFormat], set[int]]:
+def _read_styles(package: Package, part: str | None, epoch: Epoch) -> tuple[list[CellFormat], set[str]]:
     """Return the styles of cells, and the numbers of the conditional styles that have a number format."""
     if part is None:
         return [], set()
     with parsing(f"its part {part}"):
         stylesheet = fromstring(_xml(package, part))
         conditional = enumerate(_entries(stylesheet, "dxfs", "dxf"))
-        with_formats = {number for number, style in conditional if style.find(f"{_MAIN}numFmt") is not None}
+        with_formats = {str(number) for number, style in conditional if style.find(f"{_MAIN}numFmt") is not None}
         return _styles(stylesheet, epoch), with_formats
 
 
@@ -243,23 +240,22 @@ def xlsx_tabs(package: Package, part: str) -> list[Tab]:
     links = package.relationships(part)
     with parsing(f"its part {part}"):
         root = fromstring(_xml(package, part))
-        workbook = WorkbookPackage.from_tree(root)
-        listed = [(entry, links[entry.id]) for entry in workbook.sheets]
-    epoch = Epoch.EXCEL_1904 if workbook.properties.date1904 else Epoch.EXCEL_1900
+        listed = [(entry, links[entry.attrib[f"{{{REL_NS}}}id"]]) for entry in root.iter(f"{_MAIN}sheet")]
+    settings = {(child.tag.removeprefix(_MAIN), key): value for child in root for key, value in child.items()}
+    epoch = Epoch.EXCEL_1904 if settings.get(("workbookPr", "date1904")) in _TRUE else Epoch.EXCEL_1900
     styles, conditional_formats = _read_styles(package, package.related(part, "styles", "xl/styles.xml"), epoch)
-    calculation = root.find(f"{_MAIN}calcPr")  # openpyxl's `fullCalcOnLoad` is true where the file does not say
     book = _XlsxBook(
         package=package,
         strings=_read_strings(package, package.related(part, "sharedStrings", "xl/sharedStrings.xml")),
         styles=styles,
         conditional_formats=conditional_formats,
         epoch=epoch,
-        asks_for_calculation=calculation is not None and calculation.get("fullCalcOnLoad") in _TRUE,
+        asks_for_calculation=settings.get(("calcPr", "fullCalcOnLoad")) in _TRUE,
     )
     tabs = []
     for entry, link in listed:
         if not link.Type.endswith(SHEETS_WITHOUT_CELLS):
-            is_hidden = entry.state in ("hidden", "veryHidden")
+            is_hidden = entry.get("state") in ("hidden", "veryHidden")
             read = partial(_read_sheet, book, link.target)
-            tabs.append(Tab(name=_unescaped(entry.name), is_hidden=is_hidden, read=read))
+            tabs.append(Tab(name=_unescaped(entry.get("name", "")), is_hidden=is_hidden, read=read))
     return tabs
