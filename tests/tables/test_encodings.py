@@ -26,6 +26,7 @@ def cells(text):
         ("shift_jis", "都市,n\n東京,1\n"),
         ("cp932", JAPANESE + "表①,1,㈱髙島\n"),
         ("euc_jp", JAPANESE),
+        ("iso2022_jp", JAPANESE),
         ("gbk", "城市,人口\n北京,2100\n上海,2400\n"),
         ("big5", "城市,人口\n臺北,260\n高雄,270\n"),
         ("euc_kr", "도시,인구\n서울,950\n부산,330\n"),
@@ -41,6 +42,7 @@ def cells(text):
         ("cp1255", "עיר,אוכלוסיה\nירושלים,9\nחיפה,2\n"),
         ("cp1256", "المدينة,السكان\nالقاهرة,9\nالرياض,7\n"),
         ("cp1252", GERMAN),
+        ("cp1252", "n,name\n1,Café"),
         ("cp1252", "item,price\ntea,£5\n"),
         ("cp1252", "name,n\nNoël,½\nMálaga,£5\nnaïve,3\n"),
         ("cp1252", "a,b\n£5,€3\n"),
@@ -103,6 +105,7 @@ def test_text_that_would_be_misread_is_refused(tmp_path, content, encoding, mess
 @pytest.mark.parametrize(
     ("head", "encoding", "text"),
     [
+        ("<meta charset=iso-2022-jp>", "iso2022_jp", "東京"),
         ("<meta charset='x-sjis'>", "cp932", "東京①"),
         ('<meta http-equiv=Content-Type content="text/html; charset=ISO-8859-1">', "cp1252", "€3"),
         ("<!-- <meta charset=big5> --><script charset=gbk></script><meta charset = koi8-r>", "koi8_r", "да"),

@@ -38,17 +38,18 @@ def _codec(name: str) -> str | None:
 
 
 def _unicode_codec(data: bytes) -> str | None:
-    """Return the codec of text that has a byte-order mark or is valid UTF-8, and otherwise None."""
+    """Return the codec of text that has a byte-order mark or is UTF-8, and otherwise None."""
     # chardetng ignores these marks, and so garbles Excel's "Unicode text".
     for mark, codec in _MARKS.items():
         if data.startswith(mark):
             return codec
     try:
-        # Text that was cut short inside its last letter is still UTF-8, and must be refused, not guessed.
-        codecs.getincrementaldecoder("utf-8")().decode(data, final=False)
+        text, length = codecs.utf_8_decode(data, "strict", False)
     except UnicodeDecodeError:
         return None
-    return "utf-8"
+    # UTF-8 that was cut inside its last letter must be refused, not guessed. ISO-2022-JP is all ASCII bytes.
+    is_other = text.isascii() and (length < len(data) or "\x1b$" in text)
+    return None if is_other else "utf-8"
 
 
 def _decoded(data: bytes, where: object, codec: str) -> str:
