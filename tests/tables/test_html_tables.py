@@ -100,8 +100,10 @@ def test_groups_of_rows_spans_and_the_caption(tmp_path, caplog):
     [
         ("<link rel=stylesheet href=a.css><table><td>1</table>", "1 style sheet in other files"),
         ("<style>@import 'a.css';</style><table><td>1</table>", "1 style sheet in other files"),
-        ("<style>@supports (top: 0) {b {top: 0} td {display: none}}</style><table><td>1</table>", "1 conditional"),
-        ("<style>@media (width > 9px) {td {display: none}}</style><table><td>1</table>", "1 conditional"),
+        ("<style>@supports (top: 0) {b {top: 0} td {display: none}}</style><table><td>1</table>", "1 nested or"),
+        ("<style>@media (width > 9px) {td {display: none}}</style><table><td>1</table>", "1 nested or"),
+        ("<style>table {top: 0; td {display: none}}</style><table><td>1</table>", "1 nested or"),
+        ("<style>td {@media (min-width: 9px) {display: none}}</style><table><td>1</table>", "1 nested or"),
         ("<table><td>1<img src=a.png></table>", "left out 1 picture"),
         ("<table><td>1<!-- <td>2</table>", "ends inside a table"),
     ],

@@ -13,10 +13,10 @@ MAX_STYLE_CHARACTERS = 8 * 2**20
 _SHEET = re.compile(r"<style[\s>].*?(?:</style|\Z)", re.IGNORECASE | re.DOTALL)
 _LINK = re.compile(r"""<link\s[^<>]*?\brel\s*+=\s*+["']?stylesheet""", re.IGNORECASE)
 _WIDTH = re.compile(r"(and\s*+)?\(\s*+(min|max)-(?:device-)?width\s*+:\s*+(\d++(?:\.\d++)?)(px|r?em)?\s*+\)")
-# A block under a condition that is not judged here, with the rules inside it.
-_CONDITIONAL = re.compile(
-    r"@(?:supports|container|media[^{}@]{0,200}?\((?!\s*+m(?:in|ax)-))[^{}@]{0,200}+\{((?:[^{}]++|\{[^{}]*+\})*+)"
-)
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_UP_TO_BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
+# The blocks whose inner rules are judged, once their widths are taken out, or are not about an element
+_KNOWN_BLOCK = re.compile(r"@(?:media[^(@]*+$|layer|[a-z-]*keyframes)", re.IGNORECASE)
 _HIDES = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+(?:hidden|collapse)", re.IGNORECASE)
 
 
@@ -30,14 +30,30 @@ def _without_met_width(condition: re.Match[str]) -> str:
     return "" if conjunction else " all "
 
 
+def _unfollowed_rules(sheet: str) -> int:
+    """Count the hiding rules that css-inline skips with no word: those in another rule, or under a condition."""
+    count = 0
+    skips_inner = [False, False]  # for each open block, whether the blocks inside it are skipped
+    for piece in _UP_TO_BRACE.finditer(_COMMENT.sub("", sheet)):
+        text, brace = piece.groups()
+        if skips_inner[-2] and _HIDES.search(text):
+            count += 1
+        if brace == "{":
+            prelude = _WIDTH.sub("", text.rpartition(";")[2])
+            skips_inner.append(skips_inner[-1] or not _KNOWN_BLOCK.search(prelude))
+        elif len(skips_inner) > 2:
+            skips_inner.pop()
+    return count
+
+
 def _warn_of_unread(text: str, sheets: list[str], where: object) -> None:
     unread = []
     other_files = len(_LINK.findall(text)) + sum(sheet.count("@import") for sheet in sheets)
     if other_files:
         unread.append(counted(other_files, "style sheet") + " in other files")
-    conditional = sum(bool(_HIDES.search(block)) for sheet in sheets for block in _CONDITIONAL.findall(sheet))
-    if conditional:
-        unread.append(counted(conditional, "conditional style rule"))
+    unfollowed = sum(map(_unfollowed_rules, sheets))
+    if unfollowed:
+        unread.append(counted(unfollowed, "nested or conditional style rule"))
     if unread:
         log.warning("%s: text that is hidden only by its %s is read as if it were shown.", where, " or ".join(unread))
 
