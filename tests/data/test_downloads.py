@@ -13,15 +13,15 @@ from urllib.parse import unquote, urlsplit
 
 import datasets
 import pytest
+
+import table_evals
 from support import CASES, ROOT
 from support.hctqa_fixture import write_tar
 from support.server import Raw, python_with_hub
-from table_evals.dataset_builders import hctqa as hctqa_builder
-from table_evals.dataset_builders import hctqa_files
-
-import table_evals
 from table_evals.data import archives
 from table_evals.data.download import download
+from table_evals.dataset_builders import hctqa as hctqa_builder
+from table_evals.dataset_builders import hctqa_files
 from table_evals.errors import DataError
 from table_evals.files import blob_id
 

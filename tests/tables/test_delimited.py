@@ -8,9 +8,9 @@ import re
 import openpyxl
 import pandas as pd
 import pytest
+
 from support.public_files import public_files
 from support.table_files import read_one, short
-
 from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import TableError
 

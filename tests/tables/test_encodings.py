@@ -4,8 +4,8 @@ import codecs
 import json
 
 import pytest
-from support.table_files import read_one, short
 
+from support.table_files import read_one, short
 from table_evals.records import read_json
 from table_evals.tables.table import TableError
 

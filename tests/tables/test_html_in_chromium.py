@@ -4,10 +4,10 @@ import os
 from bisect import bisect_left
 
 import pytest
+
 from support.browser import chromium
 from support.public_files import public_files
 from support.seeded_pages import seeded_page
-
 from table_evals.tables.read.files import read_tables
 from table_evals.tables.read.html.page import read_html
 

@@ -1,9 +1,9 @@
 """Tables in HTML. `test_html_in_chromium.py` compares the same reader with a browser."""
 
 import pytest
+
 from support.server import Raw
 from support.table_files import read_all, read_one, short
-
 from table_evals.tables.table import TableError
 
 

@@ -4,8 +4,8 @@ import json
 
 import pandas as pd
 import pytest
-from support.table_files import read_all, read_one, short
 
+from support.table_files import read_all, read_one, short
 from table_evals.tables import lossless
 from table_evals.tables.table import Table, TableError
 

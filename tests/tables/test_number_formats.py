@@ -4,8 +4,8 @@ import datetime as dt
 from random import Random
 
 import pytest
-from support import office
 
+from support import office
 from table_evals.tables.read.workbooks.codes import UnsupportedFormat
 from table_evals.tables.read.workbooks.dates import Epoch
 from table_evals.tables.read.workbooks.number_formats import NumberFormat

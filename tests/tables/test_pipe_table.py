@@ -5,11 +5,11 @@ import sys
 
 import pytest
 import tabulate
+
 from support import case_id, cases
 from support.seeded_csv import hostile_csv
 from table_evals.dataset_builders import longtablebench_renderings
 from table_evals.dataset_builders.longtablebench_markdown import pipe_table
-
 from table_evals.tables.table import TableError
 
 CASES = cases("tables/pipe_table.jsonl")

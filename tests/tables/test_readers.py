@@ -8,8 +8,8 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
-from support import EXAMPLE, write_set
 
+from support import EXAMPLE, write_set
 from table_evals.errors import InputError
 from table_evals.own_data import question_set
 from table_evals.records import read_config

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from lxml import etree, html
 from markdown_it import MarkdownIt
 from PIL import Image
+
 from support import case_id, cases
 from table_evals.dataset_builders import longtablebench_renderings
-
 from table_evals.tables import lossless
 from table_evals.tables.image import render_png
 from table_evals.tables.read.csv.tables import read_plain

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.table_files import read_one, short
 
+from support.table_files import read_one, short
 from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import Table, TableError
 

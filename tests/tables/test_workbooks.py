@@ -10,8 +10,8 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
-from support import office
 
+from support import office
 from table_evals.own_data import question_set
 from table_evals.tables.read.workbooks.reading import read_workbook
 from table_evals.tables.table import TableError

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 
 import pytest
+
 from support import office
 from support.public_files import public_files
-
 from table_evals.tables.read.workbooks.formats import tabs
 from table_evals.tables.read.workbooks.ranges import Area
 from table_evals.tables.read.workbooks.reading import read_workbook
