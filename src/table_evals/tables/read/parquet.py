@@ -1,6 +1,5 @@
 """Parquet files: every column, with a pandas index in front if it holds data."""
 
-import json
 import re
 from typing import Any
 
@@ -11,45 +10,23 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 _BATCH_ROWS = 256
 
 
-def _described(metadata: dict[bytes, bytes] | None, key: str) -> list[object]:
-    """Return one of the lists in which pandas describes its frame."""
-    try:
-        described = json.loads((metadata or {}).get(b"pandas", b"{}"))
-    except (ValueError, RecursionError):
-        return []
-    listed = described.get(key) if isinstance(described, dict) else None
-    return listed if isinstance(listed, list) else []
-
-
-def _period_types(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
-    """Return the type, such as `period[M]`, of each column in which pandas stored periods as their numbers."""
-    columns = [column for column in _described(metadata, "columns") if isinstance(column, dict)]
-    types = {str(column.get("field_name")): str(column.get("numpy_type")) for column in columns}
-    return {name: kind for name, kind in types.items() if kind.startswith("period[")}
-
-
-def _periods(numbers: list[object], kind: str, where: object) -> list[object]:
+def _periods(numbers: list[object], kind: str) -> list[object]:
+    """Return the periods that pandas stored as numbers, in a column of a type such as `period[M]`."""
     import pandas as pd
 
     frequency = kind.removeprefix("period[").removesuffix("]")
-    try:
-        return [pd.Period(ordinal=n, freq=frequency) if isinstance(n, int) else n for n in numbers]
-    except (ValueError, OverflowError):
-        raise TableError(f"{where} has a column of type {kind[:40]!r} that cannot be read. Save it as text.") from None
+    return [None if n is None else pd.Period(ordinal=n, freq=frequency) for n in numbers]
 
 
-def _range_column(level: object, height: int) -> list[str] | None:
+def _range_columns(levels: list[Any], height: int) -> list[list[str]]:
     """Return the name and the labels of an index such as `range(2020, 2031)`, which only the metadata holds."""
-    if not isinstance(level, dict):
-        return None
-    bounds = [level.get(key) for key in ("start", "stop", "step")]
-    numbers = [bound for bound in bounds if isinstance(bound, int) and abs(bound) < 2**63]
-    if len(numbers) < 3 or not numbers[2]:
-        return None
-    labels = [str(label) for label in range(*numbers)[: height + 1]]
-    name = level.get("name")
-    # A program that filters the rows may keep the metadata, which then describes other rows.
-    return ["" if name is None else str(name), *labels] if len(labels) == height else None
+    columns = []
+    for level in levels:
+        if isinstance(level, dict):
+            labels = range(level["start"], level["stop"], level["step"])
+            if len(labels) == height:  # a program that filters the rows may keep the old metadata
+                columns.append(["" if level["name"] is None else str(level["name"]), *map(str, labels)])
+    return columns
 
 
 def _values(column: Any) -> list[object]:
@@ -65,7 +42,7 @@ def _values(column: Any) -> list[object]:
         return list(column.cast("string").to_pylist())
 
 
-def _stored_columns(file: Any, where: object) -> list[list[str]]:
+def _stored_columns(file: Any, pandas_types: dict[str, str], where: object) -> list[list[str]]:
     """Return each column as its name and its cells."""
     groups = [file.metadata.row_group(number) for number in range(file.metadata.num_row_groups)]
     check_cells(file.metadata.num_rows * max(file.metadata.num_columns, 1), where)
@@ -75,14 +52,13 @@ def _stored_columns(file: Any, where: object) -> list[list[str]]:
         check_cells(sum(group.column(c).num_values for group in groups for c in range(group.num_columns)), where)
     writer = CellWriter(where)
     columns = [[name] for name in file.schema_arrow.names]
-    period_types = _period_types(file.schema_arrow.metadata)
     for batch in file.iter_batches(batch_size=_BATCH_ROWS):
         check_unpacked(batch.nbytes, where)
         for cells, column in zip(columns, batch.columns, strict=True):
             values = _values(column)
-            name = cells[0]
-            if name in period_types:
-                values = _periods(values, period_types[name], where)
+            kind = pandas_types.get(cells[0], "")
+            if kind.startswith("period["):
+                values = _periods(values, kind)
             cells += map(writer.text, values)
     writer.warn()
     return columns
@@ -95,20 +71,22 @@ def read_parquet(data: bytes, name: str, where: object) -> Table:
 
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
-        stored = _stored_columns(file, where)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        frame = file.schema_arrow.pandas_metadata or {}
+        types = {column.get("field_name"): str(column.get("numpy_type")) for column in frame.get("columns", [])}
+        stored = _stored_columns(file, types, where)
+        # Each level of the index is the name of a stored column, or a range that is not stored.
+        levels = frame.get("index_columns", [])
+        index = _range_columns(levels, file.metadata.num_rows)
+    except TableError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError, TypeError, AttributeError) as error:
         reason = " ".join(str(error).split())
         raise TableError(f"{where} is not a readable Parquet file ({reason}). Export it again.") from None
-    # Each level of the index is the name of a stored column, or a range that is not stored.
-    levels = _described(file.schema_arrow.metadata, "index_columns")
-    index_names = {level for level in levels if isinstance(level, str)}
-    ranged = _range_column(levels[0], file.metadata.num_rows) if levels else None
-    index = [ranged] if ranged else []
     others = []
     for column in stored:
         if _UNNAMED_INDEX.fullmatch(column[0]):
             index.append(["", *column[1:]])
-        elif column[0] in index_names:
+        elif column[0] in levels:
             index.append(column)
         else:
             others.append(column)
