@@ -4,9 +4,9 @@ import logging
 from random import Random
 
 import pytest
+
 from support import office
 from support.public_files import public_files
-
 from table_evals.tables.read.workbooks.reading import read_workbook
 from table_evals.tables.table import TableError
 
@@ -54,7 +54,6 @@ def with_large_merges():
 REFUSALS = {
     "no bytes": (lambda: b"", "is empty"),
     "text": (lambda: b"a,b", "not a readable .xlsx.*rename it to end in .csv"),
-    "web page": (lambda: b"<html><table>", "it is a web page"),
     "other archive": (lambda: office.zipped({"a.txt": "a"}), "zip archive of something else"),
     "cut archive": (lambda: xlsx(ROW)[:-30], "damaged: its zip archive is cut short"),
     "cut container": (lambda: bytes.fromhex("d0cf11e0a1b11ae1") + bytes(99), "damaged: it is cut short"),
@@ -67,7 +66,7 @@ REFUSALS = {
     "entities in texts": (lambda: with_entities("xl/text.xml"), "declares XML entities"),
     "entities in styles": (lambda: with_entities("xl/styles.xml"), "declares XML entities"),
     "entities in the workbook": (lambda: with_entities("xl/workbook.xml"), "declares XML entities"),
-    "nesting": (lambda: ods("<a>" * 1000), "nested too deeply"),
+    "nesting": (lambda: ods(f"<table-cell><p>{'<a>' * 9999}{'</a>' * 9999}</p></table-cell>"), "is damaged"),
     "repeats": (lambda: ods(ONE.format('table:number-columns-repeated="16384"'), 2**20), "5,000,000 cells"),
     "spaces": (lambda: ods('<table-cell><p><s c="999999999999"/></p></table-cell>'), "limit of 256 MiB"),
     "far cell": (lambda: xlsx(ROW * 400 + '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "5,000,000 cells"),

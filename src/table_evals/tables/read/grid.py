@@ -81,16 +81,9 @@ def from_grid(
     spans = spans or {}
     start = find_header(grid, where, spans) if header_row is None else header_row
     kept = [r for r in range(start, len(grid)) if filled(grid[r])]
-    header = grid[kept[0]]
     used = {c for r in kept for c, cell in enumerate(grid[r]) if cell.strip()}
     columns = list(range(min(used), max(used) + 1))
     check_cells(len(kept) * len(columns), where)
-    for r in kept:
-        if filled(grid[r][len(header) :]):
-            raise TableError(
-                f"{where}, row {r + 1}: {len(grid[r])} cells, but the header (row {kept[0] + 1}) has "
-                f"{len(header)}. Put a cell that holds the separator in quotes, or name the extra column."
-            )
     rows = [(grid[r] + [""] * (columns[-1] + 1 - len(grid[r])))[columns[0] : columns[-1] + 1] for r in kept]
     moved = {}
     for (r, c), (height, width) in spans.items():

@@ -1,4 +1,7 @@
-"""Checks a page's source before it is parsed. On deep nesting, an HTML5 parser takes quadratic time and memory."""
+"""Checks a page's source before it is parsed.
+
+lexbor and css-inline have no limits of their own, and on deep nesting they take quadratic time and memory.
+"""
 
 import logging
 import re

@@ -5,6 +5,7 @@ import re
 from table_evals.tables.read.workbooks.ods import ods_tabs
 from table_evals.tables.read.workbooks.package import Package
 from table_evals.tables.read.workbooks.sheet import Tab, encrypted
+from table_evals.tables.read.workbooks.xls import xls_tabs
 from table_evals.tables.read.workbooks.xlsb import xlsb_tabs
 from table_evals.tables.read.workbooks.xlsx import xlsx_tabs
 from table_evals.tables.table import TableError
@@ -16,17 +17,6 @@ _MANIFEST = "META-INF/manifest.xml"
 
 def _not_a_workbook(where: object, cause: str, fix: str) -> TableError:
     return TableError(f"{where} is not a readable .xlsx, .xls, .xlsb or .ods workbook: {cause}. {fix}.")
-
-
-def _other_file(data: bytes, where: object) -> TableError:
-    head = data[:4096].replace(b"\0", b"").lower()
-    if not data:
-        return TableError(f"{where} is empty: the file has no bytes.")
-    if b"urn:schemas-microsoft-com:office:spreadsheet" in head or b"<office:document" in head:
-        return _not_a_workbook(where, "it is a spreadsheet in one XML file", "Open it, and save it as .xlsx")
-    if b"<html" in head or b"<table" in head:
-        return _not_a_workbook(where, "it is a web page", "Rename it to end in .html")
-    return _not_a_workbook(where, "it does not start as one", "If it is text, rename it to end in .csv")
 
 
 def _zipped_tabs(package: Package) -> list[Tab]:
@@ -47,7 +37,7 @@ def tabs(data: bytes, where: object) -> list[Tab]:
     if data.startswith(b"PK"):
         return _zipped_tabs(Package(data, where))
     if _XLS.match(data):
-        from table_evals.tables.read.workbooks.xls import xls_tabs  # only this kind needs xlrd
-
         return xls_tabs(data, where)
-    raise _other_file(data, where)
+    if not data:
+        raise TableError(f"{where} is empty: the file has no bytes.")
+    raise _not_a_workbook(where, "it does not start as one", "If it is text, rename it to end in .csv")

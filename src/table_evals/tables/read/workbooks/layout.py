@@ -20,7 +20,6 @@ def _grid(
     left = min(min(line.cells) for line in lines)
     right = max(max(line.cells) for line in lines)
     columns = [column for column in range(left, right + 1) if column not in hidden_columns]
-    check_cells(len(lines) * len(columns), where)
     budget.spend(len(lines) * len(columns))
     grid: list[list[str]] = []
     numbers = []

@@ -7,6 +7,8 @@ import math
 import operator
 from functools import cached_property
 
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+
 from table_evals.tables.read.workbooks.codes import (
     MAX_CODE_LENGTH,
     FormatCondition,
@@ -29,43 +31,9 @@ _COMPARISONS = {
     "<>": operator.ne,
 }
 # A file may give these formats by number alone. Those of dates differ by country, but not in the parts they show.
-_BUILT_IN = {
-    0: "General",
-    1: "0",
-    2: "0.00",
-    3: "#,##0",
-    4: "#,##0.00",
-    5: "$#,##0_);($#,##0)",
-    6: "$#,##0_);[Red]($#,##0)",
-    7: "$#,##0.00_);($#,##0.00)",
-    8: "$#,##0.00_);[Red]($#,##0.00)",
-    9: "0%",
-    10: "0.00%",
-    11: "0.00E+00",
-    12: "# ?/?",
-    13: "# ??/??",
-    14: "m/d/yyyy",
-    15: "d-mmm-yy",
-    16: "d-mmm",
-    17: "mmm-yy",
-    18: "h:mm AM/PM",
-    19: "h:mm:ss AM/PM",
-    20: "h:mm",
-    21: "h:mm:ss",
-    22: "m/d/yyyy h:mm",
-    37: "#,##0_);(#,##0)",
-    38: "#,##0_);[Red](#,##0)",
-    39: "#,##0.00_);(#,##0.00)",
-    40: "#,##0.00_);[Red](#,##0.00)",
-    41: '_(* #,##0_);_(* (#,##0);_(* "-"_);_(@_)',
-    42: '_($* #,##0_);_($* (#,##0);_($* "-"_);_(@_)',
-    43: '_(* #,##0.00_);_(* (#,##0.00);_(* "-"??_);_(@_)',
-    44: '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)',
-    45: "mm:ss",
-    46: "[h]:mm:ss",
-    47: "mm:ss.0",
-    48: "##0.0E+0",
-    49: "@",
+_BUILT_IN = BUILTIN_FORMATS | {
+    44: '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)',  # openpyxl's lacks the semicolons
+    47: "mm:ss.0",  # and this colon
 }
 # These show other parts of a date in each East Asian language, and the file does not say which language it is in.
 _BY_LANGUAGE = (27, 28, 29, 34, 35, 36, *range(50, 59))

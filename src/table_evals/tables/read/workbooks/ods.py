@@ -18,8 +18,8 @@ from table_evals.tables.read.workbooks.ods_styles import STYLE_TAGS, Styles
 from table_evals.tables.read.workbooks.ods_xml import elements, integer
 from table_evals.tables.read.workbooks.package import Package
 from table_evals.tables.read.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area
-from table_evals.tables.read.workbooks.sheet import Budget, DamagedWorkbook, Sheet, Tab
-from table_evals.tables.read.workbooks.styles import CellFormat, Font, RichText, Shift, TextRun
+from table_evals.tables.read.workbooks.sheet import Budget, DamagedWorkbook, Sheet, Tab, parsing
+from table_evals.tables.read.workbooks.styles import CellFormat, Font, Shift, TextRun, joined_runs
 
 _CELL_TAGS = ("table-cell", "covered-table-cell")
 _NUMBERS = ("float", "percentage", "currency")
@@ -90,8 +90,7 @@ def _stored_text(cell: Element, style: CellFormat, styles: Styles, budget: Budge
         return None
     if len(paragraphs) == 1 and not len(paragraphs[0]):
         return paragraphs[0].text or ""
-    lines = [RichText(_runs(paragraph, None, styles, budget)) for paragraph in paragraphs]
-    return "\n".join(line.shown(style.font) for line in lines)
+    return "\n".join(joined_runs(_runs(paragraph, None, styles, budget), style.font) for paragraph in paragraphs)
 
 
 def _number(cell: Element, kind: str) -> float | None:
@@ -231,6 +230,7 @@ def _read_sheet(listing: _Listing, sheet: Sheet) -> None:
         sheet.hidden_columns.add(columns.start, columns.stop)
 
 
+@parsing("its content")
 def ods_tabs(package: Package) -> list[Tab]:
     """Return the sheets of a spreadsheet."""
     styles = Styles()

@@ -1,4 +1,7 @@
-"""The styles of an OpenDocument spreadsheet. Its number formats are XML, which is turned into Excel's codes."""
+"""The styles of an OpenDocument spreadsheet. Its number formats are XML, which is turned into Excel's codes.
+
+The text that the file stores for a number will not do: its separators are those of the computer that saved it.
+"""
 
 import re
 from collections.abc import Iterator

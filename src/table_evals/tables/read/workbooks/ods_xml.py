@@ -8,10 +8,9 @@ from xml.etree.ElementTree import Element
 from defusedxml.ElementTree import iterparse
 
 from table_evals.tables.read.workbooks.package import Package
-from table_evals.tables.read.workbooks.sheet import DamagedWorkbook, parsing
+from table_evals.tables.read.workbooks.sheet import parsing
 
 _SKIPPED = ("shapes", "tracked-changes", "dde-links", "master-styles")  # these can hold tables that are not sheets
-_MAX_DEPTH = 200
 
 
 @lru_cache(maxsize=4096)
@@ -29,8 +28,6 @@ def elements(package: Package, part: str, whole: Collection[str]) -> Iterator[El
                 element.tag = _local(element.tag)
                 element.attrib = {_local(name): value for name, value in element.items()}
                 parents.append(element)
-                if len(parents) > _MAX_DEPTH:
-                    raise DamagedWorkbook("its XML is nested too deeply")
                 if outer is None and (element.tag in whole or element.tag in _SKIPPED):
                     outer = element
                 elif outer is None:
@@ -47,10 +44,4 @@ def elements(package: Package, part: str, whole: Collection[str]) -> Iterator[El
 
 def integer(element: Element, attribute: str, default: int) -> int:
     """Return an attribute that is a whole number, or the default where it is absent or empty."""
-    text = element.get(attribute)
-    if not text:
-        return default
-    try:
-        return int(text)
-    except ValueError:
-        raise DamagedWorkbook(f"it has {attribute}={text[:30]!r} where a whole number belongs") from None
+    return int(element.get(attribute) or default)

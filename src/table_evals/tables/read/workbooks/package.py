@@ -5,13 +5,12 @@ import zipfile
 
 from openpyxl.packaging.relationship import Relationship, get_dependents, get_rels_path
 
-from table_evals.tables.read.workbooks.sheet import DamagedWorkbook, encrypted, parsing
+from table_evals.tables.read.workbooks.sheet import DamagedWorkbook, parsing
 from table_evals.tables.table import MAX_CELLS, TableError, check_unpacked
 
 SHEETS_WITHOUT_CELLS = ("/chartsheet", "/dialogsheet")  # how the type of their relationship ends
 
 _MAX_TAGS = 6 * MAX_CELLS
-_ENCRYPTED_FLAG = 1
 
 
 def _key(name: str) -> str:
@@ -37,8 +36,6 @@ class Package:
         if part not in self:
             raise DamagedWorkbook(f"its part {part} is missing")
         member = self._members[_key(part)]
-        if member.flag_bits & _ENCRYPTED_FLAG:
-            raise encrypted(self.where)
         # Only these methods stop unpacking at the size that the archive declares, which is the one that was checked.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise DamagedWorkbook(f"its part {part} is packed by a method that workbooks do not use")

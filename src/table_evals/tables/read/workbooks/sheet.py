@@ -6,23 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from defusedxml import EntitiesForbidden
+from xlrd import error_text_from_code
 
 from table_evals.tables.read.workbooks.codes import UnsupportedFormat
 from table_evals.tables.read.workbooks.digits import general
 from table_evals.tables.read.workbooks.ranges import MAX_COLUMNS, MAX_ROWS, Area
-from table_evals.tables.read.workbooks.styles import CellFormat, RichText
+from table_evals.tables.read.workbooks.styles import CellFormat, RichText, joined_runs
 from table_evals.tables.table import MAX_CELLS, MAX_FILE_BYTES, TableError, check_cells
 
-ERRORS = {
-    0x00: "#NULL!",
-    0x07: "#DIV/0!",
-    0x0F: "#VALUE!",
-    0x17: "#REF!",
-    0x1D: "#NAME?",
-    0x24: "#NUM!",
-    0x2A: "#N/A",
-    0x2B: "#GETTING_DATA",
-}
+ERRORS = error_text_from_code | {0x2B: "#GETTING_DATA"}
 
 
 class DamagedWorkbook(Exception):
@@ -145,8 +137,8 @@ class Sheet:
         if isinstance(value, bool):
             self.put(row, column, str(value).upper(), style)
             return
-        if isinstance(value, RichText):
-            value = value.shown(style.font)
+        if isinstance(value, list):
+            value = joined_runs(value, style.font)
         try:
             text = style.format.text(value) if isinstance(value, str) else style.format.number(value)
         except UnsupportedFormat as reason:

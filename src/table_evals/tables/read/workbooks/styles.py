@@ -1,6 +1,6 @@
 """What matters here of a cell's look: its number format, and text that is raised, lowered or bold."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import groupby
@@ -15,6 +15,9 @@ class Shift(Enum):
     NONE = auto()
     RAISED = auto()
     LOWERED = auto()
+
+
+_WRITERS: dict[Shift, Callable[[str], str]] = {Shift.NONE: str, Shift.RAISED: superscript, Shift.LOWERED: subscript}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,32 +46,16 @@ class TextRun:
     shift: Shift | None  # None where it has the cell's own font
 
 
-def _joined(runs: list[TextRun], inherited: Shift) -> str:
-    pieces = []
-    for shift, group in groupby(runs, lambda run: run.shift or inherited):
-        text = "".join(run.text for run in group)
-        if shift is not Shift.NONE:
-            text = superscript(text) if shift is Shift.RAISED else subscript(text)
-        pieces.append(text)
-    return "".join(pieces)
+RichText = list[TextRun]
 
 
-class RichText:
-    """Text in several fonts."""
-
-    def __init__(self, runs: Iterable[TextRun]) -> None:
-        self._runs = [run for run in runs if run.text]
-        self._shown: dict[Shift, str] = {}
-
-    def shown(self, font: Font) -> str:
-        """Return the text in a cell of this font."""
-        if font.shift not in self._shown:
-            if len({run.shift or font.shift for run in self._runs}) == 1:
-                # Text that is all raised stands beside nothing that it could run into.
-                self._shown[font.shift] = "".join(run.text for run in self._runs)
-            else:
-                self._shown[font.shift] = _joined(self._runs, font.shift)
-        return self._shown[font.shift]
+def joined_runs(runs: Iterable[TextRun], font: Font) -> str:
+    """Return a text of several fonts, as a cell of this font shows it."""
+    groups = groupby((run for run in runs if run.text), lambda run: run.shift or font.shift)
+    pieces = [(shift, "".join(run.text for run in group)) for shift, group in groups]
+    if len(pieces) == 1:  # text that is all raised stands beside nothing that it could run into
+        return pieces[0][1]
+    return "".join(_WRITERS[shift](text) for shift, text in pieces)
 
 
 def rich_text(text: str, starts: Iterable[tuple[int, Font]]) -> RichText:
@@ -83,4 +70,4 @@ def rich_text(text: str, starts: Iterable[tuple[int, Font]]) -> RichText:
         done = start
         shift = font.shift
     runs.append(TextRun(units[2 * done :].decode("utf-16-le", "replace"), shift))
-    return RichText(runs)
+    return runs

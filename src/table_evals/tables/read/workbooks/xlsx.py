@@ -82,7 +82,7 @@ def _string(element: Element) -> str | RichText:
             font = child.find(f"{_MAIN}rPr")
             text = _unescaped(child.findtext(f"{_MAIN}t", ""))
             runs.append(TextRun(text, None if font is None else _font(font).shift))
-    return runs[0].text if len(runs) == 1 else RichText(runs)
+    return runs[0].text if len(runs) == 1 else runs
 
 
 class _SheetParser(WorkSheetParser):
