@@ -250,6 +250,10 @@ def test_a_text_is_whole_whether_it_is_shared_or_inline(text, shown):
     assert rows(office.xlsx_parts(f"<row>{cells}</row>", strings=f"<si>{text}</si>")) == [[shown, shown]]
 
 
+def test_a_number_that_is_not_finite_is_an_error_cell():
+    assert rows(office.xlsx_parts("<row><c><v>NaN</v></c><c><v>INF</v></c></row>")) == [["#NUM!", "#NUM!"]]
+
+
 def test_a_duration_in_iso_form_keeps_its_seconds():
     cell = '<c t="d" s="1"><v>PT27H15M9.99999999S</v></c>'
     assert rows(office.xlsx_parts(f"<row>{cell}</row>", formats=["[h]:mm:ss"])) == [["27:15:10"]]

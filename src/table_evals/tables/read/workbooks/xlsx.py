@@ -48,7 +48,7 @@ class _XlsxCell:
     row: int
     column: int
     value: float | str | bool | RichText | None
-    data_type: str  # openpyxl's, such as "d" for an ISO date and "e" for an error
+    data_type: str  # such as "d" for an ISO date and "e" for an error
     style: int
     is_formula: bool
 
@@ -92,22 +92,23 @@ class _SheetParser(WorkSheetParser):
         inline = element.find(INLINE_STRING)
         if inline is not None:
             element.remove(inline)  # it is for `_string`
+        data_type = element.get("t", "n")
+        if data_type in ("n", "d"):  # openpyxl raises on NaN, and drops the seconds of some durations
+            element.set("t", "str")
         cell = super().parse_cell(element)
         value = cell["value"]
         stored = element.findtext(VALUE_TAG)
         if value is None and inline is not None:
             value = _string(inline)
-        elif stored is not None and element.get("t") in ("str", "inlineStr"):
+        elif stored is not None and data_type in ("str", "inlineStr"):
             value = _unescaped(stored)  # even the empty text that a formula gave
-        elif cell["data_type"] == "d":
-            value = stored  # openpyxl drops the seconds of a duration if they have more than three decimals
-        elif cell["data_type"] == "n" and value is not None:
+        elif value is not None and data_type == "n":
             value = float(value)
         return _XlsxCell(
             row=cell["row"] - 1,
             column=cell["column"] - 1,
             value=value,
-            data_type=cell["data_type"],
+            data_type=data_type,
             style=cell["style_id"] or 0,
             is_formula=element.find(FORMULA_TAG) is not None,
         )
@@ -178,7 +179,6 @@ def _cells(book: _XlsxBook, part: str, sheet: Sheet) -> Iterator[_XlsxCell]:
     """Yield a sheet's cells, and note on the way what is hidden or merged."""
     xml = _xml(book.package, part)
     check_cells(xml.count(b"</c>"), book.package.where)  # parsing that many would take minutes
-    # Told of no date formats, the parser leaves each number as it is, for its format to show.
     parser = _SheetParser(None, book.strings, data_only=True)
     with parsing(f"its part {part}"):
         for _, element in iterparse(io.BytesIO(xml)):
