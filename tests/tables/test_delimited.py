@@ -80,6 +80,7 @@ def test_untidy_rows_are_read_whole_and_a_guess_is_named(tmp_path, caplog, conte
     "rows",
     [
         [["Volume", "Cap"], ["5,350,380", "737,226,000"], ["5,683,580", "744,652,000"]],
+        [["Purse, net", "Winner's\nshare, net"], ["1,200,000", "216,000"], ["1,100,000", "198,000"]],
         [["name", "price"], ["Müller, Hans", "1,50"], ["Meier, Eva", "2,50"]],
         [["Order #", "Item"], ["#1001", "tea"], ["#1002", "rum"]],
         [["id", "tags"], ["1", "a;b;c"], ["2", "d;e;f"], ["3", "g|h"]],

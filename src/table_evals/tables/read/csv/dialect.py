@@ -17,6 +17,7 @@ _SEPARATORS = "\t;,|"  # of two that fit equally well, the earlier is taken
 _RARE_SEPARATORS = "#^~¦\x01\x1f"
 _SAMPLE_CHARACTERS = 2**16
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_QUOTED_CELL = re.compile(r'(?<![^\t;,|\n])"(?:[^"]++|"")*+"')
 _QUOTED_TSV = re.compile(r'(?:(?:"(?:[^"]++|"")*+"|(?!")[^\t\r\n]*+)(?:[\t\r\n]|\Z))*+')
 
 
@@ -44,8 +45,9 @@ def _usual_separator(lines: list[str]) -> str:
     sample = "\n".join(lines)
     candidates = [separator for separator in _SEPARATORS if separator in sample] or [","]
     # Given the choice, clevercsv cuts `Volume;Cap` above `5,350,380;737,226,000` at the commas.
-    has_rival = any(all(separator in line for line in lines) for separator in "\t;|")
-    if has_rival and "," in candidates and "," not in lines[0].replace(", ", ""):
+    rows = _QUOTED_CELL.sub("", sample).split("\n")  # a cell's own line breaks and commas do not count
+    has_rival = any(all(separator in row for row in rows) for separator in "\t;|")
+    if has_rival and "," in candidates and "," not in rows[0].replace(", ", ""):
         candidates.remove(",")
     if len(candidates) == 1:  # saves the import, a third of a second
         return candidates[0]
