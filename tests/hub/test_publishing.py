@@ -107,7 +107,7 @@ import evaluate, table_evals.hub.space
 assert os.path.abspath(table_evals.__path__[0]).startswith(os.getcwd())
 metric = evaluate.load(f"./{sys.argv[1]}.py", keep_in_memory=True)
 given = {"predictions": [metric.spec.example[0]], "references": [metric.spec.example[1]]}
-if "questions" in metric.inputs:
+if "questions" in metric.spec.inputs:
     given |= {"questions": ["q"]}
 if sys.argv[1] == "judge_score":
     given |= {"judge": lambda prompts: ["Score: 1"]}

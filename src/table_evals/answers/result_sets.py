@@ -165,7 +165,7 @@ def compare(answer: StructuredAnswer | None, gold: Any, matching: MatchSettings)
     """Score an answer from `read_answer` against a decoded gold.
 
     >>> compare(["Bergen", "2,5", "Oslo", 1], [["Oslo", 1], ["Bergen", 2.5]], MatchSettings(ordered=True))
-    Score(f1=1.0, exact_match=0.0)
+    ResultSetScore(f1=1.0, exact_match=0.0)
     >>> compare(["Oslo", 2, "Bergen", 1], [["Oslo", 1], ["Bergen", 2]], MatchSettings()).f1
     0.0
     """
