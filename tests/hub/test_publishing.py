@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 import datasets
+import evaluate
 import pytest
 from huggingface_hub import DatasetCard, SpaceCard
 from packaging.requirements import Requirement
@@ -17,6 +18,7 @@ from packaging.utils import canonicalize_name
 
 import table_evals
 from support.server import Raw, python_with_hub
+from table_evals.hub import publishing
 from table_evals.hub.metric_specs import buildable_metrics
 from table_evals.hub.publishing import buildable
 
@@ -140,3 +142,18 @@ main(["build", "hct_f1", "--out", {str(tmp_path / "built")!r}, "--push", "me/rep
     printed = python_with_hub(server, "-c", script)
     assert "paid plan" in printed
     assert "Log in" not in printed
+
+
+@pytest.mark.parametrize("folder", ["hct_f1", "mine", "my-metric"])
+def test_a_built_metric_loads_whatever_its_folder_is_named(cli, tmp_path, folder):
+    cli("build", "hct_f1", "--out", tmp_path / folder)
+    metric = evaluate.load(str(tmp_path / folder), keep_in_memory=True)
+    assert metric.compute(predictions=["7", "8"], references=["{7}", "{7}"])["f1"] == 0.5
+
+
+def test_a_metric_has_a_script_under_its_repositorys_name(tmp_path):
+    assert "table_f1.py" in publishing.write_metric("hct_f1", tmp_path, "me/table_f1")
+
+
+def test_a_metric_with_no_card_is_refused_with_the_way_to_load_it(cli, tmp_path):
+    assert "load_metric('question_set_f1')" in cli("build", "question_set_f1", "--out", tmp_path, fails=True)

@@ -47,8 +47,8 @@ BOUNDARIES = """
     benchmarks.longda.outcome benchmarks.longda.upstream benchmarks.longtablebench.paper_rules
     benchmarks.longtablebench.rules benchmarks.scitarc.upstream cli.run core.docs dataset_builders.longtablebench
     dataset_builders.scitarc files generators.hct.domain generators.writer harness.aggregation harness.arguments
-    harness.backends harness.judges harness.patches harness.saving harness.task harness.task_files hub.export
-    hub.publishing options own_data.question_set own_data.table_files records report results.checksums
+    harness.backends harness.judges harness.patches harness.saving harness.task harness.task_files
+    hub.llama_factory hub.publishing options own_data.question_set own_data.table_files records report results.checksums
     results.identity results.logs results.summary results.upstream_files runtime.backend runtime.episode runtime.store
     runtime.transcript sandbox.inner.launcher sandbox.process sandbox.session
 """

@@ -5,7 +5,7 @@ import pytest
 from support import case_id, cases
 from table_evals.answers.result_sets import MatchSettings
 from table_evals.benchmarks.hctqa import rules as hctqa
-from table_evals.benchmarks.question_set.questions import SetGold
+from table_evals.benchmarks.question_set.corpus import SetGold
 from table_evals.core import registry
 from table_evals.report.causes import cause
 from table_evals.report.cells import CellIndex

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from table_evals.answers.finder import find_answer
+from table_evals.answers.formatting import without_markup
 from table_evals.answers.markers import MarkerKind
-from table_evals.answers.markup import without_markup
 from table_evals.answers.thinking import after_thinking
 from table_evals.answers.writing import texts_of
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from table_evals.answers.formatting import EMPHASIS, unbold, without_markup
 from table_evals.answers.markers import Marker, MarkerKind, find_markers, is_empty, stands_before
-from table_evals.answers.markup import EMPHASIS, unbold, without_markup
 from table_evals.answers.prose import has_second_thoughts, is_hedged, is_sentence, offers_a_choice, opens_with_prose
 from table_evals.answers.thinking import split_thinking
 

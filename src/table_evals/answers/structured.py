@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from table_evals.answers.finder import FoundAnswer, find_answer
+from table_evals.answers.formatting import without_emphasis, without_latex, without_markup
 from table_evals.answers.literals import locate_stretch, read_stretch
 from table_evals.answers.markers import Marker, MarkerKind
-from table_evals.answers.markup import without_emphasis, without_latex, without_markup
 from table_evals.answers.numbers import LONGEST
 from table_evals.answers.prose import BULLET, is_hedged, is_sentence, opens_with_prose, without_explanation
 from table_evals.answers.thinking import after_thinking

@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
+from table_evals.answers.formatting import unbold
 from table_evals.answers.markers import LINE_DECORATION
-from table_evals.answers.markup import unbold
 from table_evals.answers.thinking import split_thinking
 
 END = "[Evaluation End]"

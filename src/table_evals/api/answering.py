@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from table_evals.api.questions import Question, Turn
-from table_evals.api.specs import TaskSpec
+from table_evals.api.tasks import TaskSpec
 from table_evals.tables.table import Table
 
 ResultValue = str | int | float | bool | None

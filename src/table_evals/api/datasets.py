@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from table_evals.answers import golds
 from table_evals.api.method import Method
-from table_evals.api.specs import TaskSpec
+from table_evals.api.tasks import TaskSpec
 
 if TYPE_CHECKING:
     from datasets import Dataset

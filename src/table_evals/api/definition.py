@@ -22,7 +22,7 @@ from table_evals.api.prompts import Templates
 from table_evals.api.questions import Corpus, Question, Turn, own_fields
 from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
 from table_evals.api.scores import Metric, MetricKind, Scorer
-from table_evals.api.specs import Group, TaskSpec
+from table_evals.api.tasks import Group, TaskSpec
 from table_evals.api.transcripts import Transcript, read_transcript
 from table_evals.api.upstream import Upstream
 from table_evals.errors import DefinitionError

@@ -12,7 +12,7 @@ from table_evals.api.faults import answer_in
 from table_evals.api.prompts import Prompts
 from table_evals.api.questions import AnyQuestion, Corpus, Turn
 from table_evals.api.scores import Answer, Item, Metric
-from table_evals.api.specs import TaskSpec
+from table_evals.api.tasks import TaskSpec
 from table_evals.api.transcripts import Outcome, Transcript, to_json
 from table_evals.errors import DamagedField, InputError
 from table_evals.options import Options, signed_options

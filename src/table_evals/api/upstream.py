@@ -8,7 +8,7 @@ from typing import NamedTuple
 from table_evals.api.judging import JudgeCase
 from table_evals.api.questions import Question
 from table_evals.api.scores import Answer, Item
-from table_evals.api.specs import TaskSpec
+from table_evals.api.tasks import TaskSpec
 from table_evals.api.transcripts import Verdict
 from table_evals.files import JsonObject
 

@@ -49,7 +49,7 @@ def _build(arguments: argparse.Namespace) -> None:
     from table_evals.core import registry
     from table_evals.files import claim_folder
     from table_evals.hub import publishing
-    from table_evals.hub.metric_specs import buildable_metrics
+    from table_evals.hub.metric_specs import buildable_metrics, metric_names
 
     out = arguments.out
     name = arguments.name
@@ -59,6 +59,10 @@ def _build(arguments: argparse.Namespace) -> None:
     if name not in (*usual, *registry.tasks()) and Path(name).is_dir():
         options["data"] = name
         name = registry.own_data_task().spec.name
+    if name in metric_names() and name not in (*usual, *registry.tasks()):
+        raise InputError(
+            f"{name} has no card, so it cannot be built. Use table_evals.load_metric({name!r})."
+        )
     if not is_metric:
         registry.benchmark_of("dataset or metric", name, usual)
     elif options or arguments.trainer:
@@ -70,7 +74,7 @@ def _build(arguments: argparse.Namespace) -> None:
         )
         print(f"Wrote {len(written)} files to {out}: {', '.join(written)}")
     else:
-        written = publishing.write_metric(name, out)
+        written = publishing.write_metric(name, out, arguments.push)
         print(f"Wrote {len(written)} files to {out}.")
     if arguments.push:
         address = publishing.push(out, written, arguments.push, space=is_metric, private=arguments.private)
@@ -108,8 +112,8 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from table_evals.hub import export
+    from table_evals.hub import llama_factory
 
-    index = export.read_index(arguments.out)
-    sets, notes = export.training_sets(arguments.subset or [], arguments.data, arguments.format)
-    print(*notes, *export.write(sets, arguments.out, index), sep="\n")
+    index = llama_factory.read_index(arguments.out)
+    sets, notes = llama_factory.training_sets(arguments.subset or [], arguments.data, arguments.format)
+    print(*notes, *llama_factory.write(sets, arguments.out, index), sep="\n")

@@ -13,7 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from table_evals.api.definition import Definition
-from table_evals.api.specs import Group, TaskSpec
+from table_evals.api.tasks import Group, TaskSpec
 from table_evals.errors import DefinitionError, InputError, choose
 from table_evals.files import package_folder
 from table_evals.options import Options, given_options, own_options

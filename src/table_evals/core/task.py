@@ -8,8 +8,8 @@ from typing import Any
 from table_evals.api.definition import Definition
 from table_evals.api.method import WAYS, Method, Run, Setup
 from table_evals.api.questions import Corpus, Question, own_fields
-from table_evals.api.specs import TaskSpec
 from table_evals.api.tables import TableRef
+from table_evals.api.tasks import TaskSpec
 from table_evals.core import registry
 from table_evals.core.docs import from_doc, to_doc
 from table_evals.core.judge import judge_for

@@ -129,7 +129,7 @@ def write_dataset(
     return ["README.md", *(file["path"] for entry in entries for file in entry["data_files"]), *built.extra_files]
 
 
-def write_metric(name: str, folder: Path) -> list[str]:
+def write_metric(name: str, folder: Path, repository: str | None = None) -> list[str]:
     """Write a Space, and return its files' names. The package is on no index, so the Space gets a copy of it."""
     sources = {
         "": package_folder("metrics") / name,
@@ -143,6 +143,9 @@ def write_metric(name: str, folder: Path) -> list[str]:
         for path in sorted(source.rglob("*"))
         if path.is_file() and path.suffix != ".pyc"
     }
+    # `evaluate.load` looks for a script that is named after the folder or the repository.
+    for place in filter(None, (folder.resolve().name, repository)):
+        copies.setdefault(f"{place.rpartition('/')[2]}.py", copies[f"{name}.py"])
     for target, path in copies.items():
         write_bytes(
             folder / target,

@@ -11,9 +11,9 @@ from typing import Any
 
 from table_evals.answers.figures import NUMBER, clean, gold_numbers
 from table_evals.answers.finder import find_answer
+from table_evals.answers.formatting import without_latex
 from table_evals.answers.literals import UNREADABLE, literal
 from table_evals.answers.markers import MarkerKind
-from table_evals.answers.markup import without_latex
 from table_evals.answers.prose import without_explanation
 from table_evals.answers.values import read_amount
 from table_evals.api import Explanation

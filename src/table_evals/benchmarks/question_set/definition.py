@@ -26,7 +26,7 @@ from table_evals.api import (
     package_folder,
     question_rows,
 )
-from table_evals.benchmarks.question_set.questions import OWN_DATA_TASK, SetGold, SetOptions, SetQuestion, load
+from table_evals.benchmarks.question_set.corpus import OWN_DATA_TASK, SetGold, SetOptions, SetQuestion, load
 from table_evals.benchmarks.question_set.training import TRAINING
 from table_evals.generators.long.question_types import LONG_WORDS
 from table_evals.methods import Direct

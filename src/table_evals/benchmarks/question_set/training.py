@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from table_evals.answers.structured import flatten
 from table_evals.answers.writing import fenced_value
 from table_evals.api import Definition, Example, Export, Training, TrainingSet
-from table_evals.benchmarks.question_set.questions import OWN_DATA_TASK, SetQuestion
+from table_evals.benchmarks.question_set.corpus import OWN_DATA_TASK, SetQuestion
 from table_evals.benchmarks.question_set.splits import assign
 from table_evals.methods import Direct
 from table_evals.own_data import question_set

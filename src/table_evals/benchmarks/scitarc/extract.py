@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from table_evals.answers.finder import find_answer
-from table_evals.answers.markup import unbold
+from table_evals.answers.formatting import unbold
 from table_evals.answers.thinking import split_thinking
 
 _FENCE = "```"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from table_evals.answers import symbolic
-from table_evals.answers.markup import unbold, without_emphasis, without_latex
+from table_evals.answers.formatting import unbold, without_emphasis, without_latex
 from table_evals.answers.prose import without_explanation
 from table_evals.answers.values import CURRENCY_SIGNS, fold, read_amount, units_agree
 
