@@ -141,3 +141,21 @@ def test_the_manuals_own_method_keeps_the_contract():
     names = {**vars(api), "Direct": Direct}
     exec(re.search(r"class Twice.*?(?=```)", manual, re.DOTALL)[0], names)
     check_benchmark(towns(method=names["Twice"]))
+
+
+def test_a_subclass_of_direct_may_have_a_strategy_of_its_own():
+    class Hinted(Direct):
+        strategy = "Think hard."
+
+        def first_text(self, *given):
+            return f"{self.strategy} {super().first_text(*given)}"
+
+    with registry.registered(towns(method=Hinted)):
+        evaluate("towns", model := Chat("Oslo"))
+    assert "Think hard." in model.prompts[0]
+
+
+def test_a_wrong_table_is_named_though_the_corpus_has_a_revision():
+    corpus = Corpus(questions=[question(0), question(1, tables=[Table("t", [["a"]])])], revision="1")
+    with registry.registered(towns(load=lambda task, options: corpus)), pytest.raises(DefinitionError, match="'q1'"):
+        evaluate("towns", Chat("Oslo"), perturb="transpose")

@@ -11,6 +11,7 @@ import table_evals
 from table_evals.benchmarks.hctqa import rules as hctqa
 from table_evals.errors import InputError
 from table_evals.files import package_folder
+from table_evals.hub.metric_specs import metric_names
 
 
 def test_rewards_in_the_shapes_of_trl_and_verl(monkeypatch):
@@ -49,3 +50,14 @@ def test_the_question_sets_metric_minds_the_order_where_the_dataset_says_so():
     given = {"predictions": ['["y", "x"]'], "references": ['["x", "y"]']}
     scores = [table_evals.load_metric("question_set_f1").compute(**given, ordered=[flag]) for flag in (True, False)]
     assert [one["exact_match"] for one in scores] == [0, 1]
+
+
+@pytest.mark.parametrize("name", metric_names())
+def test_a_metric_keeps_its_name_through_pickling(name):
+    metric = pickle.loads(pickle.dumps(table_evals.load_metric(name)))
+    assert (metric.name, metric.info.module_name) == (name, name)
+
+
+def test_a_pickled_metric_scores():
+    metric = pickle.loads(pickle.dumps(table_evals.load_metric("hct_f1")))
+    assert metric.compute(predictions=["7", "8"], references=["{7}", "{7}"])["f1"] == 0.5

@@ -88,7 +88,9 @@ def test_a_copy_of_the_items_table_is_no_example(tmp_path, table_format):
 def test_hctqa_takes_its_examples_from_the_training_split():
     task = Task.named("hctqa_real", {"split": "test", "shots": 1})
     training = {one.asked() for one in Task.named("hctqa_real", {"split": "train"}).questions}
-    drawn = [example for one in task.questions for example in task.method.strategy.examples(one) if example.table_ids]
+    drawn = [
+        example for one in task.questions for example in task.method.asking_strategy.examples(one) if example.table_ids
+    ]
     assert drawn
     assert {example.asked for example in drawn} <= training
 

@@ -57,6 +57,7 @@ from table_evals.options import (
     read_count,
     read_fraction,
     read_path,
+    read_switch,
 )
 from table_evals.runtime.episode import LOST, Cue, Job, Message, Reply, Request, Settings, Work
 from table_evals.runtime.model import NO_REPLY, Model
@@ -173,6 +174,7 @@ __all__ = [
     "read_fraction",
     "read_path",
     "read_published",
+    "read_switch",
     "read_transcript",
     "require",
     "to_dataset",

@@ -60,9 +60,7 @@ def _build(arguments: argparse.Namespace) -> None:
         options["data"] = name
         name = registry.own_data_task().spec.name
     if name in metric_names() and name not in (*usual, *registry.tasks()):
-        raise InputError(
-            f"{name} has no card, so it cannot be built. Use table_evals.load_metric({name!r})."
-        )
+        raise InputError(f"{name} has no card, so it cannot be built. Use table_evals.load_metric({name!r}).")
     if not is_metric:
         registry.benchmark_of("dataset or metric", name, usual)
     elif options or arguments.trainer:

@@ -22,6 +22,10 @@ from table_evals.runtime.episode import Job, Settings
 from table_evals.runtime.settings import is_greedy
 
 
+def _has_table_refs(question: Question) -> bool:
+    return isinstance(question.tables, Sequence) and all(isinstance(table, TableRef) for table in question.tables)
+
+
 def _check_question(definition: Definition, question: Question) -> None:
     try:
         if not all(isinstance(text, str) for turn in question.turns for text in turn):
@@ -29,7 +33,7 @@ def _check_question(definition: Definition, question: Question) -> None:
                 "turns", "a turn's text and its gold must both be text. Use JSON text for a number or a list"
             )
         from_doc(definition.question, to_doc(definition.name, question))
-        if not all(isinstance(table, TableRef) for table in question.tables):
+        if not _has_table_refs(question):
             raise DamagedField("tables", "each must be a TableRef, such as a FileTable")
         for facet in (definition.pooling.stratum, definition.pooling.part) if definition.pooling else ():
             if facet and not isinstance(question.facets.get(facet), str):
@@ -68,8 +72,9 @@ def _load(definition: Definition, spec: TaskSpec, options: Options) -> Corpus[An
             f"{definition.question.__name__}."
         )
     # A checksum reads every question. Otherwise a run checks those that it asks, by `Task.check`.
-    for question in corpus.questions[:1] if corpus.revision else corpus.questions:
-        _check_question(definition, question)
+    for place, question in enumerate(corpus.questions):
+        if place == 0 or not corpus.revision or not _has_table_refs(question):
+            _check_question(definition, question)
     check_ids(spec.name, corpus.questions)
     return corpus if corpus.revision else replace(corpus, revision=_checksum(definition, corpus.questions))
 

@@ -6,22 +6,14 @@ from pathlib import Path, PurePosixPath
 from table_evals.data.archives import members
 from table_evals.data.download import download
 from table_evals.data.source import Source
-from table_evals.errors import DataError
+from table_evals.errors import DataError, first_few
 from table_evals.files import blob_id, write_bytes
-
-_NAMED = 5  # files in a message
 
 
 def read_blobs(listing: Path) -> dict[str, str]:
     """Read a file in which each line has a git blob id, a space and a path."""
     pairs = (line.split(" ", 1) for line in listing.read_text(encoding="utf-8").splitlines())
     return {name: blob for blob, name in pairs}
-
-
-def _some(names: Iterable[str]) -> str:
-    ordered = sorted(names)
-    more = len(ordered) - _NAMED
-    return ", ".join(ordered[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 class ArchiveSource(Source):
@@ -69,7 +61,8 @@ class ArchiveSource(Source):
             wrong = [pinned for pinned in self.blobs if not self._is_pinned(pinned)]
             if wrong:
                 raise DataError(
-                    f"{url} lacks these pinned files, or has others in their place: {_some(wrong)}. {advice}"
+                    f"{url} lacks these pinned files, or has others in their place: {first_few(sorted(wrong))}. "
+                    + advice
                 )
 
     def find(self, name: str) -> Path | None:
@@ -90,11 +83,12 @@ class ArchiveSource(Source):
         if missing:
             self.mark(
                 f"partial-{len(wanted) - len(missing)}of{len(wanted)}",
-                f"{self.root} lacks {len(missing):,} of {len(wanted):,} tables: {_some(missing)}. Their questions are "
-                f"left out, so scores are for a part of the set. {self.advice(min(missing))}",
+                f"{self.root} lacks {len(missing):,} of {len(wanted):,} tables: {first_few(sorted(missing))}. "
+                f"Their questions are left out, so scores are for a part of the set. {self.advice(min(missing))}",
             )
         changed = [name for name in doubtful if name not in missing]
-        warning = f"Tables in {self.root} differ from the pinned ones: {_some(changed)}. Scores may not be comparable."
+        named = first_few(sorted(changed))
+        warning = f"Tables in {self.root} differ from the pinned ones: {named}. Scores may not be comparable."
         for name in changed:
             self.differs(blob_id(self.root / name), warning)
         return [name for name in wanted if name not in missing]

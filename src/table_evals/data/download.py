@@ -1,6 +1,7 @@
 """Downloads one file: checked, retried, atomic, and once even when many processes ask for it."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 
 from table_evals.errors import DataError
@@ -16,31 +17,42 @@ class _BadTransfer(Exception):
     """A failure that another attempt may not have."""
 
 
-def _fetch_rest(url: str, partial: Path, blob: str | None, title: str) -> None:
+@dataclass
+class _PartialFile:
+    path: Path
+    etag: str = ""  # the server's name for the version that these bytes are from
+
+
+def _fetch_rest(url: str, partial: _PartialFile, blob: str | None, title: str) -> None:
     """Add to `partial` the bytes that it lacks, or write it anew if the server sends the whole file."""
     import requests
     from tqdm import tqdm
 
-    received = partial.stat().st_size if partial.exists() else 0
+    # Without a strong ETag, the rest could come from another version of the file.
+    received = partial.path.stat().st_size if partial.etag.startswith('"') and partial.path.exists() else 0
     # We hold unpacked bytes, so the range must not count packed ones.
-    headers = {"Range": f"bytes={received}-", "Accept-Encoding": "identity"} if received else {}
-    with requests.get(url, headers=headers, stream=True, timeout=(10, 60)) as response:
+    rest = {"Range": f"bytes={received}-", "If-Range": partial.etag, "Accept-Encoding": "identity"}
+    with requests.get(url, headers=rest if received else {}, stream=True, timeout=(10, 60)) as response:
         status = response.status_code
-        if status == 416:  # the server refuses the range
-            partial.unlink(missing_ok=True)
-        if status in (408, 416, 429) or status >= 500:
+        etag = response.headers.get("ETag", "")
+        follows = etag == partial.etag and response.headers.get("Content-Range", "").startswith(f"bytes {received}-")
+        if status == 416 or (status == 206 and not follows):
+            partial.path.unlink(missing_ok=True)
+            raise _BadTransfer("the server did not send the rest of the file")
+        if status in (408, 429) or status >= 500:
             raise _BadTransfer(f"HTTP {status}")
         if not response.ok:
             raise DataError(f"HTTP {status}")
+        partial.etag = etag
         start = received if status == 206 else 0
         length = int(response.headers.get("Content-Length", 0))
         bar = tqdm(desc=title, initial=start, total=start + length if length else None, unit="B", unit_scale=True)
-        with bar, partial.open("ab" if start else "wb") as file:
+        with bar, partial.path.open("ab" if start else "wb") as file:
             for chunk in response.iter_content(2**16):
                 bar.update(file.write(chunk))
-    found = blob_id(partial) if blob else None
+    found = blob_id(partial.path) if blob else None
     if found != blob:
-        partial.unlink()
+        partial.path.unlink()
         raise _BadTransfer(f"its checksum is {found}, not {blob}")
 
 
@@ -68,6 +80,6 @@ def download(url: str, path: Path, blob: str | None, advice: str, *, title: str 
             return
         try:
             with replacing(path) as partial:
-                retrying(_fetch_rest, url, partial, blob, title)
+                retrying(_fetch_rest, url, _PartialFile(partial), blob, title)
         except (_BadTransfer, RequestException, DataError) as error:
             raise DataError(f"Could not download {url}: {error}. {advice}") from None

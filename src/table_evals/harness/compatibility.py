@@ -1,5 +1,6 @@
 """The internals of lm-eval that we patch, override or read, and the one check that they are there."""
 
+import dis
 import inspect
 import sys
 from collections.abc import Iterator, Mapping
@@ -49,7 +50,7 @@ def _names_of(owner: object) -> set[str]:
     for base in getattr(owner, "__mro__", ()):
         initialiser = inspect.unwrap(base.__init__)
         if inspect.isfunction(initialiser):
-            names.update(initialiser.__code__.co_names)
+            names.update(step.argval for step in dis.get_instructions(initialiser) if step.opname == "STORE_ATTR")
     return names
 
 

@@ -41,6 +41,15 @@ class EvaluateMetric(evaluate.Metric):
     def __init__(self, *args: Any, metric_name: str = "", **settings: Any) -> None:
         self._definition, self.spec = find_metric(metric_name or self.metric_name)
         super().__init__(*args, **settings)
+        self.info.module_name = self.name
+
+    def __getstate__(self) -> dict[str, object]:
+        """A definition holds lambdas, so it is pickled by the metric's name."""
+        return vars(self) | {"_definition": None, "spec": self.name}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._definition, self.spec = find_metric(str(state["spec"]))
 
     @property
     def name(self) -> str:

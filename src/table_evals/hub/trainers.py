@@ -39,7 +39,9 @@ def _solved(task: Task, question: Question, item_columns: Mapping[str, Columns])
     write = (definition.training and definition.training.write_completion) or definition.write_gold
     of_turn = definition.reward.columns_of_turn
     later = (
-        task.method.strategy.later_messages(question) if isinstance(task.method, Direct) and question.turns[1:] else []
+        task.method.asking_strategy.later_messages(question)
+        if isinstance(task.method, Direct) and question.turns[1:]
+        else []
     )
     if len(later) != len(question.turns) - 1:
         raise InputError(f"{task.spec.name} has no data for a trainer: its method has its own way to ask later turns.")

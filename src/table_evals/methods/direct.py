@@ -47,8 +47,8 @@ class Direct(Conversation[AnyQuestion]):
         strategy = STRATEGIES[setup.options.method]
         super().__init__(replace(setup, generation=strategy.generation(setup.generation)))
         self._guessed: dict[str, bool] = {}  # by a table's key
-        self.strategy = strategy(self)
-        self.strategy.choose_examples()
+        self.asking_strategy = strategy(self)
+        self.asking_strategy.choose_examples()
 
     @classmethod
     def takes_format(cls, spec: TaskSpec) -> bool:
@@ -76,36 +76,36 @@ class Direct(Conversation[AnyQuestion]):
         return found
 
     def defaults(self, settings: Settings) -> Settings:
-        return self.strategy.generation(super().defaults(settings))
+        return self.asking_strategy.generation(super().defaults(settings))
 
     def signature(self) -> dict[str, object]:
         own = {
             "prompts": self.prompts.signature,
             "format": self.format if self.takes_format(self.spec) else None,
-            "examples": self.strategy.examples_signature,
+            "examples": self.asking_strategy.examples_signature,
         }
-        return own | super().signature() | self.strategy.signature()
+        return own | super().signature() | self.asking_strategy.signature()
 
     def prepare(self, questions: Sequence[AnyQuestion], run: Run) -> None:
         super().prepare(questions, run)
-        self.strategy.prepare(run)
+        self.asking_strategy.prepare(run)
 
     # Prompts
 
     def read_tables(self, questions: Sequence[AnyQuestion]) -> None:
-        self.strategy.read_tables(questions)
+        self.asking_strategy.read_tables(questions)
 
     def tables(self, question: Question) -> str:
-        return self.strategy.tables(question)
+        return self.asking_strategy.tables(question)
 
     def tables_sent(self, question: AnyQuestion, outcome: Outcome) -> str:
-        return self.strategy.tables_sent(question, outcome)
+        return self.asking_strategy.tables_sent(question, outcome)
 
     def example_tables(self, question: AnyQuestion) -> Sequence[str]:
-        return [example.tables for example in self.strategy.examples(question)]
+        return [example.tables for example in self.asking_strategy.examples(question)]
 
     def first_request(self, question: AnyQuestion) -> Request:
-        return self.strategy.opening(question, self.tables(question))
+        return self.asking_strategy.opening(question, self.tables(question))
 
     # Episodes
 
@@ -116,7 +116,7 @@ class Direct(Conversation[AnyQuestion]):
     def converse(self, question: AnyQuestion, first: Request) -> Generator[Request, Reply, None]:
         """Send `first`, and then each later turn, with the conversation so far."""
         messages = first.messages
-        later = self.strategy.later_messages(question)
+        later = self.asking_strategy.later_messages(question)
         reply = yield first
         for turn, text in enumerate(later):
             messages += (self.remembered(question, turn, reply), Message("user", text))
@@ -130,7 +130,7 @@ class Direct(Conversation[AnyQuestion]):
         return any(self._guessed.get(table.key) for table in question.tables)
 
     def episode(self, question: AnyQuestion, run: Run) -> Steps:
-        own = self.strategy.episode(question, run)
+        own = self.asking_strategy.episode(question, run)
         if own is not None:
             return (yield from own)
         first, outcome = self.fitted(question, run.model)

@@ -69,11 +69,11 @@ class CutToFit(Direct[LongQuestion]):
         return Message(self.options.history_role, text)
 
     def fitted(self, question: LongQuestion, model: Model) -> tuple[Request, Outcome]:
-        later = self.strategy.later_messages(question)
+        later = self.asking_strategy.later_messages(question)
 
         def last_turn(tables: str) -> Request:
             """The longest prompt of the dialogue, but for the model's own replies."""
-            opening = self.strategy.opening(question, tables)
+            opening = self.asking_strategy.opening(question, tables)
             messages = list(opening.messages)
             for turn, text in enumerate(later):
                 messages += (self.remembered(question, turn, Reply()), Message("user", text))
@@ -82,7 +82,7 @@ class CutToFit(Direct[LongQuestion]):
         # One cut serves every turn, so the prefix cache holds and all turns see the same tables.
         reserve = 0 if self.options.history == "gold" else len(later) * self.settings["max_gen_toks"]
         tables, kept = model.fit_tables(self.tables(question), last_turn, reserve)
-        return self.strategy.opening(question, tables), Outcome(truncated=(kept[0], kept[1]) if kept else None)
+        return self.asking_strategy.opening(question, tables), Outcome(truncated=(kept[0], kept[1]) if kept else None)
 
     def prompt_start(self, question: LongQuestion) -> tuple[str, ...]:
         # The lengths share tables. Single questions and dialogues differ in their system prompt.

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from table_evals.answers import symbolic
 from table_evals.answers.formatting import unbold, without_emphasis, without_latex
 from table_evals.answers.prose import without_explanation
 from table_evals.answers.values import CURRENCY_SIGNS, fold, read_amount, units_agree
+from table_evals.benchmarks.scitarc import symbolic
 
 _MATH_MARKS = re.compile(r"(?<=[+-])\$(?=[0-9])|([$`]|\\[()\[\]])")  # the first keeps the sign of -$5 with its number
 _GROUPED = re.compile(rf"(?<![^ {CURRENCY_SIGNS}])[+-]?[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})++(?![0-9]|,[0-9])")
