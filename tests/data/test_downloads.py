@@ -53,20 +53,32 @@ class _BreaksOnce(BaseHTTPRequestHandler):
         self.server.ranges.append(asked)
         status = self.server.range_status if asked else 200
         start = int(asked.removeprefix("bytes=").removesuffix("-")) if status == 206 else 0
-        body = b"" if status == 416 else LARGE[start:]
+        etag = self.server.etags[min(len(self.server.ranges), 2) - 1]
+        content = LARGE if etag == self.server.etags[-1] else bytes(len(LARGE))
+        body = b"" if status == 416 else content[start:]
         self.send_response(status)
+        self.send_header("ETag", etag)
+        if status == 206:
+            self.send_header("Content-Range", f"bytes {start}-{len(LARGE) - 1}/{len(LARGE)}")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body if len(self.server.ranges) > 1 else body[: len(body) // 2])
 
 
 @pytest.mark.parametrize(
-    ("range_status", "ranges"),
-    [(206, [None, "bytes=131072-"]), (200, [None, "bytes=131072-"]), (416, [None, "bytes=131072-", None])],
+    ("range_status", "etags", "ranges"),
+    [
+        (206, ['"a"', '"a"'], [None, "bytes=131072-"]),
+        (200, ['"a"', '"a"'], [None, "bytes=131072-"]),
+        (416, ['"a"', '"a"'], [None, "bytes=131072-", None]),
+        (206, ['"old"', '"new"'], [None, "bytes=131072-", None]),
+        (206, ["", ""], [None, None]),
+    ],
 )
-def test_a_broken_transfer_goes_on_where_it_broke_if_the_server_allows(tmp_path, range_status, ranges):
+def test_a_broken_transfer_goes_on_only_with_the_rest_of_the_same_file(tmp_path, range_status, etags, ranges):
     with HTTPServer(("127.0.0.1", 0), _BreaksOnce) as server:
         server.range_status = range_status
+        server.etags = etags
         server.ranges = []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

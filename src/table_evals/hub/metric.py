@@ -48,7 +48,7 @@ class EvaluateMetric(evaluate.Metric):
         return vars(self) | {"_definition": None, "spec": self.name}
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self._definition, self.spec = find_metric(str(state["spec"]))
 
     @property
