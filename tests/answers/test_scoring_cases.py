@@ -70,7 +70,8 @@ def test_scitarc_verdict(case, rules):
 @each("scitarc/complexity.jsonl")
 def test_scitarc_complexity(case):
     measures = complexity.measures(case["plan"], case["relevant_tables"])
-    assert case["expected"] and case["expected"].items() <= measures.items(), case["why"]
+    headline = ("plan_length", "arithmetic_count", "logic_complexity", "total_cells")
+    assert {name: measures[name] for name in headline} == case["expected"], case["why"]
 
 
 @pytest.mark.parametrize(

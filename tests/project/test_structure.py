@@ -138,6 +138,12 @@ def test_the_sandboxs_inside_imports_nothing_of_ours():
     assert inside and not any(ours(name, tree) for name, tree in inside.items())
 
 
+@pytest.mark.parametrize(("part", "allowed"), [("tables", {"tables"}), ("answers", {"answers", "errors"})])
+def test_the_pure_parts_stand_alone(part, allowed):
+    inside = {name: tree for name, tree in TREES.items() if name.split(".")[0] == part}
+    assert {target.split(".")[0] for name, tree in inside.items() for target in ours(name, tree)} == allowed
+
+
 @pytest.mark.parametrize("name", [name for name in TREES if name.startswith(("benchmarks.", "dataset_builders."))])
 def test_a_benchmark_needs_no_more_than_a_plug_in_can_import(name):
     own = name.split(".")[1].split("_")[0]

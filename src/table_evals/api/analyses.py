@@ -69,9 +69,8 @@ class Finding:
     ids: Sequence[Sequence[str]] = ()  # of each row's items, where a row is about only some
 
 
-Analysis = Callable[
-    [Sequence[ScoredRun]], Iterable[Finding]
-]  # gets all of its benchmark's results that are not partial
+# It gets all of its benchmark's results that are not partial.
+Analysis = Callable[[Sequence[ScoredRun]], Iterable[Finding]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,8 +4,10 @@ import dis
 import inspect
 import sys
 from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
+from types import FunctionType
 
 from table_evals.errors import TableEvalsError
 
@@ -45,12 +47,17 @@ _NEEDED_BY_BACKENDS = {
 }
 
 
+@cache  # each task of a run asks again
+def _attributes_set_by(function: FunctionType) -> frozenset[str]:
+    return frozenset(step.argval for step in dis.get_instructions(function) if step.opname == "STORE_ATTR")
+
+
 def _names_of(owner: object) -> set[str]:
     names = set(dir(owner))
     for base in getattr(owner, "__mro__", ()):
         initialiser = inspect.unwrap(base.__init__)
         if inspect.isfunction(initialiser):
-            names.update(step.argval for step in dis.get_instructions(initialiser) if step.opname == "STORE_ATTR")
+            names |= _attributes_set_by(initialiser)
     return names
 
 

@@ -25,9 +25,8 @@ class FewShot:
     tables: str
     asked: str
     reply: str
-    table_ids: frozenset[str] = (
-        frozenset()
-    )  # those of its tables. A worked example is about no question's, and has none
+    # Those of its tables. A worked example is about no question's, and has none.
+    table_ids: frozenset[str] = frozenset()
 
 
 def _unperturbed(question: Question) -> Question:

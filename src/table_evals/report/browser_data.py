@@ -161,19 +161,18 @@ class _Packer:
             return self.records(((), (), self.texts(extent.withheld), self.texts(""), None))
         assert entry.seen
         found = [tables.cells.places(gold) for gold in dict.fromkeys(golds)] if tables.cells else []
-        scoring = tuple(place for places in found if len(places) <= _MOST_MARKS for place in places)
+        marks = tuple(place for places in found if len(places) <= _MOST_MARKS for place in places)
         cut = tables.cut(entry)
         note = entry.seen.note
-        if (
-            cut and extent != table_privacy.WHOLE
-        ):  # nothing is left to shade, and a mark would point outside what is there
+        if cut and extent != table_privacy.WHOLE:
+            # Nothing is left to shade, and a mark would point outside what is there.
             note = cut.note
             cut = None
             rows = extent.rows or 0
-            scoring = tuple(place for place in scoring if rows and place[1] < tables.grids[place[0]].header_rows + rows)
+            marks = tuple(place for place in marks if rows and place[1] < tables.grids[place[0]].header_rows + rows)
         gap = cut and (self.texts(cut.note), tuple(cut.rows), self.texts(cut.before), self.texts(cut.after))
         context = self.texts(entry.seen.question.context)
-        return self.records((tables.stored(entry, extent), scoring, self.texts(note), context, gap))
+        return self.records((tables.stored(entry, extent), marks, self.texts(note), context, gap))
 
     def _groups_of(self, entry: _PageItem) -> int:
         facets = {**entry.item.facets, PART: entry.result.task} if entry.run.result.is_pooled else entry.item.facets

@@ -42,9 +42,8 @@ class _EvaluatedAnswer(NamedTuple):
     match_corrected: float
 
 
-COLUMNS = _EvaluatedAnswer._fields[
-    : _EvaluatedAnswer._fields.index("coverage")
-]  # of the file of answers, which has no scores
+# Of the file of answers, which has no scores.
+COLUMNS = _EvaluatedAnswer._fields[: _EvaluatedAnswer._fields.index("coverage")]
 
 
 def _csv(columns: Sequence[str], rows: Iterable[_EvaluatedAnswer]) -> str:
