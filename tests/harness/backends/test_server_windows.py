@@ -16,6 +16,7 @@ VLLM = {"/v1/models": {"data": [{"id": "other", "max_model_len": 99}, {"id": "se
 LLAMA = {"/v1/models": {"data": [{"id": "a.gguf"}]}, "/props": {"default_generation_settings": {"n_ctx": 2048}}}
 ADAPTER = {"/v1/models": {"data": [{"id": "base", "max_model_len": 2048}, {"id": "served", "parent": "base"}]}}
 HOSTED = {"/v1/models": {"data": [{"id": "served", "context_length": 2048}]}}
+OLLAMA = {"/v1/models": {"data": [{"id": "served", "owned_by": "library"}]}}
 
 
 @pytest.mark.parametrize("about", [VLLM, LLAMA, ADAPTER, HOSTED], ids=["vllm", "llama", "adapter", "hosted"])
@@ -237,3 +238,29 @@ def test_questions_on_one_table_that_are_all_cut_alike_stop_the_run(count, at_on
     with pytest.raises(ModelError, match=f"read {count:,} tokens"):
         served(CUSTOM, server, data=data, model_args={"num_concurrent": at_once})
     assert tokens(server.requests[0]["messages"], 3.4) > 12_000
+
+
+@pytest.mark.parametrize("kept", [0.6, 0.75, 0.9, 0.99])
+def test_one_prompt_that_ollama_cuts_at_any_count_stops_the_run(kept, serve, tmp_path):
+    data = tables_of(tmp_path, 10, 900)
+    whole = serve(counting(tokens))
+    served(CUSTOM, whole, data=data)
+    window = int(kept * max(tokens(request["messages"]) for request in whole.requests))
+    server = serve(counting(lambda messages: min(tokens(messages), window)), OLLAMA)
+    with pytest.raises(ModelError, match=f"read {window:,} tokens"):
+        served(CUSTOM, server, data=data)
+
+
+def test_ollama_is_not_asked_again_for_each_question_on_one_table(serve, tmp_path):
+    asked = [{"question": f"Row {n}?", "answer": 1} for n in range(12)]
+    data = write_set(tmp_path / "set", asked, {"t.csv": "a,b\n" + "x1,700\n" * 900})
+    server = serve(counting(tokens), OLLAMA)
+    assert metrics(served(CUSTOM, server, data=data, model_args={"num_concurrent": 1}))["f1"] == 1
+    assert len(server.requests) == 12 + 2  # the first prompt, and the first that is counted alike
+
+
+@pytest.mark.parametrize("cut_to", [2050, 2345])
+def test_a_whole_prompt_does_not_vouch_for_a_longer_one_that_ollama_halves(cut_to, serve, tmp_path):
+    server = serve(counting(lambda messages: cut_to if tokens(messages) > 4096 else tokens(messages)), OLLAMA)
+    with pytest.raises(ModelError, match=f"read {cut_to:,} tokens"):
+        served(CUSTOM, server, data=tables_of(tmp_path, 400, 600, 410), model_args={"num_concurrent": 1})

@@ -98,7 +98,8 @@ class Server(Backend):
         chat = self._chat = tokenizer_chat(self._tokenizer, self._template_arguments)
         if chat:
             probe(self, lambda messages: as_text(chat(messages), self._tokenizer))
-        self._cuts = CutCheck(exact=self._tokenizer is not None) if options.check_cuts else None
+        cuts = CutCheck(exact=self._tokenizer is not None, is_known_to_cut=lambda: self._is_ollama)
+        self._cuts = cuts if options.check_cuts else None
         self._sender = Sender(
             self,
             self._exchange,

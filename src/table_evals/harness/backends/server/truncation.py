@@ -2,6 +2,7 @@
 
 The evidence is the server's own count of the prompt. Ours may be an estimate, or another tokenizer's, so a low count
 only raises a doubt. The prompt is then sent once more with words added: a server that read it all counts them too.
+On a server that is known to cut, each prompt that is the longest yet is checked in this way, whatever its count.
 """
 
 import re
@@ -20,9 +21,12 @@ _WORD = re.compile(r"[^\W_]+")  # no tokenizer in use needs much under a token f
 
 
 class CutCheck:
-    def __init__(self, *, exact: bool) -> None:
+    def __init__(self, *, exact: bool, is_known_to_cut: Callable[[], bool]) -> None:
         """`exact` says that the calls' own counts come from a real tokenizer."""
         self._exact = exact
+        self._is_known_to_cut = is_known_to_cut  # a server may show what it is only in its first answer
+        self._checked_read: float = 0  # the longest that a check found whole, by the server's count
+        self._checked_estimate = 0  # and by ours
         self._whole_up_to: float = 0  # the longest prompt that was shown to be read whole
         self._highest = 0  # of the server's counts
         self._longest: dict[str, int] = {}  # our count of each prompt that has it, by the prompt's hash
@@ -50,17 +54,26 @@ class CutCheck:
         may_be_low = not self._exact and read < 1.5 * call.tokens
         return is_low or (may_be_low and len(others - {call.tokens}) >= _LENGTHS_AT_A_CEILING)
 
+    def _needs_routine_check(self, call: Call, read: int) -> bool:
+        """An estimate cannot tell a slight cut from a thrifty tokenizer. A cut may also lower the server's count."""
+        is_longest_yet = read >= self._checked_read or call.tokens > self._checked_estimate
+        return is_longest_yet and read >= _SMALLEST_WINDOW and not self._exact and self._is_known_to_cut()
+
     def was_cut(self, call: Call, read: int, count_again: Callable[[Messages], float]) -> bool:
         """`count_again` sends other messages, and returns the server's count, or infinity if they are too long."""
         if self._lost_a_turn(call, read):
             return True
-        if self.is_doubtful(call, read):
+        is_doubtful = self.is_doubtful(call, read)
+        if is_doubtful or self._needs_routine_check(call, read):
             padding, least_growth = _padding(call, read)
             last = call.messages[-1]
             longer = count_again((*call.messages[:-1], replace(last, content=last.content + padding)))
             if longer < read + least_growth:
                 return True
-            self._whole_up_to = max(self._whole_up_to, longer)
+            self._checked_read = max(self._checked_read, longer)
+            self._checked_estimate = max(self._checked_estimate, call.tokens + _LEAST_GROWTH)
+            if is_doubtful:  # a routine check lifts no doubt from other prompts
+                self._whole_up_to = max(self._whole_up_to, longer)
         if read >= _SMALLEST_WINDOW:
             self._counts[call.key[:32]] = read
             if read > self._highest:
