@@ -89,6 +89,11 @@ class Block(Question):
     def golds(self) -> list[LongdaGold]:
         return [LongdaGold(turn.gold, self.tolerance) for turn in self.turns]
 
+    def gold_for_judge(self, turn: int, written: str) -> str:
+        structure = self.queries[turn].answer_structure.strip()
+        order = "" if structure == "single_number" else f", in the order {structure}"
+        return f"{written}{order}. A number within {100 * self.tolerance:g}% of its value here is right too."
+
     def item_facets(self, place: int) -> Mapping[str, Facet]:
         is_single = self.queries[place].answer_structure.strip() == "single_number"
         return {**self.facets, "answer_structure": "single_number" if is_single else "list"}

@@ -189,7 +189,7 @@ class Options:
     rpm: float | None = option(read_positive, "requests per minute")
     label: str | None = option(read_text, "the run's name in scores and reports")
     step: int | None = option(read_whole, "the training step, for the score-by-step chart")
-    judge: JsonObject | None = option(_judge, 'for tasks that can have one: {"model": BACKEND, "model_args": {...}}')
+    judge: JsonObject | None = option(_judge, 'a model that adds judge_acc: {"model": BACKEND, "model_args": {...}}')
     judge_prompt: Path | None = option(read_path, "a file with {question}, {ground_truth}, {prediction}")
     max_agents: int | None = option(read_count, "how many agents run at once")
     sandbox: str = option(one_of("auto", "bwrap", "landlock", "none"), "auto, bwrap, landlock or none", "auto")

@@ -74,7 +74,7 @@ class Definition:
     generation: Settings = field(default_factory=dict)  # under lm-eval's names. By default 1,024 tokens, greedily
     question: type[Question] = Question  # the class of what `load` gives
     options: type[Options] = Options  # a subclass, to add options of its own
-    judge: Judging | None = None
+    judge: Judging | None = None  # only where a judge's score is the headline. Any benchmark takes the option `judge`
     pooling: Pooling | None = None  # where its tasks add up to one figure. For one task's total, see `Metric.from_sums`
     # Writes a turn's gold as a reply that scores 1. By default that is the gold's text itself.
     write_gold: Callable[[str], str] = str
@@ -171,9 +171,20 @@ class Definition:
         return sorted([*found, *self.method.metrics, *FAULTS], key=lambda metric: metric.kind != "score")
 
     @cached_property
+    def judging(self) -> Judging | None:
+        """How its verdicts are read. None only if its own metrics have taken the names of a judge's."""
+        if self.judge:
+            return self.judge
+        usual = Judging()
+        taken = {metric.name for metric in self.metrics}
+        return None if any(metric.name in taken for metric in usual.metrics) else usual
+
+    @cached_property
     def optional_metrics(self) -> list[Metric]:
         """Those that its tasks report only under some options, or for a function."""
         found = [metric for metric in (*REPEAT_METRICS, *PROGRAM_METRICS) if metric not in self.method.metrics]
+        if self.judging and not self.judge:
+            found += self.judging.metrics
         has_own_latency = any(metric.name == LATENCY.name for metric in self.metrics)
         return found if has_own_latency else [*found, LATENCY]
 
@@ -188,6 +199,8 @@ class Definition:
             brought += REPEAT_METRICS
         if options.method in PROGRAM_METHODS:
             brought += PROGRAM_METRICS
+        if options.judge and self.judging:
+            brought += self.judging.metrics
         return [metric for metric in self.optional_metrics if metric in brought]
 
     def read(self, recording: Recording) -> Transcript[Any]:

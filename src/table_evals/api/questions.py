@@ -58,6 +58,15 @@ class Question:
         """Return what the scorers get as each turn's gold. Override it to decode the text, or to add a tolerance."""
         return [turn.gold for turn in self.turns]
 
+    def gold_for_judge(self, turn: int, written: str) -> str:
+        """Return what a judge is told is right for the turn at this place, counting from 0.
+
+        `written` is the gold as `Definition.write_gold` writes it, without its label or its fence. Override this to
+        add what else counts, such as other right answers or a tolerance. The question may come from a log, so use no
+        `unlogged` field. A benchmark with a `Judging` of its own gives its judge the gold's text as it is.
+        """
+        return written
+
     def is_ordered(self) -> bool:
         """Say whether the same values in another order are another answer, for `majority`."""
         return False

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from table_evals.cli import rescoring, sources
-from table_evals.cli.run import add_verdicts, require_backend
+from table_evals.cli.run import add_verdicts, chosen_judge
 from table_evals.errors import InputError
 from table_evals.options import Options, ProtocolOptions
 
@@ -63,12 +63,16 @@ def add_to(commands: Any) -> None:
         command.set_defaults(handler=handler)
 
     judge = commands.add_parser("judge", help="judge finished runs, loading the judge once")
-    judge.add_argument("paths", nargs="+", type=Path, metavar="RUN", help="a run, or the authors' generation file")
+    judge.add_argument(
+        "paths",
+        nargs="+",
+        type=Path,
+        metavar="RUN",
+        help="a run, a file of predictions, or the authors' generation file",
+    )
     judge.add_argument("--model", required=True, help="the judge's lm-eval backend")
     judge.add_argument("--model-args", "--model_args", default="")
-    judge.add_argument(
-        "--judge-prompt", "--judge_prompt", type=Path, help="a file with {question}, {ground_truth}, {prediction}"
-    )
+    sources.add_judge_prompt_flags(judge)
     judge.add_argument(
         "--out", type=Path, help="the folder for stored verdicts and evaluation files; by default the first RUN's"
     )
@@ -76,6 +80,7 @@ def add_to(commands: Any) -> None:
     judge.add_argument("--json", action="store_true", help="print the scores as `score --json` does")
     for name, meaning in _JUDGE_OPTIONS.items():
         judge.add_argument(f"--{name.replace('_', '-')}", help=meaning)
+    sources.add_task_flags(judge)
     judge.set_defaults(handler=_judge)
 
     prompts = commands.add_parser("prompts", help="rebuild a run's prompts exactly, tables included")
@@ -132,7 +137,7 @@ def _score(arguments: argparse.Namespace) -> None:
     from table_evals.files import write_text
 
     sources.check_flags(arguments, arguments.paths)
-    read = partial(sources.read, arguments, arguments.paths)
+    read = partial(sources.read, arguments, arguments.paths, judge=sources.judge_of_files(arguments))
     asked = rescoring.wanted(arguments)
     by_value = rescoring.at_each_value(read, asked) if asked else [read({})]
     text = (
@@ -155,12 +160,13 @@ def _compare(arguments: argparse.Namespace) -> None:
     from table_evals.results import compare
 
     sources.check_flags(arguments, arguments.paths)
+    judge = sources.judge_of_files(arguments)
     by_path = []
     for place, path in enumerate(arguments.paths):
         own = copy(arguments)
         own.tier = _for_one_path(arguments.tier, place, len(arguments.paths))
         own.table_format = _for_one_path(arguments.table_format, place, len(arguments.paths))
-        by_path.append(sources.read(own, [path], {}))
+        by_path.append(sources.read(own, [path], {}, judge))
     found = compare.against_the_first(by_path)
     if arguments.json:
         print(comparisons.to_json(found), end="")
@@ -174,26 +180,45 @@ def _report(arguments: argparse.Namespace) -> None:
     if arguments.out.is_dir():
         raise InputError(f"--out {arguments.out} is a folder. Name a file, such as {arguments.out / 'report.html'}.")
     sources.check_flags(arguments, arguments.paths)
-    write_report(sources.read(arguments, arguments.paths, {}), arguments.out, with_tables=not arguments.no_tables)
+    results = sources.read(arguments, arguments.paths, {}, sources.judge_of_files(arguments))
+    write_report(results, arguments.out, with_tables=not arguments.no_tables)
     print(f"Wrote {arguments.out}")
+
+
+def _judged_runs(arguments: argparse.Namespace, options: Options) -> list["Result"]:
+    from table_evals.report.page import write_report
+    from table_evals.results.reading import read
+
+    judged = add_verdicts(arguments.paths, options, arguments.out)
+    for folder in (path for path in arguments.paths if (path / "report.html").is_file()):
+        write_report(read([folder]), folder / "report.html")
+    return read(judged)
+
+
+def _judged_files(arguments: argparse.Namespace, options: Options) -> list["Result"]:
+    """A user's file is never written to. Its verdicts are kept where `score FILE --judge` finds them."""
+    from table_evals.files import cache_folder
+    from table_evals.results.naming import tell_apart
+
+    folders = [path for path in arguments.paths if path.is_dir()]
+    if folders:
+        raise InputError(f"--task is for files of predictions, and {folders[0]} is a folder. Judge it by itself.")
+    judge = chosen_judge(options, arguments.out or cache_folder())
+    return tell_apart([sources.predictions(arguments, path, {}, judge) for path in arguments.paths])
 
 
 def _judge(arguments: argparse.Namespace) -> None:
     from table_evals.report import scores, scores_json, scores_text
-    from table_evals.report.page import write_report
-    from table_evals.results.reading import read
 
+    sources.check_flags(arguments, arguments.paths)
     config = {name: value for name in ("model", "model_args", *_JUDGE_OPTIONS) if (value := getattr(arguments, name))}
-    require_backend(arguments.model)
-    given = {"judge": config, "judge_prompt": arguments.judge_prompt}
+    given = {"judge": config, "judge_prompt": arguments.judge_prompt, "prompts": arguments.prompts}
     if arguments.protocol:
         options: Options = ProtocolOptions.parse(given | {"protocol": arguments.protocol})
     else:
         options = Options.parse(given)
-    judged = add_verdicts(arguments.paths, options, arguments.out)
-    for folder in (path for path in arguments.paths if (path / "report.html").is_file()):
-        write_report(read([folder]), folder / "report.html")
-    print((scores_json.to_json if arguments.json else scores_text.to_text)(scores.Scores.of(read(judged))), end="")
+    results = _judged_files(arguments, options) if arguments.task else _judged_runs(arguments, options)
+    print((scores_json.to_json if arguments.json else scores_text.to_text)(scores.Scores.of(results)), end="")
 
 
 def _prompts(arguments: argparse.Namespace) -> None:

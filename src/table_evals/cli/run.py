@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from table_evals.cli.combinations import LISTS, Combination, check_formats, combinations
 from table_evals.cli.help_texts import OPTION_GROUPS, OTHER_OPTIONS
@@ -19,6 +19,9 @@ from table_evals.cli.quiet import quiet
 from table_evals.errors import InputError, ModelError, require
 from table_evals.files import JsonObject
 from table_evals.options import Options
+
+if TYPE_CHECKING:
+    from table_evals.results.judging import ChosenJudge
 
 log = logging.getLogger(__name__)
 
@@ -145,13 +148,24 @@ def _split_tasks(patterns: list[str], include_path: str | None) -> tuple[list[st
     return list(dict.fromkeys(name for names in found.values() for name in names)), all(found.values())
 
 
-def add_verdicts(paths: Sequence[Path], options: Options, out: Path | None = None) -> list[Path]:
-    """Judge finished runs with the option `judge`, which is loaded once. Returns the files that now hold verdicts."""
+def chosen_judge(options: Options, store: Path) -> "ChosenJudge":
+    """Return the judge of the option `judge`. It is loaded once, on first use, and keeps its verdicts in `store`."""
+    assert options.judge
+    require_backend(options.judge["model"])
+
     from table_evals.harness.judges import HarnessJudge
+    from table_evals.results.judging import ChosenJudge
+
+    ask = HarnessJudge(options.judge, resume=store)
+    return ChosenJudge(ask, ask.name, options)
+
+
+def add_verdicts(paths: Sequence[Path], options: Options, out: Path | None = None) -> list[Path]:
+    """Judge finished runs with the option `judge`. Returns the files that now hold verdicts."""
     from table_evals.results.judging import judge_paths
 
-    ask = HarnessJudge(options.judge or {}, resume=out or (paths[0] if paths[0].is_dir() else paths[0].parent))
-    return judge_paths(paths, ask, ask.name, options, out)
+    store = out or (paths[0] if paths[0].is_dir() else paths[0].parent)
+    return judge_paths(paths, chosen_judge(options, store), out)
 
 
 def _judge_afterwards(arguments: argparse.Namespace, options: Options) -> None:

@@ -5,9 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from table_evals.cli.run import chosen_judge
 from table_evals.errors import InputError, choose
+from table_evals.files import cache_folder
+from table_evals.options import Options
 
 if TYPE_CHECKING:
+    from table_evals.results.judging import ChosenJudge
     from table_evals.results.result import Result
 
 PATH_HELP = (
@@ -17,7 +21,8 @@ PATH_HELP = (
 _CHOOSE_ITEMS = ("sample", "seed")  # of the options of all tasks. The others say how a model is asked
 
 
-def add_flags(command: argparse.ArgumentParser) -> None:
+def add_task_flags(command: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    """Add the flags that say which questions a file of predictions answers. Returns their group."""
     group = command.add_argument_group("for files of predictions")
     group.add_argument("--task", help="each file has `id` and `prediction` records for this task")
     group.add_argument("--data", type=Path, help="with --task: the folder of a task that reads your own data")
@@ -25,6 +30,21 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         "--option", action="append", default=[], metavar="NAME=VALUE", help="with --task: such as split=test"
     )
     group.add_argument("--limit", help="with --task: only its first N items")
+    return group
+
+
+def add_judge_prompt_flags(group: "argparse._ActionsContainer") -> None:
+    """Add the two ways to word a judge's prompt."""
+    group.add_argument(
+        "--judge-prompt", "--judge_prompt", type=Path, help="a file with {question}, {ground_truth}, {prediction}"
+    )
+    group.add_argument("--prompts", type=Path, help="a folder of templates that override ours, for the judge's")
+
+
+def add_flags(command: argparse.ArgumentParser) -> None:
+    group = add_task_flags(command)
+    group.add_argument("--judge", metavar="JSON", help='with --task: {"model": BACKEND, "model_args": {...}}')
+    add_judge_prompt_flags(group)
     group = command.add_argument_group("for the authors' files")
     group.add_argument(
         "--tier", action="append", help="the length that a file does not name, such as 8k; once, or once per path"
@@ -58,12 +78,18 @@ def _options(arguments: argparse.Namespace) -> dict[str, object]:
     return options
 
 
-def _predictions(arguments: argparse.Namespace, path: Path, rescored: Mapping[str, float]) -> "Result":
+def predictions(
+    arguments: argparse.Namespace, path: Path, rescored: Mapping[str, float], judge: "ChosenJudge | None"
+) -> "Result":
+    """Score one file of predictions for the task that the flags name."""
     from table_evals.options import read_count
     from table_evals.results.predictions import read_predictions
 
     limit = None if arguments.limit is None else read_count("--limit", arguments.limit)
-    return read_predictions(path, arguments.task, arguments.data, rescored, options=_options(arguments), limit=limit)
+    options = _options(arguments)
+    return read_predictions(
+        path.expanduser(), arguments.task, arguments.data, rescored, options=options, limit=limit, judge=judge
+    )
 
 
 def check_flags(arguments: argparse.Namespace, paths: Sequence[str]) -> None:
@@ -79,7 +105,21 @@ def check_flags(arguments: argparse.Namespace, paths: Sequence[str]) -> None:
         raise InputError("--option and --limit go with --task. A run already knows its questions.")
 
 
-def read(arguments: argparse.Namespace, paths: Sequence[str], rescored: Mapping[str, float]) -> list["Result"]:
+def judge_of_files(arguments: argparse.Namespace) -> "ChosenJudge | None":
+    """Return the judge that `--judge` names. A file has no folder of its own, so verdicts are kept in the cache."""
+    if not arguments.judge:
+        if arguments.judge_prompt or arguments.prompts:
+            raise InputError("--judge-prompt and --prompts word a judge's prompt. Name the judge with --judge.")
+        return None
+    if not arguments.task:
+        raise InputError("--judge goes with --task, for a file of predictions. For a run, use `table-evals judge RUN`.")
+    given = {name: getattr(arguments, name) for name in ("judge", "judge_prompt", "prompts")}
+    return chosen_judge(Options.parse(given), cache_folder())
+
+
+def read(
+    arguments: argparse.Namespace, paths: Sequence[str], rescored: Mapping[str, float], judge: "ChosenJudge | None"
+) -> list["Result"]:
     """Read some paths. With --task, each file holds predictions, and each folder is still a run."""
     from table_evals.results import reading
 
@@ -89,4 +129,4 @@ def read(arguments: argparse.Namespace, paths: Sequence[str], rescored: Mapping[
     results = reading.read(others, **hints, rescored=rescored) if others else []
     if not files:
         return results
-    return reading.tell_apart([*results, *(_predictions(arguments, Path(f).expanduser(), rescored) for f in files)])
+    return reading.tell_apart([*results, *(predictions(arguments, Path(file), rescored, judge) for file in files)])

@@ -30,8 +30,8 @@ _CAUTIONS = {
     "first_rows": "were shown only the first rows of their tables. Programs ran on all of them (`truncated`).",
     "guessed_header": "had a table whose header was taken to have several rows, from its merged or empty cells.",
     "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
-    UNSCORED: "got no readable verdict, and count as wrong. The judge's requests failed, or it is too weak "
-    "(`judge_unscored`).",
+    UNSCORED: "got no readable verdict, and count as wrong in the judge's scores. Its requests failed, or it is too "
+    "weak (`judge_unscored`).",
     "blank": "had a blank reply, which counts as unanswered.",
 }
 _ALL_ALIKE = "Each item's samples are all the same. Check that the model samples, and that no cache answers for it."
@@ -76,19 +76,10 @@ def checked_score(definition: Definition, rules: str, answer: Any, gold: Any) ->
 
 
 def case_of(definition: Definition, turn: Turn, answer: Answer) -> JudgeCase:
-    """Return a turn as a judge is asked about it."""
+    """Return a turn as a benchmark's own judge is asked about it."""
     given = {rules: _given(rules, scorer, answer) for rules, scorer in definition.scorers.items()}
     has_paper_rule = definition.judge and definition.judge.read_as_paper and "paper" in given
     return JudgeCase(turn.text, turn.gold, given["paper" if has_paper_rule else "corrected"], given["corrected"])
-
-
-def cases_of(definition: Definition, question: Question, transcript: Transcript[Any]) -> list[JudgeCase]:
-    """Return each turn of each sample as a judge is asked about it."""
-    return [
-        case_of(definition, turn, answer)
-        for sample in transcript.samples
-        for turn, answer in zip(question.turns, definition.method.answers(question, sample), strict=True)
-    ]
 
 
 def _as_wrong(scorer: Scorer, score: Score) -> dict[str, float]:
@@ -117,17 +108,20 @@ def _score_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, v
     values.setdefault(definition.answered, float(read is not None))
     if answer.problem:
         reasons = [answer.problem]
-    if verdict and definition.judge:
-        values.update(definition.judge.scores(case_of(definition, turn, answer), verdict))
+    if verdict and definition.judging:
+        if definition.judge:
+            values.update(definition.judge.scores(case_of(definition, turn, answer), verdict))
+        else:
+            values.update(definition.judging.scores_beside(_is_right(definition, values), answer, verdict))
         reasons += (f"the judge: {said.strip() or '(nothing)'}" for said in verdict.replies)
     shown = ScoredTurn(turn.text, turn.gold, answer.said or answer.reply, read or "")
     scoring = TurnScoring(gold, by_rules, answer.problem, verdict.replies if verdict else (), "; ".join(reasons))
     return _GradedTurn(values, statistics, shown, scoring)
 
 
-def _is_right(definition: Definition, turn: _GradedTurn) -> bool | None:
+def _is_right(definition: Definition, values: Mapping[str, float | None]) -> bool | None:
     scorer = definition.scorers["corrected"]
-    value = turn.values[scorer.right or scorer.headline]
+    value = values[scorer.right or scorer.headline]
     return None if value is None else value > 1 - 1e-9
 
 
@@ -161,7 +155,7 @@ def score_answers(
             scorings=[turn.scoring for turn in mine],
             facets=question.item_facets(place),
             statistics=whole.statistics,
-            right=[_is_right(definition, turn) for turn in mine],
+            right=[_is_right(definition, turn.values) for turn in mine],
         )
         items.append(item)
     return items
@@ -265,8 +259,8 @@ def _predicted(definition: Definition, prediction: object) -> Answer:
     return answer_in([Reply(status="unfinished") if after_thinking(text) is None else Reply(text=text)])
 
 
-def grade_predictions(definition: Definition, question: Question, predictions: Mapping[str, object]) -> list[Item]:
-    """Score a user's replies or answers, given by item id. A dialogue's is a list with one for each turn.
+def predicted_answers(definition: Definition, question: Question, predictions: Mapping[str, object]) -> list[Answer]:
+    """Return each turn's answer in a user's predictions, given by item id. A dialogue's is a list with one a turn.
 
     A prediction is never run, so under every method it is read as a reply in words.
     """
@@ -278,7 +272,14 @@ def grade_predictions(definition: Definition, question: Question, predictions: M
         if not isinstance(given, list) or len(given) != len(turns):
             raise InputError(f"{item_id} is a dialogue, so its prediction must be a list of {len(turns)}, one a turn.")
         answers += [_predicted(definition, prediction) for prediction in given]
-    items = score_answers(definition, question, answers)
+    return answers
+
+
+def grade_predicted(
+    definition: Definition, question: Question, answers: Sequence[Answer], verdicts: Sequence[Verdict] = ()
+) -> list[Item]:
+    """Score a question's `predicted_answers`."""
+    items = score_answers(definition, question, answers, verdicts)
     _count_faults(definition, items, question, answers)
     for item in items:
         item.scores |= {metric.name: 0.0 for metric in definition.method.metrics if metric.kind == "share"}
@@ -295,7 +296,7 @@ def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
         found.add("guessed_header")
     if transcript.outcome.shortened:
         found.add("shortened")
-    if definition.judge and any(map(definition.judge.is_unreadable, transcript.verdicts)):
+    if definition.judging and any(map(definition.judging.is_unreadable, transcript.verdicts)):
         found.add(UNSCORED)
     if any(reply.status == "ok" and not reply.cut and not reply.text.strip() for reply in transcript.replies):
         found.add("blank")

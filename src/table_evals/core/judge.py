@@ -9,7 +9,7 @@ from table_evals.api.definition import Definition
 from table_evals.api.judging import JudgeCase, Judging
 from table_evals.api.prompts import Prompts
 from table_evals.api.transcripts import Verdict, to_json
-from table_evals.core.templates import prompts_for
+from table_evals.core.templates import judge_prompts_for
 from table_evals.errors import InputError, ModelError
 from table_evals.files import digest
 from table_evals.options import Options, ProtocolOptions
@@ -108,9 +108,10 @@ class Judge:
 
 def judge_for(definition: Definition, options: Options) -> Judge:
     """Return what gets the verdicts of a benchmark that can have a judge."""
-    assert definition.judge
+    assert definition.judging
     as_authors = bool(options.judge) and isinstance(options, ProtocolOptions) and options.follows_authors
-    return Judge(definition.judge, prompts_for(definition, options), options.judge_prompt, as_authors=as_authors)
+    prompts = judge_prompts_for(definition, options)
+    return Judge(definition.judging, prompts, options.judge_prompt, as_authors=as_authors)
 
 
 def add_verdicts(recording: Recording, verdicts: Iterator[Verdict], turns: int) -> None:

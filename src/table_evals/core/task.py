@@ -107,7 +107,8 @@ class Task:
         self.uses_settings = True  # false once a user's function answers it, which samples as it likes
         self.options = registry.read_options(given, definition.options)
         prompts = prompts_for(definition, self.options)
-        self.judge = judge_for(definition, self.options) if definition.judge else None
+        has_judge = definition.judge or (self.options.judge and definition.judging)
+        self.judge = judge_for(definition, self.options) if has_judge else None
         corpus = _load(definition, spec, self.options)
         setup = Setup(
             benchmark=definition.name,

@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from table_evals.api.definition import Definition
-from table_evals.api.prompts import METHOD_TEMPLATES, TEMPLATE_SUFFIX, Prompts, Templates, template_files
+from table_evals.api.prompts import (
+    JUDGE_TEMPLATES,
+    METHOD_TEMPLATES,
+    TEMPLATE_SUFFIX,
+    Prompts,
+    Templates,
+    template_files,
+)
 from table_evals.core import registry
 from table_evals.errors import InputError
 from table_evals.files import package_folder
@@ -25,9 +32,21 @@ def _check_overrides(folder: Path, templates: Mapping[str, Templates]) -> None:
         raise InputError(f"The prompts folder {folder} {fault}. Valid names: {', '.join(valid)}.")
 
 
-def prompts_for(definition: Definition, options: Options) -> Prompts:
-    """Return a benchmark's templates, with the user's in place of any of them."""
+def _with_overrides(name: str, own: Templates, options: Options) -> Prompts:
     if options.prompts:
         templates = {found.name: found.templates for found in registry.definitions()}
-        _check_overrides(options.prompts, templates | {METHOD_TEMPLATES: package_folder("prompts") / METHOD_TEMPLATES})
-    return Prompts(definition.name, definition.templates, options.prompts)
+        shared = {folder: package_folder("prompts") / folder for folder in (METHOD_TEMPLATES, JUDGE_TEMPLATES)}
+        _check_overrides(options.prompts, templates | shared)
+    return Prompts(name, own, options.prompts)
+
+
+def prompts_for(definition: Definition, options: Options) -> Prompts:
+    """Return a benchmark's templates, with the user's in place of any of them."""
+    return _with_overrides(definition.name, definition.templates, options)
+
+
+def judge_prompts_for(definition: Definition, options: Options) -> Prompts:
+    """Return the templates that hold its judge's. The usual one stands apart, so that it is in no other signature."""
+    if definition.judge:
+        return prompts_for(definition, options)
+    return _with_overrides(JUDGE_TEMPLATES, package_folder("prompts") / JUDGE_TEMPLATES, options)

@@ -7,8 +7,8 @@ from typing import Any
 
 from table_evals.api import Run
 from table_evals.api.transcripts import Verdict
-from table_evals.core.grading import cases_of
 from table_evals.core.judge import add_verdicts
+from table_evals.core.judge_cases import cases_of
 from table_evals.errors import TableEvalsError
 from table_evals.files import digest
 from table_evals.harness.backends.function import FunctionBackend
@@ -59,7 +59,7 @@ def _write_plan(tasks: Sequence[Any], model: Model) -> None:
 def _record(task: Any, identity: Identity, model: Model) -> None:
     """Put what the run turned out to be into the task's configuration, which lm-eval saves with the results."""
     task.config.metadata = task.config.metadata | identity.to_metadata() | {"model_name": model.backend.name}
-    judge = task.loaded.definition.judge
+    judge = task.loaded.definition.judging
     if judge and not task.judged_by:  # loggers look for each listed metric
         absent = {metric.name for metric in judge.metrics}
         task.config.metric_list = [one for one in task.config.metric_list if one["metric"] not in absent]

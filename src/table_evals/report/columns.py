@@ -7,6 +7,7 @@ from functools import cached_property
 from urllib.parse import urlencode
 
 from table_evals.api import Item
+from table_evals.api.judging import DISAGREES
 from table_evals.api.reporting import natural_order
 from table_evals.files import digest
 from table_evals.report import labels
@@ -20,6 +21,7 @@ PART = "task"  # the name of a facet that a pooled run's items get
 FLAGS = {
     "unanswered": "Unanswered",
     "disagree": "The rule sets disagree",
+    DISAGREES: "Only the judge accepts",
     "truncated": "Tables cut",
     "too_long": "Prompt too long",
     "shortened": "Oldest steps dropped",

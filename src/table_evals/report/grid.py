@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from table_evals.api.judging import JUDGE_ACC
 from table_evals.api.optional_metrics import REPEAT_METRICS
 from table_evals.report.scores import MARKED, PARTIAL, Scores, marks_explained, plain_table, show
 from table_evals.results import variants
@@ -45,6 +46,13 @@ def _figure(name: str) -> Callable[[Summary], str]:
         return f"{figure.value:.4f}" if figure else _NOTHING
 
     return cell
+
+
+def _judged(summary: Summary) -> str:
+    """A judge's score that is the headline is in the column `score`."""
+    if not summary.result.is_judged_beside:
+        return _NOTHING
+    return _figure(JUDGE_ACC)(summary) + (f" {MARKED}" if summary.result.judge_mark else "")
 
 
 def _percent(share: float) -> str:
@@ -108,6 +116,7 @@ def grid(scores: Scores) -> Grid | None:
     columns |= {name: _way(name) for name in varied}
     columns["n"] = lambda summary: f"{summary.overall.n:,}"
     columns["score"] = _score
+    columns[JUDGE_ACC] = _judged
     columns["drop"] = lambda one: show(scores.drops[one.result]) if one.result in scores.drops else _NOTHING
     columns |= {metric.name: _figure(metric.name) for metric in REPEAT_METRICS}
     columns |= {"unanswered": _unanswered, "reply_cut": _share("reply_cut"), "truncated": _share("truncated")}

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from table_evals import __version__
 from table_evals.answers.rule_sets import RULES
+from table_evals.api.judging import JUDGE_ACC
 from table_evals.files import JsonObject, write_text
 from table_evals.report import browser_data, charts, findings, heatmaps, labels, page_comparisons, sections
 from table_evals.report.causes import CAUSES
@@ -53,6 +54,7 @@ def _environment() -> jinja2.Environment:
     )
     jinja.globals |= {"labels": labels, "charts": charts, "counted": counted, "cell_text": cell_text}
     jinja.globals |= {"RULES": RULES, "CAUSES": CAUSES, "SIGNIFICANT": SIGNIFICANT, "YOURS": findings.YOURS}
+    jinja.globals |= {"JUDGE_ACC": JUDGE_ACC}
     return jinja
 
 

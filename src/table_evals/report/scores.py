@@ -7,6 +7,7 @@ from typing import Any
 
 from table_evals.api.analyses import Estimate, Finding, FindingCell
 from table_evals.report import findings
+from table_evals.report.disagreements import disagreements
 from table_evals.results import variants
 from table_evals.results.comparability import Unlike, unlike_in_a_column
 from table_evals.results.pooling import pools
@@ -54,8 +55,9 @@ class Scores:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """The benchmarks' analyses of these results, and then those that were asked for."""
-        return [*findings.analyses([summary.result for summary in self.tasks]), *self.asked_for]
+        """The benchmarks' analyses of these results, where a judge and the rules disagree, and what was asked for."""
+        results = [summary.result for summary in self.tasks]
+        return [*findings.analyses(results), *disagreements(results), *self.asked_for]
 
     def not_comparable(self, result: Result) -> list[str]:
         """Return what keeps a result from being compared with the others in its column."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from table_evals.api.analyses import Finding
+from table_evals.api.judging import JUDGE_ACC
 from table_evals.report import findings
 from table_evals.report.scores import (
     MARKED,
@@ -15,11 +16,11 @@ from table_evals.report.scores import (
     signs,
     signs_explained,
 )
-from table_evals.results.result import losses
 from table_evals.results.summary import Figures, Summary, paper_table
 from table_evals.tables.spreadsheet import printable
 
 _DETAILED = 3  # with more results than this, breakdowns are shown only when asked for
+_IF_ANY = ("judge", "lost")  # columns of the overview that are left out where they are empty
 _MOST_ROWS = 25  # of an analysis, unless all are asked for
 
 
@@ -50,6 +51,11 @@ def _details(summary: Summary, everything: bool) -> Iterator[str]:
         yield plain_table(rows, ["breakdown", "group", "n", *names])
 
 
+def _judged(scores: Scores, summary: Summary) -> str:
+    is_beside = summary.result.is_judged_beside and JUDGE_ACC in summary.overall.metrics
+    return f"{JUDGE_ACC} {_headline(scores, summary, JUDGE_ACC)}" if is_beside else ""
+
+
 def overview(scores: Scores) -> str:
     """Return the table of headlines. Its footnotes are in `caveats`."""
     rows = [
@@ -58,13 +64,14 @@ def overview(scores: Scores) -> str:
             s.result.task,
             s.overall.n,
             *(f"{m} {_headline(scores, s, m)}" if m else "-" for m in s.result.headline),
-            "; ".join(losses(s.result.items)),
+            _judged(scores, s),
+            "; ".join(s.result.losses),
         ]
         for s in scores.headlines
     ]
-    headers = ["model", "task", "n", "paper", "corrected", "lost"]
-    width = len(headers) if any(row[-1] for row in rows) else len(headers) - 1
-    return plain_table([row[:width] for row in rows], headers[:width])
+    headers = ["model", "task", "n", "paper", "corrected", "judge", "lost"]
+    shown = [place for place, name in enumerate(headers) if name not in _IF_ANY or any(row[place] for row in rows)]
+    return plain_table([[row[place] for place in shown] for row in rows], [headers[place] for place in shown])
 
 
 def caveats(scores: Scores) -> str:

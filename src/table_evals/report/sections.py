@@ -188,11 +188,13 @@ def _lines(finding: Finding, column: TaskColumn, runs: Sequence[ColumnRun]) -> P
 def _shown(finding: Finding, column: TaskColumn) -> Shown:
     """A row that is about some items leads to a set of them, which the column keeps."""
     runs = [run for run in column.runs if any(one.result in finding.about for one in (run.summary, *run.parts))]
+    names: dict[str, list[str]] = {}  # of the rows that have each id
+    for name, item in runs[-1].items.items() if finding.ids else ():
+        names.setdefault(item.id, []).append(name)
     links = []
     for place, row in enumerate(finding.rows):
         if finding.ids:
-            ids = set(finding.ids[place])
-            column.sets.append([name for name, item in runs[-1].items.items() if item.id in ids])
+            column.sets.append([name for one in dict.fromkeys(finding.ids[place]) for name in names.get(one, ())])
             links.append(column.items_link(None, set=len(column.sets) - 1))
         elif row[-1] == findings.YOURS:
             links.append(column.items_link(next(run for run in runs if run.name == row[0]), "paper"))

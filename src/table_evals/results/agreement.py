@@ -91,14 +91,17 @@ def _finding(result: Result, labels: Mapping[str, bool], notes: Sequence[str]) -
     if PASS_AT_K.name in result.items[0].scores:
         raise InputError(f"{result.task} was run with repeats, so an item has several replies, and a label is for one.")
     items = [item for item in result.items if item.id in labels]
-    metrics = [*filter(None, result.headline), result.definition.headline[1]]
-    disputed = [item.id for item in items if (item.scores[result.headline[1]] == 1) != labels[item.id]]
+    assert result.definition.judging
+    judged = result.definition.judging.headline
+    scorer = result.definition.scorers["corrected"]
+    metrics = [*filter(None, judged), scorer.right or scorer.headline]
+    disputed = [item.id for item in items if (item.scores[judged[1]] == 1) != labels[item.id]]
     unscored = sum(bool(item.scores[UNSCORED]) for item in items)
     own = [f"The last row is the rule that needs no judge. {len(items):,} of {len(result.items):,} items are labelled."]
     if unscored:
         own.append(f"Of those, {unscored:,} got no readable verdict, and count as rejected.")
     if disputed:
-        own.append(f"You and {result.headline[1]} differ on: {', '.join(disputed)}.")
+        own.append(f"You and {judged[1]} differ on: {', '.join(disputed)}.")
     return Finding(
         name="agreement",
         title=f"{result.name}, {result.task}: your labels and the judge {result.signed.get('judge', '')}".rstrip(),
@@ -112,7 +115,7 @@ def _finding(result: Result, labels: Mapping[str, bool], notes: Sequence[str]) -
 def agreement(results: Sequence[Result], path: Path) -> list[Finding]:
     """Return a finding for each judged result that the file has labels for."""
     judged = [result for result in results if result.is_judged]
-    if not any(result.definition.judge for result in results):
+    if not any(result.definition.judging for result in results):
         raise InputError(f"--labels compares your labels with a judge's, and {results[0].task} has no judge.")
     if not judged:
         raise InputError(

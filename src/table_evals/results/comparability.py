@@ -31,12 +31,15 @@ def unlike(results: Sequence[Result], but: Collection[str] = ()) -> Unlike:
     signed = [result.signed for result in results]
     if len({"made_by" in fields for fields in signed}) > 1:
         return Unlike(test=[_AUTHORS], settings=[])
-    found = {name: words for name, words in differences(*signed).items() if name not in (*but, "price")}
+    beside = results[0].fields_beside if results else ()
+    found = {name: words for name, words in differences(*signed).items() if name not in (*but, *beside, "price")}
+    # Another judge, or none, leaves the rules' scores comparable. Two judges' own scores are not alike.
+    judges = differences(*({name: one.signed.get(name, "") for name in beside} for one in results if one.is_judged))
     if len({result.headline for result in results}) > 1:
         found.setdefault("judge", "judge (only some are judged)")
     return Unlike(
         test=[words for name, words in found.items() if name not in MODEL_SETTINGS],
-        settings=[words for name, words in found.items() if name in MODEL_SETTINGS],
+        settings=[words for name, words in found.items() if name in MODEL_SETTINGS] + list(judges.values()),
     )
 
 

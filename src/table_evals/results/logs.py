@@ -18,6 +18,7 @@ from table_evals.records import convert_json, json_lines, read_json
 from table_evals.results.identity import Identity
 from table_evals.results.plans import FOLDER as PLANS
 from table_evals.results.plans import Plan, find_plans
+from table_evals.results.signature import JUDGE_FIELDS
 from table_evals.results.usage import Usage, read_usage
 from table_evals.runtime.transcript import FORMAT_VERSION, Recording, samples_in
 
@@ -26,7 +27,6 @@ log = logging.getLogger(__name__)
 FILTER = "answers"  # our tasks' one filter. lm-eval's results name each figure `<metric>,<filter>`
 
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
-_JUDGED = ("judge", "judge_prompt")  # the fields of a signature that `table-evals judge` changes afterwards
 _THINKING = ("reasoning", "reasoning_reserved")  # which `reasoning=auto` finds out from the replies
 _LEARNT = ("system", "dropped")  # from a server's answers
 _UPDATED = ("data", "version", "scorers")  # the same command gives others after a gold is mended, or an upgrade
@@ -179,7 +179,7 @@ def _run_key(found: Log) -> tuple[Any, ...]:
 
 def _what_was_asked(found: Log) -> str:
     """Return a key that two logs of one model and task share only if one is the other's command, run again."""
-    fields = found.identity.fields((*_JUDGED, *_LEARNT, *_UPDATED, *found.thinking_fields))
+    fields = found.identity.fields((*JUDGE_FIELDS, *_LEARNT, *_UPDATED, *found.thinking_fields))
     return digest([fields, found.options.get("data"), found.replies])
 
 
@@ -241,7 +241,7 @@ def _fulfils(found: Log, plan: Plan) -> bool:
     """Say whether a log came from this very plan, and not from an earlier run with other settings."""
     if found.task not in plan.tasks or not _follows(found, plan):
         return False
-    learnt = [*_JUDGED, *_LEARNT, *found.thinking_fields]
+    learnt = [*JUDGE_FIELDS, *_LEARNT, *found.thinking_fields]
     if "dropped" in found.identity.fields():
         learnt += ["generation", "sampling_seed"]
     return found.identity.fields(learnt) == plan.tasks[found.task].fields(learnt)

@@ -29,6 +29,8 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
     names = set().union(*signed) - {"task", "data", "items", "examples"}
     if "made_by" in signed[0] and definition.pooling.part:
         names.discard(definition.pooling.part)
+    if not all(part.is_judged for part in parts):  # the pool then has no judge metric
+        names -= set(parts[0].fields_beside)
     mixed = sorted(name for name in names if len({fields.get(name) for fields in signed}) > 1)
     first = parts[0]
     if mixed:
@@ -36,7 +38,7 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
     gaps = [f"missing {', '.join(absent)}"] if absent else []
     gaps += dict.fromkeys(part.gaps[0] for part in parts if part.gaps)
     items = [item for part in parts for item in part.items]
-    if len({part.is_judged for part in parts}) > 1:
+    if definition.judge and len({part.is_judged for part in parts}) > 1:
         gaps.append("only some of its tasks are judged")
     return Result(
         source=first.source,

@@ -7,15 +7,17 @@ from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from table_evals.answers.literals import read_stretch
-from table_evals.api import Question
+from table_evals.api import Answer, Question, Verdict
 from table_evals.core import registry, selection
-from table_evals.core.grading import grade_predictions
+from table_evals.core.grading import grade_predicted, predicted_answers
+from table_evals.core.judge_cases import cases_of_answers
 from table_evals.core.task import Task
 from table_evals.errors import InputError, first_few
-from table_evals.options import signed_options
+from table_evals.options import ProtocolOptions, signed_options
 from table_evals.records import json_records, read_text, table_records, with_plain_keys
 from table_evals.results import signature
 from table_evals.results.identity import Identity
+from table_evals.results.judging import ChosenJudge
 from table_evals.results.result import AS_RUN, IdFaults, Rescored, Result
 from table_evals.tables.read.files import WORKBOOK_SUFFIXES
 
@@ -101,7 +103,7 @@ def _task(name: str, options: Mapping[str, object]) -> Task:
     return Task.named(name, options)
 
 
-def _signature(task: Task, ids: Sequence[str]) -> str:
+def _signature(task: Task, ids: Sequence[str], verdict: Verdict | None) -> str:
     rescoring = task.definition.rescoring
     own = signed_options(task.options)
     fields = {
@@ -111,6 +113,7 @@ def _signature(task: Task, ids: Sequence[str]) -> str:
         **{name: value for name, value in own.items() if value != getattr(type(task.options), name)},
         **task.method.corpus.signed,
         **({rescoring.option: getattr(task.options, rescoring.option)} if rescoring else {}),
+        **(signature.JudgedBy(verdict.judge, verdict.prompt).fields if verdict else {}),
         "scorers": signature.rule_sets(task.definition)["scorers"],
         "sample": task.options.sample,
         "items": signature.items(ids),
@@ -141,6 +144,18 @@ def _questions(task: Task, limit: int | None, rescored: Rescored) -> list[Questi
     return [task.definition.rescored(question, rescored) for question in chosen]
 
 
+def _verdicts(
+    task: Task, answered: Sequence[tuple[Question, Sequence[Answer]]], judge: ChosenJudge | None
+) -> list[list[Verdict]]:
+    """Return each question's verdicts, which are got in one batch."""
+    if judge is None:
+        return [[] for _ in answered]
+    cases = [case for question, answers in answered for case in cases_of_answers(task.definition, question, answers)]
+    protocol = task.options.protocol if isinstance(task.options, ProtocolOptions) else None
+    verdicts = iter(judge.verdicts(task.definition, cases, protocol))
+    return [[next(verdicts) for _ in answers] for _, answers in answered]
+
+
 def read_predictions(
     path: Path,
     task: str,
@@ -149,6 +164,7 @@ def read_predictions(
     *,
     options: Mapping[str, object] | None = None,
     limit: int | None = None,
+    judge: ChosenJudge | None = None,
 ) -> Result:
     """An item scores 0 if it has no prediction, or several that differ: to choose among them would be a guess.
 
@@ -159,13 +175,17 @@ def read_predictions(
     given = _predictions(path)
     predictions = {name: values[0] for name, values in given.items() if _agree(values)}
     questions = _questions(loaded, limit, rescored)
-    items = [item for question in questions for item in grade_predictions(loaded.definition, question, predictions)]
-    ids = dict.fromkeys(item.id for item in items)
+    answered = [(question, predicted_answers(loaded.definition, question, predictions)) for question in questions]
+    ids = dict.fromkeys(name for question in questions for name in question.item_ids())
     if ids.keys().isdisjoint(given):
         raise InputError(
-            f"No id in {path} is one of {task}'s, which look like {items[0].id!r}. Its first is "
+            f"No id in {path} is one of {task}'s, which look like {next(iter(ids))!r}. Its first is "
             f"{next(iter(given))!r}. Check --task."
         )
+    verdicts = _verdicts(loaded, answered, judge)
+    items = []
+    for (question, answers), own in zip(answered, verdicts, strict=True):
+        items += grade_predicted(loaded.definition, question, answers, own)
     known = {name for question in loaded.questions for name in question.item_ids()}
     faults = IdFaults(
         missing=[name for name in ids if name not in given],
@@ -179,7 +199,7 @@ def read_predictions(
         task=task,
         definition=loaded.definition,
         items=items,
-        identity=Identity(signature=_signature(loaded, list(ids))),
+        identity=Identity(signature=_signature(loaded, list(ids), verdicts[0][0] if judge else None)),
         spec=loaded.spec,
         options=options,
         unpredicted=len(faults.missing) + len(faults.conflicting),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from table_evals.api import Definition, Item, Transcript
+from table_evals.api.judging import DISAGREES, UNSCORED
 from table_evals.core.grading import cautions, grade
 from table_evals.results import checksums, signature, usage
 from table_evals.results.logs import Log
@@ -19,6 +20,7 @@ class _Graded:
     items: list[Item]
     transcript: Transcript[Any]
     is_intact: bool
+    is_rescored: bool  # under another value of an option than its run's
 
 
 def _without_texts(transcript: Transcript[Any]) -> Transcript[Any]:
@@ -29,11 +31,13 @@ def _without_texts(transcript: Transcript[Any]) -> Transcript[Any]:
 
 def _graded(found: Log, rescored: Rescored) -> Iterator[_Graded]:
     for sample in found.samples():
+        question = sample.definition.rescored(sample.question, rescored)
         yield _Graded(
             definition=sample.definition,
-            items=grade(sample.definition, sample.definition.rescored(sample.question, rescored), sample.transcript),
+            items=grade(sample.definition, question, sample.transcript),
             transcript=_without_texts(sample.transcript),
             is_intact=checksums.is_intact(sample.line["doc"], sample.recording),
+            is_rescored=question is not sample.question and question != sample.question,
         )
 
 
@@ -65,16 +69,41 @@ def _note_rules(result: Result, fields: dict[str, str]) -> None:
     fields["scorers"] = applied
 
 
-def _note_verdicts(result: Result, transcripts: Sequence[Transcript[Any]], fields: dict[str, str]) -> None:
+def _lacks_a_verdict(graded: _Graded) -> bool:
+    """Say whether a reply is unscored though the judge gave every verdict that it was asked for."""
+    judging = graded.definition.judging
+    assert judging
+    verdicts = (verdict for sample in graded.transcript.samples for verdict in sample.verdicts)
+    return any(item.scores.get(UNSCORED) for item in graded.items) and not any(map(judging.is_unreadable, verdicts))
+
+
+def _drop_verdicts(result: Result, fields: dict[str, str]) -> None:
+    assert result.definition.judging
+    judged = {DISAGREES, *(metric.name for metric in result.definition.judging.metrics)}
+    for item in result.items:
+        item.scores = {name: value for name, value in item.scores.items() if name not in judged}
+    fields.pop("judge_prompt", None)
+    if result.definition.judge:
+        fields["judge"] = "none"
+    else:
+        fields.pop("judge", None)
+
+
+def _note_verdicts(result: Result, graded: Sequence[_Graded], fields: dict[str, str]) -> None:
+    transcripts = [one.transcript for one in graded]
     judges = {(one.verdicts[0].judge, one.verdicts[0].prompt) if one.verdicts else None for one in transcripts}
-    if len(judges) > 1 and result.definition.judge:
+    if len(judges) > 1 and result.definition.judging:
         cause = "only some items are judged" if None in judges else "its items had different judges"
         result.warn(f"{result.task}: {cause}, so no judge metric is shown. Run `table-evals judge`.")
-        judged = {metric.name for metric in result.definition.judge.metrics}
-        for item in result.items:
-            item.scores = {name: value for name, value in item.scores.items() if name not in judged}
-        fields["judge"] = "none"
-        fields.pop("judge_prompt", None)
+        _drop_verdicts(result, fields)
+    elif result.is_judged_beside and any(one.is_rescored for one in graded):
+        result.notes.append("Its verdicts were given under the run's own options, so no judge metric is shown.")
+        _drop_verdicts(result, fields)
+    elif result.is_judged_beside and any(map(_lacks_a_verdict, graded)):
+        result.warn(
+            f"{result.task}: today's rules fail replies that passed when the run was judged. They have no verdict, "
+            f"and count in `{UNSCORED}`. Run `table-evals judge` again."
+        )
 
 
 def _result(sweep: Sweep, rescored: Rescored) -> Result | None:
@@ -114,7 +143,7 @@ def _result(sweep: Sweep, rescored: Rescored) -> Result | None:
         )
     result.note_data(fields.get("data", ""))
     _note_rules(result, fields)
-    _note_verdicts(result, transcripts, fields)
+    _note_verdicts(result, list(graded.values()), fields)
     result.identity = replace(first.identity, signature=signature.write(fields))
     return result
 

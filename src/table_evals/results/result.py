@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 from table_evals.answers.averages import mean
 from table_evals.api import Definition, Estimate, Item, Metric, ScoredRun, TaskSpec
-from table_evals.api.judging import UNSCORED
+from table_evals.api.judging import JUDGE_ACC, UNSCORED
 from table_evals.api.optional_metrics import SPREAD
 from table_evals.results import signature
 from table_evals.results.identity import Identity
@@ -19,7 +19,7 @@ from table_evals.runtime.episode import LOST
 log = logging.getLogger(__name__)
 
 
-LOSSES = (*LOST, "unfinished", UNSCORED)  # the counts of items that score 0 with no answer weighed
+_LOSSES = (*LOST, "unfinished")  # the counts of items that score 0 with no answer weighed
 
 Rescored = Mapping[str, float]  # values of the options of `Rescoring`, by name
 AS_RUN: Rescored = MappingProxyType({})
@@ -32,13 +32,6 @@ def is_pinned(revision: str) -> bool:
 
 def _percent(share: float) -> str:
     return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-
-
-def losses(items: Sequence[Item]) -> list[str]:
-    """Return words such as `33.3% failed` for each way in which items were lost."""
-    shares = {name: mean(item.scores.get(name) for item in items) for name in LOSSES}
-    shares["cut before an answer"] = mean(item.cut_short for item in items)
-    return [f"{_percent(share)} {name}" for name, share in shares.items() if share]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -123,10 +116,28 @@ class Result:
         share = self.left_out_by_paper
         return f"the paper rule leaves {_percent(share)} of its items out of {self.headline[0]}" if share else ""
 
+    @cached_property
+    def judge_mark(self) -> str:
+        """What must be shown with the score of a judge that is not the headline, and with no other."""
+        share = mean(item.scores.get(UNSCORED) for item in self.items) if self.is_judged_beside else 0.0
+        return f"{_percent(share)} {UNSCORED}, which lowers only {JUDGE_ACC}" if share else ""
+
     @property
     def marks(self) -> str:
-        """Its `mark` and its `paper_mark`."""
-        return "; ".join(filter(None, (self.mark, self.paper_mark)))
+        """Its `mark`, its `paper_mark` and its `judge_mark`."""
+        return "; ".join(filter(None, (self.mark, self.paper_mark, self.judge_mark)))
+
+    @property
+    def loss_counts(self) -> tuple[str, ...]:
+        """The counts of the items that its headline scores as 0 with no answer weighed."""
+        return (*_LOSSES, UNSCORED) if self.definition.judge else _LOSSES
+
+    @property
+    def losses(self) -> list[str]:
+        """Words such as `33.3% failed` for each way in which items were lost."""
+        shares = {name: mean(item.scores.get(name) for item in self.items) for name in self.loss_counts}
+        shares["cut before an answer"] = mean(item.cut_short for item in self.items)
+        return [f"{_percent(share)} {name}" for name, share in shares.items() if share]
 
     def is_paper_score(self, metric: str) -> bool:
         paper = self.definition.scorers.get("paper")
@@ -134,13 +145,14 @@ class Result:
 
     def mark_of(self, metric: str) -> str:
         """Return what must be shown with one of its figures."""
-        return self.marks if self.is_paper_score(metric) else self.mark
+        own = self.paper_mark if self.is_paper_score(metric) else self.judge_mark if metric == JUDGE_ACC else ""
+        return "; ".join(filter(None, (self.mark, own)))
 
     @cached_property
     def mark(self) -> str:
         """What must be shown wherever its score is. Empty if nothing."""
         marks = [f"partial: {', '.join(self.gaps)}"] if self.gaps else []
-        marks += losses(self.items)
+        marks += self.losses
         if self.truncated:
             marks.append(f"{_percent(self.truncated)} truncated")
         left_out = sum(item.scores.get(self.headline[1]) is None for item in self.items)
@@ -178,7 +190,17 @@ class Result:
 
     @property
     def is_judged(self) -> bool:
-        return bool(self.items) and UNSCORED in self.items[0].scores
+        return bool(self.items and self.definition.judging) and UNSCORED in self.items[0].scores
+
+    @property
+    def is_judged_beside(self) -> bool:
+        """Whether it has a judge's scores, and its rules' are still the headline."""
+        return self.is_judged and not self.definition.judge
+
+    @property
+    def fields_beside(self) -> tuple[str, ...]:
+        """The fields of its signature that cannot move its headline."""
+        return () if self.definition.judge else signature.JUDGE_FIELDS
 
     @property
     def headline(self) -> tuple[str | None, str]:

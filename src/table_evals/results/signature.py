@@ -13,10 +13,16 @@ from table_evals.runtime.backend import DEFAULT_SEED
 from table_evals.runtime.episode import Settings
 from table_evals.runtime.model import Model
 
+JUDGE_FIELDS = ("judge", "judge_prompt")  # which `table-evals judge` changes afterwards
+
 
 class JudgedBy(NamedTuple):
     model: str
     prompt: str  # its signature
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return dict(zip(JUDGE_FIELDS, self, strict=True))
 
 
 def write(fields: Mapping[str, object]) -> str:
@@ -43,9 +49,21 @@ def rule_sets(definition: Definition) -> dict[str, str]:
 
 
 def _judge(task: Task, judged_by: JudgedBy | None) -> dict[str, str]:
-    if task.judge is None:
-        return {}
-    return {"judge": judged_by.model, "judge_prompt": judged_by.prompt} if judged_by else {"judge": "none"}
+    """The lack of a judge is signed only where its score would be the headline."""
+    if judged_by:
+        return judged_by.fields
+    return {"judge": "none"} if task.definition.judge else {}
+
+
+def with_judge(signature: str, judged_by: JudgedBy) -> str:
+    """Return a signature as it would be had its run named this judge."""
+    fields: dict[str, str] = {}
+    for name, value in read(signature).items():
+        if name in ("judge", "rules"):
+            fields |= judged_by.fields
+        if name not in JUDGE_FIELDS:
+            fields[name] = value
+    return write(fields | judged_by.fields)
 
 
 def _ways(options: Options) -> dict[str, object]:

@@ -15,7 +15,7 @@ from table_evals.api.scores import Item, Metric
 from table_evals.core.grading import aggregate
 from table_evals.files import JsonObject
 from table_evals.options import TABLE_FORMATS
-from table_evals.results.result import LOSSES, Result
+from table_evals.results.result import Result
 from table_evals.results.statistics import ScoreSample, estimate
 from table_evals.results.usage import dollars
 
@@ -26,11 +26,7 @@ MOST_GROUPS = 100  # a field with more values than this is not a breakdown
 class Figures:
     n: int
     metrics: dict[str, Estimate]
-
-    @property
-    def lost_items(self) -> bool:
-        """Whether any of the items were lost."""
-        return any(self.metrics[name].value > 0 for name in LOSSES if name in self.metrics)
+    lost_items: bool  # whether any of the items were lost
 
     def to_json(self) -> JsonObject:
         return {
@@ -111,7 +107,8 @@ def summarise(result: Result) -> Summary:
             sample = pooled[metric.name].take(chosen)
             sample = sample if whole else replace(sample, strata=np.zeros_like(sample.strata))
             found[metric.name] = estimate(sample) if metric.kind == "score" else Estimate(sample.mean(), 0)
-        return Figures(len(indices), found)
+        has_losses = any(found[name].value > 0 for name in result.loss_counts if name in found)
+        return Figures(len(indices), found, has_losses)
 
     breakdowns = {}
     for facet, members in groups(result).items():

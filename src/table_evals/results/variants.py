@@ -40,8 +40,8 @@ def in_order(result: Result) -> list[int]:
 
 def _plain_run(perturbed: Result, results: Sequence[Result]) -> Result | None:
     """Return the result that has the same model, items and settings, and no perturbation."""
-    wanted = perturbed.identity.fields(_OF_THE_PERTURBATION)
-    return next((one for one in results if one.identity.fields() == wanted and not one.gaps), None)
+    wanted = perturbed.identity.fields((*_OF_THE_PERTURBATION, *perturbed.fields_beside))
+    return next((one for one in results if one.identity.fields(one.fields_beside) == wanted and not one.gaps), None)
 
 
 def drop(perturbed: Result, results: Sequence[Result]) -> Estimate | None:
