@@ -6,7 +6,7 @@ A user gives them as `--metadata '{"table_evals": {...}}'`, or as flags of `tabl
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -154,14 +154,21 @@ def _reasoning(name: str, value: Any) -> int | None:
 
 
 def option(
-    read: OptionReader, meaning: str, default: Any = None, *, signed: bool = True, for_tables: bool = True
+    read: OptionReader,
+    meaning: str,
+    default: Any = None,
+    *,
+    signed: bool = True,
+    for_tables: bool = True,
+    tasks: Sequence[str] = (),
 ) -> Any:
     """Declare a field of a benchmark's subclass of `Options`. `meaning` is its line in `--help`.
 
     It is in the run's signature unless `signed` is false. With `for_tables` false, it is left out when a report loads
-    the task again to find its tables.
+    the task again to find its tables. If only some of the benchmark's `tasks` take it, name them: a run of the others
+    then warns of it.
     """
-    metadata = {"read": read, "meaning": meaning, "signed": signed, "for_tables": for_tables}
+    metadata = {"read": read, "meaning": meaning, "signed": signed, "for_tables": for_tables, "tasks": tuple(tasks)}
     return field(default=default, metadata=metadata)
 
 

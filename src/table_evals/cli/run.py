@@ -207,14 +207,16 @@ def _is_our_bug(error: Exception) -> bool:
     return last.startswith("table_evals.") and not last.startswith("table_evals.harness.backends")
 
 
-def _execute(launches: Sequence[Any], runs: Sequence[Combination]) -> None:
-    from table_evals.harness.patches import one_load
+def _execute(launches: Sequence[Any], runs: Sequence[Combination], *, are_options_checked: bool) -> None:
+    from table_evals.harness.patches import note_options_checked, one_load
 
     with one_load(launches[0].config.model) if len(runs) > 1 else nullcontext():
         for number, (launch, run) in enumerate(zip(launches, runs, strict=True), 1):
             if run.varied:
                 log.info("Run %d of %d: %s.", number, len(runs), ", ".join(run.varied.values()))
             launch.seed_sampling()
+            if are_options_checked:
+                note_options_checked()
             launch.execute()
 
 
@@ -228,17 +230,26 @@ def _evaluate(
     arguments: argparse.Namespace, launches: Sequence[Any], runs: Sequence[Combination], ours: list[str]
 ) -> None:
     """Every run is checked before the first one starts."""
+    from table_evals.core.unused_options import OptionUses, option_uses
+    from table_evals.harness.preflight import warn_of_options
+
     options = _options(runs[0])
+    config = launches[0].config
     pairs = list(zip(launches, runs, strict=True))
     if arguments.dry_run:
         from table_evals.cli.dry_run import Planned, show
 
         planned = [Planned(run.varied, launch.config, _load(launch, run, ours, to_run=False)) for launch, run in pairs]
+        warn_of_options([option_uses(task.loaded) for one in planned for task in one.tasks], config)
         show(planned, options, as_json=arguments.json)
         return
+    uses: list[OptionUses] = []  # an option that one run of a list takes is in use
     for launch, run in pairs:
-        is_judged = any(task.loaded.judge for task in _load(launch, run, ours, to_run=True))
-    config = launches[0].config
+        tasks = [task.loaded for task in _load(launch, run, ours, to_run=True)]
+        uses += map(option_uses, tasks)
+        is_judged = any(task.judge for task in tasks)
+        del tasks  # lm-eval loads its own
+    are_options_checked = arguments.defer_judge or warn_of_options(uses, config)  # a child's parent has warned
     judge = options.judge["model"] if options.judge and is_judged else None
     for name in filter(None, (config.model, judge)):
         require_backend(name)
@@ -246,7 +257,7 @@ def _evaluate(
     if judge and not (judge.endswith(("completions", "chat")) or arguments.defer_judge or config.predict_only):
         _judge_afterwards(arguments, options)
     else:
-        _execute(launches, runs)
+        _execute(launches, runs, are_options_checked=are_options_checked)
 
 
 def _options(run: Combination) -> Options:

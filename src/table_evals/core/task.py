@@ -17,7 +17,7 @@ from table_evals.core.perturbations import perturbed_corpus
 from table_evals.core.templates import prompts_for
 from table_evals.errors import DamagedField, DataError, DefinitionError, InputError, first_few
 from table_evals.files import digest
-from table_evals.options import Options
+from table_evals.options import Options, given_options
 from table_evals.runtime.episode import Job, Settings
 from table_evals.runtime.settings import is_greedy
 
@@ -106,6 +106,7 @@ class Task:
         self.spec = spec
         self.uses_settings = True  # false once a user's function answers it, which samples as it likes
         self.options = registry.read_options(given, definition.options)
+        self.given = [name for name, value in given_options(given).items() if value is not None]  # the options' names
         prompts = prompts_for(definition, self.options)
         has_judge = definition.judge or (self.options.judge and definition.judging)
         self.judge = judge_for(definition, self.options) if has_judge else None

@@ -9,12 +9,13 @@ from table_evals.api import Run
 from table_evals.api.transcripts import Verdict
 from table_evals.core.judge import add_verdicts
 from table_evals.core.judge_cases import cases_of
+from table_evals.core.unused_options import option_uses, warn_of_unused_options
 from table_evals.errors import TableEvalsError
 from table_evals.files import digest
 from table_evals.harness.backends.function import FunctionBackend
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.judges import HarnessJudge
-from table_evals.harness.patches import RECHECKED
+from table_evals.harness.patches import RECHECKED, take_options_checked
 from table_evals.options import shard_name
 from table_evals.redaction import redact_arguments
 from table_evals.results.checksums import with_checksum
@@ -163,6 +164,8 @@ def run_episodes(lm: Any, instances: Sequence[Any]) -> list[str]:
     by_options: dict[str, list[Any]] = {}  # one entry, unless a user's YAML gives tasks options of their own
     for task in {id(instance.task): instance.task for instance in instances}.values():
         by_options.setdefault(repr(task.options), []).append(task)
+    if not take_options_checked() and lm.rank == 0:
+        warn_of_unused_options([option_uses(task.loaded) for tasks in by_options.values() for task in tasks])
     for tasks in by_options.values():
         model = _play(lm, tasks, mirror)
         judged = [task for task in tasks if task.loaded.judge and task.options.judge and not task.predict_only]

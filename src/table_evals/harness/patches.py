@@ -36,6 +36,7 @@ _UNTRUE = (
 
 _names_only_ours = False  # true while lm-eval loads the tasks of such a command
 _are_checked = False  # true while lm-eval runs a command whose tasks `table-evals run` has loaded already
+_are_options_checked = False  # true from a check for unused options, before the model is loaded, until its run starts
 
 
 def _wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
@@ -88,7 +89,25 @@ def _refuse_early(config: Any) -> None:
 
     ours = [name for name in config.tasks if isinstance(name, str) and name in task_names()]
     if ours and not _are_checked and not config.include_path:
-        preflight.load_tasks(ours, config)
+        from table_evals.core.unused_options import option_uses
+
+        tasks = preflight.load_tasks(ours, config)
+        if preflight.warn_of_options([option_uses(task.loaded) for task in tasks], config):
+            note_options_checked()
+
+
+def note_options_checked() -> None:
+    """Spare the next run a second warning of its unused options."""
+    global _are_options_checked
+    _are_options_checked = True
+
+
+def take_options_checked() -> bool:
+    """Say whether the run that is starting has had that warning. The one after it has not."""
+    global _are_options_checked
+    are_checked = _are_options_checked
+    _are_options_checked = False
+    return are_checked
 
 
 @contextmanager
@@ -145,7 +164,10 @@ def _evaluate(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     bound = signature(original).bind(*args, **kwargs)
     redaction.protect([bound.arguments.get(name) for name in ("model_args", "gen_kwargs", "metadata")])
     _add_default_arguments(bound.arguments)
-    results = original(**bound.arguments)
+    try:
+        results = original(**bound.arguments)
+    finally:
+        take_options_checked()  # the run may have ended before its first episode
     if results:
         saving.redact_results(results)
     return results
