@@ -16,6 +16,7 @@ from table_evals.api.questions import Question, Turn
 from table_evals.api.scores import Answer, Item, Metric, RuleScore, Score, ScoredTurn, Scorer, TurnScoring
 from table_evals.api.transcripts import Transcript, Verdict
 from table_evals.core import repeats
+from table_evals.core.messages import message_text
 from table_evals.errors import DefinitionError, InputError
 from table_evals.runtime.episode import Reply
 
@@ -255,7 +256,9 @@ def grade(
 
 
 def _predicted(definition: Definition, prediction: object) -> Answer:
-    text = prediction if isinstance(prediction, str) else definition.write_value(prediction) or ""
+    text = prediction if isinstance(prediction, str) else message_text(prediction)
+    if text is None:
+        text = definition.write_value(prediction) or ""
     return answer_in([Reply(status="unfinished") if after_thinking(text) is None else Reply(text=text)])
 
 

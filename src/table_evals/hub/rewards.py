@@ -9,6 +9,7 @@ from table_evals.api import Definition
 from table_evals.api.datasets import Columns
 from table_evals.core import registry
 from table_evals.core.grading import checked_score
+from table_evals.core.messages import content_text, message_text
 from table_evals.errors import InputError
 
 _GOLD_NAMES = ("reference", "references", "ground_truths", "ground_truth", "solution", "answer")
@@ -17,13 +18,12 @@ _REPLY_NAMES = ("completions", "solution_strs", "solution_str")
 
 def _text(completion: Any) -> str:
     """Return a plain completion, or the last message of a conversational one."""
-    if golds.is_batch(completion):
+    text = message_text(completion)
+    if text is not None:
+        return text
+    if golds.is_batch(completion):  # a trainer's conversation is never an answer itself, whoever spoke last
         completion = list(completion)[-1] if len(completion) else None
-    if isinstance(completion, Mapping):
-        completion = completion.get("content")
-    if golds.is_batch(completion) and all(isinstance(part, Mapping) for part in completion):
-        return "".join(part.get("text") or "" for part in completion)
-    return "" if golds.is_missing(completion) else golds.as_json(completion, "A completion")
+    return content_text(completion.get("content") if isinstance(completion, Mapping) else completion, "A completion")
 
 
 def _first(given: Mapping[str, object], names: tuple[str, ...]) -> Any:

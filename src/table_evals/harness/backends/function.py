@@ -12,6 +12,7 @@ from table_evals.answers import golds
 from table_evals.api import Question
 from table_evals.api.asking import Asking, GivenTable
 from table_evals.api.tables import FileTable, TableRef, TextTable
+from table_evals.core.messages import message_text
 from table_evals.core.perturbations import PerturbedTable
 from table_evals.core.task import Task
 from table_evals.databases.from_tables import Databases
@@ -107,6 +108,9 @@ class FunctionLM(StandIn):
 def _as_reply(task: Task, returned: object) -> str:
     if isinstance(returned, str):
         return returned
+    text = message_text(returned)
+    if text is not None:
+        return text
     if golds.is_missing(returned):
         return ""
     if task.spec.runs_code or task.options.method in PROGRAM_METHODS:
