@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import table_evals
-from support import ROOT, json_lines
+from support import ROOT, json_lines, write_lines, write_set
 
 BAKERY = ROOT / "examples" / "bakery"
 FLAGS = ("--task", "table_evals_custom", "--data", BAKERY)
@@ -110,3 +110,47 @@ def test_a_cell_that_only_looks_like_a_list_is_named(cli, tmp_path, caplog):
     (tmp_path / "mine.csv").write_text(text, encoding="utf-8")
     assert json_lines(cli("score", tmp_path / "mine.csv", *FLAGS, "--json"))[0]["metrics"]["exact_match"] == 0.2
     assert "are read as replies: price." in caplog.text
+
+
+ASKED = [{"question": f"What is {name}?", "answer": value} for name, value in (("a", 1), ("b", 2), ("a plus b", 3))]
+
+
+def with_questions(path):
+    records = [{"id": n, "question": one["question"], "prediction": one["answer"]} for n, one in enumerate(ASKED, 1)]
+    frame = pd.DataFrame(records)
+    frame.to_csv(path, index=False) if path.suffix == ".csv" else frame.to_json(path, orient="records", lines=True)
+    return path
+
+
+@pytest.mark.parametrize("name", ["mine.jsonl", "mine.csv"])
+@pytest.mark.parametrize(
+    "now",
+    [ASKED[::-1], ASKED[1:], ASKED[2:], [{"question": "New?", "answer": 0}, *ASKED]],
+    ids=["reordered", "one removed", "all but one removed", "one added"],
+)
+def test_predictions_for_a_set_whose_default_ids_have_moved_are_refused(cli, tmp_path, name, now):
+    path = with_questions(tmp_path / name)
+    flags = (*FLAGS[:3], write_set(tmp_path / "set", ASKED))
+    (line,) = json_lines(cli("score", path, *flags, "--json"))
+    assert (line["metrics"]["f1"], line["notes"]) == (1, [])
+    write_set(tmp_path / "set", now)
+    refusal = cli("score", path, *flags, fails=True)
+    assert "now has another id" in refusal
+    assert "reordered" in refusal
+
+
+def test_reordered_dialogues_are_refused_too(cli, tmp_path):
+    folder = write_set(tmp_path / "set", [{"turns": ASKED[1:]}, {"turns": ASKED[:1] * 2}])
+    records = [{"id": 1, "questions": ["What is a?", "What is a?"], "prediction": [1, 1]}]
+    assert "has the id 1 in the file, and 2 in the task" in cli(
+        "score", write_lines(tmp_path / "mine.jsonl", records), *FLAGS[:3], folder, fails=True
+    )
+
+
+def test_a_reworded_question_is_named_and_one_inside_a_prompt_is_in_order(cli, tmp_path):
+    stated = ["The first column, please", "A table.\n\nwhat is  b?", ""]
+    records = [{"id": n, "question": text, "prediction": n} for n, text in enumerate(stated, 1)]
+    path = write_lines(tmp_path / "mine.jsonl", records)
+    (line,) = json_lines(cli("score", path, *FLAGS[:3], write_set(tmp_path / "set", ASKED), "--json"))
+    assert line["metrics"]["f1"] == 1
+    assert "`question` is not that of their id: 1 (1)" in line["notes"][0]

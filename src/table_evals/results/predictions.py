@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from table_evals.answers.literals import read_stretch
 from table_evals.api import Answer, Question, Verdict
@@ -18,6 +19,7 @@ from table_evals.records import json_records, read_text, table_records, with_pla
 from table_evals.results import signature
 from table_evals.results.identity import Identity
 from table_evals.results.judging import ChosenJudge
+from table_evals.results.renumbering import reworded_ids
 from table_evals.results.result import AS_RUN, IdFaults, Rescored, Result
 from table_evals.tables.read.files import WORKBOOK_SUFFIXES
 
@@ -62,9 +64,24 @@ def _from_cell(text: str) -> object:
     return text if listed is None else listed
 
 
-def _predictions(path: Path) -> dict[str, list[object]]:
-    """Return all that a file gives for each id."""
+class _PredictionFile(NamedTuple):
+    predictions: dict[str, list[object]]  # all that it gives for each id
+    questions: dict[str, str]  # by id, where a record says what was asked
+
+
+def _question_in(record: Mapping[str, object]) -> str:
+    """A dialogue's record may list its questions, and the first then stands for it."""
+    asked = record.get("question") or record.get("questions")
+    if isinstance(asked, str):
+        asked = _from_cell(asked)
+    if isinstance(asked, list) and asked:
+        asked = asked[0]
+    return asked.strip() if isinstance(asked, str) else ""
+
+
+def _read_file(path: Path) -> _PredictionFile:
     found: dict[str, list[object]] = {}
+    questions = {}
     is_table = path.suffix.lower() in _TABLE_FILES
     for place, record in with_plain_keys(
         table_records(path, path) if is_table else json_records(read_text(path), path)
@@ -76,6 +93,9 @@ def _predictions(path: Path) -> dict[str, list[object]]:
             raise InputError(f"{place}: a record needs `id` and `prediction`. This one has: {_filled(record)}.")
         prediction = record["prediction"]
         found.setdefault(name, []).append(_from_cell(prediction) if is_table else prediction)
+        asked = _question_in(record)
+        if asked:
+            questions[name] = asked
     unread = [name for name, values in found.items() if is_table and any(map(_looks_like_a_list, values))]
     if unread:
         log.warning(
@@ -85,7 +105,7 @@ def _predictions(path: Path) -> dict[str, list[object]]:
         )
     if not found:
         raise InputError(f"{path} is empty: it holds no record.")
-    return found
+    return _PredictionFile(found, questions)
 
 
 def _filled(record: Mapping[str, object]) -> str:
@@ -172,7 +192,8 @@ def read_predictions(
     """
     options = {**(options or {}), **({"data": str(data)} if data else {})}
     loaded = _task(task, options)
-    given = _predictions(path)
+    given, stated = _read_file(path)
+    reworded = reworded_ids(path, stated, loaded.questions) if stated else []
     predictions = {name: values[0] for name, values in given.items() if _agree(values)}
     questions = _questions(loaded, limit, rescored)
     answered = [(question, predicted_answers(loaded.definition, question, predictions)) for question in questions]
@@ -208,6 +229,11 @@ def read_predictions(
     result.note_rescoring(rescored)
     result.note_data(loaded.method.revision)
     _warn_of_ids(result, faults)
+    if reworded:
+        result.warn(
+            f"Records whose `question` is not that of their id: {len(reworded):,} ({first_few(reworded)}). They are "
+            "scored by their id, so check that the questions have not changed since."
+        )
     empty = [name for name in ids if name in predictions and predictions[name] in (None, "")]
     if empty:
         result.warn(f"Empty predictions count as no answer: {len(empty):,} ({first_few(empty)}).")
