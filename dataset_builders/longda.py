@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from table_evals.answers.units import stated_scale
 from table_evals.api import Built, Corpus, DataError, Facet, Question, Turn, choose, to_dataset
 from table_evals.data.source import Source
 from table_evals.dataset_builders.longda_files import SurveyFiles
@@ -73,6 +74,7 @@ class LongdaQuery:
 class LongdaGold(NamedTuple):
     text: str
     tolerance: float = TOLERANCE
+    scale: str | None = None  # that its numbers are in, such as "million". None where that is not known
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,7 +89,10 @@ class Block(Question):
         return str(self.facets["survey"])
 
     def golds(self) -> list[LongdaGold]:
-        return [LongdaGold(turn.gold, self.tolerance) for turn in self.turns]
+        return [
+            LongdaGold(turn.gold, self.tolerance, stated_scale(f"{query.additional_info} {turn.text}"))
+            for query, turn in zip(self.queries, self.turns, strict=True)
+        ]
 
     def gold_for_judge(self, turn: int, written: str) -> str:
         structure = self.queries[turn].answer_structure.strip()

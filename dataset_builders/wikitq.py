@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from table_evals.answers.answer_line import items_of
+from table_evals.answers.writing import items_of
 from table_evals.api import Corpus, GridTable, Question, Table, Turn, band
 from table_evals.data.archive_source import ArchiveSource, read_blobs
 from table_evals.files import inside

@@ -51,7 +51,9 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "hctqa corrected": lambda text: hctqa.corrected(text, text).cc,
     "longtablebench paper": lambda text: sum(longtablebench_paper.score(text, gold) for gold in ([text, 1], _ROW)),
     "longtablebench corrected": lambda text: sum(longtablebench.score(text, gold) for gold in ([1, 2], _ROW)),
-    "question set": lambda text: sum(result_sets.score(text, gold, _MARKING).f1 for gold in ([text], _ROWS)) / 2,
+    "question set": lambda text: (
+        sum(result_sets.mark(text, result_sets.ValuesGold(gold, _MARKING)).score.f1 for gold in ([text], _ROWS)) / 2
+    ),
     "longda paper": lambda text: longda.paper(text, "[1, 2.5]").match,
     "longda corrected": lambda text: longda.corrected(text, "[1, 2.5]").match,
     "scitarc extraction": lambda text: [function(text) for function in _EXTRACTORS],

@@ -11,6 +11,8 @@ aggregate_metric_list:
   weight_by_size: false
 - metric: answered
   weight_by_size: false
+- metric: unmarked
+  weight_by_size: false
 - metric: truncated
   weight_by_size: false
 - metric: too_long

@@ -11,6 +11,8 @@ aggregate_metric_list:
   weight_by_size: true
 - metric: answered
   weight_by_size: true
+- metric: unmarked
+  weight_by_size: true
 - metric: truncated
   weight_by_size: true
 - metric: too_long

@@ -5,6 +5,7 @@ from itertools import product
 import pytest
 
 import table_evals
+from table_evals.answers.expected import Expected
 from table_evals.answers.finder import find_answer
 from table_evals.answers.structured import read_answer
 from table_evals.benchmarks.hctqa import rules as hctqa
@@ -197,7 +198,7 @@ def test_a_row_of_marks_is_one_answer(reply):
     ],
 )
 def test_what_is_read_as_a_list(reply, expected):
-    assert read_answer(reply) == expected
+    assert read_answer(reply, Expected(count=len(expected or [None]))) == expected
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,16 @@ from hypothesis import strategies as st
 
 import table_evals
 from table_evals.answers.pairing import Margin, count_pairs, same_row
-from table_evals.answers.result_sets import MatchSettings, score
+from table_evals.answers.result_sets import MatchSettings, ValuesGold, mark
 from table_evals.answers.values import Spellings, read_value
 
 TEXT_REWARDS = ("hct_f1", "structured_f1", "question_set_f1", "answer_match")
 REWARDS = (*TEXT_REWARDS, "tolerance_match")
 TOWNS = [["Oslo", 1], ["Bergen", 2]]
+
+
+def score(reply, gold, matching):
+    return mark(reply, ValuesGold(gold, matching)).score
 
 
 def rewards(names, reply, gold):
@@ -155,7 +159,8 @@ def test_two_units_make_two_values(first, second):
         (2.675, ["2.68"], 1),
         (2.675, ["2.67"], 0),
         (-2.675, ["-2.68"], 1),
-        (33.33, ["33.333333"], 0),
+        (33.33, ["33.333333"], 1),
+        (33.3, ["33.333333"], 0),
         ([33.331, 33.334], ["33.33", "33.331"], 1),
         ([["Oslo", 1.23456], ["Bergen", 7.891]], ["Oslo", "1.23", "Bergen", "7.89"], 1),
     ],

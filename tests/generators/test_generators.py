@@ -16,8 +16,10 @@ from lxml import html
 
 from support import json_lines, write_set
 from support.models import Chat, evaluate, metrics
+from table_evals.answers.result_sets import MatchSettings, compare
+from table_evals.answers.structured import flatten
+from table_evals.answers.values import Spellings, read_value
 from table_evals.answers.writing import fenced
-from table_evals.benchmarks.longtablebench.rules import canonical, compare_flat, flatten
 from table_evals.generators import sets
 from table_evals.generators.hct import domain
 from table_evals.runtime.tokens import Tokenizer
@@ -25,6 +27,10 @@ from table_evals.tables import lossless
 from table_evals.tables.read.files import read_tables
 
 DOMAINS = Path(domain.__file__).with_name("domains")
+
+
+def canonical(cell):
+    return read_value(cell, Spellings(respelt=True)).key
 
 
 def questions(folder):
@@ -73,7 +79,7 @@ def test_sql_gives_every_answer_and_no_constant_answer_pays(made, kind):
     assert len(questions(made[kind])) == 2000
     common = Counter(value for turn in asked for value in flatten(turn["answer"])).most_common(3)
     for constant in [[value] for value, _ in common] + [[value for value, _ in common], []]:
-        assert sum(compare_flat(constant, turn["answer"])[0] for turn in asked) / len(asked) < 0.1
+        assert sum(compare(constant, turn["answer"], MatchSettings())[0] for turn in asked) / len(asked) < 0.1
 
 
 def parse_page(path):
@@ -155,7 +161,7 @@ def test_every_hct_answer_can_be_worked_out_from_the_rendered_table(made, kind):
             made[kind] / "tables" / record["tables"]
         )
         answer = [[*map(str, row)] if isinstance(row, tuple) else str(row) for row in recompute(record, page)]
-        assert compare_flat(answer, record["answer"], ordered=True) == (1, 1), record
+        assert compare(answer, record["answer"], MatchSettings(ordered=True)) == (1, 1), record
         assert record["template"] != 5 or Decimal(str(record["answer"][0][0])) in page.values()
 
 

@@ -3,9 +3,8 @@
 import pytest
 
 from support import case_id, cases
-from table_evals.answers.result_sets import MatchSettings
+from table_evals.answers.result_sets import MatchSettings, ValuesGold
 from table_evals.benchmarks.hctqa import rules as hctqa
-from table_evals.benchmarks.question_set.corpus import SetGold
 from table_evals.core import registry
 from table_evals.report.causes import cause
 from table_evals.report.cells import CellIndex
@@ -61,6 +60,6 @@ def test_hctqas_explanations_give_its_scores(case):
 
 def test_a_text_that_the_rule_cuts_is_explained_by_its_parts_and_a_huge_number_is_not_written():
     explain = registry.definition("question_set").scorers["corrected"].explain
-    gold = SetGold(["Rye loaf", "Seeded roll"], MatchSettings())
+    gold = ValuesGold(["Rye loaf", "Seeded roll"], MatchSettings())
     assert explain("Rye loaf, Lemon tart", gold)[:3] == (["Rye loaf"], ["Seeded roll"], ["Lemon tart"])
     assert explain(f"[0x{'f' * 5000}]", gold).extra == ["(too long to show)"]

@@ -4,22 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from table_evals.api import (
-    Corpus,
-    Definition,
-    GridTable,
-    Metric,
-    Options,
-    Question,
-    Score,
-    Scorer,
-    Table,
-    TaskSpec,
-    Turn,
-    final_answer,
-    one_of,
-    option,
-)
+from table_evals.api import Corpus, Definition, GridTable, Options, Question, Table, TaskSpec, Turn, one_of, option
 from table_evals.methods import Direct
 
 PROMPT = """{{ tables }}Question: {{ question }}
@@ -49,14 +34,6 @@ def load(task: TaskSpec, options: ExampleOptions) -> Corpus[Question]:
     return Corpus(questions=questions)
 
 
-def score(answer: str, gold: str) -> Score:
-    """Letter case and a closing full stop do not matter."""
-    if not answer:
-        return Score({"accuracy": 0.0}, None, "no answer")
-    is_right = answer.removesuffix(".").casefold() == gold.casefold()
-    return Score({"accuracy": float(is_right)}, answer, "the right cell" if is_right else "not the gold")
-
-
 DEFINITION = Definition(
     name="plugin_example",
     version=1,
@@ -66,5 +43,4 @@ DEFINITION = Definition(
     method=Direct,
     templates={"first": PROMPT},
     generation={"max_gen_toks": 64},
-    scorers={"corrected": Scorer(metrics=[Metric("accuracy")], extract=final_answer, score=score)},
 )

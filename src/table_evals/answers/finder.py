@@ -1,15 +1,28 @@
-"""Finds the answer in a reply. Most `corrected` rules and rewards go by it, and the others by `answer_line`."""
+"""Finds the answer in a reply. It is the one finder, under every `corrected` rule, reward and vote."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from table_evals.answers.formatting import EMPHASIS, unbold, without_markup
+from table_evals.answers.literals import read_string
 from table_evals.answers.markers import Marker, MarkerKind, find_markers, is_empty, stands_before
-from table_evals.answers.prose import has_second_thoughts, is_hedged, is_sentence, offers_a_choice, opens_with_prose
+from table_evals.answers.numbers import LONGEST
+from table_evals.answers.prose import (
+    has_second_thoughts,
+    is_hedged,
+    is_sentence,
+    last_conclusion,
+    offers_a_choice,
+    opens_with_prose,
+)
 from table_evals.answers.thinking import split_thinking
+from table_evals.answers.units import SCALE
 
+_MOST_WORKINGS = 20
 _DEEPEST = 4  # markers within markers, such as a box in a fence in a tag
-_MAY_HOLD_MARK = re.compile(r"[\n:：=<`\\*_]")  # most short replies hold none of these, and skip all the rest
+# Most short replies hold none of these, and skip all the rest.
+_MAY_HOLD_MARK = re.compile(r"[\n:：=<`\\*_]|[.!?] |nswer|NSWER")
 _NEXT_QUESTION = re.compile(r"\n[^\S\n]*+question:", re.IGNORECASE)
 _LEADS_TO_EMPHASIS = re.compile(r"\b(?:is|are|was|were|be|equals):? \Z")
 _SEPARATOR = r"(?:[,;&]|\|\|?|\band\b)"
@@ -17,8 +30,13 @@ _MATH_MARKS = r"(?:[ $*]|\\[()\[\], ])*+"
 _JOINS = re.compile(rf"{_MATH_MARKS}(?:{_SEPARATOR}{_MATH_MARKS})++")
 _ENDS_IN_SEPARATOR = re.compile(rf"{_SEPARATOR}{_MATH_MARKS}\Z")
 _PERCENT = re.compile(rf"{_MATH_MARKS}\\?%")
+_SCALE = re.compile(rf"{_MATH_MARKS}(?:\\text\{{ ?)?({SCALE}|percent)s?\b", re.IGNORECASE)
 _MINUS = re.compile(r"(?<![\w}-])[-−]\Z")
-_OPEN_EMPHASIS = re.compile(r"([*_]{1,3})(?:final )?\Z", re.IGNORECASE)
+_OPEN_EMPHASIS = re.compile(r"(?<![\w*])([*_]{1,3}+)(?!\s)[^*_\n]*+\Z")
+_DENIAL = re.compile(r"(?:\bnot|n't)[ $]*+(?:\\\()?\Z", re.IGNORECASE)
+_DATA = ("[", "{", '"', "'")  # how it starts. Its strings may hold anything
+_ONE_OF_A_LIST = re.compile(r"(?:\[|\},)\s*+\{[^{}]*+\Z")
+_LATER_SENTENCE = re.compile(r"(?:[^\W\d]++\W++){2}\w")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -117,25 +135,57 @@ def _values_before(text: str, markers: list[Marker], first: Marker) -> list[str]
     return [values] if values and "\n" not in values else []
 
 
+def _with_surroundings(text: str, marker: Marker, content: str) -> str:
+    r"""A sign or a scale belongs to the number, though it stands outside: `-\boxed{42} million`."""
+    scale = _SCALE.match(text, marker.end)
+    if scale:
+        content += f" {scale[1]}"
+    elif _PERCENT.match(text, marker.end):
+        content += "%"
+    return "-" + content if marker.kind is MarkerKind.BOX and stands_before(_MINUS, text, marker.start) else content
+
+
 def _inside(text: str, marker: Marker, depth: int) -> FoundAnswer:
     content = text[marker.content].strip()
-    if marker.kind is MarkerKind.BOX and _PERCENT.match(text, marker.end):
-        content += "%"
-    if marker.kind is MarkerKind.BOX and stands_before(_MINUS, text, marker.start):
-        content = "-" + content
-    is_data = content.startswith(("[", "{", '"', "'"))  # whose strings may hold anything
-    if is_data or depth == _DEEPEST:
+    if marker.kind is MarkerKind.KEY:
+        content = read_string(content)
+    if depth == _DEEPEST or (content.startswith(_DATA) and not content.startswith("{")):
         return FoundAnswer(parts=(content,))
     inner = _find(content, depth + 1)
-    return inner if inner.marker is None or inner.marker.is_sure else FoundAnswer(parts=(content,))
+    if content.startswith("{"):
+        return inner if inner.marker and inner.marker.kind is MarkerKind.KEY else FoundAnswer(parts=(content,))
+    if inner.marker and not inner.marker.is_sure:
+        inner = FoundAnswer(parts=(content,))
+    *others, last = inner.parts
+    return replace(inner, parts=(*others, _with_surroundings(text, marker, last)))
+
+
+def _is_working(text: str, marker: Marker) -> bool:
+    """Say whether the reply goes on from a marker to its answer, as from a table that it quotes."""
+    if marker.kind is MarkerKind.KEY:
+        return bool(stands_before(_ONE_OF_A_LIST, text, marker.start))
+    if marker.kind is MarkerKind.LABEL:
+        return not marker.is_sure and last_conclusion(text, marker.content.start + 1) is not None
+    if marker.kind is not MarkerKind.FENCE or text[marker.content].lstrip().startswith(_DATA):
+        return False
+    if marker.is_sure:
+        return last_conclusion(text, marker.end) is not None
+    return bool(_LATER_SENTENCE.search(text, marker.end, marker.end + LONGEST))
+
+
+def _without_working(text: str, markers: list[Marker]) -> list[Marker]:
+    """Only the last few are looked at, since each takes a pass over the reply."""
+    kept = [marker for marker in markers[-_MOST_WORKINGS:] if not _is_working(text, marker)]
+    earlier = [marker for marker in markers[:-_MOST_WORKINGS] if kept or marker.kind is not MarkerKind.FENCE]
+    return earlier + kept
 
 
 def _is_one_of_two(text: str, markers: list[Marker], row: list[Marker]) -> bool:
-    """Say whether an "or" joins a row of markers to its surroundings, or to the marker before it."""
+    """Say whether an "or" joins a row of markers to the text or to the marker before it, or a "not" denies it."""
     earlier = markers[: markers.index(row[0])]
     if earlier and earlier[-1].kind is not MarkerKind.LABEL and offers_a_choice(text[earlier[-1].end : row[0].start]):
         return True
-    return is_hedged(text, row[0].start, row[-1].end)
+    return bool(stands_before(_DENIAL, text, row[0].start)) or is_hedged(text, row[0].start, row[-1].end)
 
 
 def _hedge(text: str, markers: list[Marker], last: Marker) -> FoundAnswer:
@@ -152,12 +202,13 @@ def _find(text: str, depth: int) -> FoundAnswer:
     if len(asked) < len(text):
         text = asked
         markers = find_markers(text)
+    markers = _without_working(text, markers)
     emphasis = _closing_emphasis(text)
     if emphasis and (emphasis.is_sure or not markers):
         markers.append(emphasis)
     last = _last(text, markers)
     if last is None:
-        return FoundAnswer(parts=(text.strip(),), hedged=has_second_thoughts(text))
+        return FoundAnswer(parts=(text.strip(),), hedged=has_second_thoughts(text, last_conclusion(text) or 0))
     row = [last] if last.kind is MarkerKind.LABEL else _row_of_marks(text, markers, last)
     if _is_one_of_two(text, markers, row):
         return _hedge(text, markers, row[0])
@@ -169,8 +220,9 @@ def _find(text: str, depth: int) -> FoundAnswer:
     return FoundAnswer(parts=tuple(parts), marker=last, hedged=any(inside.hedged for inside in insides))
 
 
+@lru_cache(maxsize=4)  # each rule set, and each count, asks about the same reply
 def find_answer(text: str) -> FoundAnswer:
-    r"""Return what the last marker holds: a fence, `Answer:`, `\boxed{}`, `<answer>`, or a closing emphasis.
+    r"""Return what the last marker holds: a fence, a label, a box, a tag, the key "answer", or a closing emphasis.
 
     `text` is a reply without its thinking.
 

@@ -185,3 +185,12 @@ def decode_references(references: Sequence[str]) -> list[Any]:
         except (TypeError, ValueError, RecursionError):
             raise InputError(f"references[{index}] must be JSON text, but is {reference!r}. Use json.dumps.") from None
     return values
+
+
+def questions_for(references: Sequence[str], questions: Any) -> list[str]:
+    """Return a metric's optional `questions`, with an empty text for each that is not given."""
+    if questions is None:
+        return [""] * len(references)
+    if not is_batch(questions) or len(questions) != len(references):
+        raise InputError(f"`questions` must be a list with one question for each of {len(references)} predictions.")
+    return [question if isinstance(question, str) else "" for question in items_of(questions)]

@@ -72,6 +72,17 @@ def read_stretch(text: str) -> list[Any] | dict[Any, Any] | None:
     return value if _shallow(value) else None
 
 
+def read_string(text: str) -> str:
+    """Return what a JSON or Python string holds, and any other text as it is."""
+    if not text.startswith(("'", '"')):
+        return text
+    try:
+        value = json.loads(text, strict=False) if text.startswith('"') else literal(text)
+    except UNREADABLE:
+        return text
+    return value if isinstance(value, str) else text
+
+
 def _matching_opener(text: str) -> int | None:
     """Walk back from the final bracket to its partner, passing over quoted text."""
     depth, quote = 0, ""

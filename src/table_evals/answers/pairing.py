@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, Context, Decimal, localcontext
 
 from table_evals.answers.numbers import LONGEST
-from table_evals.answers.values import Value, units_agree
+from table_evals.answers.units import units_agree
+from table_evals.answers.values import Value
 
 ValueRow = tuple[Value, ...]  # a single value is a row of one
 
@@ -16,41 +17,58 @@ FEWEST_DIGITS = 3
 _WIDE = Context(prec=2 * LONGEST, Emax=MAX_EMAX, Emin=MIN_EMIN, rounding=ROUND_HALF_UP)
 
 
+def _is_precise(value: Value) -> bool:
+    """Say whether a number has the digits for another to be rounded to it. 3.4 is not 3."""
+    if value.places < FEWEST_PLACES or not value.number:
+        return False
+    return value.number.adjusted() + 1 + value.places >= FEWEST_DIGITS
+
+
+def _half_unit(places: int) -> Decimal:
+    return Decimal("0.5").scaleb(-places)
+
+
+def _rounds_to(long: Value, short: Value) -> bool:
+    """A half rounds away from zero."""
+    if not _is_precise(short):
+        return False
+    gap = abs(long.number - short.number)
+    half_unit = _half_unit(short.places)
+    return gap < half_unit or (gap == half_unit and abs(short.number) > abs(long.number))
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Margin:
-    """How far a number may be from the gold's. By default, not at all."""
+    """How far a number may be from the gold's. By default, it may have more digits that round to the gold."""
 
-    rounding: bool = False  # the gold may round to the answer
-    tolerance: Decimal | None = None  # a share of the gold, below 1. It takes the place of `rounding`
-
-    def _may_be_rounded(self, answer: Value) -> bool:
-        if not self.rounding or answer.places < FEWEST_PLACES or not answer.number:
-            return False
-        return answer.number.adjusted() + 1 + answer.places >= FEWEST_DIGITS
+    rounding: bool = False  # the gold may also round to the answer, as where nobody rounded the gold
+    tolerance: Decimal | None = None  # a share of the gold, below 1. It takes the place of all rounding
 
     def allows(self, answer: Value, gold: Value) -> bool:
-        if answer.number == gold.number:
-            return True
-        gap = abs(answer.number - gold.number)
+        if gold.is_code:
+            return answer.spelling == gold.spelling
+        if answer.number == gold.number or gold.is_exact:
+            return answer.number == gold.number
         if self.tolerance is not None:
-            return gap <= self.tolerance * abs(gold.number)
-        if not self._may_be_rounded(answer):
-            return False
-        half_unit = self.reach(answer)
-        is_a_half_away_from_zero = gap == half_unit and abs(answer.number) > abs(gold.number)
-        return gap < half_unit or is_a_half_away_from_zero
+            return abs(answer.number - gold.number) <= self.tolerance * abs(gold.number)
+        return _rounds_to(answer, gold) or (self.rounding and _rounds_to(gold, answer))
 
     def reach(self, answer: Value) -> Decimal:
         """Return a distance from the answer within which every gold that it matches lies."""
         if self.tolerance is not None:
             return abs(answer.number) * self.tolerance / (1 - self.tolerance) * Decimal("1.001")
-        return Decimal("0.5").scaleb(-answer.places) if self._may_be_rounded(answer) else Decimal(0)
+        return _half_unit(FEWEST_PLACES) if answer.places >= FEWEST_PLACES else Decimal(0)
 
 
 def _same_value(answer: Value, gold: Value, margin: Margin) -> bool:
     if answer.kind == gold.kind == "number":
         return units_agree(answer.unit, gold.unit) and margin.allows(answer, gold)
     return answer == gold
+
+
+def same_value(answer: Value, gold: Value, margin: Margin) -> bool:
+    """Say whether an answer's value is the gold's."""
+    return same_row((answer,), (gold,), margin)
 
 
 def same_row(answer: ValueRow, gold: ValueRow, margin: Margin) -> bool:

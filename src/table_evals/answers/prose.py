@@ -2,7 +2,7 @@
 
 import re
 
-from table_evals.answers.markers import stands_before
+from table_evals.answers.markers import CONCLUDING, LINE_DECORATION, stands_before
 
 _OR = r"(?<![\w'-])(?:[Oo]r|(?<=[}>`\]*] )OR)\b(?!,? rather\b)"  # a bare OR is Oregon, and "or rather" corrects
 _AGAIN = r"(?!,? (?:equivalently|approximately|about|roughly|simply|just|in|as)\b)"  # these say the same in other words
@@ -17,11 +17,27 @@ _HEDGE_BEFORE = re.compile(rf"(?:{_OR}{_AGAIN}|\b[Aa]lternatively\b|[}}>\]] ?/)(
 _HEDGE_AFTER = re.compile(
     rf"[\s{_DRESS}]*+{_OR}{_AGAIN}{_NAMES_A_VALUE}|[ {_DRESS}]*+(?i:maybe|perhaps|possibly)\b", re.MULTILINE
 )
-_OPENS_WITH_OR = re.compile(rf"^[ *_(]*+{_OR}{_AGAIN}(?![^\n]*\|){_NAMES_A_VALUE}", re.MULTILINE)
+_SENTENCE_START = r"(?:^|(?<=[.!?] ))[ *_(]*+"
+_OPENS_WITH_OR = re.compile(
+    rf"{_SENTENCE_START}(?:{_OR}{_AGAIN}(?![^\n]{{0,200}}\|){_NAMES_A_VALUE}"
+    rf"|(?:Maybe|Perhaps|Possibly|Alternatively,?) (?:it is |it's )?[$*]*+[-0-9A-HJ-Z])",
+    re.MULTILINE,
+)
 _SECOND_THOUGHTS = re.compile(
-    rf"\b(?i:{_IT_COULD} (?:also|instead)|(?:alternatively|but|though),? {_IT_COULD}) be [\s$*]{{0,4}}[-0-9A-Z\[\\]"
-    r"|\b(?i:(?:wait|no|actually|sorry), (?:that|this)(?: is|'s| was) (?:wrong|incorrect|not right)|I was wrong)\b"
-    r"|\b(?i:(?<!\w )correction[*_]*+:|(?:however|actually),? the (?:correct |right )?answer is\b)"
+    rf"\b(?=[a-zA-Z])(?:(?i:{_IT_COULD} (?:also|instead)|(?:alternatively|but|though),? {_IT_COULD}) be "
+    r"[\s$*]{0,4}(?:[-0-9A-Z\[\\]|(?:yes|no|true|false)\b)"
+    r"|(?i:(?:wait|no|actually|sorry), (?:that|this)(?: is|'s| was) (?:wrong|incorrect|not right)|I was wrong)\b"
+    r"|(?i:(?<!\w )correction[*_]*+:|(?:however|actually),? the (?:correct |right )?answer is\b)"
+    r"|(?:Wait|Actually|Sorry|Oops|On reflection),? (?:it is|it's|it should be|there are|I meant?|make that)\b"
+    r"|I (?:miscounted|misread|made a mistake)\b"
+    r"|(?:is|would be) (?:also|equally) (?:possible|plausible|likely|an? (?:candidate|option|possibility))\b)"
+)
+_CONCLUDES = re.compile(rf"(?:^{LINE_DECORATION}|[.!?] ){CONCLUDING}\b", re.IGNORECASE | re.MULTILINE)
+# A full stop ends a sentence, but for that of an initial or a common abbreviation.
+_SENTENCE_END = re.compile(
+    r"""(?:[.!?]|[.!?]["”')])(?<!\b[A-Z]\.)(?<!\b(?:St|Mr|Ms|Dr|Jr|Sr|Mt|Ft|Lt|Co|vs)\.)"""
+    r"(?<!\b(?:Mrs|Inc|Ltd|Gen|Col|Rev|Vol|e\.g|i\.e)\.)(?<!\bProf\.)"
+    r"""( ++)(?=[A-Z("“])"""
 )
 _EXPLAINS = re.compile(
     r"[ #*_(]*+(?:(?:explanation|reasoning|reason|note|source|step)s?[*_]*+(?::|\s*+$)|because )"
@@ -48,10 +64,29 @@ def offers_a_choice(between: str) -> bool:
     return bool(_CHOICE.match(words) if "\n" in words else _CHOICE.search(between))
 
 
-def has_second_thoughts(text: str) -> bool:
-    r"""Say whether the lines after an answer's first offer another, or take it back: `7\n\nOr maybe 8`."""
-    later = text.strip().partition("\n")[2]
-    return bool(_OPENS_WITH_OR.search(later) or _SECOND_THOUGHTS.search(later))
+def has_second_thoughts(text: str, start: int = 0) -> bool:
+    r"""Say whether what follows an answer offers another, or takes it back: `7\n\nOr maybe 8`."""
+    text = text.strip()
+    return bool(_OPENS_WITH_OR.search(text, start + 1) or _SECOND_THOUGHTS.search(text, start + 1))
+
+
+def last_conclusion(text: str, start: int = 0) -> int | None:
+    """Return the place of the last sentence from `start` on that opens with a word such as "therefore"."""
+    return max((found.end() for found in _CONCLUDES.finditer(text, start)), default=None)
+
+
+def sentences_of(line: str) -> list[str]:
+    """Cut a line into its sentences.
+
+    >>> sentences_of("St. Olaf won 3.5 times. That is all.")
+    ['St. Olaf won 3.5 times.', 'That is all.']
+    """
+    sentences = []
+    start = 0
+    for end in _SENTENCE_END.finditer(line):
+        sentences.append(line[start : end.start(1)])
+        start = end.end()
+    return [*sentences, line[start:]]
 
 
 def is_sentence(line: str) -> bool:

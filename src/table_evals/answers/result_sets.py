@@ -1,19 +1,24 @@
 """The rule of generated and users' own question sets: values, or whole rows where the gold has several."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import cycle, islice, product
 from typing import Any, NamedTuple
 
+from table_evals.answers.amounts import read_amount
+from table_evals.answers.characters import fold
+from table_evals.answers.declining import UNANSWERABLE, declines
+from table_evals.answers.expected import Expected, expect
+from table_evals.answers.measures import sparing_names
 from table_evals.answers.pairing import Margin, ValueRow, count_pairs, rows_f1, same_row
-from table_evals.answers.prose import offers_a_choice
+from table_evals.answers.sentences import split_list
 from table_evals.answers.structured import StructuredAnswer, flatten, read_answer
-from table_evals.answers.values import Spellings, as_text, fold, read_amount, read_value
+from table_evals.answers.units import stated_scale
+from table_evals.answers.values import Spellings, as_text, read_gold_value, read_value, spellings_for
 
 RawRow = list[Any]  # the values of one row, as they were written
 
-_BETWEEN_ITEMS = re.compile(r",? and |[,;] |\n")
 _WIDEST = 20  # columns. The order of more is not searched
 
 
@@ -22,13 +27,27 @@ class MatchSettings:
     """What a question says about how its answer is marked."""
 
     ordered: bool = False
-    tolerance: float | None = None  # a share of each gold number. With None, the gold may round to the answer
+    tolerance: float | None = None  # a share of each gold measure. With None, either side may round to the other
     respelt: bool = False  # its tables respell numbers, so Roman numerals count
+    typed: bool = False  # its gold is from a database, so a text such as `1.10` is no number
+    month_first: bool = False  # its set writes `4/9/2031` for a day in April
+
+
+class ValuesGold(NamedTuple):
+    value: object  # one value, a list of them, or a list of rows
+    matching: MatchSettings
+    accept: Sequence[object] = ()  # other answers that are right too
 
 
 class ResultSetScore(NamedTuple):
     f1: float
     exact_match: float
+
+
+class Marking(NamedTuple):
+    answer: StructuredAnswer | None  # as it was read
+    gold: Any  # the one of the right answers that it is nearest to
+    score: ResultSetScore
 
 
 def read_tolerance(given: object) -> float | None:
@@ -120,15 +139,15 @@ def _keys_count(answer: Any, gold: Any) -> bool:
     return _mentions(answer, _names(gold)) or (holds_only_numbers and isinstance(answer, dict))
 
 
+def _expected(gold: Any, question: str = "") -> Expected:
+    gold = _unwrapped(gold)
+    return expect(list(flatten(gold)), question, is_record=isinstance(gold, dict))
+
+
 def _split_like(answer: Any, gold: Any) -> Any:
-    """Read `Oslo, Rome and Bern` as a list, if it names as many values as the gold has."""
-    if not isinstance(answer, list) or len(answer) != 1 or not isinstance(answer[0], str):
-        return answer
-    if _mentions(gold, [fold(answer[0])]):
-        return answer
-    items = _BETWEEN_ITEMS.split(answer[0])
-    is_the_list = len(items) == len(list(flatten(gold))) and not offers_a_choice(" ".join(answer[0].split()))
-    return items if is_the_list else answer
+    """Read `["Oslo, Rome and Bern"]` as a list, if it names as many values as the gold has."""
+    is_one_text = isinstance(answer, list) and len(answer) == 1 and isinstance(answer[0], str)
+    return (split_list(answer[0], _expected(gold)) or answer) if is_one_text and isinstance(gold, list) else answer
 
 
 def _as_rows(answer: Any, gold: Any) -> tuple[list[RawRow], list[RawRow]]:
@@ -161,7 +180,7 @@ def _in_the_golds_columns(answer: list[ValueRow], gold: list[ValueRow], margin: 
     return [tuple(row[source[index]] for index in range(width)) if len(row) == width else row for row in answer]
 
 
-def compare(answer: StructuredAnswer | None, gold: Any, matching: MatchSettings) -> ResultSetScore:
+def compare(answer: StructuredAnswer | None, gold: Any, matching: MatchSettings, question: str = "") -> ResultSetScore:
     """Score an answer from `read_answer` against a decoded gold.
 
     >>> compare(["Bergen", "2,5", "Oslo", 1], [["Oslo", 1], ["Bergen", 2.5]], MatchSettings(ordered=True))
@@ -171,14 +190,19 @@ def compare(answer: StructuredAnswer | None, gold: Any, matching: MatchSettings)
     """
     if answer is None:
         return ResultSetScore(f1=0.0, exact_match=0.0)
-    spellings = Spellings(roman=matching.respelt, decimal_comma=True, everyday=True)
-    tolerance = None if matching.tolerance is None else Decimal(repr(matching.tolerance))
-    margin = Margin(rounding=True, tolerance=tolerance)
+    answer_rows, gold_rows = _as_rows(_unwrapped(answer), _unwrapped(gold))
+    return _compare_rows(answer_rows, gold_rows, matching, question)
 
-    def read(rows: list[RawRow]) -> list[ValueRow]:
-        return [tuple(read_value(cell, spellings) for cell in row) for row in rows]
 
-    ours, theirs = map(read, _as_rows(_unwrapped(answer), _unwrapped(gold)))
+def _compare_rows(answer: list[RawRow], gold: list[RawRow], matching: MatchSettings, question: str) -> ResultSetScore:
+    spellings = Spellings(respelt=matching.respelt, month_first=matching.month_first, scale=stated_scale(question))
+    theirs = [tuple(read_gold_value(cell, spellings, typed=matching.typed) for cell in row) for row in gold]
+    spellings = spellings_for([value for row in theirs for value in row], spellings)
+    ours = [tuple(read_value(cell, spellings) for cell in row) for row in answer]
+    margin = Margin(rounding=True)
+    if matching.tolerance is not None:
+        margin = Margin(tolerance=Decimal(repr(matching.tolerance)))
+        theirs = sparing_names(theirs, question)
     f1 = rows_f1(ours, theirs, margin)
     if f1 < 1 and theirs and 1 < len(theirs[0]) <= _WIDEST:
         f1 = max(f1, rows_f1(_in_the_golds_columns(ours, theirs, margin), theirs, margin))
@@ -188,6 +212,19 @@ def compare(answer: StructuredAnswer | None, gold: Any, matching: MatchSettings)
     return ResultSetScore(f1=f1, exact_match=float(is_exact))
 
 
-def score(reply: str | None, gold: Any, matching: MatchSettings) -> ResultSetScore:
-    """Score a whole reply against a decoded gold."""
-    return compare(read_answer(reply), gold, matching)
+def are_equal(first: StructuredAnswer, second: StructuredAnswer, gold: ValuesGold) -> bool:
+    """Say whether one answer would be right if the other were the gold. The real one only says how wide a row is."""
+    ours, theirs = (_as_rows(_unwrapped(answer), _unwrapped(gold.value))[0] for answer in (first, second))
+    return bool(_compare_rows(ours, theirs, gold.matching, "").exact_match)
+
+
+def _mark(reply: str | None, gold: Any, matching: MatchSettings, question: str) -> Marking:
+    is_unanswerable = gold in (UNANSWERABLE, [UNANSWERABLE])
+    answer = [UNANSWERABLE] if is_unanswerable and declines(reply) else read_answer(reply, _expected(gold, question))
+    return Marking(answer, gold, compare(answer, gold, matching, question))
+
+
+def mark(reply: str | None, gold: ValuesGold, question: str = "") -> Marking:
+    """Score a whole reply against each right answer, and keep the best."""
+    markings = (_mark(reply, value, gold.matching, question) for value in (gold.value, *gold.accept))
+    return max(markings, key=lambda marking: (marking.score.exact_match, marking.score.f1))

@@ -1,20 +1,15 @@
 """Explains the rules whose answers are lists, rows or records."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
+from table_evals.answers.expected import expect
 from table_evals.answers.explanations import Explanation, paired_off
+from table_evals.answers.sentences import split_list
 from table_evals.answers.structured import StructuredAnswer, flatten
+from table_evals.answers.values import as_text
 
 _NEAR = 1e-9
-_BETWEEN_VALUES = re.compile(r"(?:[;|\n]++|,(?![0-9]{3}\b))(?: and )?| and ")
-
-
-def _parts(value: Any) -> list[Any]:
-    return (
-        [part.strip() for part in _BETWEEN_VALUES.split(value) if part.strip()] if isinstance(value, str) else [value]
-    )
 
 
 def _f1_of(found: Explanation) -> float:
@@ -33,8 +28,8 @@ def explain_values(answer: StructuredAnswer | None, gold: Any, f1: Callable[[Any
         return paired_off(wanted, wanted, lambda ours, gold: True)
     ours = [] if answer is None else list(flatten(answer))
     found = paired_off(ours, wanted, same)
-    if score > _f1_of(found) + _NEAR:  # the rule cut a text into values
-        found = paired_off([part for value in ours for part in _parts(value)], wanted, same)
+    if score > _f1_of(found) + _NEAR and len(ours) == 1:  # the rule cut a text into values
+        found = paired_off(split_list(as_text(ours[0]), expect(wanted)) or ours, wanted, same)
     if score < _f1_of(found) - _NEAR:
         return found._replace(notes=["Values count only in whole rows, each paired and named as in the gold."])
     if score > _f1_of(found) + _NEAR:

@@ -116,8 +116,8 @@ def split_thinking(reply: str, own: Format | None = None) -> Parts:
             closed_by = form
     if opened := _OPENING.search(reply, start):
         return Parts(thinking=reply[:start], visible=reply[start : opened.start()], finished=False)
-    visible = _unwrapped(reply[start:], closed_by) if closed_by else reply
-    return Parts(thinking=reply[:start], visible=visible, finished=True)
+    answer = _unwrapped(reply[start:], closed_by) if closed_by else reply
+    return Parts(thinking=reply[:start], visible=answer, finished=True)
 
 
 def after_thinking(reply: str) -> str | None:
@@ -161,3 +161,8 @@ def holds_a_mark(text: str) -> bool:
 def is_part_of_a_mark(token: str) -> bool:
     """Say whether a special token must be kept when a reply is decoded, or its thinking could not be told."""
     return token in _PARTS_OF_MARKS or bool(_ANY_MARK.fullmatch(token))
+
+
+def visible(reply: str | None) -> str:
+    """Return a reply without its thinking, which is nothing if the thinking never ended."""
+    return (after_thinking(reply or "") or "").replace("\r\n", "\n")

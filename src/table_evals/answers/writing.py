@@ -29,6 +29,20 @@ def texts_of(value: object) -> list[str]:
     return [_YES_OR_NO[item] if isinstance(item, bool) else written(item) for item in values]
 
 
+def write_line(value: object) -> str:
+    """Return the line that gives a value, or a list of them, as the answer."""
+    return "Answer: " + " | ".join(" ".join(text.split()) for text in texts_of(value))
+
+
+def items_of(line: str) -> list[str]:
+    """Cut such a line's values apart again.
+
+    >>> items_of("Oslo | Turku"), items_of("")
+    (['Oslo', 'Turku'], [])
+    """
+    return [item.strip() for item in line.split("|")] if line.strip() else []
+
+
 def to_text(value: object) -> str | None:
     """Return a JSON value as a model might have written it. None, and NaN, are no reply."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -46,9 +60,14 @@ def fenced_value(value: object) -> str:
     return fenced(json.dumps(value, ensure_ascii=False).replace("`", "\\u0060").replace("<", "\\u003c"))
 
 
+def fenced_items(value: object) -> str:
+    """Return a value, or a list of them, as a reply whose items are read just as they are."""
+    return fenced_value(texts_of(value))
+
+
 def shown_as_json(answer: object) -> str:
     """Return an answer that was read from such a block, for display."""
     try:
         return json.dumps(answer, ensure_ascii=False)
     except ValueError:  # an integer of thousands of digits
-        return "(too long to show)"
+        return '["(too long to show)"]'

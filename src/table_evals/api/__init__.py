@@ -34,6 +34,7 @@ from table_evals.api.datasets import (
     question_rows,
     to_dataset,
 )
+from table_evals.api.default_scorer import values_scorer
 from table_evals.api.definition import Definition, ModelChoice, Training
 from table_evals.api.faults import answer_in, fault, faults_of, problem_of
 from table_evals.api.judging import JudgeCase, Judging
@@ -179,5 +180,6 @@ __all__ = [
     "require",
     "to_dataset",
     "unlogged",
+    "values_scorer",
     "wrap_tokenizer",
 ]

@@ -59,6 +59,7 @@ class Answering:
     # prompt. Left empty, that prompt is kept, and the method's instruction follows the question.
     task: str = ""
     label: str = ""  # such as `Answer:`, where its own prompt asks for a line that starts so. A base model is given it
+    asks_for_mark: bool = True  # false if its own prompt asks for a bare answer. Prose then is not `unmarked`
     form: str = ""  # how a final answer is written, for `cot`
     result: str = ""  # what a program's result must hold, for `sql` and `python`. It follows `task`
     # Writes a program's result as a reply that the scorers read. By default `Definition.write_value` gets its one

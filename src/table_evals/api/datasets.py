@@ -59,8 +59,8 @@ class Reward:
     columns: Sequence[str] = ()  # of the dataset, which a trainer passes on
     # Gets a question and a turn's place, where those columns differ by turn. By default they are the item's.
     columns_of_turn: Callable[[Any, int], Columns] | None = None
-    # A quicker way to that score, where the scorer does much else. It gets the same answer and gold.
-    score: Callable[[str, Any], float] | None = None
+    # A quicker way to that score, where the scorer does much else. It gets what the scorer gets.
+    score: Callable[..., float] | None = None
     metric: str = ""  # the `corrected` metric that it gives. By default the headline
     obstacle: str = ""  # why there is no reward, as where only a whole corpus has a score
 

@@ -14,7 +14,8 @@ from table_evals.answers.writing import to_text
 from table_evals.api.analyses import Analysis, Published, Rescoring
 from table_evals.api.answering import Answering, ProgramResult
 from table_evals.api.datasets import Datasets, Export, MetricSpec, Reward, TrainingSet
-from table_evals.api.faults import FAULTS
+from table_evals.api.default_scorer import default_scorers
+from table_evals.api.faults import FAULTS, UNMARKED
 from table_evals.api.judging import Judging
 from table_evals.api.method import Method
 from table_evals.api.optional_metrics import LATENCY, PROGRAM_METRICS, REPEAT_METRICS
@@ -57,7 +58,7 @@ class Training:
 class Definition:
     """All that makes a benchmark. A package adds one through the entry-point group `table_evals.benchmarks`.
 
-    Only the first seven fields are needed. Its module is imported by most commands, so it should read no data and
+    Only the first six fields are needed. Its module is imported by most commands, so it should read no data and
     import nothing heavy until `load` is called.
     """
 
@@ -67,8 +68,10 @@ class Definition:
     load: Callable[[TaskSpec, Any], Corpus[Any]]  # gets the task and its `options`, before the model is loaded
     method: type[Method[Any]]  # how the model is asked, such as `table_evals.methods.Direct`
     templates: Templates  # the method's prompts. A user can override each
-    scorers: Mapping[str, Scorer]  # `corrected`, and also `paper` where the authors have a scorer of their own
 
+    # `corrected`, and also `paper` where the authors have a scorer of their own. By default that of question sets,
+    # which takes a gold that is one value, or a list as JSON text. Its metrics are then `accuracy` and `f1`.
+    scorers: Mapping[str, Scorer] = field(default_factory=default_scorers)
     title: str = ""  # as people write its name
     groups: Sequence[Group] = ()
     generation: Settings = field(default_factory=dict)  # under lm-eval's names. By default 1,024 tokens, greedily
@@ -168,6 +171,8 @@ class Definition:
             found += self.judge.metrics
         if all(metric.name != self.answered for metric in found):
             found.append(Metric(self.answered, "share"))
+        if all(metric.name != UNMARKED.name for metric in found):
+            found.append(UNMARKED)
         return sorted([*found, *self.method.metrics, *FAULTS], key=lambda metric: metric.kind != "score")
 
     @cached_property

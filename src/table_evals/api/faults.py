@@ -18,6 +18,7 @@ def fault(name: str) -> Metric:
 
 
 FAULTS = (fault("too_long"), fault("unfinished"), fault("failed"), fault("refused"), fault("reply_cut"))
+UNMARKED = fault("unmarked")  # the reply was prose with no marked answer, though the prompt asked for one
 
 
 def faults_of(replies: Sequence[Reply]) -> list[str]:

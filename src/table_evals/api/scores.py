@@ -71,7 +71,7 @@ class Scorer:
 
     metrics: Sequence[Metric]  # the first is the headline
     # Gets the answer and the turn's gold. It must be pure, and take any text: a lost reply comes as an empty one.
-    score: Callable[[Any, Any], Score]
+    score: Callable[..., Score]
     # Finds the answer in a reply. Without it, `score` gets the whole reply. A judge sees what this returns.
     extract: Callable[[str], str] | None = None
     # True if `extract` and `score` find the answer among any other text. Otherwise `corrected` gets no thinking.
@@ -79,11 +79,20 @@ class Scorer:
     right: str = ""  # the metric that is 1 for a right answer, for `pass_at_k` and `majority`. By default the headline
     version: int = 1  # raise it whenever a change can move a score. Old logs are then signed with the new
     # For the report: gets what `score` gets, and says which values were matched, missing and extra.
-    explain: Callable[[Any, Any], Explanation] | None = None
+    explain: Callable[..., Explanation] | None = None
+    # True if `score` and `explain` also get the question, as a third argument. It is empty where none was given.
+    takes_question: bool = False
+    # For `majority`: gets the `Score.answer` of two samples, and the gold for its type and settings. It says whether
+    # the first would be right if the second were the gold. By default their values are compared.
+    same: Callable[[str, str, Any], bool] | None = None
 
     @property
     def headline(self) -> str:
         return self.metrics[0].name
+
+    def arguments(self, answer: Any, gold: Any, question: str) -> tuple[Any, ...]:
+        """Return what `score` and `explain` are called with."""
+        return (answer, gold, question) if self.takes_question else (answer, gold)
 
     def read(self, reply: str, rules: str = "corrected") -> str:
         """Return what `score` gets for a reply, where this scorer is that rule set."""

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from table_evals.answers.averages import covered_time, mean, mean_if_any, sums
 from table_evals.answers.finder import without_steps
 from table_evals.answers.markers import find_markers
+from table_evals.answers.structured import is_unmarked
 from table_evals.answers.thinking import after_thinking
 from table_evals.api.definition import Definition
-from table_evals.api.faults import FAULTS, LONGER_WINDOW, answer_in, faults_of
+from table_evals.api.faults import FAULTS, LONGER_WINDOW, UNMARKED, answer_in, faults_of
 from table_evals.api.judging import UNSCORED, JudgeCase
 from table_evals.api.optional_metrics import LATENCY
 from table_evals.api.questions import Question, Turn
@@ -50,14 +51,17 @@ class _GradedTurn(NamedTuple):
 def _given(rules: str, scorer: Scorer, answer: Answer) -> Any:
     if rules in answer.extracted:
         return answer.extracted[rules]
+    reads_sentences = scorer.takes_question and not scorer.extract
+    if reads_sentences and "reply_cut" in answer.faults and is_unmarked(answer.reply):
+        return ""  # the sentence at which prose was cut is not its closing one
     needs_the_bare_answer = answer.has_steps and not scorer.finds_answer
     return scorer.read(without_steps(answer.reply) if needs_the_bare_answer else answer.reply, rules)
 
 
-def checked_score(definition: Definition, rules: str, answer: Any, gold: Any) -> Score:
+def checked_score(definition: Definition, rules: str, answer: Any, gold: Any, question: str = "") -> Score:
     """Call a scorer, and refuse a score that would leave an item out of a total, or spoil it, unseen."""
     scorer = definition.scorers[rules]
-    score = scorer.score(answer, gold)
+    score = scorer.score(*scorer.arguments(answer, gold, question))
     try:
         for metric in scorer.metrics:
             value = score.values[metric.name]
@@ -88,6 +92,12 @@ def _as_wrong(scorer: Scorer, score: Score) -> dict[str, float]:
     return {metric.name: 0.0 for metric in counted if metric.kind == "score"}
 
 
+def _is_unmarked(definition: Definition, answer: Answer) -> bool:
+    is_a_programs = bool(answer.extracted or answer.said)
+    was_asked = answer.has_steps or definition.answering.asks_for_mark
+    return was_asked and not is_a_programs and is_unmarked(answer.reply)
+
+
 def _score_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, verdict: Verdict | None) -> _GradedTurn:
     values: dict[str, float | None] = {}
     statistics: dict[str, Sequence[float]] = {}
@@ -95,7 +105,7 @@ def _score_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, v
     by_rules = {}
     for rules, scorer in definition.scorers.items():
         given = _given(rules, scorer, answer)
-        score = checked_score(definition, rules, given, gold)
+        score = checked_score(definition, rules, given, gold, turn.text)
         values.update(score.values)
         if score.statistics:
             statistics.update(score.statistics)
@@ -107,6 +117,7 @@ def _score_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, v
         if score.reason:
             reasons.append(score.reason)
     values.setdefault(definition.answered, float(read is not None))
+    values.setdefault(UNMARKED.name, float(_is_unmarked(definition, answer)))
     if answer.problem:
         reasons = [answer.problem]
     if verdict and definition.judging:
@@ -248,9 +259,8 @@ def grade(
     ]
     if len(graded) == 1:
         return graded[0]
-    headline = definition.headline[1]
     return [
-        repeats.as_one(alike, definition.metrics, headline, is_ordered=question.is_ordered())
+        repeats.as_one(alike, definition.metrics, definition.scorers["corrected"], is_ordered=question.is_ordered())
         for alike in zip(*graded, strict=True)
     ]
 

@@ -1,74 +1,84 @@
 """Several samples of one item, as one item. Its scores are their means, so an interval still rests on clusters."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import lru_cache, partial
 
 from table_evals.answers.averages import mean, mean_if_any, sums
 from table_evals.answers.structured import flatten
 from table_evals.answers.values import Spellings, read_value
 from table_evals.api.optional_metrics import MAJORITY, PASS_AT_K, SPREAD, spread_of
 from table_evals.api.questions import Facet
-from table_evals.api.scores import Item, Metric
+from table_evals.api.scores import Item, Metric, Scorer
+from table_evals.options import MOST_REPEATS
 
-_SPELLINGS = Spellings(everyday=True)
 _SHOWN = 200  # characters of a sample's answer
 
 
-class _Vote(NamedTuple):
-    values: tuple[Hashable, ...]  # each in one spelling
-    is_right: bool
+Same = Callable[[str, str], bool]
 
 
-def _values(answer: str) -> tuple[Hashable, ...]:
-    """Read an answer as the report shows it. The gold has no say in which answers count as the same."""
+@lru_cache(maxsize=MOST_REPEATS)
+def _values(answer: str) -> list[Hashable]:
     try:
         given = list(flatten(json.loads(answer)))
     except (ValueError, RecursionError):
         given = [answer]
-    read = (read_value(value, _SPELLINGS) for value in given)
-    return tuple((value.kind, value.key) for value in read)
+    return [(value.kind, value.key) for value in (read_value(one, Spellings()) for one in given)]
 
 
-def _largest(votes: Iterable[_Vote], key: Callable[[_Vote], Hashable]) -> list[list[_Vote]]:
-    alike: dict[Hashable, list[_Vote]] = defaultdict(list)
-    for vote in votes:
-        alike[key(vote)].append(vote)
-    most = max(map(len, alike.values()), default=0)
-    return [group for group in alike.values() if len(group) == most]
+def have_same_values(first: str, second: str, *, is_ordered: bool = False) -> bool:
+    """Compare two answers as the report shows them, for a scorer that has no `same` of its own."""
+    return _values(first) == _values(second) if is_ordered else Counter(_values(first)) == Counter(_values(second))
 
 
-def majority(answers: Sequence[str], rights: Sequence[bool], *, is_ordered: bool = False) -> float:
+def _groups(answers: Counter[str], same: Same) -> list[list[str]]:
+    """A margin makes no strict classes, so each answer joins the commonest one that it equals."""
+    groups: list[list[str]] = []
+    for answer, _ in sorted(answers.items(), key=lambda counted: (-counted[1], counted[0])):
+        group = next((group for group in groups if same(answer, group[0]) or same(group[0], answer)), None)
+        if group is None:
+            groups.append([answer])
+        else:
+            group.append(answer)
+    return groups
+
+
+def majority(answers: Sequence[str], rights: Sequence[bool], same: Same = have_same_values) -> float:
     """Return whether the commonest answer is right. A tie is shared, and a sample with no answer has no vote.
 
-    Unless `is_ordered`, the values decide first, and only then their order.
+    The gold has no say in which answers count as the same.
 
     >>> majority(['["7"]', "[7.0]", "[8]", "", ""], [True, True, False, False, False])
     1.0
     >>> majority(["a", "b"], [True, False])
     0.5
     """
-    votes = [_Vote(_values(answer), is_right) for answer, is_right in zip(answers, rights, strict=True) if answer]
-    scores = []
-    for winners in _largest(votes, lambda vote: vote.values if is_ordered else frozenset(Counter(vote.values).items())):
-        in_one_order = _largest(winners, lambda vote: vote.values)
-        scores.append(mean(float(vote.is_right) for group in in_one_order for vote in group))
-    return mean(scores)
+    votes = [(answer, float(is_right)) for answer, is_right in zip(answers, rights, strict=True) if answer]
+    groups = _groups(Counter(answer for answer, _ in votes), same)
+    cast = [[is_right for answer, is_right in votes if answer in group] for group in groups]
+    most = max(map(len, cast), default=0)
+    return mean(mean(group) for group in cast if len(group) == most)
 
 
-def _votes(samples: Sequence[Item], is_ordered: bool) -> dict[str, float | None]:
+def _same_in(scorer: Scorer, gold: object, *, is_ordered: bool) -> Same:
+    own = scorer.same
+    return (lambda first, second: own(first, second, gold)) if own else partial(have_same_values, is_ordered=is_ordered)
+
+
+def _votes(samples: Sequence[Item], scorer: Scorer, is_ordered: bool) -> dict[str, float | None]:
     """Each turn is voted on by itself."""
     passed = []
     elected = []
-    for turn in range(len(samples[0].turns)):
+    for turn, scoring in enumerate(samples[0].scorings):
         counted = [sample for sample in samples if sample.right[turn] is not None]
         if counted:
             rights = [bool(sample.right[turn]) for sample in counted]
             passed.append(float(any(rights)))
             answers = [sample.turns[turn].answer for sample in counted]
-            elected.append(majority(answers, rights, is_ordered=is_ordered))
+            elected.append(majority(answers, rights, _same_in(scorer, scoring.gold, is_ordered=is_ordered)))
     return {PASS_AT_K.name: mean_if_any(passed), MAJORITY.name: mean_if_any(elected)}
 
 
@@ -88,9 +98,10 @@ def _trace(samples: Sequence[Item], headline: str) -> str:
     return "\n\n".join(filter(None, ("\n".join(lines), samples[0].trace)))
 
 
-def as_one(samples: Sequence[Item], metrics: Sequence[Metric], headline: str, *, is_ordered: bool) -> Item:
+def as_one(samples: Sequence[Item], metrics: Sequence[Metric], scorer: Scorer, *, is_ordered: bool) -> Item:
     """Return an item for all its samples. It shows the first one's replies, and each one's answer."""
     first = samples[0]
+    headline = scorer.headline
     scores = {name: mean_if_any([sample.scores.get(name) for sample in samples]) for name in first.scores}
     summed: dict[str, Sequence[float]] = {}
     for metric in metrics:
@@ -102,7 +113,7 @@ def as_one(samples: Sequence[Item], metrics: Sequence[Metric], headline: str, *,
             summed[metric.name] = [total / len(samples) for total in totals]
     headlines = [sample.scores[headline] for sample in samples]
     summed[SPREAD.name] = [number for score in headlines for number in (score or 0.0, float(score is not None))]
-    scores |= _votes(samples, is_ordered)
+    scores |= _votes(samples, scorer, is_ordered)
     scores[SPREAD.name] = spread_of(summed[SPREAD.name])
     spans = [sample.span for sample in samples if sample.span]
     return replace(

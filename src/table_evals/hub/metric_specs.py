@@ -11,21 +11,29 @@ from table_evals.errors import InputError, choose
 
 def _from_scorers(definition: Definition) -> MetricSpec:
     def compute(
-        predictions: list[str | None], references: list[str], rules: str | None = None, **columns: Any
+        predictions: list[str | None],
+        references: list[str],
+        rules: str | None = None,
+        questions: list[str] | None = None,
+        **columns: Any,
     ) -> dict[str, float]:
-        """Takes replies, golds, `rules`, and a list for any column of the reward. Returns the scorer's metrics."""
+        """Takes replies, golds, `rules`, perhaps `questions`, and a list for any column of the reward.
+
+        Returns the scorer's metrics.
+        """
         default = "paper" if "paper" in definition.scorers else "corrected"
         rules = choose("rules", rules or default, definition.scorers)
         scorer = definition.scorers[rules]
         for name, values in columns.items():
-            choose("argument", name, ["rules", *definition.reward.columns])
+            choose("argument", name, ["rules", "questions", *definition.reward.columns])
             if not golds.is_batch(values) or len(values) != len(references):
                 raise InputError(f"`{name}` must be a list with one value for each of {len(references)} predictions.")
         listed = {name: golds.items_of(values) for name, values in columns.items()}
+        asked = golds.questions_for(references, questions)
         items = []
         for index, (reply, reference) in enumerate(zip(predictions, references, strict=True)):
             gold = definition.reward.gold(reference, {name: values[index] for name, values in listed.items()})
-            score = checked_score(definition, rules, scorer.read(reply or "", rules), gold)
+            score = checked_score(definition, rules, scorer.read(reply or "", rules), gold, asked[index])
             scores = {"answered": float(score.answer is not None), **score.values}
             items.append(Item(id="", cluster="", scores=scores, turns=[], reason="", statistics=score.statistics))
         reported = [*scorer.metrics, Metric("answered", "share")] if rules == "corrected" else scorer.metrics

@@ -66,6 +66,10 @@ class RewardFunction:
     def _definition(self) -> Definition:
         return _rewarded()[registry.known("reward", self.__name__, _rewarded())]
 
+    @property
+    def _column_names(self) -> list[str]:
+        return ["question", *self._definition.reward.columns]
+
     def __getstate__(self) -> dict[str, str]:
         """Only the name is pickled. Another process finds the definition by it."""
         return {"__name__": self.__name__}
@@ -85,13 +89,13 @@ class RewardFunction:
                 "or pass `ground_truth` as verl does."
             )
         if not golds.is_batch(replies):
-            return self._score(replies, wanted, _columns(given, 1, self._definition.reward.columns)[0])
+            return self._score(replies, wanted, _columns(given, 1, self._column_names)[0])
         return self._score_all(replies, wanted, given)
 
     def _score_all(self, replies: Any, wanted: Any, given: Mapping[str, object]) -> list[float]:
         if not golds.is_batch(wanted) or len(replies) != len(wanted):
             raise InputError(f"The reward {self.__name__} needs a list with one reference for each completion.")
-        rows = _columns(given, len(replies), self._definition.reward.columns)
+        rows = _columns(given, len(replies), self._column_names)
         triples = zip(golds.items_of(replies), golds.items_of(wanted), rows, strict=True)
         return [self._score(reply, gold, columns) for reply, gold, columns in triples]
 
@@ -100,9 +104,12 @@ class RewardFunction:
         scorer = definition.scorers["corrected"]
         answer = scorer.read(_text(reply))
         wanted = definition.reward.gold(golds.required(gold, golds.REWARDS_GOLD), columns)
+        question = columns.get("question")
+        question = question if isinstance(question, str) else ""
         if definition.reward.score:
-            return definition.reward.score(answer, wanted)
-        return float(checked_score(definition, "corrected", answer, wanted).values[definition.reward_metric] or 0)
+            return definition.reward.score(*scorer.arguments(answer, wanted, question))
+        score = checked_score(definition, "corrected", answer, wanted, question)
+        return float(score.values[definition.reward_metric] or 0)
 
 
 Reward = RewardFunction  # the name that stored pickles hold

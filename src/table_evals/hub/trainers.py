@@ -50,6 +50,7 @@ def _solved(task: Task, question: Question, item_columns: Mapping[str, Columns])
         for place in places:
             gold = question.turns[place].gold
             columns = of_turn(question, place) if of_turn else item_columns.get(item_id, {})
+            columns = {"question": question.turns[place].text, **columns}
             yield _TrainingTurn(
                 id=item_id, turn=place + 1, prompt=prompt, completion=write(gold), reference=gold, columns=columns
             )

@@ -5,12 +5,9 @@ from collections.abc import Collection
 from textwrap import dedent
 from typing import NamedTuple
 
-from table_evals.answers.thinking import after_thinking
+from table_evals.answers.fences import PYTHON_LABELS, SQL_LABELS, find_fences
+from table_evals.answers.thinking import visible
 
-_OPENING = r"```[^\S\n]*(?:(?!select\b|with\b)(?P<label>[\w+-]*)[^\S\n]*\n|(?P<inline>sqlite|sql|python)[^\S\n]+)?"
-# Backticks inside a string do not end a block: a quote follows them.
-_CLOSING = r"""(?P<end>^[^\S\n]*```|```(?!['"])|\Z)"""
-_FENCE = re.compile(rf"{_OPENING}(?P<code>.*?){_CLOSING}", re.DOTALL | re.MULTILINE | re.IGNORECASE)
 _QUERY = r"(?:SELECT\b|WITH\s+(?:RECURSIVE\b|\S+\s*(?:\(|AS\s*\()))"
 
 
@@ -21,7 +18,7 @@ class Language(NamedTuple):
 
 
 SQL = Language(
-    labels=("sql", "sqlite", "sqlite3", "mysql", "postgresql", "postgres"),
+    labels=SQL_LABELS,
     bare=re.compile(
         rf"(?:\A\s*(?i:{_QUERY})|^{_QUERY}).*?(?:;[^\S\n]*$|\n\n(?=[A-Z][a-z])|\Z)|(?<=`){_QUERY}[^`]*(?=`)",
         re.DOTALL | re.MULTILINE,
@@ -29,7 +26,7 @@ SQL = Language(
     gives_answer=re.compile("(?i)select"),
 )
 PYTHON = Language(
-    labels=("python", "py", "python3", "pandas"),
+    labels=PYTHON_LABELS,
     bare=re.compile(r"\A(?=.*^answer *=).*", re.DOTALL | re.MULTILINE),
     gives_answer=re.compile(r"\banswer *=|\bdf\b|\["),
 )
@@ -46,17 +43,16 @@ def find_program(reply: str, language: Language, *, is_cut: bool = False) -> str
     >>> find_program("```sql\nSELECT a FROM t WHERE b > 1", SQL, is_cut=True)
     ''
     """
-    text = (after_thinking(reply) or "").replace("\r\n", "\n")
-    fences = list(_FENCE.finditer(text))
-    if is_cut and fences and not fences[-1]["end"]:  # any earlier block is a draft
+    text = visible(reply)
+    fences = find_fences(text)
+    if is_cut and fences and not fences[-1].is_closed:  # any earlier block is a draft
         return ""
-    whole = [fence for fence in fences if fence["code"].strip()]
-    labels = [(fence["label"] or fence["inline"] or "").lower() for fence in whole]
-    labelled = [fence for fence, label in zip(whole, labels, strict=True) if label in language.labels]
-    unlabelled = [fence for fence, label in zip(whole, labels, strict=True) if not label]
-    answering = [fence for fence in labelled if language.gives_answer.search(fence["code"])]
+    whole = [fence for fence in fences if text[fence.content].strip()]
+    labelled = [text[fence.content] for fence in whole if fence.label in language.labels]
+    unlabelled = [text[fence.content] for fence in whole if not fence.label]
+    answering = [code for code in labelled if language.gives_answer.search(code)]
     chosen = answering[-1:] or labelled[-1:] or unlabelled[:1]
     if chosen:
-        return dedent(chosen[0]["code"]).strip()
-    bare = None if is_cut else language.bare.search(text[: fences[0].start()] if fences else text)
+        return dedent(chosen[0]).strip()
+    bare = None if is_cut else language.bare.search(text[: fences[0].start] if fences else text)
     return bare[0].strip() if bare else ""

@@ -2,21 +2,24 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from table_evals.answers.literals import read_stretch
 from table_evals.answers.result_sets import read_tolerance
+from table_evals.answers.structured import flatten
 from table_evals.databases.query_warnings import QueryRows
 from table_evals.errors import InputError
 from table_evals.files import JsonObject, blob_id, check_version, digest, inside
+from table_evals.own_data.date_order import DateOrders
 from table_evals.own_data.gold_queries import GoldQueries
+from table_evals.own_data.other_answers import accepted, unanswerable_gold
 from table_evals.own_data.table_files import TYPES_OF_PART, TableFolder, View, fold_name, part_fields
 from table_evals.own_data.warnings import warn_of_answer, warn_of_breakdowns
 from table_evals.records import check_nesting, json_records, json_values, read_json, read_text
-from table_evals.tables.read.files import read_tables
+from table_evals.tables.read.files import DATABASE_SUFFIXES, read_tables
 from table_evals.tables.table import MAX_FILE_BYTES
 
 FORMAT_VERSION = 1
@@ -25,8 +28,11 @@ MANIFEST = "set.json"  # written by the generators; a user's own set needs none
 _QUESTION_FILES = ("questions.jsonl", "questions.json", "questions.csv", "questions.tsv", "questions.xlsx")
 # These count only where none of the above is, since a folder may keep the workbook from which its CSV was saved.
 _OTHER_QUESTION_FILES = ("questions.xlsm", "questions.xls", "questions.xlsb", "questions.ods")
-_FIELDS = ("id", "tables", "question", "answer", "turns", "ordered", "sql", "database", "tolerance", "encoding")
-_LIST_FIELDS = ("tables", "answer", "turns")
+_FIELDS = (
+    "id", "tables", "question", "answer", "accept", "unanswerable", "turns", "ordered", "sql", "database", "tolerance",
+    "encoding",
+)  # fmt: skip
+_LIST_FIELDS = ("tables", "answer", "accept", "turns")
 _SYNONYMS = {"table": "tables", "answers": "answer"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 
@@ -42,6 +48,15 @@ class SetEntry:
     ordered: bool
     tolerances: list[float | None] | None  # for each turn, if any has one
     facets: Mapping[str, str | list[str]]
+    accept: list[list[str]] | None = None  # for each turn, if any has some: other right answers, as JSON text
+    typed: list[bool] | None = None  # for each turn, if any is so: its gold is from a database
+    month_first: bool = False
+
+    @property
+    def gold_texts(self) -> list[str]:
+        """Each text in each of its right answers."""
+        answers = [*self.references, *(other for others in self.accept or () for other in others)]
+        return [value for answer in answers for value in flatten(json.loads(answer)) if isinstance(value, str)]
 
     @property
     def tables(self) -> list[str]:
@@ -68,6 +83,8 @@ def _signed(entry: SetEntry) -> JsonObject:
         signed["views"] = [asdict(view) for view in entry.views]
     if entry.tolerances:
         signed["tolerances"] = entry.tolerances
+    if entry.accept:
+        signed["accept"] = entry.accept
     return signed
 
 
@@ -129,19 +146,37 @@ def _records(path: Path) -> Iterator[tuple[str, JsonObject]]:
         yield place, record | lists
 
 
-def _turn(record: JsonObject, place: str, query: Callable[[object, str], QueryRows]) -> tuple[str, str]:
-    question, answer = record.get("question"), record.get("answer")
+def _switch(record: JsonObject, name: str, place: str) -> bool:
+    is_on = _TRUTH.get(_facet(record.get(name, False)).lower())
+    if is_on is None:
+        raise InputError(f"{place}: `{name}` must be true or false, but is {record[name]!r}.")
+    return is_on
+
+
+class _SetTurn(NamedTuple):
+    question: str
+    reference: str
+    accept: list[str]
+    is_queried: bool
+
+
+def _turn(record: JsonObject, place: str, query: Callable[[object, str], QueryRows]) -> _SetTurn:
+    question = record.get("question")
+    answer = unanswerable_gold(record, place) if _switch(record, "unanswerable", place) else record.get("answer")
+    is_queried = answer is None and "sql" in record
     if not isinstance(question, str):
         raise InputError(f"{place}: `question` is missing or is not text. The fields there: {', '.join(record)}.")
-    if answer is None and "sql" in record:
+    if is_queried:
         answer = query(record["sql"], place)
     if answer is None:
         raise InputError(
-            f"{place}: `answer` is missing or empty. Give a value, or [] if nothing matches, or a query in `sql`."
+            f"{place}: `answer` is missing or empty. Give a value, or [] if nothing matches, or a query in `sql`. "
+            "If the data cannot tell, set `unanswerable` to true."
         )
     check_nesting(answer, place)
     warn_of_answer(answer, place)
-    return question.strip().replace("\r\n", "\n"), json.dumps(answer, ensure_ascii=False)
+    reference = json.dumps(answer, ensure_ascii=False)
+    return _SetTurn(question.strip().replace("\r\n", "\n"), reference, accepted(record, answer, place), is_queried)
 
 
 def _turns(record: JsonObject, place: str) -> dict[str, JsonObject]:
@@ -155,6 +190,8 @@ def _turns(record: JsonObject, place: str) -> dict[str, JsonObject]:
         raise InputError(f'{place}: `turns` must be a list like [{{"question": "...", "answer": 1}}, ...].')
     if "question" in record:
         raise InputError(f"{place}: give either `question` or `turns`, not both.")
+    if "accept" in record or _switch(record, "unanswerable", place):
+        raise InputError(f"{place}: `accept` and `unanswerable` are about one answer. Give them in its turn.")
     places = (f"{place}, turn {number}" for number in range(1, len(turns) + 1))
     return {at: _fields(list(turn.items()), at) for turn, at in zip(turns, places, strict=True)}
 
@@ -215,9 +252,7 @@ def _as_table(database: Path, tables: Path, place: str) -> str:
 
 
 def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder, queries: GoldQueries) -> SetEntry:
-    ordered = _TRUTH.get(_facet(record.get("ordered", False)).lower())
-    if ordered is None:
-        raise InputError(f"{place}: `ordered` must be true or false, but is {record['ordered']!r}.")
+    ordered = _switch(record, "ordered", place)
     turns = _turns(record, place)
     folder = tables.folder.parent
     database = inside(folder, str(record["database"]).strip(), place) if "database" in record else None
@@ -228,7 +263,9 @@ def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder, q
     def query(sql: object, at: str) -> QueryRows:
         return queries.answer(sql, database, views, at)
 
-    questions, references = zip(*(_turn(turn, at, query) for at, turn in turns.items()), strict=True)
+    read = [_turn(turn, at, query) for at, turn in turns.items()]
+    is_database = database is not None or all(view.name.lower().endswith(DATABASE_SUFFIXES) for view in views)
+    typed = [turn.is_queried and is_database for turn in read]
     for_all_turns = _tolerance(record, place)
     tolerances = [_tolerance(turn, at, for_all_turns) for at, turn in turns.items()]
     has_tolerance = any(tolerance is not None for tolerance in tolerances)
@@ -237,29 +274,50 @@ def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder, q
     return SetEntry(
         id=identifier,
         views=views,
-        questions=list(questions),
-        references=list(references),
+        questions=[turn.question for turn in read],
+        references=[turn.reference for turn in read],
         ordered=ordered,
         tolerances=tolerances if has_tolerance else None,
         facets={key: groups for key, groups in extras.items() if groups},
+        accept=[turn.accept for turn in read] if any(turn.accept for turn in read) else None,
+        typed=typed if any(typed) else None,
     )
 
 
-def load(folder: Path) -> QuestionSet:
-    """Read and check the questions. The tables are found, and read only for a gold that comes from `sql`."""
+def _with_date_orders(entries: Mapping[str, SetEntry], tables: Path) -> list[SetEntry]:
+    """`entries` are by their places in the file."""
+    views = list(dict.fromkeys(view for entry in entries.values() for view in entry.views))
+    orders = DateOrders(tables, views, (text for entry in entries.values() for text in entry.gold_texts))
+    return [
+        replace(entry, month_first=orders.is_month_first(entry.gold_texts, entry.views, place))
+        for place, entry in entries.items()
+    ]
+
+
+def load(folder: Path, *, reads_dates: bool = True) -> QuestionSet:
+    """Read and check the questions. The tables are found, and read only for a gold that is from `sql`, or a date.
+
+    A set that was generated from invented tables has no date that could be misread, and needs no `reads_dates`.
+    """
     path = _locate(folder)
     tables = TableFolder(folder / "tables")
     rows: dict[str, SetEntry] = {}
+    places = []
     with GoldQueries(tables.folder) as queries:
         for number, (place, record) in enumerate(_records(path), 1):
             identifier = _facet(record.get("id", number))
             if identifier in rows:
                 raise InputError(f"{place}: the id {identifier!r} is used twice. Ids must be unique.")
             rows[identifier] = _row(record, place, identifier, tables, queries)
+            places.append(f"{place} (id {identifier})")
     if not rows:
         raise InputError(f"{path} holds no question.")
     warn_of_breakdowns(dict.fromkeys(name for row in rows.values() for name in row.facets), path)
     used = sorted({name for row in rows.values() for name in row.tables})
     files = [file for name in used for file in tables.holding(name)]
     revision = digest([list(map(_signed, rows.values())), [blob_id(file) for file in files]])
-    return QuestionSet(folder, list(rows.values()), revision)
+    if not reads_dates:
+        return QuestionSet(folder, list(rows.values()), revision)
+    return QuestionSet(
+        folder, _with_date_orders(dict(zip(places, rows.values(), strict=True)), tables.folder), revision
+    )

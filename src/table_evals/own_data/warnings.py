@@ -12,12 +12,10 @@ from table_evals.answers.structured import flatten
 
 log = logging.getLogger(__name__)
 
-_MONTH = "(?:0?[1-9]|1[0-2])"
-_READINGS = {
-    r"[+-]?[1-9][0-9]{0,2},[0-9]{3}": "is read with a thousands comma, not as a decimal.",
-    rf"{_MONTH}[./-]{_MONTH}[./-][0-9]{{4}}": "is read as day/month/year. Write a date as 2031-04-09.",
-}
-_OPTIONAL_FIELDS = ("ordered", "tolerance", "encoding", "sheet", "range")
+_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_DAY_OR_MONTH = "(?:0?[1-9]|1[0-2])"
+_DAY_AND_MONTH = re.compile(rf"{_DAY_OR_MONTH}[./-]{_DAY_OR_MONTH}[./-][0-9]{{4}}")
+_OPTIONAL_FIELDS = ("ordered", "accept", "unanswerable", "tolerance", "encoding", "sheet", "range")
 _LIKENESS = 0.85  # `tolerence` and `sheets` are as like a field as this, and `order` is not
 
 
@@ -28,12 +26,12 @@ def _reading(value: Any) -> str | None:
         return None
     if value.startswith("[") and read_stretch(value):
         return "is one text, not a list. For a list, leave out the quotes around it."
-    return next((reading for spelling, reading in _READINGS.items() if re.fullmatch(spelling, value)), None)
+    return "is read with a thousands comma, not as a decimal." if _THOUSANDS_OR_DECIMAL.fullmatch(value) else None
 
 
 def could_be_misread(value: Any) -> bool:
-    """Say whether a value would draw a warning in a gold."""
-    return _reading(value) is not None
+    """Say whether a value would draw a warning in a gold, or is a date whose month could come first."""
+    return _reading(value) is not None or (isinstance(value, str) and bool(_DAY_AND_MONTH.fullmatch(value)))
 
 
 def warn_of_answer(answer: Any, place: str) -> None:

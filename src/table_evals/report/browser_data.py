@@ -97,14 +97,14 @@ class _Tables:
         return model_inputs.middle(outcome.truncated, text, self._offsets[text])
 
 
-def _explanations(definition: Definition, scoring: TurnScoring) -> dict[str, Explanation]:
+def _explanations(definition: Definition, scoring: TurnScoring, question: str) -> dict[str, Explanation]:
     found = {}
     for rules, rule_score in scoring.by_rules.items():
-        explain = definition.scorers[rules].explain
-        if not explain:
+        scorer = definition.scorers[rules]
+        if not scorer.explain:
             continue
         try:
-            found[rules] = explain(rule_score.given, scoring.gold)
+            found[rules] = scorer.explain(*scorer.arguments(rule_score.given, scoring.gold, question))
         except Exception as error:  # a plug-in's may fail in any way, and no score depends on it
             found[rules] = Explanation(notes=[f"Its values cannot be shown: {type(error).__name__}: {error}"])
     return found
@@ -183,7 +183,10 @@ class _Packer:
     def record(self, entry: _PageItem, tables: _Tables) -> Sequence[object]:
         item = entry.item
         headline = entry.run.result.headline
-        explained = [_explanations(entry.result.definition, scoring) for scoring in item.scorings]
+        explained = [
+            _explanations(entry.result.definition, scoring, turn.question)
+            for scoring, turn in zip(item.scorings, item.turns, strict=False)
+        ]
         by_turn = [found["corrected"] for found in explained if "corrected" in found]
         golds = [gold for found in by_turn for gold in (*found.matched, *found.missing)][:_MOST_VALUES]
         why = _cause(item, item.scores[headline[1]], by_turn, tables.cells, entry.result.definition.answered)

@@ -1,9 +1,9 @@
 """Why an answer failed, by rule. It is a heuristic: it sees only the values of both sides, and the table's cells."""
 
 import math
-import re
 from collections.abc import Sequence
 
+from table_evals.answers.declining import says_it_cannot_tell
 from table_evals.answers.explanations import Explanation
 from table_evals.report.cells import CellIndex, loose, numbers_in
 
@@ -22,11 +22,6 @@ CAUSES = {
     "unknown": "Wrong, with no table to compare it with",
     "other": "Wrong by the judge, or in a later sample",
 }
-_DECLINES = re.compile(
-    r"\W*(?:sorry|i (?:do not|don.t|cannot|can.t|am unable)|no (?:answer|data|information)|n/a|unknown|cannot be"
-    r"|not (?:available|enough|found|given|provided)|the (?:\w+ )?tables? do(?:es)?(?: not|n.t))\b",
-    re.IGNORECASE,
-)
 _POWERS = (2, 3, 6, 9)  # of ten: percent, thousand, million and billion
 _MOST_VALUES = 200  # of a side that are looked at
 _SHORTEST_PART = 3  # characters of a text that may stand for a longer one
@@ -91,7 +86,7 @@ def _by_the_values(found: Explanation, cells: CellIndex | None, *, is_answered: 
     extra = found.extra[:_MOST_VALUES]
     if not is_answered or (missing and not found.matched and not extra):
         return "no_answer"
-    if not found.matched and extra and all(map(_DECLINES.match, extra)):
+    if not found.matched and extra and all(map(says_it_cannot_tell, extra)):
         return "no_answer"
     if not missing:
         return "extra" if extra else "form"  # all values are right, in another order or other rows

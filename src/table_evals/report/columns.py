@@ -26,6 +26,7 @@ FLAGS = {
     "too_long": "Prompt too long",
     "shortened": "Oldest steps dropped",
     "unfinished": "Reasoning unfinished",
+    "unmarked": "No marked answer",
     "reply_cut": "Reply cut",
     "failed": "Request failed",
     "refused": "Refused",

@@ -119,7 +119,7 @@ def grid(scores: Scores) -> Grid | None:
     columns[JUDGE_ACC] = _judged
     columns["drop"] = lambda one: show(scores.drops[one.result]) if one.result in scores.drops else _NOTHING
     columns |= {metric.name: _figure(metric.name) for metric in REPEAT_METRICS}
-    columns |= {"unanswered": _unanswered, "reply_cut": _share("reply_cut"), "truncated": _share("truncated")}
+    columns |= {"unanswered": _unanswered} | {name: _share(name) for name in ("unmarked", "reply_cut", "truncated")}
     columns |= {"tokens read": _tokens(0), "written": _tokens(1), "seconds": _seconds, "dollars": _dollars}
     cells = {header: [cell(summary) for summary in summaries] for header, cell in columns.items()}
     headers = [header for header, column in cells.items() if set(column) != {_NOTHING}]

@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
+from table_evals.answers.fences import find_fences
 from table_evals.answers.finder import find_answer
 from table_evals.runtime.episode import Cue, Message, Messages
 
 _NEXT_QUESTION = "\nQuestion:"
-_FENCE_OR_GAP = re.compile(r"```|\n[ \t\r]*+\n")
+_GAP = re.compile(r"\n[ \t\r]*+\n")
 
 
 def _after_cue(reply: str, cue: Cue) -> str:
@@ -43,13 +44,11 @@ def reads_as_chat(written: str) -> bool:
 
 
 def _first_paragraph(text: str) -> str:
-    is_fenced = False
-    for found in _FENCE_OR_GAP.finditer(text, len(text) - len(text.lstrip())):
-        if found[0] == "```":
-            is_fenced = not is_fenced
-        elif not is_fenced:
-            return text[: found.start()]
-    return text
+    gap = _GAP.search(text, len(text) - len(text.lstrip()))
+    for fence in find_fences(text):
+        if gap and fence.start < gap.start() < fence.end:
+            gap = _GAP.search(text, fence.end)
+    return text[: gap.start()] if gap else text
 
 
 def first_reply(written: str, cue: Cue) -> str:

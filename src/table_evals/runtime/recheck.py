@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from table_evals.answers.fences import words_and_code
 from table_evals.answers.finder import find_answer
 from table_evals.answers.thinking import split_thinking
 from table_evals.errors import ModelError
@@ -30,7 +31,6 @@ _REWORDED = 0.5  # the share of its words that a reply must change to be another
 _SENTENCE = 4  # words
 _FACT = re.compile(r"-?[0-9]+|(?<=[^.!?] )[A-Z]\w+")
 _WORD = re.compile(r"\w+|[^\w\s]")
-_EDGE_OF_CODE = re.compile(r"```|</?code>")
 
 
 def _share_changed(one: Counter[str], other: Counter[str]) -> float:
@@ -47,12 +47,11 @@ class _Reading(NamedTuple):
     @classmethod
     def of(cls, completion: Completion) -> "_Reading":
         visible = split_thinking(completion.text).visible.strip()
-        pieces = _EDGE_OF_CODE.split(visible)
         found = find_answer(visible)
-        ends_in_code = len(pieces) > 2 and not pieces[-1]
-        text = pieces[-2] if ends_in_code else " ".join(found.parts) if found.marker else visible.rpartition("\n")[2]
+        code = words_and_code(visible)[1] if visible.endswith(("```", "</code>")) else ""
+        text = code or (" ".join(found.parts) if found.marker else visible.rpartition("\n")[2])
         answer = re.findall(r"-?\w+", text.lower())
-        is_prose = not (ends_in_code or found.marker) and len(answer) >= _SENTENCE
+        is_prose = not (code or found.marker) and len(answer) >= _SENTENCE
         words = Counter(_WORD.findall(f"{completion.thinking or ''} {completion.text}"))
         return cls(answer, is_prose, set(_FACT.findall(text)), words)
 

@@ -3,19 +3,22 @@
 import math
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
 
-from table_evals.answers.answer_line import filled_lines, split_at_answer, visible
 from table_evals.answers.averages import bag_f1
-from table_evals.answers.unicode_forms import normalised
+from table_evals.answers.characters import normalised, plain_characters
+from table_evals.answers.figures import find_figures
+from table_evals.answers.finder import find_answer
+from table_evals.answers.markers import MarkerKind
+from table_evals.answers.thinking import visible
 from table_evals.answers.writing import texts_of
 from table_evals.dataset_builders.fetaqa import FetaqaGold
 
 _ORDERS = 4
 _FOLDS = str.maketrans(dict.fromkeys("‘’", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑‒–—―−", "-") | {"*": ""})
-_THOUSANDS = re.compile(r"(?<=[0-9]),(?=[0-9]{3})")
-_NUMBER = re.compile(r"([0-9]++)(?:\.([0-9]++))?")
+_BETWEEN_NUMBERS = re.compile(r"[-+:/^()]|(?<=[a-z.])(?<![0-9]\.)(?=[0-9])|(?<=[0-9])(?=[a-z])")
 
 
 class Rouge(NamedTuple):
@@ -25,15 +28,16 @@ class Rouge(NamedTuple):
 
 
 def sentence(reply: str | None) -> str:
-    r"""Return the paragraph that follows the last `Answer:`, or else the whole reply.
+    r"""Return the paragraph that is marked as the answer, or else the whole reply.
 
     >>> sentence("Row 3 has it.\nAnswer: Ada won in 2011.")
     'Ada won in 2011.'
     """
     text = visible(reply)
-    parts = split_at_answer(text)
-    answer = "\n".join(filled_lines(parts[1].strip().partition("\n\n")[0] if parts else text))
-    return answer.removeprefix("<answer>").removesuffix("</answer>").strip()
+    found = find_answer(text)
+    is_marked = found.marker and found.marker.kind is not MarkerKind.EMPHASIS  # which stresses a part of a sentence
+    answer = found.text.partition("\n\n")[0] if is_marked else text
+    return "\n".join(filter(None, map(str.strip, answer.split("\n"))))
 
 
 def write_line(value: object) -> str:
@@ -101,9 +105,9 @@ def fold(text: str) -> str:
     return normalised("NFKC", text).translate(_FOLDS).lower()
 
 
-def _numbers(text: str) -> set[tuple[str, str]]:
-    found = _NUMBER.findall(_THOUSANDS.sub("", fold(text)))
-    return {(whole.lstrip("0"), fraction.rstrip("0")) for whole, fraction in found}
+def _numbers(text: str) -> set[Decimal]:
+    """Its sentences are full of scores and seasons, so each number of `3-1` and `2nd` counts, with no sign."""
+    return {figure.amount.number for figure in find_figures(_BETWEEN_NUMBERS.sub(" ", plain_characters(fold(text))))}
 
 
 def number_f1(answer: str, gold: FetaqaGold) -> float | None:

@@ -72,13 +72,14 @@ def _explain_paper(reply: str | upstream.Response, gold: str) -> Explanation:
     return rules.explain_paper(reply.text, gold, split_labels=reply.splits_labels)
 
 
-def _corrected(reply: str, gold: str) -> Score:
-    ours, wanted = rules.read_pair(reply, gold)
-    values = dict(zip(_CORRECTED, rules.compare(ours, wanted), strict=True))
-    if not rules.answered(ours):
+def _corrected(reply: str, gold: str, question: str = "") -> Score:
+    read = rules.read_pair(reply, gold, question)
+    shared = rules.count_shared(read)
+    values = dict(zip(_CORRECTED, rules.compare(shared, read), strict=True))
+    if not rules.answered(read):
         return Score(values, None, "no answer")
-    reason = f"{len(ours & wanted)} of {len(wanted)} gold values, and {len(ours - wanted)} others"
-    return Score(values, " || ".join(sorted(ours)), reason)
+    reason = f"{shared} of {len(read.wanted)} gold values, and {len(read.ours) - shared} others"
+    return Score(values, " || ".join(read.ours.values()), reason)
 
 
 def _with_bars(value: Any) -> str | None:
@@ -102,6 +103,7 @@ _ANSWERING = Answering(
     task="Answer the user's question from the table shown. It was laid out for people, so it may have nested headers, "
     "labels that cover several rows, and rows or columns of totals.",
     form='If it has several values, separate them with " || ". If the table does not give the answer, write No Answer.',
+    asks_for_mark=False,
     write_result=_write_result,
     training=_training,
 )
@@ -140,7 +142,13 @@ DEFINITION = Definition(
     scorers={
         "paper": Scorer(metrics=[*map(Metric, _PAPER), fault("skipped")], score=_paper, explain=_explain_paper),
         "corrected": Scorer(
-            metrics=list(map(Metric, _CORRECTED)), score=_corrected, finds_answer=True, version=3, explain=rules.explain
+            metrics=list(map(Metric, _CORRECTED)),
+            score=_corrected,
+            finds_answer=True,
+            takes_question=True,
+            version=4,
+            explain=rules.explain,
+            same=lambda first, second, gold: rules.corrected(first, second).cc == 1,
         ),
     },
     write_gold=rules.answer_format,
@@ -149,7 +157,7 @@ DEFINITION = Definition(
     reward=Reward(
         name="hct_f1",
         gold=lambda value, columns: golds.as_bars(value, golds.REWARDS_GOLD),
-        score=lambda reply, gold: rules.corrected(reply, gold).f1,
+        score=lambda reply, gold, question: rules.corrected(reply, gold, question).f1,
     ),
     evaluate_metrics=[HCT_F1],
     datasets=Datasets(

@@ -7,12 +7,21 @@ from table_evals.api import MetricSpec
 from table_evals.benchmarks.hctqa import rules as hctqa
 
 
-def _compute(predictions: list[str | None], references: list[str], rules: str = "paper") -> dict[str, float]:
-    """Takes replies, gold strings and `rules`. Returns precision, recall, f1, cc, answered and skipped."""
-    scores = list(map(hctqa.paper if is_paper(rules) else hctqa.corrected, predictions, references))
+def _compute(
+    predictions: list[str | None], references: list[str], rules: str = "paper", questions: list[str] | None = None
+) -> dict[str, float]:
+    """Takes replies, gold strings, `rules` and perhaps `questions`.
+
+    Returns precision, recall, f1, cc, answered and skipped.
+    """
+    read = list(map(hctqa.read_pair, predictions, references, golds.questions_for(references, questions)))
+    if is_paper(rules):
+        scores = list(map(hctqa.paper, predictions, references))
+    else:
+        scores = [hctqa.compare(hctqa.count_shared(values), values) for values in read]
     parts = {part: mean(getattr(score, part, None) for score in scores) for part in hctqa.SetScore._fields}
     return parts | {
-        "answered": mean(hctqa.answered(hctqa.values(reply)) for reply in predictions),
+        "answered": mean(map(hctqa.answered, read)),
         "skipped": mean(score is None for score in scores),
     }
 

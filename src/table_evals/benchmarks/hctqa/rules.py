@@ -1,14 +1,21 @@
 """HCT-QA: an answer is a set of values."""
 
 import re
+from collections.abc import Iterable, Sized
 from functools import lru_cache
 from typing import NamedTuple
 
+from table_evals.answers.characters import plain_characters, with_line_breaks
+from table_evals.answers.expected import expect
 from table_evals.answers.explanations import as_in, by_keys
 from table_evals.answers.finder import find_answer
-from table_evals.answers.prose import opens_with_prose, without_explanation
-from table_evals.answers.thinking import after_thinking
-from table_evals.answers.values import plain_characters, read_amount, units_agree
+from table_evals.answers.pairing import Margin, count_pairs, same_value
+from table_evals.answers.prose import opens_with_prose
+from table_evals.answers.structured import read_answer
+from table_evals.answers.thinking import visible
+from table_evals.answers.units import stated_scale
+from table_evals.answers.values import Spellings, Value, read_gold_value, read_value, spellings_for
+from table_evals.answers.writing import texts_of
 from table_evals.api import Explanation
 
 
@@ -33,20 +40,27 @@ _FRACTION = re.compile(r"\.\d++\b")
 _COMMA_CHAIN = re.compile(r"(?<!\d)\d++(?:,\d++)+")
 _LABELLED_NUMBER = re.compile(r"([a-z][a-z\s]*+):\s++(-?\d++(?:\.\d++)?)")
 
-_MAY_BE_DRESSED = re.compile(r"[\n#<:：=`\\*_$]")
+# Most replies are bare values with bars between them, and skip the finder.
+_BARE = re.compile(r"(?:[ |]*+(?:-?[0-9][0-9,.]*+%?|[A-Z][a-z]++)(?= *+(?:\||\Z)))++[ |]*+")
 # The prompt asks for a bare answer. A model that does not stop there may invent the next example, and answer that.
 _RUN_ON = re.compile(r"(?<=\S)\s*+(?:# ?input|(?<=\n)question:)", re.IGNORECASE)
-_CORRECTED_LABEL = re.compile(r"(?:final )?(?<!no )" + _LABEL)
-_CORRECTED_STOP = re.compile(rf"\n\n|\n```\n|{_MARKERS}|(?<![a-z])(?:note|table):")
-_ASCII_DIGIT_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
+_CORRECTED_LABEL = re.compile(r"(?:final )?(?<!no )" + _LABEL, re.IGNORECASE)
+_CORRECTED_STOP = re.compile(rf"\n\n|\n```\n|{_MARKERS}|(?<![a-z])(?:note|table):", re.IGNORECASE)
+_BETWEEN_VALUES = re.compile(r"[|}\n]")
+_THOUSANDS_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9]{3})")
 _DECIMAL = re.compile(r"([0-9])\.([0-9]+)")
-_NEEDS_NO_CHANGE = re.compile(r"[a-z]++|(?:0|[1-9][0-9]*+)(?:\.[0-9]*[1-9])?")  # as most values
-_LONGEST_NUMBER = 100  # digits. `1e99999` is not written out
-_EDGES = "`\"'“”‘’*()[],;"
+_EDGES = "`\"'“”‘’*()[],; "
+_MARGIN = Margin()
 
 
-def _overlap(predicted: set[str], gold: set[str]) -> tuple[float, float, float]:
-    shared = len(predicted & gold)
+class Values(NamedTuple):
+    """The distinct values of a reply and of its gold, each with its spelling."""
+
+    ours: dict[Value, str]
+    wanted: dict[Value, str]
+
+
+def _overlap(shared: int, predicted: Sized, gold: Sized) -> tuple[float, float, float]:
     if not shared:
         return 0.0, 0.0, 0.0
     precision, recall = shared / len(predicted), shared / len(gold)
@@ -115,113 +129,110 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
     """
     if reply is None or reply.strip().lower().startswith(("no answer", "error")):
         return None
-    precision, recall, f1 = _overlap(set(_paper_values(reply, split_labels)), set(_paper_gold(gold)))
+    ours = set(_paper_values(reply, split_labels))
+    wanted = set(_paper_gold(gold))
+    precision, recall, f1 = _overlap(len(ours & wanted), ours, wanted)
     return SetScore(f1, float(recall == 1), precision, recall)
 
 
-@lru_cache(maxsize=2**12)  # a reply mostly repeats its gold's values
-def _normalise(piece: str) -> tuple[str, str]:
-    """Return a value in its one spelling, and the currency or percent sign that it had."""
-    if "," in piece:
-        piece = _ASCII_DIGIT_COMMA.sub("", piece)
-    if _NEEDS_NO_CHANGE.fullmatch(piece):
-        return piece, ""
-    if "." in piece:
-        piece = _DECIMAL.sub(lambda found: f"{found[1]}.{found[2].rstrip('0')}".rstrip("."), piece)
-    piece = "".join(piece.split()).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
-    amount = None if "," in piece else read_amount(piece)  # a comma that is left had a space by it: `1, 250`
-    if not amount or abs(amount.number.adjusted()) > _LONGEST_NUMBER:
-        return piece, ""
-    digits = f"{amount.number:f}" if amount.number else "0"
-    return digits.rstrip("0").rstrip(".") if "." in digits else digits, amount.unit
+@lru_cache(maxsize=2**14)  # a reply mostly repeats its gold's values
+def _value(piece: str, spellings: Spellings, is_gold: bool) -> Value | None:
+    """Its golds were typed by hand, so the spaces in a text, and the marks around a value, do not count."""
+    bare = plain_characters(piece).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
+    if not bare:
+        return None
+    value = read_gold_value(bare, spellings) if is_gold else read_value(bare, spellings)
+    if value.kind != "text":
+        return value
+    text = _DECIMAL.sub(lambda found: f"{found[1]}.{found[2].rstrip('0')}".rstrip("."), str(value.key))
+    return Value(kind="text", key=_THOUSANDS_COMMA.sub("", text).replace(" ", ""))
 
 
-def _answer_text(reply: str) -> str:
-    """Return the part of a reply that lists its values, in lower case and plain characters."""
-    if not _MAY_BE_DRESSED.search(reply):
-        return plain_characters(reply).casefold()
-    reply = reply.partition("<eos_token>")[0]
-    run_on = None if opens_with_prose(reply) else _RUN_ON.search(reply)
-    found = find_answer(reply[: run_on.start()] if run_on else reply)
-    text = plain_characters(" || ".join(found.plain_parts)).casefold()
+def _distinct(pieces: Iterable[str], spellings: Spellings, *, is_gold: bool = False) -> dict[Value, str]:
+    first: dict[object, tuple[Value, str]] = {}
+    for piece in pieces:
+        value = _value(piece, spellings, is_gold)
+        if value:
+            first.setdefault((value.key, value.unit), (value, piece))
+    return dict(first.values())
+
+
+def _pieces(text: str) -> list[str]:
+    return [piece for piece in (piece.strip(" {") for piece in _BETWEEN_VALUES.split(text)) if piece]
+
+
+def _reply_pieces(reply: str | None, gold: list[str], question: str) -> list[str]:
+    if reply and _BARE.fullmatch(reply) and (len(gold) == 1 or "," not in reply):
+        return _pieces(reply)
+    text = visible(reply).partition("<eos_token>")[0]
+    run_on = None if opens_with_prose(text) else _RUN_ON.search(text)
+    text = text[: run_on.start()] if run_on else text
+    found = find_answer(text.strip())
     if found.hedged:
-        return re.sub(r"[|{}\n]", " ", text)  # one value, which matches nothing
-    if found.marker:
-        text = without_explanation(text).replace("\\|", "|")
-    text = _CORRECTED_LABEL.sub("", text).strip()
-    stop = _CORRECTED_STOP.search(text)
-    return text[: stop.start()] if stop else text
+        return [found.text]
+    stop = None if found.marker or opens_with_prose(text) else _CORRECTED_STOP.search(text.lstrip())
+    if stop and stop[0].strip("\n`"):
+        text = text.lstrip()[: stop.start()]
+    listed = " | ".join(texts_of(read_answer(text, expect(gold, question)) or []))
+    listed = _CORRECTED_LABEL.sub("", listed).strip()
+    stop = _CORRECTED_STOP.search(listed)
+    return _pieces(listed[: stop.start()] if stop else listed)
 
 
-def _pieces(text: str | None) -> list[str]:
-    answer = _answer_text(after_thinking(text or "") or "")
-    return [piece.strip(" {") for piece in answer.replace("}", "|").replace("\n", "|").split("|") if piece]
+def read_pair(reply: str | None, gold: str, question: str = "") -> Values:
+    """Return the values of a reply and of its gold.
 
-
-def _units(text: str | None) -> dict[str, str]:
-    """Map each value to its unit."""
-    units = dict(map(_normalise, _pieces(text)))
-    units.pop("", None)
-    return units
-
-
-def values(text: str | None) -> set[str]:
-    """Return the values of a reply or a gold under the `corrected` rule, without their units.
-
-    >>> sorted(values("Answer: {Oslo | $1,250.00} ||"))
-    ['1250', 'oslo']
+    >>> list(read_pair("Answer: {Oslo | $1,250.00} || OSLO", "{Oslo | 1250}").ours.values())
+    ['Oslo', '$1,250.00']
     """
-    return set(_units(text))
+    spellings = Spellings(scale=stated_scale(question))
+    listed = _pieces(with_line_breaks(gold))
+    wanted = _distinct(listed, spellings, is_gold=True)
+    ours = _distinct(_reply_pieces(reply, listed, question), spellings_for(list(wanted), spellings))
+    return Values(ours, wanted)
 
 
-def read_pair(reply: str | None, gold: str) -> tuple[set[str], set[str]]:
-    """Return the values of both. One of the reply's keeps its unit where the gold has it in another.
-
-    >>> read_pair("€5", "{$5}")
-    ({'5 €'}, {'5'})
-    """
-    wanted = _units(gold)
-    ours = {
-        value if not unit or units_agree(unit, wanted.get(value, "")) else f"{value} {unit}"
-        for value, unit in _units(reply).items()
-    }
-    return ours, set(wanted)
+_YES_AND_NO = {Value(kind="text", key="yes"), Value(kind="text", key="no")}
 
 
-def compare(predicted: set[str], gold: set[str]) -> SetScore:
-    """Score the two sets from `read_pair`. Saying both yes and no earns nothing."""
-    if not predicted & gold or (gold in ({"yes"}, {"no"}) and {"yes", "no"} <= predicted):
-        return ZERO
-    precision, recall, f1 = _overlap(predicted, gold)
-    return SetScore(f1, float(predicted == gold), precision, recall)
+def count_shared(values: Values) -> int:
+    """Return how many of the gold's values the reply has. Saying both yes and no gives neither."""
+    ours, wanted = values
+    if len(wanted) == 1 and wanted.keys() < _YES_AND_NO <= ours.keys():
+        return 0
+    others = [(value,) for value in ours if value not in wanted and value.kind == "number"]
+    missing = [(value,) for value in wanted if value not in ours and value.kind == "number"]
+    return len(ours.keys() & wanted.keys()) + (count_pairs(others, missing, _MARGIN) if others and missing else 0)
 
 
-def corrected(reply: str | None, gold: str) -> SetScore:
-    return compare(*read_pair(reply, gold))
+def compare(shared: int, values: Values) -> SetScore:
+    precision, recall, f1 = _overlap(shared, *values)
+    return SetScore(f1, float(f1 == 1), precision, recall)
 
 
-def explain(reply: str | None, gold: str) -> Explanation:
+def corrected(reply: str | None, gold: str, question: str = "") -> SetScore:
+    values = read_pair(reply, gold, question)
+    return compare(count_shared(values), values)
+
+
+def explain(reply: str | None, gold: str, question: str = "") -> Explanation:
     """Explain the `corrected` rule.
 
     >>> explain("Oslo || 1,200.0 || Old Town", "{1200 | Lund}")[:3]
     (['1200'], ['Lund'], ['Oslo', 'Old Town'])
     """
-
-    def spellings(text: str, kept: set[str]) -> dict[str, str]:
-        found = {}
-        for piece in _pieces(text):
-            value, unit = _normalise(piece)
-            found[value if value in kept else f"{value} {unit}"] = as_in(text, piece)
-        return {value: spelling for value, spelling in found.items() if value in kept}
-
-    ours, wanted = read_pair(reply, gold)
-    found = by_keys(spellings(reply or "", ours) if answered(ours) else {}, spellings(gold, wanted))
-    is_a_hedge = found.matched and compare(ours, wanted) == ZERO
+    values = read_pair(reply, gold, question)
+    ours = {}
+    for value, spelling in values.ours.items() if answered(values) else ():
+        numbers = (one for one in values.wanted if one.kind == value.kind == "number" and one not in ours)
+        ours[next((one for one in numbers if same_value(value, one, _MARGIN)), value)] = spelling
+    found = by_keys(ours, values.wanted)
+    is_a_hedge = found.matched and not count_shared(values)
     return found._replace(notes=["Saying both yes and no earns nothing."]) if is_a_hedge else found
 
 
-def answered(predicted: set[str]) -> bool:
-    return any(not value.startswith("noanswer") for value in predicted)
+def answered(values: Values) -> bool:
+    return any(value.kind != "text" or not str(value.key).startswith("noanswer") for value in values.ours)
 
 
 def answer_format(gold: str) -> str:

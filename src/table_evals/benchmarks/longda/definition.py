@@ -1,15 +1,17 @@
 """LongDA's definition: all surveys, or one, scored number by number within a tolerance."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from table_evals.answers import golds
+from table_evals.answers.figures import gold_numbers
 from table_evals.answers.thinking import after_thinking
+from table_evals.answers.units import stated_scale
 from table_evals.api import (
     ONE_SPLIT,
+    Answering,
     Asked,
     Breakdowns,
+    Columns,
     Datasets,
     Definition,
     Explanation,
@@ -33,6 +35,7 @@ from table_evals.benchmarks.longda.tool_use import tool_use
 from table_evals.benchmarks.longda.upstream import UPSTREAM
 from table_evals.dataset_builders import longda as builder
 
+_ASKING = ("additional_info", "query")  # the columns that say in which units a gold is
 _WORDS = {
     f"longda_{survey}": f"LongDA ({survey.upper().replace('_', '-')})" for survey in builder.CONFIGS if survey != "all"
 }
@@ -44,17 +47,32 @@ def _paper(reply: str, gold: builder.LongdaGold) -> Score:
     return Score({"match": found.match, "coverage": float(found.covered)}, reason=reason)
 
 
-def _corrected(reply: str, gold: builder.LongdaGold) -> Score:
+def _corrected(reply: str, gold: builder.LongdaGold, question: str = "") -> Score:
     answer = after_thinking(reply) or ""
-    found = rules.corrected(answer, gold.text, gold.tolerance)
+    wanted = gold_numbers(gold.text)
+    numbers = rules.read(answer, len(wanted), question, gold.scale)
+    found = rules.compare(numbers, wanted, gold.tolerance)
     values = {"match_corrected": found.match, "coverage_corrected": float(found.covered)}
     if not answer:
         return Score(values, None, "no answer")
-    return Score(values, answer, f"{found.match:.0%} within the tolerance" if found.covered else "not the gold's shape")
+    if not found.covered:
+        return Score(values, answer, "not the gold's shape")
+    read = ", ".join("null" if number is None else f"{number:.15g}" for number in numbers)
+    return Score(values, f"[{read}]" if len(numbers) > 1 else read, f"{found.match:.0%} within the tolerance")
 
 
-def _explain(rule: Callable[[str, str, float], Explanation], reply: str, gold: builder.LongdaGold) -> Explanation:
-    return rule(after_thinking(reply) or "", gold.text, gold.tolerance)
+def _explain_paper(reply: str, gold: builder.LongdaGold) -> Explanation:
+    return rules.explain_paper(after_thinking(reply) or "", gold.text, gold.tolerance)
+
+
+def _explain(reply: str, gold: builder.LongdaGold, question: str = "") -> Explanation:
+    return rules.explain(after_thinking(reply) or "", gold.text, gold.tolerance, question, gold.scale)
+
+
+def _rewarded_gold(value: object, columns: Columns) -> builder.LongdaGold:
+    asked = [text for name in _ASKING if isinstance(text := columns.get(name), str)]
+    scale = stated_scale(" ".join(asked)) if "additional_info" in columns else None
+    return builder.LongdaGold(golds.as_numbers(value, golds.REWARDS_GOLD), scale=scale)
 
 
 def _task(survey: str) -> TaskSpec:
@@ -84,20 +102,24 @@ DEFINITION = Definition(
         "paper": Scorer(
             metrics=[Metric("match"), Metric("coverage", "share")],
             score=_paper,
-            explain=partial(_explain, rules.explain_paper),
+            explain=_explain_paper,
         ),
         "corrected": Scorer(
             metrics=[Metric("match_corrected"), Metric("coverage_corrected", "share")],
             score=_corrected,
             finds_answer=True,
-            version=3,
-            explain=partial(_explain, rules.explain),
+            takes_question=True,
+            version=4,
+            explain=_explain,
+            same=lambda first, second, gold: rules.corrected(first, second, gold.tolerance).match == 1,
         ),
     },
     answered="coverage",
+    answering=Answering(asks_for_mark=False),
     reward=Reward(
         name="tolerance_match",
-        gold=lambda value, columns: builder.LongdaGold(golds.as_numbers(value, golds.REWARDS_GOLD)),
+        gold=_rewarded_gold,
+        columns=_ASKING,
     ),
     evaluate_metrics=[TOLERANCE_MATCH],
     datasets=Datasets(

@@ -1,12 +1,12 @@
 """How LongDA is asked: a block is one episode of an agent, which reads the survey's files and runs code."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from table_evals.answers.fences import words_and_code
 from table_evals.api import (
     LOST,
     Answer,
@@ -51,8 +51,6 @@ AGENT_MIB = 16384
 GENERATION = {"max_gen_toks": 2048, "temperature": 0.0}
 _MODULES = ("smolagents", "bm25s", "pypdfium2", "docx", "statsmodels", "sklearn")
 
-_CODE = re.compile(r"(?:<code>|```(?:py|python)\n)(?P<code>.*?)(?:</code>|```|\Z)", re.DOTALL)
-
 
 @dataclass(frozen=True, kw_only=True)
 class AgentOptions(ProtocolOptions):
@@ -79,9 +77,7 @@ def note_doubtful_golds(items: Sequence[Item], block: Block) -> None:
 def _steps(outcome: AgentOutcome) -> list[Step]:
     steps = [Step("Task", outcome.task)]
     for number, step in enumerate(outcome.trace, 1):
-        reply = step.get("reply", "")
-        code = "\n".join(found["code"].strip() for found in _CODE.finditer(reply))
-        text = _CODE.sub("", reply).strip()
+        text, code = words_and_code(step.get("reply", ""))
         steps.append(Step(f"Step {number}", text, code, step.get("observation", ""), step.get("error", "")))
     return steps
 

@@ -24,18 +24,26 @@ def _compute(
     references: list[str],
     rules: str = "paper",
     tolerance: float = TOLERANCE,
+    questions: list[str] | None = None,
 ) -> dict[str, float]:
-    """Takes both sides as JSON text, `rules` and `tolerance`. Returns match and coverage."""
+    """Takes both sides as JSON text, `rules`, `tolerance` and perhaps `questions`. Returns match and coverage."""
     decoded = golds.decode_references(references)
-    rule = longda.paper if is_paper(rules) else longda.corrected
-    if not is_paper(rules):
+    if is_paper(rules):
+        scores = [
+            longda.paper(_decode(ours), gold, tolerance) for ours, gold in zip(predictions, references, strict=True)
+        ]
+    else:
         # A gold's text is kept for its printed digits, but the digits of a mapping's keys are no golds.
         references = [
             golds.as_numbers(gold if isinstance(gold, dict) else text, f"references[{index}]")
             for index, (gold, text) in enumerate(zip(decoded, references, strict=True))
         ]
-        predictions = [after_thinking(prediction or "") for prediction in predictions]
-    scores = [rule(_decode(ours), gold, tolerance) for ours, gold in zip(predictions, references, strict=True)]
+        scores = [
+            longda.corrected(_decode(after_thinking(ours or "")), gold, tolerance, question)
+            for ours, gold, question in zip(
+                predictions, references, golds.questions_for(references, questions), strict=True
+            )
+        ]
     return {"match": mean(score.match for score in scores), "coverage": mean(score.covered for score in scores)}
 
 

@@ -9,22 +9,29 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-from table_evals.answers.figures import NUMBER, clean, gold_numbers
+from table_evals.answers.amounts import Amount
+from table_evals.answers.expected import Expected, ValueKind
+from table_evals.answers.figures import find_figures, gold_numbers, without_margins
 from table_evals.answers.finder import find_answer
-from table_evals.answers.formatting import without_latex
+from table_evals.answers.formatting import without_latex, without_markup
 from table_evals.answers.literals import UNREADABLE, literal
 from table_evals.answers.markers import MarkerKind
 from table_evals.answers.prose import without_explanation
-from table_evals.answers.values import read_amount
+from table_evals.answers.structured import flatten, read_answer
+from table_evals.answers.units import SCALE, stated_scale
+from table_evals.answers.values import Spellings, read_quantity
 from table_evals.api import Explanation
 from table_evals.dataset_builders.longda import TOLERANCE
 
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _DASHES = dict.fromkeys(map(ord, "−–—"), "-")
 _FIGURE = r"[-+]?\d[\d,]*+\.?\d*+(?:[eE][-+]?\d++)?"
 _FIGURE_WITH_MARGIN = re.compile(rf"({_FIGURE})(?:\s*+\+-\s*+{_FIGURE})?")
 _MAPPING = re.compile(r"(?<=[A-Za-z0-9_/\s-])[:=]\s*+[-+]?\.?\d")
 _OFFERS_A_CHOICE = re.compile(r"\d[^\w\n]*+or\b[^\d\n]{0,20}\d")
+_COUNTED_IN = re.compile(rf"[0-9] ({SCALE}) [a-z]")  # as in "72.4 million people"
+_WITH_NOUNS = Spellings(nouns=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +59,7 @@ def _read_text(text: str) -> Any:
             return _read_literal(value)
     if _MAPPING.search(text):
         return None
-    numbers = [float(number) for number in NUMBER.findall(text)]
+    numbers = [float(number) for number in _NUMBER.findall(text)]
     return numbers[0] if len(numbers) == 1 else numbers or None
 
 
@@ -90,48 +97,56 @@ def paper(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> LongdaSco
     )
 
 
-def _numbers(text: str) -> list[str]:
-    """Return the numbers of a cleaned text."""
-    amount = read_amount(text)
-    return [str(amount.number)] if amount else NUMBER.findall(_THOUSANDS.sub("", text))
+def _figures(text: str) -> list[Amount]:
+    return [] if _OFFERS_A_CHOICE.search(text) else [figure.amount for figure in find_figures(text)]
 
 
-def _split(text: str, count: int) -> list[str]:
-    text = clean(text)
-    if _OFFERS_A_CHOICE.search(text):
-        return []
-    if count == 1:
-        return _numbers(text)
-    return text.split(",") if text.count(",") == count - 1 else NUMBER.findall(_THOUSANDS.sub("", text))
-
-
-def _text_items(prediction: str, count: int) -> list[str]:
-    found = find_answer(prediction)
+def _one_by_one(text: str, count: int) -> list[Amount]:
+    """Return a list that is given with no commas, or a number to a sentence, perhaps with a mark on each."""
+    found = find_answer(text)
     if found.hedged:
         return []
     marked = ", ".join(found.plain_parts)
-    if found.marker is None:
-        return _split(marked, count)
-    items = _split(without_explanation(marked), count)
-    if 0 < len(items) < count:  # a list may be given a number to a sentence, with a mark on each
-        return _split(marked if found.marker.kind is MarkerKind.LABEL else without_latex(prediction), count)
-    return items
+    figures = _figures(without_explanation(marked) if found.marker else marked)
+    if found.marker and 0 < len(figures) < count:
+        return _figures(marked if found.marker.kind is MarkerKind.LABEL else without_markup(without_latex(text)))
+    return figures
 
 
-def _items(prediction: Any, count: int) -> list[Any]:
+def _text_items(prediction: str, count: int, question: str) -> list[Any]:
+    text = without_margins(prediction)
+    expected = Expected(question=question, kind=ValueKind.NUMBER, count=count)
+    items = list(flatten(read_answer(text, expected) or []))
+    is_read = len(items) == count and any(_read_item(item, "") is not None for item in items)
+    return items if is_read or count == 1 else _one_by_one(text, count)
+
+
+def _items(prediction: Any, count: int, question: str) -> list[Any]:
     if isinstance(prediction, str):
-        return _text_items(prediction, count)
+        return _text_items(prediction, count, question)
     if hasattr(prediction, "tolist"):  # numpy and pandas
         prediction = prediction.tolist()
     return list(prediction) if isinstance(prediction, list | tuple) else [prediction]
 
 
-def _read_item(item: Any) -> float | None:
+def _read_item(item: Any, scale: str) -> float | None:
     if isinstance(item, str):
-        numbers = _numbers(clean(item))
-        item = float(numbers[0]) if len(numbers) == 1 else None
+        item = read_quantity(without_margins(item), _WITH_NOUNS)
+    if isinstance(item, Amount):
+        item = float(item.counted_in(scale))
     value = None if isinstance(item, bool) else _as_float(item)
     return value if value is not None and math.isfinite(value) else None
+
+
+def read(prediction: Any, count: int, question: str = "", scale: str | None = None) -> list[float | None]:
+    """Return a prediction's numbers, in the `scale` that its query asks for.
+
+    Over a quarter of the queries ask for one. So where it is not known, "million people" is taken for the unit.
+    """
+    if scale is None:
+        counted = _COUNTED_IN.search(prediction) if isinstance(prediction, str) else None
+        scale = stated_scale(question) or (counted[1] if counted else "")
+    return [_read_item(item, scale) for item in _items(prediction, count, question)]
 
 
 def _allowed(gold: Decimal, tolerance: float) -> float:
@@ -143,14 +158,20 @@ def _is_near(item: float | None, gold: float, allowed: float) -> bool:
     return item is not None and abs(item - gold) <= allowed
 
 
-def corrected(prediction: Any, gold: str, tolerance: float = TOLERANCE) -> LongdaScore:
+def corrected(
+    prediction: Any, gold: str, tolerance: float = TOLERANCE, question: str = "", scale: str | None = None
+) -> LongdaScore:
     """Score within the tolerance, or within half a unit of the gold's last digit if that is more.
 
     >>> corrected(4.4, "4").match, corrected(4.4, "4.0").match
     (1.0, 0.0)
     """
     wanted = gold_numbers(gold)
-    items = [_read_item(item) for item in _items(prediction, len(wanted))]
+    return compare(read(prediction, len(wanted), question, scale), wanted, tolerance)
+
+
+def compare(items: Sequence[float | None], wanted: Sequence[Decimal], tolerance: float) -> LongdaScore:
+    """Score the numbers from `read`, place by place."""
     if len(items) != len(wanted) or all(item is None for item in items):
         return LongdaScore()
     agreeing = sum(
@@ -190,14 +211,16 @@ def _with_tolerance(found: Explanation, tolerance: float, least: str) -> Explana
     return found._replace(notes=[*found.notes, f"The tolerance is {100 * tolerance:g}%, and at least {least}."])
 
 
-def explain(prediction: str, gold: str, tolerance: float = TOLERANCE) -> Explanation:
+def explain(
+    prediction: str, gold: str, tolerance: float = TOLERANCE, question: str = "", scale: str | None = None
+) -> Explanation:
     """Explain the `corrected` rule.
 
     >>> explain("[388, 100]", "[388, 341.8]").notes[0]
     'Number 2 of 2 is 100 for 341.8: off by 241.8 (70.7%), and 17.09 is allowed.'
     """
     wanted = gold_numbers(gold)
-    ours = [_read_item(item) for item in _items(prediction, len(wanted))]
+    ours = read(prediction, len(wanted), question, scale)
     found = _explained(ours, list(map(float, wanted)), [_allowed(number, tolerance) for number in wanted])
     return _with_tolerance(found, tolerance, "half a unit of the gold's last digit")
 

@@ -1,6 +1,8 @@
 """LongTableBench's definition: seven formats at three lengths, which add up to the paper's averages."""
 
+import json
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from table_evals.answers import golds
@@ -61,16 +63,20 @@ def _paper(reply: str | None, gold: Any) -> Score:
     return Score({"f1": paper.score(reply, gold)})
 
 
-def _corrected(reply: str, gold: Any) -> Score:
-    answer = corrected.read_answer(reply)
-    f1 = corrected.compare(answer, gold)
+def _corrected(reply: str, gold: Any, question: str = "") -> Score:
+    answer = corrected.read(reply, gold, question)
+    f1 = corrected.compare(answer, gold, question)
     if answer is None:
         return Score({"f1_corrected": f1}, None, "no answer")
     return Score({"f1_corrected": f1}, shown_as_json(answer), f"F1 {f1:.2f}")
 
 
-def _explain(reply: str, gold: Any) -> Explanation:
-    return explain_values(corrected.read_answer(reply), gold, corrected.compare)
+def _explain(reply: str, gold: Any, question: str = "") -> Explanation:
+    return explain_values(corrected.read(reply, gold, question), gold, partial(corrected.compare, question=question))
+
+
+def _same(first: str, second: str, gold: Any) -> bool:
+    return corrected.compare(json.loads(first), json.loads(second)) == 1
 
 
 def _write_result(result: ProgramResult, turn: Turn) -> str:
@@ -127,7 +133,13 @@ DEFINITION = Definition(
     scorers={
         "paper": Scorer(metrics=[Metric("f1")], score=_paper, explain=paper.explain),
         "corrected": Scorer(
-            metrics=[Metric("f1_corrected")], score=_corrected, finds_answer=True, version=3, explain=_explain
+            metrics=[Metric("f1_corrected")],
+            score=_corrected,
+            finds_answer=True,
+            takes_question=True,
+            version=4,
+            explain=_explain,
+            same=_same,
         ),
     },
     pooling=Pooling(stratum="length", part="turns"),

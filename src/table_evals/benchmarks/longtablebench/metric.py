@@ -30,13 +30,18 @@ def _compute(
     references: list[str],
     question_types: list[str] | None = None,
     rules: str = "paper",
+    questions: list[str] | None = None,
 ) -> dict[str, float | dict[str, float]]:
-    """Takes replies, golds as JSON text, `rules` and perhaps `question_types`. Returns f1, and f1 by type."""
-    score = longtablebench_paper.score if is_paper(rules) else longtablebench.score
+    """Takes replies, golds as JSON text, `rules`, and perhaps `question_types` and `questions`.
+
+    Returns f1, and f1 by type.
+    """
     decoded = golds.decode_references(references)
-    scores = list(map(score, predictions, decoded))
     if is_paper(rules):
+        scores = list(map(longtablebench_paper.score, predictions, decoded))
         _warn_of_unfenced(predictions, decoded, scores)
+    else:
+        scores = list(map(longtablebench.score, predictions, decoded, golds.questions_for(references, questions)))
     if question_types is None:
         return {"f1": mean(scores)}
     if len(kinds := list(question_types)) != len(scores):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
-from table_evals.answers.result_sets import MatchSettings
+from table_evals.answers.declining import UNANSWERABLE
+from table_evals.answers.result_sets import MatchSettings, ValuesGold
 from table_evals.api import (
     Corpus,
     FileTable,
@@ -26,21 +26,22 @@ from table_evals.benchmarks.question_set import splits
 from table_evals.own_data import question_set
 from table_evals.own_data.table_files import View
 
+_HOW_TO_DECLINE = f'(If the tables cannot tell, the answer is "{UNANSWERABLE}".)'
+
 
 @dataclass(frozen=True, kw_only=True)
 class SetOptions(Options):
     """The revision of the set that these lead to is what a signature holds."""
 
-    data: Path | None = option(read_path, "your own set's folder", signed=False)
-    count: int | None = option(read_count, "the number of questions to generate", signed=False)
-    tokens: int | None = option(read_count, "the length of the tables to generate", signed=False)
+    data: Path | None = option(read_path, "your own set's folder", signed=False, tasks=["table_evals_custom"])
+    count: int | None = option(
+        read_count, "the number of questions to generate", signed=False, tasks=["table_evals_hct", "table_evals_long"]
+    )
+    tokens: int | None = option(
+        read_count, "the length of the tables to generate", signed=False, tasks=["table_evals_long"]
+    )
     # The corpus signs the split, unless it is `all`.
     split: str = option(one_of("all", *splits.SPLITS), "the split, by table", "all", signed=False, for_tables=False)
-
-
-class SetGold(NamedTuple):
-    value: object
-    matching: MatchSettings
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,20 +49,50 @@ class SetQuestion(Question):
     files: Sequence[str] = logged_as("tables", ())  # their names under tables/
     views: Sequence[View] | None = None  # only if it gives an encoding, a sheet or a range
     ordered: bool
-    tolerances: Sequence[float | None] | None = None  # for each turn
+    tolerances: Sequence[float | None] | None = None  # for each turn, as are the next two
+    accept: Sequence[Sequence[str]] | None = None  # other right answers, as JSON text
+    typed: Sequence[bool] | None = None
+    month_first: bool = False
+    may_decline: bool = False  # its set has unanswerable questions. All then say so, or that would give those away
+
+    def asked(self) -> str:
+        return f"{self.turns[0].text}\n{_HOW_TO_DECLINE}" if self.may_decline else self.turns[0].text
 
     def matching(self, turn: int = 0) -> MatchSettings:
         """Return how a turn is marked. INI is the type of question whose tables respell their numbers."""
-        tolerance = self.tolerances[turn] if self.tolerances else None
         return MatchSettings(
-            ordered=self.ordered, tolerance=tolerance, respelt=self.facets.get("question_type") == "INI"
+            ordered=self.ordered,
+            tolerance=self.tolerances[turn] if self.tolerances else None,
+            respelt=self.facets.get("question_type") == "INI",
+            typed=bool(self.typed and self.typed[turn]),
+            month_first=self.month_first,
         )
+
+    def accepted(self, turn: int = 0) -> list[object]:
+        """Return a turn's other right answers."""
+        return list(map(json.loads, self.accept[turn])) if self.accept else []
+
+    def gold_for_judge(self, turn: int, written: str) -> str:
+        if json.loads(self.turns[turn].gold) == UNANSWERABLE:
+            return "The tables cannot tell. A reply is right if it says so, and wrong if it gives an answer."
+        tolerance = self.matching(turn).tolerance
+        notes = [f"Also right: {other}." for other in (self.accept[turn] if self.accept else ())]
+        if self.ordered:
+            notes.append("The order counts.")
+        if tolerance:
+            notes.append(f"A measure may be off by {100 * tolerance:g}%, but a year or an id may not.")
+        if self.month_first:
+            notes.append("A date in digits has its month first.")
+        return f"{written} ({' '.join(notes)})" if notes else written
 
     def is_ordered(self) -> bool:
         return self.ordered
 
-    def golds(self) -> list[SetGold]:
-        return [SetGold(json.loads(turn.gold), self.matching(index)) for index, turn in enumerate(self.turns)]
+    def golds(self) -> list[ValuesGold]:
+        return [
+            ValuesGold(json.loads(turn.gold), self.matching(index), self.accepted(index))
+            for index, turn in enumerate(self.turns)
+        ]
 
 
 def _folder(kind: str, options: SetOptions) -> Path:
@@ -80,7 +111,8 @@ def _folder(kind: str, options: SetOptions) -> Path:
 def load(task: TaskSpec, options: SetOptions) -> Corpus[SetQuestion]:
     """Read the user's set, or generate one, by the task's `kind`."""
     kind = task.params["kind"]
-    found = question_set.load(_folder(kind, options))
+    found = question_set.load(_folder(kind, options), reads_dates=kind == "custom")
+    may_decline = any(json.dumps(UNANSWERABLE) in entry.references for entry in found.rows)
 
     @cache
     def table(view: View) -> FileTable:
@@ -101,6 +133,10 @@ def load(task: TaskSpec, options: SetOptions) -> Corpus[SetQuestion]:
             views=None if entry.reads_whole_files else entry.views,
             ordered=entry.ordered,
             tolerances=entry.tolerances,
+            accept=entry.accept,
+            typed=entry.typed,
+            month_first=entry.month_first,
+            may_decline=may_decline,
         )
         for entry in splits.chosen(found, options.split)
     ]

@@ -1,14 +1,13 @@
 """The definition of question sets: a user's folder, or one that is generated, under one rule set."""
 
+import json
 import logging
 from dataclasses import asdict
 from typing import Any
 
 from table_evals.answers import golds
-from table_evals.answers.result_sets import MatchSettings, compare, read_tolerance
-from table_evals.answers.structured import read_answer
-from table_evals.answers.structured_explanations import explain_values
-from table_evals.answers.writing import fenced, fenced_value, shown_as_json
+from table_evals.answers.result_sets import MatchSettings, ValuesGold, mark, read_tolerance
+from table_evals.answers.writing import fenced, fenced_value
 from table_evals.api import (
     Answering,
     Asked,
@@ -16,17 +15,14 @@ from table_evals.api import (
     Columns,
     Datasets,
     Definition,
-    Explanation,
     InputError,
-    Metric,
     Reward,
-    Score,
-    Scorer,
     TaskSpec,
     package_folder,
     question_rows,
+    values_scorer,
 )
-from table_evals.benchmarks.question_set.corpus import OWN_DATA_TASK, SetGold, SetOptions, SetQuestion, load
+from table_evals.benchmarks.question_set.corpus import OWN_DATA_TASK, SetOptions, SetQuestion, load
 from table_evals.benchmarks.question_set.training import TRAINING
 from table_evals.generators.long.question_types import LONG_WORDS
 from table_evals.methods import Direct
@@ -34,6 +30,7 @@ from table_evals.methods import Direct
 log = logging.getLogger(__name__)
 
 _GENERATED_TYPES = ("EM", "BCF", "FCM", "FR", "EKF", "INI")
+_SWITCHES = ("ordered", "respelt", "typed", "month_first")  # among the columns that say how an answer is marked
 _WORDS = {
     **{f"question_type={name}": words for name, words in LONG_WORDS.items()},
     "table_evals_custom": "Own questions",
@@ -49,35 +46,31 @@ _ANSWERING = Answering(
 )
 
 
-def _score(reply: str, gold: SetGold) -> Score:
-    answer = read_answer(reply)
-    f1, exact = compare(answer, gold.value, gold.matching)
-    values = {"f1": f1, "exact_match": exact}
-    if answer is None:
-        return Score(values, None, "no answer")
-    return Score(values, shown_as_json(answer), "the wrong order" if f1 == 1 and not exact else f"F1 {f1:.2f}")
-
-
-def _explain(reply: str, gold: SetGold) -> Explanation:
-    answer = read_answer(reply)
-    found = explain_values(answer, gold.value, lambda ours, wanted: compare(ours, wanted, gold.matching)[0])
-    is_out_of_order = tuple(compare(answer, gold.value, gold.matching)) == (1, 0)
-    return found._replace(notes=["The values are in another order than the gold's."]) if is_out_of_order else found
-
-
 def _holds(columns: Columns, name: str) -> bool:
     return not golds.is_missing(columns.get(name)) and bool(columns[name])
 
 
-def _rewarded_gold(value: Any, columns: Columns) -> SetGold:
+def _rewarded_gold(value: Any, columns: Columns) -> ValuesGold:
     given = columns.get("tolerance")
     tolerance = read_tolerance(given)
     if tolerance is None and not golds.is_missing(given):
         raise InputError(f"`tolerance` must be a share below 1, such as 0.01, but is {given!r}.")
-    matching = MatchSettings(
-        ordered=_holds(columns, "ordered"), tolerance=tolerance, respelt=_holds(columns, "respelt")
+    matching = MatchSettings(tolerance=tolerance, **{name: _holds(columns, name) for name in _SWITCHES})
+    others = columns.get("accept")
+    accept = (
+        []
+        if golds.is_missing(others) or (isinstance(others, str) and not others)
+        else golds.decoded(others, "`accept`")
     )
-    return SetGold(golds.decoded(value, golds.REWARDS_GOLD), matching)
+    return ValuesGold(
+        golds.decoded(value, golds.REWARDS_GOLD), matching, accept if isinstance(accept, list) else [accept]
+    )
+
+
+def _reward(reply: str, gold: ValuesGold, question: str) -> float:
+    """Where the order counts, half of the reward is for having all of it right."""
+    f1, exact_match = mark(reply, gold, question).score
+    return (f1 + exact_match) / 2 if gold.matching.ordered else f1
 
 
 def _asked(folder: object, split: str, format: str = "md") -> Asked:
@@ -87,7 +80,7 @@ def _asked(folder: object, split: str, format: str = "md") -> Asked:
 
 
 def _match_columns(question: SetQuestion, turn: int = 0) -> Columns:
-    return asdict(question.matching(turn))
+    return asdict(question.matching(turn)) | {"accept": json.dumps(question.accepted(turn), ensure_ascii=False)}
 
 
 DEFINITION = Definition(
@@ -100,29 +93,23 @@ DEFINITION = Definition(
     options=SetOptions,
     method=Direct,
     templates=package_folder("prompts") / "question_set",
-    scorers={
-        "corrected": Scorer(
-            metrics=[Metric("f1"), Metric("exact_match")],
-            score=_score,
-            finds_answer=True,
-            right="exact_match",
-            version=3,
-            explain=_explain,
-        )
-    },
+    scorers={"corrected": values_scorer("f1", "exact_match", version=4)},
     write_gold=fenced,
     answering=_ANSWERING,
     reward=Reward(
         name="question_set_f1",
         gold=_rewarded_gold,
-        columns=["ordered", "tolerance", "respelt"],
+        columns=[*_SWITCHES, "tolerance", "accept"],
+        score=_reward,
         columns_of_turn=_match_columns,
     ),
     datasets=Datasets(
         configs=(),
         arguments=["format"],
         ask=_asked,
-        rows=lambda method: question_rows(method, _match_columns, ordered="bool", tolerance="float64", respelt="bool"),
+        rows=lambda method: question_rows(
+            method, _match_columns, tolerance="float64", **dict.fromkeys(_SWITCHES, "bool")
+        ),
     ),
     training=TRAINING,
     breakdowns=Breakdowns(order=[*_GENERATED_TYPES, "single", "multi"], words=_WORDS),

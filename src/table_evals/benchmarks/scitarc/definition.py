@@ -1,8 +1,5 @@
 """SciTaRC's definition: six modes, scored by matching and, where a user names one, by a judge."""
 
-from collections.abc import Callable
-from functools import partial
-
 from table_evals.answers import golds
 from table_evals.answers.explanations import whole
 from table_evals.api import (
@@ -36,16 +33,24 @@ def _paper(answer: str, gold: str) -> Score:
     return Score({"exact_match": rules.exact_match(answer, gold)})
 
 
-def _corrected(answer: str, gold: str) -> Score:
-    symbolic = rules.match_symbolic(answer, gold)
-    values = {"match_corrected": rules.match_corrected(answer, gold), "match_symbolic": symbolic}
+def _corrected(answer: str, gold: str, question: str = "") -> Score:
+    symbolic = rules.match_symbolic(answer, gold, question)
+    values = {"match_corrected": rules.match_corrected(answer, gold, question), "match_symbolic": symbolic}
     if not answer:
         return Score(values, None, "no answer")
     return Score(values, answer, "matches the gold" if symbolic else "differs from the gold")
 
 
-def _explain(rule: Callable[[str, str], float], answer: str, gold: str) -> Explanation:
-    return whole(answer, gold, is_right=rule(answer, gold))
+def _explain_paper(answer: str, gold: str) -> Explanation:
+    return whole(answer, gold, is_right=rules.exact_match(answer, gold))
+
+
+def _explain(answer: str, gold: str, question: str = "") -> Explanation:
+    return whole(answer, gold, is_right=rules.match_corrected(answer, gold, question))
+
+
+def _same(first: str, second: str, gold: str) -> bool:
+    return any(rules.match_corrected(first, other) for other in (second, ", ".join(rules.read(second, gold))))
 
 
 def _task(plan: str, execution: str) -> TaskSpec:
@@ -79,15 +84,17 @@ DEFINITION = Definition(
             metrics=[Metric("exact_match")],
             extract=extract.paper_answer,
             score=_paper,
-            explain=partial(_explain, rules.exact_match),
+            explain=_explain_paper,
         ),
         "corrected": Scorer(
             metrics=[Metric("match_corrected"), Metric("match_symbolic")],
             extract=extract.corrected_answer,
             score=_corrected,
             finds_answer=True,
-            version=3,
-            explain=partial(_explain, rules.match_corrected),
+            takes_question=True,
+            version=4,
+            explain=_explain,
+            same=_same,
         ),
     },
     judge=JUDGING,

@@ -6,8 +6,10 @@ import textwrap
 from table_evals.answers.finder import find_answer
 from table_evals.answers.formatting import unbold
 from table_evals.answers.thinking import split_thinking
+from table_evals.methods.program_text import PYTHON, find_program
 
 _FENCE = "```"
+_PRINTING = PYTHON._replace(bare=re.compile(r".+", re.DOTALL), gives_answer=re.compile(r"\bprint\b"))
 _PAPER_MARKER = re.compile(r"^[^\S\n]*+(?:final\s*+)?answer\s*+:", re.IGNORECASE | re.MULTILINE)
 
 
@@ -51,12 +53,8 @@ def paper_code(reply: str) -> str:
 
 
 def corrected_code(reply: str) -> str:
-    text = visible(reply)
-    for block in text.split(_FENCE)[1::2]:
-        tag, _, code = block.partition("\n")
-        if tag.strip().lower() in ("python", "python3", "py"):
-            return textwrap.dedent(code).strip()
-    return paper_code(text)
+    """Return the program that `method=python` would run. A reply with no fence is taken for one."""
+    return find_program(reply, _PRINTING)
 
 
 def last_line(output: str) -> str:

@@ -33,14 +33,20 @@ def _judge_score(
     }
 
 
-def _answer_match(predictions: list[str | None], references: list[str], rules: str = "paper") -> dict[str, float]:
-    """Takes final answers, gold strings and `rules`. Returns match, and under corrected also match_symbolic."""
+def _answer_match(
+    predictions: list[str | None], references: list[str], rules: str = "paper", questions: list[str] | None = None
+) -> dict[str, float]:
+    """Takes final answers, gold strings, `rules` and perhaps `questions`.
+
+    Returns match, and under corrected also match_symbolic.
+    """
     if is_paper(rules):
         return {"match": mean(map(scitarc.exact_match, predictions, references))}
     answers = [corrected_answer(prediction or "") for prediction in predictions]
+    asked = golds.questions_for(references, questions)
     return {
-        "match": mean(map(scitarc.match_corrected, answers, references)),
-        "match_symbolic": mean(map(scitarc.match_symbolic, answers, references)),
+        "match": mean(map(scitarc.match_corrected, answers, references, asked)),
+        "match_symbolic": mean(map(scitarc.match_symbolic, answers, references, asked)),
     }
 
 

@@ -32,7 +32,9 @@ def _score(metric: str, verdict: str, gold: str) -> Score:
 
 def _scorer(metric: str) -> Scorer:
     """Accuracy has no fault, so the two rule sets differ only in their metric's name."""
-    return Scorer(metrics=[Metric(metric)], extract=rules.verdict, score=partial(_score, metric), finds_answer=True)
+    return Scorer(
+        metrics=[Metric(metric)], extract=rules.verdict, score=partial(_score, metric), finds_answer=True, version=2
+    )
 
 
 DEFINITION = Definition(

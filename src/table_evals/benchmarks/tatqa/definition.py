@@ -6,17 +6,20 @@ from pathlib import Path
 
 from table_evals.answers import golds
 from table_evals.answers.explanations import paired_off
+from table_evals.answers.writing import items_of
 from table_evals.api import (
     Answering,
     Definition,
     Explanation,
     Group,
     Metric,
+    ProgramResult,
     Published,
     Reward,
     Score,
     Scorer,
     TaskSpec,
+    Turn,
     package_folder,
     read_published,
 )
@@ -28,12 +31,12 @@ from table_evals.dataset_builders import tatqa as builder
 from table_evals.methods import Direct
 
 
-def _paper(reply: str, gold: builder.TatqaGold) -> Score:
-    return Score(rules.paper(*tatqa_reply.read(reply), gold)._asdict())
+def _paper(reply: str, gold: builder.TatqaGold, question: str = "") -> Score:
+    return Score(rules.paper(*tatqa_reply.read(reply, gold, question), gold)._asdict())
 
 
-def _corrected(reply: str, gold: builder.TatqaGold) -> Score:
-    read = tatqa_reply.read(reply)
+def _corrected(reply: str, gold: builder.TatqaGold, question: str = "") -> Score:
+    read = tatqa_reply.read(reply, gold, question)
     found = rules.corrected(read.items, read.scale, gold)
     values = {"exact_match_corrected": found.exact_match, "f1_corrected": found.f1}
     if not any(read.items):
@@ -42,8 +45,10 @@ def _corrected(reply: str, gold: builder.TatqaGold) -> Score:
     return Score(values, " | ".join(filter(None, [*read.items, read.scale])), f"F1 {found.f1:.2f}{scale}")
 
 
-def _explain(rule: Callable[..., rules.TatqaScore], reply: str, gold: builder.TatqaGold) -> Explanation:
-    read = tatqa_reply.read(reply)
+def _explain(
+    rule: Callable[..., rules.TatqaScore], reply: str, gold: builder.TatqaGold, question: str = ""
+) -> Explanation:
+    read = tatqa_reply.read(reply, gold, question)
     found = paired_off(
         list(filter(None, read.items)),
         rules.listed(gold.answer),
@@ -51,6 +56,16 @@ def _explain(rule: Callable[..., rules.TatqaScore], reply: str, gold: builder.Ta
     )
     scales = f"The answer's scale is {read.scale or 'none'}, and the gold's is {gold.scale or 'none'}."
     return found._replace(notes=[scales], has_other_scale=True) if found.missing and read.scale != gold.scale else found
+
+
+def _same(first: str, second: str, gold: builder.TatqaGold) -> bool:
+    ours, theirs = (tatqa_reply.from_value(items_of(answer)) for answer in (first, second))
+    return rules.corrected(*ours, gold._replace(answer=list(theirs.items), scale=theirs.scale)).exact_match == 1
+
+
+def _write_result(result: ProgramResult, turn: Turn) -> str:
+    cells = result.cells
+    return tatqa_reply.from_value(cells[0] if len(cells) == 1 else result.as_json()).to_reply()
 
 
 def _write_gold(reference: str) -> str:
@@ -73,17 +88,22 @@ DEFINITION = Definition(
             metrics=list(map(Metric, rules.TatqaScore._fields)),
             score=_paper,
             finds_answer=True,
+            takes_question=True,
+            version=2,
             explain=partial(_explain, rules.paper),
         ),
         "corrected": Scorer(
             metrics=[Metric("exact_match_corrected"), Metric("f1_corrected")],
             score=_corrected,
             finds_answer=True,
+            takes_question=True,
+            version=2,
             explain=partial(_explain, rules.corrected),
+            same=_same,
         ),
     },
     write_gold=_write_gold,
-    write_value=lambda value: tatqa_reply.from_value(value).to_reply(),
+    write_value=lambda value: tatqa_reply.from_value(value).to_data(),
     answering=Answering(
         label="Answer:",
         task="Answer the user's question from the table and the paragraphs shown, which are from a financial report. "
@@ -92,6 +112,7 @@ DEFINITION = Definition(
         'The second is "Scale:" and one of thousand, million, billion, percent and none.',
         result="If the answer has a scale, add it as the last value: 'thousand', 'million', 'billion' or 'percent'. "
         "Write any figure or phrase that you need from the paragraphs into the program.",
+        write_result=_write_result,
         worked=WORKED,
     ),
     reward=Reward(

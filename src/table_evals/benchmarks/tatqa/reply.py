@@ -4,26 +4,31 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from table_evals.answers.answer_line import (
-    answer_line,
-    filled_lines,
-    items_of,
-    label,
-    split_at_answer,
-    split_at_last,
-    visible,
-    write_line,
-)
-from table_evals.answers.writing import texts_of
+from table_evals.answers.expected import ValueKind, expect
+from table_evals.answers.figures import find_figures
+from table_evals.answers.finder import find_answer
+from table_evals.answers.formatting import without_markup
+from table_evals.answers.markers import stands_before
+from table_evals.answers.structured import read_answer
+from table_evals.answers.thinking import visible
+from table_evals.answers.values import Spellings, read_quantity
+from table_evals.answers.writing import fenced_value, texts_of, write_line
 from table_evals.benchmarks.tatqa.numbers import is_numeric
+from table_evals.benchmarks.tatqa.rules import listed
+from table_evals.dataset_builders.tatqa import TatqaGold
 
-_SCALE = label("scale")
+_SCALE = re.compile(
+    r"""(?<![a-z-])scale(?:(?: is)?[*_"']{0,3}+ ?:|(?<=# scale)[*_]*+$|(?<=\*\*scale)\*\*$)[\s*_]*+(?P<said>[^\n]{0,80}+)""",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LEADS_TO_THE_SCALE = re.compile(r"""[\s#|;(*_]*+(?:(?:and )?(?:its|the) (?:\w++ )?)?\Z|,\s*+["']?\Z""", re.IGNORECASE)
 _SCALES = {
     **dict.fromkeys(("", "none", "n/a", "-", "no scale"), ""),
     **{name + ending: name for name in ("thousand", "million", "billion") for ending in ("", "s")},
     **dict.fromkeys(("percent", "percentage", "%"), "percent"),
 }
 _MAY_BE_CELLS = ("-", "n/a", "%")
+_SEARCHED = 1000  # characters at the end of a reply, for a scale that its answer left out
 _DRESSING = " \t*`"
 _WORD = re.compile(r"[a-z]++|%")
 _REMARK = re.compile(r"(?<=[a-z%*]) \(.*+")  # as in `million (not thousand)`
@@ -37,54 +42,78 @@ class Prediction(NamedTuple):
         """Return the two lines that give it."""
         return f"{write_line(list(self.items))}\nScale: {self.scale or 'none'}"
 
+    def to_data(self) -> str:
+        """Return a reply whose items are read just as they are."""
+        return f"{fenced_value(list(self.items))}\nScale: {self.scale or 'none'}"
 
-def _named_scale(text: str) -> str:
+
+def _named_scale(said: str) -> str:
     """A word that is no scale stays, and is scored as the authors' scorer would score it."""
-    lines = filled_lines(text)
-    said = lines[0].removesuffix("</answer>").lower() if lines else ""
-    named = {_SCALES[word] for word in _WORD.findall(_REMARK.sub("", said)) if word in _SCALES}
+    said = _REMARK.sub("", said.removesuffix("</answer>").lower().partition('",')[0])
+    named = {_SCALES[word] for word in _WORD.findall(said) if word in _SCALES}
     if len(named) > 1:
         return "several"  # the scorer would take the first scale that the text holds
-    word = _REMARK.sub("", said).strip(f"{_DRESSING}.()\"'")
+    word = said.strip(f"{_DRESSING}.(){{}}\"'")
     return _SCALES.get(word, word)
 
 
-def _scale_above(text: str) -> str:
-    """Return the scale of a reply that gives it on the line before its answer."""
-    parts = split_at_last(_SCALE, "".join(filled_lines(text)[-1:]))
-    return _named_scale(parts[1]) if parts and _named_scale(parts[1]) in _SCALES else ""
+def _split_scale(text: str) -> tuple[str, str | None]:
+    """Return a reply up to the scale that follows its answer, and the scale. That may also stand on the line above."""
+    labels = list(_SCALE.finditer(text))
+    marker = find_answer(text).marker if labels else None
+    answer_start = marker.start if marker and marker.is_sure and marker.start < len(text) else 0
+    later = [label for label in labels if label.start() >= answer_start]
+    if later:
+        known = [label for label in later if _named_scale(label["said"]) in _SCALES]  # another only starts a remark
+        lead = stands_before(_LEADS_TO_THE_SCALE, text, later[0].start())
+        end = lead.start() + len(lead[0]) - len(lead[0].lstrip("*_")) if lead else later[0].start()
+        return text[:end], _named_scale((known or later)[-1]["said"])
+    is_above = labels and text.count("\n", labels[-1].start("said"), answer_start) <= 1
+    return text, _named_scale(labels[-1]["said"]) if is_above and _named_scale(labels[-1]["said"]) in _SCALES else None
 
 
 def _bare(item: str) -> str:
     """A number that ends a sentence keeps no full stop. The authors' scorer would take it for text."""
-    item = item.strip(_DRESSING).replace("\\%", "%").replace("\\$", "$")
     return item[:-1] if item.endswith(".") and is_numeric(item[:-1]) else item
 
 
-def read(reply: str | None) -> Prediction:
+def _scale_elsewhere(text: str, items: Sequence[str]) -> str:
+    """Return the scale that the reply gave these very figures, before its answer repeated them without it."""
+    amounts = [read_quantity(item, Spellings()) for item in items]
+    sizes = {abs(amount.figure) for amount in amounts if amount and not amount.scale and amount.unit != "%"}
+    if len(sizes) != len(items) or text in items:
+        return ""
+    found = (figure.amount for figure in find_figures(without_markup(text[-_SEARCHED:])))
+    scales = {one.scale or _SCALES.get(one.unit, "") for one in found if abs(one.figure) in sizes} - {""}
+    return scales.pop() if len(scales) == 1 else ""
+
+
+def read(reply: str | None, gold: TatqaGold, question: str = "") -> Prediction:
     r"""Return a reply's items and its scale, which is empty if it names none.
 
-    >>> read("**Answer:** 48.6 | 12\n**Scale:** Millions")
+    >>> read("**Answer:** 48.6 | 12\n**Scale:** Millions", TatqaGold([1, 2], "multi-span", ""))
     Prediction(items=['48.6', '12'], scale='million')
     """
-    text = visible(reply)
-    parts = split_at_answer(text)
-    answer = f"Answer:{parts[1]}" if parts else text
-    scaled = split_at_last(_SCALE, answer)
-    earlier = scaled and split_at_last(_SCALE, scaled[0])
-    if scaled and earlier and _named_scale(scaled[1]) not in _SCALES:  # the last one only starts a remark
-        scaled = earlier
-    if scaled:
-        scale = _named_scale(scaled[1])
-        answer = scaled[0].rstrip(" \t|,;(")
-    else:
-        scale = _scale_above(parts[0]) if parts else ""
-    return Prediction([_bare(item) for item in items_of(answer_line(answer))], scale)
+    text, scale = _split_scale(visible(reply))
+    expected = expect(listed(gold.answer), question)
+    answer = read_answer(text, expected) or []
+    found = from_value(answer) if scale is None else Prediction(texts_of(answer), scale)
+    items = list(map(_bare, found.items))
+    may_have_one = scale is None and not found.scale and gold.scale and expected.kind is ValueKind.NUMBER
+    return Prediction(items, _scale_elsewhere(text, items) if may_have_one else found.scale)
 
 
 def _scale_named(value: object) -> str | None:
     word = value.strip().lower() if isinstance(value, str) else None
     return None if word is None or word in _MAY_BE_CELLS else _SCALES.get(word)
+
+
+def _is_the_authors_pair(values: list[object]) -> bool:
+    """Its second part may be any word, as in `[["2019"], "year"]`."""
+    if len(values) != 2 or not isinstance(values[1], str):
+        return False
+    is_a_figure = read_quantity(str(values[0]), Spellings()) is not None
+    return isinstance(values[0], list) or (is_a_figure and values[1].isalpha() and values[1].islower())
 
 
 def from_value(value: object) -> Prediction:
@@ -98,6 +127,8 @@ def from_value(value: object) -> Prediction:
     values = list(value.values()) if isinstance(value, dict) else value
     if not isinstance(values, list):
         return Prediction(texts_of(values), "")
+    if _is_the_authors_pair(values):
+        return Prediction(texts_of(values[0]), _named_scale(values[1]))
     rows = values if all(isinstance(row, list) for row in values) else [values]
     scales = {_scale_named(row[-1]) if len(row) > 1 else None for row in rows}
     if len(scales) == 1 and None not in scales:

@@ -5,16 +5,17 @@ import string
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from table_evals.benchmarks.tatqa.numbers import factor, is_numeric, value_of
+from table_evals.answers.amounts import Amount
+from table_evals.answers.characters import plain_characters, with_line_breaks
+from table_evals.answers.units import POWERS, measure_of
+from table_evals.answers.values import Spellings, read_gold_value, read_quantity, spellings_for
+from table_evals.benchmarks.tatqa.numbers import PERCENT, factor, is_numeric, value_of
 from table_evals.dataset_builders.tatqa import SpanOrNumber, TatqaGold
 
 _ALL_OR_NOTHING = ("arithmetic", "count")
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
-_BARE_POINT = re.compile(r"(?<!\d)\.(?=\d)")
-_DASH_AS_MINUS = re.compile(r"\A\$?[–‑](?=\$?[\d.])")
-_FIGURE = re.compile(r"\d[\d,.]*+(?:[eE][-+]?\d++)?")
-_DEBIT = re.compile(r"\([\d\s.,$%]++\)")
+_NAMED_SCALES = (*POWERS, "percent")
 
 
 class TatqaScore(NamedTuple):
@@ -84,7 +85,7 @@ def paper(answer: SpanOrNumber | Sequence[SpanOrNumber] | None, scale: str, gold
     """Score as the authors do.
 
     >>> paper(["48,600"], "thousand", TatqaGold(48.6, "arithmetic", "million"))
-    Match(exact_match=1.0, f1=1.0, scale=0.0)
+    TatqaScore(exact_match=1.0, f1=1.0, scale=0.0)
     """
     if not answer:
         return TatqaScore()
@@ -94,34 +95,31 @@ def paper(answer: SpanOrNumber | Sequence[SpanOrNumber] | None, scale: str, gold
     return _best(map(_words, candidates), _words(wanted), scale, gold)
 
 
-def _is_one_figure(item: str) -> bool:
-    """`is_numeric` looks only at a text's start, and so takes `5 million or 6 million` for 5 million."""
-    return is_numeric(item) and len(_FIGURE.findall(item)) == 1
+def _figure(amount: Amount, scale: str, *, is_rounded: bool) -> str:
+    """Return a number as the authors write it. A scale in the item itself takes the place of the answer's."""
+    figure = float(amount.figure)
+    if amount.unit == "%":
+        return f"{round(figure * PERCENT, 4):.4f}"
+    times = 10 ** POWERS[amount.scale] if amount.scale else factor(scale)
+    return f"{(round(figure, 2) if is_rounded else figure) * times + 0:.4f}"
 
 
-def _mended(item: str) -> str:
-    item = _DASH_AS_MINUS.sub("-", item.replace("−", "-"))
-    if not _is_one_figure(item):
-        return item
-    item = _BARE_POINT.sub("0.", item)
-    if _DEBIT.search(item):
-        item = "-" + re.sub("[()$]", "", item).strip().lstrip("-")
-    return item
+def _phrase_words(item: str, scale: str) -> list[str]:
+    text = plain_characters(with_line_breaks(item)).replace("\n", " ")
+    return _words(f"{text} {scale}" if scale in _NAMED_SCALES else text)
 
 
-def _mended_items(answer: SpanOrNumber | Sequence[SpanOrNumber] | None) -> list[str]:
-    return [_mended(str(item)) for item in listed(answer) if str(item).strip()]
+def _item_words(item: str, scale: str, spellings: Spellings, measure: str, *, is_rounded: bool) -> list[str]:
+    """`measure` is the gold's unit, such as years. An item may leave it out."""
+    amount = read_quantity(item, spellings)
+    if amount is None:
+        return _phrase_words(item, scale)
+    unit = (measure_of(amount.unit) or (amount.unit if amount.unit.isalpha() else "") or measure) if measure else ""
+    return _words(f"{_figure(amount, scale, is_rounded=is_rounded)} {unit}".strip())
 
 
-def _scaled_once(item: str, scale: str) -> str:
-    if is_numeric(item) and len(_FIGURE.findall(item)) > 1:
-        return f"{item} {scale}".strip()
-    value = value_of(item) if is_numeric(item) and factor(item) != 1 else None
-    return _written(item, scale) if value is None else f"{value:.4f}"
-
-
-def _sorted_words(items: Sequence[str], scale: str) -> list[str]:
-    return [word for words in sorted(_words(_scaled_once(item, scale)) for item in items) for word in words]
+def _texts(answer: SpanOrNumber | Sequence[SpanOrNumber] | None) -> list[str]:
+    return [str(item) for item in listed(answer) if str(item).strip()]
 
 
 def corrected(answer: SpanOrNumber | Sequence[SpanOrNumber] | None, scale: str, gold: TatqaGold) -> TatqaScore:
@@ -130,9 +128,24 @@ def corrected(answer: SpanOrNumber | Sequence[SpanOrNumber] | None, scale: str, 
     >>> corrected(["($48.6)"], "million", TatqaGold(-48.6, "arithmetic", "million")).exact_match
     1.0
     """
-    items = _mended_items(answer)
+    items = _texts(answer)
     if not items:
         return TatqaScore()
-    unrounded = _unrounded(items, scale) if _is_one_figure(items[0]) else []
-    candidates = [_sorted_words(items, scale), *map(_words, unrounded)]
-    return _best(candidates, _sorted_words(_mended_items(gold.answer), gold.scale), scale, gold)
+    plain = Spellings()
+    values = [read_gold_value(item, plain) for item in _texts(gold.answer)]
+    measure = next((value.unit for value in values if measure_of(value.unit)), "")
+    is_a_code = all(value.is_code for value in values)
+    is_a_phrase = all(value.kind != "number" for value in values)
+
+    def words(texts: Sequence[str], scale: str, spellings: Spellings, *, is_rounded: bool) -> list[str]:
+        if is_a_code:
+            each = [[text.strip()] for text in texts]
+        elif is_a_phrase:
+            each = [_phrase_words(text, scale) for text in texts]
+        else:
+            each = [_item_words(text, scale, spellings, measure, is_rounded=is_rounded) for text in texts]
+        return [word for item in sorted(each) for word in item]
+
+    ours = spellings_for(values, plain)
+    candidates = [words(items, scale, ours, is_rounded=is_rounded) for is_rounded in (True, False)]
+    return _best(candidates, words(_texts(gold.answer), gold.scale, plain, is_rounded=True), scale, gold)

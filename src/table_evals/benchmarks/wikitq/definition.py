@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from table_evals.answers import golds
-from table_evals.answers.answer_line import answer_line, items_of, write_line
 from table_evals.answers.explanations import paired_off
+from table_evals.answers.writing import fenced_items, items_of, write_line
 from table_evals.api import (
     Answering,
     Definition,
@@ -29,23 +29,29 @@ from table_evals.dataset_builders import wikitq as builder
 from table_evals.methods import Direct
 
 
-def _paper(line: str, gold: builder.WikitqGold) -> Score:
-    return Score({"accuracy": rules.paper(items_of(line), gold)})
+def _paper(reply: str, gold: builder.WikitqGold, question: str = "") -> Score:
+    return Score({"accuracy": rules.paper(rules.read(reply, gold, question), gold)})
 
 
-def _corrected(line: str, gold: builder.WikitqGold) -> Score:
-    items = items_of(line)
-    accuracy = rules.corrected(items, gold)
+def _corrected(reply: str, gold: builder.WikitqGold, question: str = "") -> Score:
+    items = rules.read(reply, gold, question)
+    accuracy = rules.corrected(items, gold, question)
     if not rules.is_answered(items):
         return Score({"accuracy_corrected": accuracy}, None, "no answer")
-    return Score({"accuracy_corrected": accuracy}, line, "matches the gold" if accuracy else "differs from the gold")
+    reason = "matches the gold" if accuracy else "differs from the gold"
+    return Score({"accuracy_corrected": accuracy}, " | ".join(items), reason)
+
+
+def _same(first: str, second: str, gold: builder.WikitqGold) -> bool:
+    values = items_of(second)
+    return rules.corrected(items_of(first), builder.WikitqGold(values, [""] * len(values))) == 1
 
 
 def _explain(
-    rule: Callable[[Sequence[str], builder.WikitqGold], float], line: str, gold: builder.WikitqGold
+    rule: Callable[[Sequence[str], builder.WikitqGold], float], reply: str, gold: builder.WikitqGold, question: str = ""
 ) -> Explanation:
     canonical = dict(zip(gold.values, gold.canonical, strict=True))
-    items = list(dict.fromkeys(items_of(line)))
+    items = list(dict.fromkeys(rules.read(reply, gold, question)))
     return paired_off(
         items, list(canonical), lambda item, value: rule([item], builder.WikitqGold([value], [canonical[value]]))
     )
@@ -69,21 +75,24 @@ DEFINITION = Definition(
     scorers={
         "paper": Scorer(
             metrics=[Metric("accuracy")],
-            extract=answer_line,
             score=_paper,
             finds_answer=True,
+            takes_question=True,
+            version=2,
             explain=partial(_explain, rules.paper),
         ),
         "corrected": Scorer(
             metrics=[Metric("accuracy_corrected")],
-            extract=answer_line,
             score=_corrected,
             finds_answer=True,
+            takes_question=True,
+            version=2,
             explain=partial(_explain, rules.corrected),
+            same=_same,
         ),
     },
     write_gold=lambda gold: write_line(builder.read_gold(gold).values),
-    write_value=write_line,
+    write_value=fenced_items,
     answering=Answering(
         label="Answer:",
         task="Answer the user's question from the table shown, which is from Wikipedia.",

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from table_evals.answers.unicode_forms import normalised
+from table_evals.answers.characters import normalised
 
 _TO_ASCII = str.maketrans(dict.fromkeys("‘’`", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑‒–—−", "-"))
 _NOTE_MARKS = "•♦†‡*#+"

@@ -4,9 +4,15 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
-from table_evals.answers.dates import MONTHS
+from table_evals.answers.expected import expect
+from table_evals.answers.pairing import Margin, same_value
+from table_evals.answers.structured import read_answer
+from table_evals.answers.units import stated_scale, units_agree
+from table_evals.answers.values import Spellings, Value, read_gold_value, read_value, spellings_for
+from table_evals.answers.writing import texts_of
 from table_evals.benchmarks.wikitq.normalise import folded, normalise, plain
 from table_evals.dataset_builders.wikitq import WikitqGold
 
@@ -14,12 +20,8 @@ _NEAR = 1e-6
 _UNKNOWN = -1  # a field of a date
 _LONGEST_INTEGER = 300  # digits. More are past the range of a float
 _INTEGER = re.compile(rf"\s*+([+-]?)\s*+(\d{{1,{_LONGEST_INTEGER}}}+)\s*+")  # Python 2 let a space follow the sign
-_AMOUNT = re.compile(r"(?P<sign>[+-]?)\$?(?P<digits>(?:[0-9]{1,3}(?:,[0-9]{3})++|[0-9]++)(?:\.[0-9]++)?)%?")
-_MONTH_NUMBERS = {name: number for number, month in enumerate(MONTHS, 1) for name in (month, month[:3])}
-_MONTH = f"(?P<month>{'|'.join(_MONTH_NUMBERS)})"
-_DAY = "(?P<day>[0-9]{1,2})"
-_DATES_IN_WORDS = [re.compile(f"{order},? (?P<year>[0-9]{{4}})") for order in (f"{_MONTH} {_DAY}", f"{_DAY} {_MONTH}")]
 _FINAL_PARENTHESES = re.compile(r"\(([^()]*+)\)\.?\Z")
+_MARGIN = Margin()
 _DRESSING = re.compile(r"[\s*`]*+")
 
 
@@ -33,7 +35,14 @@ class _Date(NamedTuple):
 class _Denotation:
     text: str  # normalised
     value: float | _Date | None
-    detail: str | None = None  # what its final parentheses hold, under the `corrected` rules
+    # The other two are for the `corrected` rules.
+    detail: str | None = None  # what its final parentheses hold
+    read: Value | None = None  # by the reader that all benchmarks share
+
+
+def read(reply: str | None, gold: WikitqGold, question: str = "") -> list[str]:
+    """Return a reply's items. The authors read no replies, so both rule sets get these."""
+    return texts_of(read_answer(reply, expect(gold.values, question)) or [])
 
 
 def _integer(text: str) -> int | None:
@@ -75,17 +84,6 @@ def _paper_item(text: str, canonical: str = "", to_whole: Callable[[float], int]
     return _Denotation(normalise(text), _date(canonical or text) if number is None else number)
 
 
-def _written_for_people(text: str) -> float | _Date | None:
-    amount = _AMOUNT.fullmatch(text)
-    if amount:
-        return _number(amount["sign"] + amount["digits"].replace(",", ""), round)
-    for pattern in _DATES_IN_WORDS:
-        found = pattern.fullmatch(text)
-        if found:
-            return _date(f"{found['year']}-{_MONTH_NUMBERS[found['month']]}-{found['day']}")
-    return None
-
-
 def _undressed(item: str) -> str:
     """Strip white space, stars and backticks from an item's ends."""
     for _ in ("start", "end"):
@@ -98,12 +96,18 @@ def is_answered(items: Sequence[str]) -> bool:
     return any(map(_undressed, items))
 
 
-def _corrected_item(text: str, canonical: str = "") -> _Denotation:
+def _corrected_item(text: str, canonical: str, read: Callable[[str], Value]) -> _Denotation:
     text = _undressed(text)
     item = _paper_item(text, _undressed(canonical), round)
     parentheses = _FINAL_PARENTHESES.search(folded(plain(text)))
-    value = _written_for_people(item.text) if item.value is None else item.value
-    return replace(item, value=value, detail=parentheses[1] if parentheses else None)
+    whole = read(text)
+    shared = read(item.text) if whole.kind == "text" else whole
+    if canonical and shared.is_code:  # the authors say that it is a number
+        shared = replace(shared, is_code=False)
+    value = float(shared.number) if item.value is None and shared.kind == "number" else item.value
+    return replace(
+        item, value=value, detail=parentheses[1] if parentheses and whole.kind == "text" else None, read=shared
+    )
 
 
 def _distinct(items: Iterable[_Denotation], most: float = math.inf) -> list[_Denotation]:
@@ -123,6 +127,10 @@ def _matches(ours: _Denotation, gold: _Denotation) -> bool:
             return False
     if ours.text == gold.text:
         return True
+    if ours.read and gold.read:
+        is_same = same_value(ours.read, gold.read, _MARGIN)
+        if is_same or gold.read.is_code or not units_agree(ours.read.unit, gold.read.unit):
+            return is_same and ours.read.kind != "null"
     if isinstance(ours.value, int | float) and isinstance(gold.value, int | float):
         return abs(ours.value - gold.value) < _NEAR
     return ours.value is not None and ours.value == gold.value
@@ -147,15 +155,18 @@ def _pair_off(ours: Sequence[_Denotation], wanted: Sequence[_Denotation]) -> boo
     return all(fits[row][column] for row, column in zip(rows, columns, strict=True))
 
 
-def corrected(items: Sequence[str], gold: WikitqGold) -> float:
+def corrected(items: Sequence[str], gold: WikitqGold, question: str = "") -> float:
     """Score one item against one, with numbers and dates read as people write them.
 
     >>> gold = WikitqGold(["900"], ["900.0"])
     >>> corrected(["**$900**"], gold), corrected(["900 (or 800)"], gold)
     (1.0, 0.0)
     """
-    wanted = _distinct(map(_corrected_item, gold.values, gold.canonical))
-    ours = _distinct((_corrected_item(item) for item in items if _undressed(item)), len(wanted))
+    spellings = Spellings(scale=stated_scale(question))
+    read_gold = partial(read_gold_value, spellings=spellings)
+    wanted = _distinct(_corrected_item(*value, read_gold) for value in zip(*gold, strict=True))
+    read_ours = partial(read_value, spellings=spellings_for([one.read for one in wanted if one.read], spellings))
+    ours = _distinct((_corrected_item(item, "", read_ours) for item in items if _undressed(item)), len(wanted))
     if len(ours) != len(wanted):
         return 0.0
     return float(all(map(_matches, ours, wanted)) or (len(wanted) > 1 and _pair_off(ours, wanted)))

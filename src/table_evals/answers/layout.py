@@ -1,0 +1,229 @@
+"""Reads the values of an answer in words, however it is laid out: lines, bars, bullets, a table or sentences."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from table_evals.answers.characters import with_line_breaks
+from table_evals.answers.clauses import is_remark
+from table_evals.answers.expected import Expected, ValueKind, expect
+from table_evals.answers.formatting import without_markup
+from table_evals.answers.prose import BULLET, is_sentence, last_conclusion, sentences_of
+from table_evals.answers.sentences import LONG_PHRASE, split_list, values_in
+from table_evals.answers.values import unquoted
+
+# Such a line only opens or closes a block.
+_FRAME = re.compile(r"\s*+(?:`{3,}+[a-z]*+|</?answer>|\\[\[\]]|\$\$)\s*+", re.IGNORECASE)
+_BAR = re.compile(r"(?<!\\)\|")
+_RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
+_STATES = re.compile(r"\b(?:is|are|was|were|has|have|had)\b| = ")
+_EXPLAINS_THE_LINE_ABOVE = re.compile(r"[a-z]++ [a-z]++ |[A-Z][a-z]++: |[-*•] |\(")
+_SIGNS_OFF = re.compile(r"[A-Z][a-z ]++[.!]")  # such as "Done."
+_LABELLED = re.compile(r": | [-–—] ")
+_PLAIN_WORD = re.compile(r"(?<= )[a-z]++")
+_VALUE = re.compile(r"\b[0-9A-Z]\w*+")
+_PATTERN = 4  # words with which two sentences end alike
+_MOST_REMARKS = 3  # sentences that may follow an answer
+
+
+class _Block(NamedTuple):
+    is_prose: bool
+    lines: list[str]
+
+
+def plain(text: str) -> str:
+    """Return a value without its emphasis, its LaTeX and its quotes."""
+    return unquoted(with_line_breaks(without_markup(text)).replace("\\|", "|"))
+
+
+def _is_prose(line: str, expected: Expected) -> bool:
+    if "|" in line or BULLET.match(line):
+        return False
+    if line.startswith("#") or line.rstrip("*").endswith(":"):
+        return " " in line or not line.startswith("#")
+    return len(line.split()) > expected.words and (is_sentence(line) or bool(_STATES.search(line)))
+
+
+def _blocks(text: str, expected: Expected) -> list[_Block]:
+    """A blank line ends a block of values, but for a list."""
+    blocks: list[_Block] = []
+    for paragraph in re.split(r"\n[^\S\n]*+\n", text):
+        lines = [line.strip() for line in paragraph.split("\n") if line.strip() and not _FRAME.fullmatch(line)]
+        for place, (is_prose, alike) in enumerate(groupby(lines, key=lambda line: _is_prose(line, expected))):
+            block = _Block(is_prose, list(alike))
+            goes_on = blocks and place == 0 and BULLET.match(blocks[-1].lines[-1]) and BULLET.match(block.lines[0])
+            if goes_on:
+                blocks[-1].lines.extend(block.lines)
+            else:
+                blocks.append(block)
+    return blocks
+
+
+def _cells(line: str) -> list[str]:
+    return [plain(cell) for cell in _BAR.split(line) if cell.strip()]
+
+
+def _table_cells(lines: Sequence[str], expected: Expected) -> list[str]:
+    """Return the cells below a table's header, or its one column that is of the gold's type and size."""
+    rows = [_cells(line) for line in lines[2:]]
+    is_a_grid = len(rows) == expected.count > 1 and len(set(map(len, rows))) == 1
+    columns = (
+        [column for column in zip(*rows, strict=True) if expect(column).kind is expected.kind] if is_a_grid else []
+    )
+    return list(columns[0]) if len(columns) == 1 else [cell for row in rows for cell in row]
+
+
+def _item(text: str, expected: Expected) -> str:
+    """Return the value of one item of a list, such as `Oslo: 12 wins` or `In 2019 it was 12.`"""
+    if expected.kind is ValueKind.MIXED or len(text.replace(" - ", "-").split()) <= expected.words:
+        return text
+    name, *others = _LABELLED.split(text, maxsplit=1)
+    if others and expected.kind is not ValueKind.TEXT:
+        text = others[0]
+    elif others and len(name.split()) <= expected.words and not others[0][:1].isupper():
+        return name
+    return (values_in(text, expected.one) or [text])[0]
+
+
+def _listed(lines: Sequence[str], expected: Expected) -> list[str]:
+    """Return the items of some lines, of which none is prose."""
+    if len(lines) > 2 and "|" in lines[0] and "|" in lines[1] and _RULE.fullmatch(lines[1]):
+        return _table_cells(lines, expected)
+    if len(lines) > expected.count and _SIGNS_OFF.fullmatch(lines[-1]) and not lines[0].endswith((".", "!")):
+        lines = lines[:-1]
+    bullets = [BULLET.match(line) for line in lines]
+    is_one_bullet = len(lines) == 1 and lines[0][0] in "-*•" and not lines[0][1:].strip()[:1].isdigit()
+    if all(bullets) and (len(lines) > 1 or is_one_bullet):
+        lines = [line[bullet.end() :] for line, bullet in zip(lines, bullets, strict=True) if bullet]
+    items = [cell for line in lines for cell in _cells(line)]
+    if len(items) == expected.count:
+        return [_item(item, expected) for item in items]
+    if len(items) == 1:
+        return values_in(items[0], expected) or items
+    width, left_over = divmod(expected.count, max(len(items), 1))
+    rows = [split_list(item, replace(expected, count=width)) for item in items] if not left_over else []
+    return [cell for row in rows for cell in row or ()] if rows and all(rows) else items
+
+
+def _values(lines: Sequence[str], expected: Expected) -> list[str]:
+    """A list of twice the gold's size names candidates, and is no answer. It stays one text, which matches nothing."""
+    is_explained = all("|" not in line and _EXPLAINS_THE_LINE_ABOVE.match(line) for line in lines[1:])
+    if expected.count == 1 and is_explained and not BULLET.match(lines[0]):
+        lines = lines[:1]
+    if len(lines) == 1 and "|" not in lines[0] and not BULLET.match(lines[0]):
+        return _opening_values(lines[0], expected) or [plain(lines[0])]
+    items = _listed(lines, expected)
+    return items if len(items) < 2 * expected.count else [plain("\n".join(lines))]
+
+
+def _opening_values(line: str, expected: Expected) -> list[str] | None:
+    line = plain(line)
+    is_whole = len(line.split()) <= expected.words * expected.count or expected.words >= LONG_PHRASE
+    return values_in(line if is_whole else sentences_of(line)[0], expected)
+
+
+def _are_parallel(first: str, second: str) -> bool:
+    """Say whether two sentences list values in one pattern, as "Oslo has 3. Bern has 4." does, and conclude nothing."""
+    ours = _PLAIN_WORD.findall(first)
+    theirs = _PLAIN_WORD.findall(second)
+    differences = sum(word != other for word, other in zip(ours, theirs, strict=False))
+    is_alike = len(ours) == len(theirs) and differences <= (len(ours) > 1)
+    ends_alike = ours[-_PATTERN:] == theirs[-_PATTERN:] and first[-1:] == second[-1:] and second[-2:-1].islower()
+    has_other_values = _VALUE.findall(first) != _VALUE.findall(second)
+    return bool(ours) and (is_alike or ends_alike) and has_other_values and last_conclusion(second) is None
+
+
+def _closing_values(lines: Sequence[str], expected: Expected) -> list[str] | None:
+    """Return the values of the last sentence that is no remark."""
+    said = [plain(line.lstrip("# ")) for line in lines[-_MOST_REMARKS - 2 :]]
+    if expected.words >= LONG_PHRASE:
+        return values_in(said[-1], expected)
+    sentences = [sentence for line in said for sentence in sentences_of(line)][-_MOST_REMARKS - 2 :]
+    while len(sentences) > 1 and is_remark(sentences[-1]):
+        sentences.pop()
+    if len(sentences) > 1 and _are_parallel(sentences[-2], sentences[-1]):
+        return None
+    return values_in(sentences[-1], expected)
+
+
+def _fitting(block: _Block, expected: Expected) -> list[str] | None:
+    items = None if block.is_prose else _listed(block.lines, expected)
+    return items if items and len(items) == expected.count else None
+
+
+def _after_prose(blocks: Sequence[_Block], expected: Expected) -> list[str] | None:
+    """Return the values with which prose ends: in its closing sentence, or in the list just before that."""
+    *earlier, last = blocks
+    if not last.is_prose:
+        is_a_remark = earlier and all(map(is_remark, last.lines))
+        if is_a_remark:
+            return _after_prose(earlier[-_MOST_REMARKS:], expected)
+        items = _listed(last.lines, expected)
+        return items if len(items) <= expected.count else None
+    prose = list(next(alike for _, alike in groupby(reversed(blocks), key=lambda block: block.is_prose)))
+    lines = [line for block in reversed(prose) for line in block.lines]
+    listed = _fitting(blocks[-len(prose) - 1], expected) if len(prose) < len(blocks) else None
+    concludes = last_conclusion("\n".join(lines)) is not None
+    if listed and (expected.count > 1 or all(map(is_remark, lines))) and not concludes:
+        return listed
+    return _closing_values(lines, expected) or listed
+
+
+def _is_bare(sentence: str, expected: Expected) -> bool:
+    return len(sentence.split()) <= expected.words * expected.count and not sentence.endswith((":", "!"))
+
+
+def marked_values(text: str, expected: Expected) -> list[str]:
+    r"""Return the values of a marked answer, which come first. What follows explains them.
+
+    >>> marked_values("- **Oslo**\n- Bern\n\nBoth lie on the coast.", Expected(count=2))
+    ['Oslo', 'Bern']
+    """
+    blocks = _blocks(text, expected)
+    if not blocks:
+        return []
+    first = blocks[0]
+    if not first.is_prose:
+        return _values(first.lines, expected)
+    opening = first.lines[0]
+    leads_to_a_list = opening.rstrip("*").endswith(":") and len(blocks) > 1 and not blocks[1].is_prose
+    if leads_to_a_list and len(first.lines) == 1:
+        return _values(blocks[1].lines, expected)
+    sentences = sentences_of(plain(" ".join(first.lines[:2])))
+    if len(sentences) > 1 and _are_parallel(*sentences[:2]):
+        return [plain("\n".join(first.lines))]
+    concludes = last_conclusion(text, 1) is not None and not _is_bare(sentences[0], expected)
+    closing = _after_prose(blocks, expected) if concludes and expected.words < LONG_PHRASE else None
+    return closing or _opening_values(opening, expected) or [plain(opening)]
+
+
+def unmarked_values(text: str, expected: Expected) -> list[str]:
+    """Return the values of a reply with no mark: those with which it starts, or else those with which it ends.
+
+    >>> unmarked_values("I counted the rows. There are 12 teams.", Expected(kind=ValueKind.NUMBER))
+    ['12']
+    """
+    blocks = _blocks(text, expected)
+    if not blocks:
+        return []
+    first = blocks[0]
+    concludes = last_conclusion(text, 1) is not None
+    if not first.is_prose:
+        is_quoted = text.startswith(("|", "```")) or (concludes and not _fitting(first, expected))
+        if len(blocks) == 1 and not concludes:
+            return _values(first.lines, expected)
+        if not is_quoted and len(blocks) > 1:
+            return _values(first.lines, expected)
+    opening = sentences_of(plain(first.lines[0]))
+    if first.is_prose and len(opening) > 1 and _is_bare(opening[0], expected) and not concludes:
+        return values_in(opening[0], expected) or opening[:1]
+    last = blocks[-1]
+    return _after_prose(blocks, expected) or [plain(last.lines[-1] if last.is_prose else text)]
+
+
+def is_prose(text: str) -> bool:
+    """Say whether a reply with no mark talks, and does not start with its values."""
+    opening = text.lstrip().partition("\n")[0].rstrip()
+    return not opening.startswith(("[", "{")) and _is_prose(opening, Expected(words=2))

@@ -1,0 +1,64 @@
+"""Tells the numbers of a gold that measure something from those that name something, such as years and ids."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from table_evals.answers.expected import is_year
+from table_evals.answers.pairing import ValueRow
+from table_evals.answers.values import Value
+
+_ASKS_FOR_AN_AMOUNT = re.compile(r"\b(?:how (?:many|much|long|far)|total|sum|average|mean|count|amount)\b", re.I)
+_ASKS_FOR_A_YEAR = re.compile(r"\b(?:(?:which|what|each|per|by) (?:\w++ )?years?|when)\b", re.IGNORECASE)
+_ASKS_FOR_A_NAME = re.compile(
+    r"\A\W*+(?:which|who)\b|(?:\b|_)(?:ids?|identifiers?|codes?|zip|postcodes?|skus?|(?<!the )(?<!total )numbers?(?! of))\b",
+    re.IGNORECASE,
+)
+
+
+def _is_whole(value: Value) -> bool:
+    return value.kind == "number" and value.spelling.isdigit()
+
+
+def _exact(value: Value) -> Value:
+    return replace(value, is_exact=True)
+
+
+def _in_rows(rows: Sequence[ValueRow], question: str) -> list[ValueRow]:
+    """A column names its rows if it holds years, or whole numbers that come before every measure."""
+    columns = list(zip(*rows, strict=True))
+    numeric = [index for index, column in enumerate(columns) if any(value.kind == "number" for value in column)]
+    naming = set()
+    for index in numeric:
+        is_the_only_measure = index == numeric[-1] and not naming and _ASKS_FOR_AN_AMOUNT.search(question)
+        holds_years = all(map(is_year, columns[index])) and (
+            _ASKS_FOR_A_YEAR.search(question) or not is_the_only_measure
+        )
+        leads = index == 0 and (len(numeric) > 1 or not _ASKS_FOR_AN_AMOUNT.search(question))
+        is_asked_for = index == numeric[0] and len(numeric) > 1 and _ASKS_FOR_A_NAME.search(question.partition(" ")[2])
+        if holds_years or ((leads or is_asked_for) and all(map(_is_whole, columns[index]))):
+            naming.add(index)
+    return [tuple(_exact(value) if index in naming else value for index, value in enumerate(row)) for row in rows]
+
+
+def _in_a_list(values: Sequence[Value], question: str) -> list[Value]:
+    asks_for_an_amount = _ASKS_FOR_AN_AMOUNT.search(question)
+    has_fractions = any(value.kind == "number" and not _is_whole(value) for value in values)
+    could_be_years = _ASKS_FOR_A_YEAR.search(question) or not asks_for_an_amount or has_fractions
+    are_names = _ASKS_FOR_A_NAME.search(question) and all(map(_is_whole, values))
+    are_names = are_names and not (asks_for_an_amount and _ASKS_FOR_AN_AMOUNT.match(question))
+    first_is_a_name = len(values) > 1 and has_fractions and _ASKS_FOR_A_NAME.search(question)
+    return [
+        _exact(value)
+        if are_names or (could_be_years and is_year(value)) or (first_is_a_name and place == 0 and _is_whole(value))
+        else value
+        for place, value in enumerate(values)
+    ]
+
+
+def sparing_names(gold: Sequence[ValueRow], question: str) -> list[ValueRow]:
+    """Return a gold whose years and ids must be matched exactly, whatever its tolerance."""
+    widths = set(map(len, gold))
+    if widths == {1}:
+        return [(value,) for value in _in_a_list([value for (value,) in gold], question)]
+    return _in_rows(gold, question) if len(widths) == 1 else list(gold)

@@ -1,0 +1,103 @@
+"""Reads the answer in a plain sentence. One that offers more values than the gold has gives none."""
+
+import re
+
+from table_evals.answers.characters import plain_characters
+from table_evals.answers.clauses import COPULA, main_clause, question_words, without_opening
+from table_evals.answers.expected import Expected, ValueKind
+from table_evals.answers.numbers import LONGEST
+from table_evals.answers.sentence_names import date_in, name_in, stated_side
+from table_evals.answers.sentence_numbers import numbers_in
+from table_evals.answers.values import Spellings, read_quantity, unquoted
+
+LONG_PHRASE = 6  # words. A gold of so many is itself like a sentence
+_RESTATED = 0.6  # the share of its words that a subject has from the question
+_COMMA = r",(?![0-9]{3}\b)(?<!\b[0-9],(?=[0-9]))"  # but for that of `1,200` or `1,5`
+_AND = r",? (?:and|&) "
+_CHOICE = re.compile(r"\b(?:or|either|not)\b")
+_FIRST_VERB = re.compile(r" (?:both |all |each )?(?:[a-z]++(?<=ed)|have|had|won|lost|are|were)\b")
+_WITH_NOUNS = Spellings(nouns=True)
+
+
+def split_list(text: str, expected: Expected) -> list[str] | None:
+    """Cut `Oslo, Rome and Bern` into its values, if it has as many as are expected.
+
+    >>> split_list("Oslo, 1,200 and Bern.", Expected(count=3)), split_list("Oslo, Rome or Bern", Expected(count=2))
+    (['Oslo', '1,200', 'Bern'], None)
+    """
+    if expected.count < 2 or _CHOICE.search(text):
+        return None
+    text = text.strip().removesuffix(".")
+    separators = [r"; (?:and )?|\n", rf"{_AND}|;|\n"] if expected.has_commas else [rf"{_COMMA}(?: and )?|;|\n"]
+    if not expected.has_commas:
+        separators += [rf"{_AND}|{_COMMA}|;|\n", rf"{_AND}|{_COMMA}|;|\n|: | [-–—] "]
+    for separator in separators:
+        items = [unquoted(item.strip()) for item in re.split(separator, text) if item.strip()]
+        if len(items) == expected.count:
+            return items
+    return None
+
+
+def _is_a_value(text: str, expected: Expected) -> bool:
+    if expected.kind is ValueKind.NUMBER:
+        return read_quantity(text, _WITH_NOUNS) is not None
+    return len(text.split()) <= expected.words
+
+
+def _without_the_question(sentence: str, expected: Expected) -> str:
+    """Return what follows "Goodwill is", if that is nearer to the gold's length."""
+    whole = without_opening(sentence)
+    copula = COPULA.search(whole)
+    restates = copula and question_words(expected.question).share_of(whole[: copula.start()]) >= _RESTATED
+    rest = whole[copula.end() :] if copula and restates else whole
+    return min((whole, rest), key=lambda words: abs(len(words.split()) - expected.words))
+
+
+def _one(sentence: str, expected: Expected) -> str | None:
+    sentence = sentence if "." in sentence.rpartition(" ")[2][:-1] else sentence.removesuffix(".")  # as in `U.S.`
+    if _is_a_value(sentence, expected):
+        return sentence
+    if expected.kind is ValueKind.TEXT and expected.words >= LONG_PHRASE:
+        return None if sentence.endswith(("?", ":")) else _without_the_question(sentence, expected)
+    clause = main_clause(sentence, expected.question)
+    if not clause or expected.kind is ValueKind.VERDICT:
+        return None
+    if _is_a_value(clause, expected) and clause != sentence:
+        return clause
+    numbers = numbers_in(plain_characters(clause), expected) if expected.kind is not ValueKind.TEXT else None
+    if expected.kind is ValueKind.NUMBER:
+        side = stated_side(clause, expected) or ""
+        return numbers[0] if numbers else side if _is_a_value(side, expected) else None
+    if expected.kind is ValueKind.DATE:
+        return date_in(clause, expected)
+    return name_in(clause, expected)
+
+
+def _several(sentence: str, expected: Expected) -> list[str] | None:
+    items = split_list(sentence, expected)
+    if items and all(_is_a_value(item, expected) for item in items):
+        return items
+    clause = main_clause(sentence, expected.question)
+    if not clause:
+        return items
+    if expected.kind is ValueKind.NUMBER:
+        return numbers_in(plain_characters(clause), expected) or items
+    verb = _FIRST_VERB.search(clause)
+    sides = (clause.partition(": ")[2], stated_side(clause, expected), verb and clause[: verb.start()], clause)
+    lists = [split_list(side.removeprefix("Both "), expected) for side in sides if side]
+    listed = min(filter(None, lists), key=lambda found: sum(map(len, found)), default=items)
+    return listed and [_one(item, expected.one) or item for item in listed]
+
+
+def values_in(sentence: str, expected: Expected) -> list[str] | None:
+    """Return the values that one sentence gives, which are as many as are expected, or else None.
+
+    >>> values_in("So the towns are Oslo and Bern.", Expected(count=2)), values_in("It is Oslo or Bern.", Expected())
+    (['Oslo', 'Bern'], ['Oslo or Bern'])
+    """
+    if len(sentence) > LONGEST or not expected.count:
+        return split_list(sentence, expected)
+    if expected.count > 1:
+        return _several(sentence, expected)
+    value = _one(sentence, expected)
+    return [value] if value else None

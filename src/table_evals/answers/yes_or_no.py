@@ -1,0 +1,117 @@
+"""Reads whether a reply says yes or no, in any of the usual words for them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from table_evals.answers.finder import FoundAnswer
+from table_evals.answers.formatting import unbold, without_markup
+from table_evals.answers.markers import CONCLUDING
+from table_evals.answers.numbers import LONGEST
+from table_evals.answers.prose import sentences_of
+
+VOTES = dict.fromkeys(("true", "yes", "entailed", "supported", "correct", "accurate"), True) | dict.fromkeys(
+    ("false", "no", "refuted", "unsupported", "incorrect", "inaccurate", "untrue", "contradicted"), False
+)
+_VOTE = rf"(?:not )?(?:{'|'.join(VOTES)})\b"
+_ANY_VOTE = re.compile(_VOTE)
+_MORE_VOTES = rf"(?:(?:\W++|\W++(?:or|and|nor|maybe|perhaps)\W++)+{_VOTE}(?! (?!or\b)[a-z]))*+"
+_EMPHATIC = r"(?:(?:indeed|therefore|thus|actually|also|entirely|fully|clearly|completely|likely|factually|deemed) )*+"
+_QUOTED = re.compile(r""""[^"]{12,}+"|“[^”]{12,}+”""")
+# Such a clause asks, and does not say.
+_ASKS = re.compile(r"\b(?:if|whether)(?: or not)? (?:\w++ ){0,2}(?:answer|claim|statement)\b[^,.:;]*+")
+_DOUBTS = re.compile(
+    r"\b(?:if|unless|otherwise|whether|cannot|can not|unable|unclear|neither|part|partly|partially)\b|\b(?:although|though|while) it\b"
+)
+_CLAIM = re.compile(r"\b(?:statement|claim|assertion|verdict)\b|(?:\A\W*+(?:\w++,? )?|, )(?:it|this|that) is\b")
+_SAYS = re.compile(
+    rf"\b(?:(?:is|be|was|appears|seems)[\s:\"']++|(?:mak(?:es|ing)|renders) the (?:statement|claim) )"
+    rf"(?P<said>{_EMPHATIC}(?:not {_EMPHATIC})?{_VOTE}(?<!\bno){_MORE_VOTES})(?P<rest>.?.?.?)"
+)
+_OPENS = re.compile(
+    rf"\W*+(?:{CONCLUDING}\W++|(?:\w++ ){{0,2}}\w++: ++)?\W*+(?P<said>{_VOTE}{_MORE_VOTES})"
+    r"(?P<rest>\W*+\Z|\s*+[^\w\s']| (?:because|since|as|by|according|based|it|the|they|he|she|there)\b)"
+)
+_BUT = re.compile(r"\b(?:but|however|yet)\b")
+_HEDGES = re.compile(rf"\b(?:or|be|maybe|perhaps|otherwise|but|and) {_VOTE}(?! (?!if\b|or\b|for\b|in\b)[a-z])")
+
+
+class _Stance(NamedTuple):
+    verdict: bool | None  # None where it gives both
+    is_bare: bool  # the sentence starts with it
+    is_plain: bool  # and nothing follows it
+
+
+def _vote(said: str) -> bool | None:
+    words = _ANY_VOTE.findall(re.sub(rf"not {_EMPHATIC}", "not ", said))
+    votes = {VOTES[word.removeprefix("not ")] != word.startswith("not ") for word in words}
+    return votes.pop() if len(votes) == 1 else None
+
+
+def _stance(sentence: str) -> _Stance | None:
+    opening = _OPENS.match(sentence)
+    said = None
+    if not opening:
+        sentence = _ASKS.sub(" ", _QUOTED.sub(" ", sentence))
+        claim = _CLAIM.search(sentence)
+        stated = list(_SAYS.finditer(sentence, claim.start())) if claim else []
+        said = stated[-1] if stated and not _DOUBTS.search(sentence, 0, stated[-1].start("said")) else None
+        concedes = (
+            said and said["rest"] == " th" and _BUT.search(sentence, said.end("said"))
+        )  # "It is true that ..., but"
+        said = None if concedes else said
+    found = opening or said
+    if not found or sentence.rstrip().endswith("?"):
+        return None
+    rivals = " ".join(rival[0] for rival in _HEDGES.finditer(sentence, found.end("said")))
+    is_plain = not any(map(str.isalnum, found["rest"]))
+    return _Stance(_vote(f"{found['said']} {rivals}"), is_bare=bool(opening), is_plain=is_plain)
+
+
+def _sentences(text: str) -> Iterator[str]:
+    for line in filter(str.strip, text.split("\n")):
+        for sentence in sentences_of(unbold(without_markup(line))):
+            yield sentence[:LONGEST].lower().replace("n't", " not").replace("n’t", " not")
+
+
+def _stances(text: str) -> list[_Stance]:
+    return list(filter(None, map(_stance, filter(_ANY_VOTE.search, _sentences(text)))))
+
+
+def _in_prose(text: str) -> bool | None:
+    """The last word on the claim decides. Bare verdicts that differ decide nothing."""
+    stances = _stances(text)
+    if not stances:
+        return None
+    on_the_claim = [stance for stance in stances if not stance.is_bare or stance.is_plain]
+    if on_the_claim and not on_the_claim[-1].is_bare:
+        return on_the_claim[-1].verdict
+    verdicts = {stance.verdict for stance in on_the_claim or stances if stance.is_bare}
+    return verdicts.pop() if len(verdicts) == 1 else None
+
+
+def _in_a_mark(text: str) -> bool | None:
+    """The first verdict counts, unless a later sentence says plainly that the claim is otherwise."""
+    stances = _stances(text)
+    if not stances:
+        return None
+    later = [stance for stance in stances[1:] if stance.is_plain]
+    if later and later[-1].is_bare and later[-1].verdict != stances[0].verdict:
+        return None
+    return (later[-1] if later else stances[0]).verdict
+
+
+def has_a_stance(text: str) -> bool:
+    """Say whether any sentence gives a verdict, or both."""
+    return bool(_stances(text))
+
+
+def read_yes_or_no(found: FoundAnswer) -> bool | None:
+    """Return the verdict of an answer, or None if it gives none, or both.
+
+    >>> read_yes_or_no(FoundAnswer(parts=("It is true that they won, so the claim is not supported.",)))
+    False
+    """
+    if found.hedged:
+        return None
+    return _in_a_mark(found.text) if found.marker else _in_prose(found.text)
