@@ -29,6 +29,8 @@ PIECES = [
     "±", "+-", "np.float64", "nan", "null", "one ", "point ", "hundred ", "\\text{", "\\frac", "\\sqrt", "\\\\", "²",
     "_", "_a ", "*a ", "</answer>", "\\boxed{", "\\boxed{1}, ", " or ", "\nOr ", "\n\n", "1 ", "€", "\n- ",
     "[1]", " (a)", "[1] (a)", "| 1", "Scale:", "not ", "\u0301\u0327", "-\n", "&amp;",
+    "the answer is ", '{"answer": ', ". So ", "A, ", " and ", "the statement is ", "yes or ", "in 2019 ", "| a |\n",
+    "$1 million ", "since a, ", "```\na\n```\n",
 ]  # fmt: skip
 _ROW = {"a": 1.5, "b": None, "c": "x"}
 _ROWS = [["a", 1.5], ["a", 2.125]]

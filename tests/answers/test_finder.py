@@ -198,7 +198,7 @@ def test_a_row_of_marks_is_one_answer(reply):
     ],
 )
 def test_what_is_read_as_a_list(reply, expected):
-    assert read_answer(reply, Expected(count=len(expected or [None]))) == expected
+    assert read_answer(reply, Expected(size=len(expected or [None]))) == expected
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_response_files_in_every_form(cli, tmp_path):
         tmp_path / "m.json", [{"qa_id": "psa--1--2--M0", "output": 7}, {"id": "psa--1--1--A1", "output": None}]
     )
     first, second = (line["metrics"] for line in json_lines(cli("score", array, by_id, "--json")))
-    assert (first["f1"], first["f1_corrected"]) == (1, 0)
+    assert (first["f1"], first["f1_corrected"]) == (1, 1)
     assert (second["f1"], second["f1_corrected"], second["skipped"]) == (1, 0.5, 0.5)
     synthetic = write_lines(
         tmp_path / "s.jsonl", [{"id": "Number_of_students_set1_1--template 14", "response": "AAkm"}]

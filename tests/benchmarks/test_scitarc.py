@@ -212,10 +212,13 @@ def test_every_real_gold_matches_itself_and_no_copy_with_a_digit_changed(golds):
     assert len(changed) > 10_000 and [pair for pair in changed if match_symbolic(*pair)] == []
 
 
-def test_only_two_spellings_of_one_real_gold_match_each_other(golds):
+def test_a_real_gold_passes_for_another_only_where_it_gives_the_same_answer(golds):
     distinct = sorted({gold.strip() for gold in golds})
     assert [(a, b) for n, a in enumerate(distinct) for b in distinct[:n] if match_corrected(a, b)] == [
-        ("GPT‑4o", "GPT-4o")
+        ("2 cases", "2"),
+        ("GPT‑4o", "GPT-4o"),
+        ("Yes, 21.72", "Yes"),
+        ("yes, 107.84", "Yes"),
     ]
 
 

@@ -3,6 +3,7 @@
 import json
 import statistics
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -13,7 +14,7 @@ from support.plugins import towns
 from support.server import Raw, prompt_of
 from table_evals.api import Judging
 from table_evals.core import registry
-from table_evals.core.repeats import majority
+from table_evals.core.repeats import have_same_values, majority
 from table_evals.errors import InputError
 
 WARM = ["--gen_kwargs", "temperature=0.7"]
@@ -181,3 +182,38 @@ def test_a_real_models_samples_differ_are_seeded_and_are_not_drawn_again_on_resu
     four = samples(4, "first")
     assert four[:2] == two
     assert len(set(four)) == 4
+
+
+def test_rows_vote_as_rows(tmp_path):
+    folder = write_set(tmp_path, [{"question": "a", "answer": [["Oslo", 1], ["Bern", 2]]}])
+    right = ['[["Oslo", 1], ["Bern", 2]]', '["Bern", 2, "Oslo", 1]', '[[1, "Oslo"], [2, "Bern"]]']
+    replies = {"a": [*right, *['["Oslo", 2, "Bern", 1]'] * 2]}
+    assert metrics(ask(folder, in_turn(replies), repeats=5, harness=SAMPLING)[0])["majority"] == 1
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "gold", "alike", "other"),
+    [
+        ("question_set", "5.63", ["[5.63]", "It is 5.63225."], "[5.64]"),
+        ("wikitq", '["Oslo", "Bern"]', ["Answer: Oslo | Bern", "They are Bern and Oslo."], "Answer: Oslo | Lund"),
+        ("hctqa", "{1200000}", ["$1.2M", "The total is 1,200,000."], "€1,200"),
+        ("longtablebench", "[14]", ["['XIV']", "There are 14 teams."], "[15]"),
+        ("scitarc", "12", ["Answer: 12.0", "There are 12 teams."], "There are 13 teams."),
+        ("longda", "100", ["100", "It is 101 people."], "120"),
+        ("tabfact", "1", ["Supported.", "Answer: True"], "No"),
+        (
+            "tatqa",
+            '{"answer": 48.6, "answer_type": "arithmetic", "scale": "million"}',
+            ["Answer: 48.6\nScale: million", "It was $48,600 thousand."],
+            "Answer: 48.6\nScale: thousand",
+        ),
+    ],
+)
+def test_answers_vote_together_when_their_scorer_finds_them_equal(benchmark, gold, alike, other):
+    definition = registry.definition(benchmark)
+    scorer = definition.scorers["corrected"]
+    wanted = definition.reward.gold(gold, {})
+    answers = [scorer.score(scorer.read(reply), wanted).answer for reply in (*alike, other)]
+    same = partial(scorer.same, gold=wanted) if scorer.same else have_same_values
+    assert majority(answers, [True, True, False], same) == 1
+    assert majority(answers[1:], [True, False], same) == 0.5

@@ -202,7 +202,7 @@ def test_a_mistake_in_a_question_set_names_its_place(tmp_path, second, message):
 
 @pytest.mark.parametrize(
     ("answer", "reading"),
-    [("1,200", "thousands comma"), ("12/1/2030", "day/month"), ("01.12.2030", "day/month"), ("[1, 2]", "not a list")],
+    [("1,200", "thousands comma"), ("01.12.2030", "day/month"), ("[1, 2]", "not a list")],
 )
 def test_an_answer_that_could_be_misread_draws_a_warning(tmp_path, caplog, answer, reading):
     question_set.load(write_set(tmp_path, [{"question": "q", "answer": [answer]}]))

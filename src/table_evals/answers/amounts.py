@@ -1,8 +1,8 @@
 """The one grammar of numbers in digits: signs, thousands, powers of ten, scale words, currencies and percent."""
 
 import re
-from dataclasses import dataclass, replace
 from decimal import Context, Decimal
+from typing import NamedTuple
 
 from table_evals.answers.numbers import LONGEST
 from table_evals.answers.units import CURRENCY, POWERS, SCALE, SHORT_SCALES, sign_of
@@ -26,8 +26,7 @@ _DEBIT = re.compile(r"(?P<before>[^0-9()-]*+)\((?P<inside>[^()-]++)\)(?P<after>[
 _EXACT = Context(prec=2 * LONGEST)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Amount:
+class Amount(NamedTuple):
     figure: Decimal  # with the digits that were written: 2.50 is not 2.5
     scale: str = ""  # such as "million"
     unit: str = ""  # "%", a currency, a unit of measure, or empty if none was written
@@ -90,4 +89,4 @@ def read_amount(text: str, *, decimal_comma: bool = False, euro_thousands: bool 
         return amount
     unsigned = debit["before"] + debit["inside"].strip() + debit["after"]
     amount = _without_parentheses(unsigned, decimal_comma=decimal_comma, euro_thousands=euro_thousands)
-    return amount and replace(amount, figure=amount.figure.copy_negate())
+    return amount and amount._replace(figure=amount.figure.copy_negate())

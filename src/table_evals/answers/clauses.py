@@ -10,15 +10,22 @@ from table_evals.answers.markers import CONCLUDING
 _I = re.IGNORECASE
 WORD = re.compile(r"[^\W_]++")
 COPULA = re.compile(r"\b(?:is|are|was|were|(?:would|will|must|should) be|equals?|comes to|amounts? to)\b:? ")
+VERB = re.compile(
+    r" (?:[a-z]{2,}ed(?= )|is|are|was|were|be|equals?|ha[sd]|have|won|lost|came|held|took|made|led|beat|wrote|got|went|"
+    r"ran|sold|built|did|does|comes|wins|leads|holds|ranks|scores|appears|earns|sells|"
+    r"spent|grew|rose|fell|began|became|drove)\b"
+)
 _OPENING = re.compile(
-    rf"[#>\s]*+(?:(?:explanation|conclusion|result|solution): |(?:{CONCLUDING}|clearly|based on[^,]*+|according to[^,]*+|(?:from|looking at) (?:the|this|these)"
-    r"[^,]*+|in (?:total|the table)|as a result|(?:since|because|given|as) .*(?=, \D)),? "
-    r"|(?:we|you|i) (?:can )?(?:see|find|conclude|believe|think)(?: that)? |the \w+ shows that |this means(?: that)? )*",
+    rf"[#>\s]*+(?:(?:explanation|conclusion|result|solution): |(?:{CONCLUDING}|clearly|as a result|in total"
+    r"|in the table|(?:based on|according to|(?:from|looking at) (?:the|this|these))[^,]*+"
+    r"|(?:since|because|given|as) .*(?=, \D)),? "
+    r"|(?:we|you|i) (?:can )?(?:see|find|conclude|believe|think)(?: that)? |the \w+ shows that "
+    r"|this means(?: that)? )*",
     _I,
 )
 _CONSEQUENCE = re.compile(
-    r"[,;] (?:and )?(?:so|therefore|thus|hence),? |,? (?:which (?:equals|means|gives|makes|totals)|(?:for|giving|making) "
-    r"a total of|(?:resulting|results) in) | [=≈] ?",
+    r"[,;] (?:and )?(?:so|therefore|thus|hence),? | [=≈] ?"
+    r"|,? (?:which (?:equals|means|gives|makes|totals)|(?:for|giving|making|which is) a total of|result(?:ing|s) in) ",
     _I,
 )
 _REASON = re.compile(

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from table_evals.answers.dates import WRITTEN_DATE
 from table_evals.answers.values import Spellings, Value, as_text, read_value
@@ -22,11 +22,10 @@ class ValueKind(Enum):
     MIXED = auto()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Expected:
+class Expected(NamedTuple):
     question: str = ""  # empty where it is not known
     kind: ValueKind = ValueKind.TEXT
-    count: int = 1  # of values
+    size: int = 1  # its number of values
     words: int = 1  # in its longest value
     could_be_years: bool = False
     verdicts: tuple[str, str] = _PAIRS[0]  # the words in which a verdict is given
@@ -37,7 +36,7 @@ class Expected:
     @property
     def one(self) -> "Expected":
         """What is expected of each of its values."""
-        return replace(self, count=1)
+        return self._replace(size=1)
 
 
 def is_year(value: Value) -> bool:
@@ -66,7 +65,7 @@ def expect(gold: Sequence[object], question: str = "", *, is_record: bool = Fals
     return Expected(
         question=question,
         kind=kinds.pop() if len(kinds) == 1 else ValueKind.MIXED,
-        count=len(texts),
+        size=len(texts),
         words=max((len(text.split()) for text in texts), default=1),
         could_be_years=all(map(is_year, values)),
         has_commas=any(", " in text for text in texts),

@@ -16,7 +16,8 @@ _FIGURE = re.compile(
     r"(?<![\w.^{/-])(?<![0-9]:)(?=[^\sa-z]|[a-z]{1,3}\W{0,2}[0-9])"
     rf"[+-]?(?:(?:{CURRENCY}) ?\({_DIGITS}\)|\((?:{CURRENCY}){_DIGITS}\)|(?:(?:{CURRENCY}) ?[+-]?)?{_DIGITS})"
     rf"(?:{POWER})?(?![:/^-][0-9])"
-    rf"(?: ?(?:in )?(?:{SCALE})s?\b| \((?:in )?(?:{SCALE})s?\)|(?: ?[{CURRENCY_SIGNS}])?(?:{'|'.join(SHORT_SCALES)})\b)?"
+    rf"(?: ?(?:in )?(?:{SCALE})s?\b| \((?:in )?(?:{SCALE})s?\)"
+    rf"|(?: ?[{CURRENCY_SIGNS}])?(?:{'|'.join(SHORT_SCALES)})\b)?"
     rf"(?: ?(?:%|percent\b|per cent\b|(?:{CURRENCY})(?!\w)))?",
     re.IGNORECASE,
 )

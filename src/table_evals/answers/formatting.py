@@ -8,6 +8,7 @@ EMPHASIS = re.compile(
     r"|(?P<bars>_{1,3}+)(?=[^\s_),;|])(?P<barred>[^_\n]++)(?<!\s)(?P=bars))(?![\w*])"
 )
 _CODE = re.compile(r"(?<!`)`([^`\n]++)`(?!`)")
+_MAY_BE_MARKED_UP = re.compile(r"[*_`\\{]|\$.*\$", re.DOTALL)
 _BOLD = re.compile(r"(?<=\d)(\*\*)(?=\d)|\*\*")
 
 _BRACES = re.compile(r"(\\(?:boxed|fbox|text|textbf|textit|textrm|texttt|mathrm|mathbf|emph|underline)\{|[{}])")
@@ -52,6 +53,8 @@ def _without_commands(text: str) -> str:
 
 def _without_math_mode(text: str) -> str:
     sentence = text.strip().removesuffix(".")
+    if not sentence.startswith(("$", "\\")):
+        return text
     for opening, closing in _MATH:
         inside = sentence[len(opening) : -len(closing)]
         is_one_formula = inside.strip("$ ") and closing not in inside.replace("\\$", "")
@@ -75,4 +78,4 @@ def without_latex(text: str) -> str:
 
 def without_markup(text: str) -> str:
     """Return text without Markdown emphasis, and without LaTeX that only sets its look."""
-    return without_latex(without_emphasis(text)).strip()
+    return (without_latex(without_emphasis(text)) if _MAY_BE_MARKED_UP.search(text) else text).strip()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from table_evals.answers.values import unquoted
 
 # Such a line only opens or closes a block.
 _FRAME = re.compile(r"\s*+(?:`{3,}+[a-z]*+|</?answer>|\\[\[\]]|\$\$)\s*+", re.IGNORECASE)
+_ONE_PLAIN_LINE = re.compile(r"(?![0-9]++[.)] )(?:\*\*)?[\w$][^\n|:]*+")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 _STATES = re.compile(r"\b(?:is|are|was|were|has|have|had)\b| = ")
@@ -49,7 +50,7 @@ def _is_prose(line: str, expected: Expected) -> bool:
 def _blocks(text: str, expected: Expected) -> list[_Block]:
     """A blank line ends a block of values, but for a list."""
     blocks: list[_Block] = []
-    for paragraph in re.split(r"\n[^\S\n]*+\n", text):
+    for paragraph in _BLANK_LINE.split(text):
         lines = [line.strip() for line in paragraph.split("\n") if line.strip() and not _FRAME.fullmatch(line)]
         for place, (is_prose, alike) in enumerate(groupby(lines, key=lambda line: _is_prose(line, expected))):
             block = _Block(is_prose, list(alike))
@@ -68,7 +69,7 @@ def _cells(line: str) -> list[str]:
 def _table_cells(lines: Sequence[str], expected: Expected) -> list[str]:
     """Return the cells below a table's header, or its one column that is of the gold's type and size."""
     rows = [_cells(line) for line in lines[2:]]
-    is_a_grid = len(rows) == expected.count > 1 and len(set(map(len, rows))) == 1
+    is_a_grid = len(rows) == expected.size > 1 and len(set(map(len, rows))) == 1
     columns = (
         [column for column in zip(*rows, strict=True) if expect(column).kind is expected.kind] if is_a_grid else []
     )
@@ -91,36 +92,38 @@ def _listed(lines: Sequence[str], expected: Expected) -> list[str]:
     """Return the items of some lines, of which none is prose."""
     if len(lines) > 2 and "|" in lines[0] and "|" in lines[1] and _RULE.fullmatch(lines[1]):
         return _table_cells(lines, expected)
-    if len(lines) > expected.count and _SIGNS_OFF.fullmatch(lines[-1]) and not lines[0].endswith((".", "!")):
+    if len(lines) > expected.size and _SIGNS_OFF.fullmatch(lines[-1]) and not lines[0].endswith((".", "!")):
         lines = lines[:-1]
     bullets = [BULLET.match(line) for line in lines]
     is_one_bullet = len(lines) == 1 and lines[0][0] in "-*•" and not lines[0][1:].strip()[:1].isdigit()
     if all(bullets) and (len(lines) > 1 or is_one_bullet):
         lines = [line[bullet.end() :] for line, bullet in zip(lines, bullets, strict=True) if bullet]
     items = [cell for line in lines for cell in _cells(line)]
-    if len(items) == expected.count:
+    if len(items) == expected.size:
         return [_item(item, expected) for item in items]
+    if len(items) > len(lines):  # bars have cut it already
+        return items
     if len(items) == 1:
         return values_in(items[0], expected) or items
-    width, left_over = divmod(expected.count, max(len(items), 1))
-    rows = [split_list(item, replace(expected, count=width)) for item in items] if not left_over else []
+    width, left_over = divmod(expected.size, max(len(items), 1))
+    rows = [split_list(item, expected._replace(size=width)) for item in items] if not left_over else []
     return [cell for row in rows for cell in row or ()] if rows and all(rows) else items
 
 
 def _values(lines: Sequence[str], expected: Expected) -> list[str]:
     """A list of twice the gold's size names candidates, and is no answer. It stays one text, which matches nothing."""
     is_explained = all("|" not in line and _EXPLAINS_THE_LINE_ABOVE.match(line) for line in lines[1:])
-    if expected.count == 1 and is_explained and not BULLET.match(lines[0]):
+    if expected.size == 1 and is_explained and not BULLET.match(lines[0]):
         lines = lines[:1]
     if len(lines) == 1 and "|" not in lines[0] and not BULLET.match(lines[0]):
         return _opening_values(lines[0], expected) or [plain(lines[0])]
     items = _listed(lines, expected)
-    return items if len(items) < 2 * expected.count else [plain("\n".join(lines))]
+    return items if len(items) < 2 * expected.size else [plain("\n".join(lines))]
 
 
 def _opening_values(line: str, expected: Expected) -> list[str] | None:
     line = plain(line)
-    is_whole = len(line.split()) <= expected.words * expected.count or expected.words >= LONG_PHRASE
+    is_whole = len(line.split()) <= expected.words * expected.size or expected.words >= LONG_PHRASE
     return values_in(line if is_whole else sentences_of(line)[0], expected)
 
 
@@ -150,7 +153,7 @@ def _closing_values(lines: Sequence[str], expected: Expected) -> list[str] | Non
 
 def _fitting(block: _Block, expected: Expected) -> list[str] | None:
     items = None if block.is_prose else _listed(block.lines, expected)
-    return items if items and len(items) == expected.count else None
+    return items if items and len(items) == expected.size else None
 
 
 def _after_prose(blocks: Sequence[_Block], expected: Expected) -> list[str] | None:
@@ -161,26 +164,33 @@ def _after_prose(blocks: Sequence[_Block], expected: Expected) -> list[str] | No
         if is_a_remark:
             return _after_prose(earlier[-_MOST_REMARKS:], expected)
         items = _listed(last.lines, expected)
-        return items if len(items) <= expected.count else None
+        return items if len(items) <= expected.size else None
     prose = list(next(alike for _, alike in groupby(reversed(blocks), key=lambda block: block.is_prose)))
     lines = [line for block in reversed(prose) for line in block.lines]
     listed = _fitting(blocks[-len(prose) - 1], expected) if len(prose) < len(blocks) else None
     concludes = last_conclusion("\n".join(lines)) is not None
-    if listed and (expected.count > 1 or all(map(is_remark, lines))) and not concludes:
+    if listed and (expected.size > 1 or all(map(is_remark, lines))) and not concludes:
         return listed
     return _closing_values(lines, expected) or listed
 
 
 def _is_bare(sentence: str, expected: Expected) -> bool:
-    return len(sentence.split()) <= expected.words * expected.count and not sentence.endswith((":", "!"))
+    return len(sentence.split()) <= expected.words * expected.size and not sentence.endswith((":", "!"))
+
+
+def _is_just_the_values(text: str, expected: Expected) -> bool:
+    """Most answers are one short line, which needs no layout."""
+    return bool(_ONE_PLAIN_LINE.fullmatch(text)) and text.count(" ") < max(expected.words, 2) * expected.size
 
 
 def marked_values(text: str, expected: Expected) -> list[str]:
     r"""Return the values of a marked answer, which come first. What follows explains them.
 
-    >>> marked_values("- **Oslo**\n- Bern\n\nBoth lie on the coast.", Expected(count=2))
+    >>> marked_values("- **Oslo**\n- Bern\n\nBoth lie on the coast.", Expected(size=2))
     ['Oslo', 'Bern']
     """
+    if _is_just_the_values(text, expected):
+        return _opening_values(text, expected) or [plain(text)]
     blocks = _blocks(text, expected)
     if not blocks:
         return []
@@ -205,6 +215,8 @@ def unmarked_values(text: str, expected: Expected) -> list[str]:
     >>> unmarked_values("I counted the rows. There are 12 teams.", Expected(kind=ValueKind.NUMBER))
     ['12']
     """
+    if _is_just_the_values(text, expected):
+        return _opening_values(text, expected) or [plain(text)]
     blocks = _blocks(text, expected)
     if not blocks:
         return []

@@ -43,6 +43,7 @@ _OPENER = re.compile(
 )
 _TAG = re.compile(r"<(/?)answer>", re.IGNORECASE)
 _BRACE = re.compile(r"\\.|[{}]")
+_NEEDS_BRACES = re.compile(r"""box(?:ed)? ?\{|r["']\s*+:""", re.IGNORECASE)
 _VISIBLE = re.compile(r"\S")
 
 _PROGRAM = re.compile(r"(?!\s*+[\[{\"']).*?(?:=|\w\(|\b(?:select|import)\s)", re.IGNORECASE | re.DOTALL)
@@ -180,7 +181,7 @@ def find_markers(text: str) -> list[Marker]:
     opener = _OPENER.search(text)
     if not opener:
         return []
-    closing_braces = _closing_braces(text) if "{" in text else {}
+    closing_braces = _closing_braces(text) if "{" in text and _NEEDS_BRACES.search(text) else {}
     fences = {fence.start: fence for fence in find_fences(text)}
     markers = []
     keys = 0

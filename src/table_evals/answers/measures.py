@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from table_evals.answers.expected import is_year
 from table_evals.answers.pairing import ValueRow
@@ -10,10 +9,13 @@ from table_evals.answers.values import Value
 
 _ASKS_FOR_AN_AMOUNT = re.compile(r"\b(?:how (?:many|much|long|far)|total|sum|average|mean|count|amount)\b", re.I)
 _ASKS_FOR_A_YEAR = re.compile(r"\b(?:(?:which|what|each|per|by) (?:\w++ )?years?|when)\b", re.IGNORECASE)
-_ASKS_FOR_A_NAME = re.compile(
-    r"\A\W*+(?:which|who)\b|(?:\b|_)(?:ids?|identifiers?|codes?|zip|postcodes?|skus?|(?<!the )(?<!total )numbers?(?! of))\b",
+_NAMES_AN_ID = re.compile(
+    r"(?:\b|_)(?:ids?|identifiers?|codes?|zip|postcodes?|skus?)\b(?![ :=#]*+\w*[0-9])"
+    r"|\b(?!the |total |what |average )[a-z]++ numbers?\b(?! of| [0-9])",
     re.IGNORECASE,
 )
+_ASKS_WHICH = re.compile(r"\W*+(?:which|who)\b", re.IGNORECASE)
+_CONDITION = re.compile(r" (?:of|for|with|in|that|whose|where|by|ha[sd]|have|did|does) ")
 
 
 def _is_whole(value: Value) -> bool:
@@ -21,21 +23,21 @@ def _is_whole(value: Value) -> bool:
 
 
 def _exact(value: Value) -> Value:
-    return replace(value, is_exact=True)
+    return value._replace(is_exact=True)
 
 
 def _in_rows(rows: Sequence[ValueRow], question: str) -> list[ValueRow]:
     """A column names its rows if it holds years, or whole numbers that come before every measure."""
     columns = list(zip(*rows, strict=True))
     numeric = [index for index, column in enumerate(columns) if any(value.kind == "number" for value in column)]
-    naming = set()
+    naming: set[int] = set()
     for index in numeric:
         is_the_only_measure = index == numeric[-1] and not naming and _ASKS_FOR_AN_AMOUNT.search(question)
         holds_years = all(map(is_year, columns[index])) and (
             _ASKS_FOR_A_YEAR.search(question) or not is_the_only_measure
         )
         leads = index == 0 and (len(numeric) > 1 or not _ASKS_FOR_AN_AMOUNT.search(question))
-        is_asked_for = index == numeric[0] and len(numeric) > 1 and _ASKS_FOR_A_NAME.search(question.partition(" ")[2])
+        is_asked_for = index == numeric[0] and len(numeric) > 1 and _NAMES_AN_ID.search(question)
         if holds_years or ((leads or is_asked_for) and all(map(_is_whole, columns[index]))):
             naming.add(index)
     return [tuple(_exact(value) if index in naming else value for index, value in enumerate(row)) for row in rows]
@@ -45,9 +47,11 @@ def _in_a_list(values: Sequence[Value], question: str) -> list[Value]:
     asks_for_an_amount = _ASKS_FOR_AN_AMOUNT.search(question)
     has_fractions = any(value.kind == "number" and not _is_whole(value) for value in values)
     could_be_years = _ASKS_FOR_A_YEAR.search(question) or not asks_for_an_amount or has_fractions
-    are_names = _ASKS_FOR_A_NAME.search(question) and all(map(_is_whole, values))
-    are_names = are_names and not (asks_for_an_amount and _ASKS_FOR_AN_AMOUNT.match(question))
-    first_is_a_name = len(values) > 1 and has_fractions and _ASKS_FOR_A_NAME.search(question)
+    subject = _CONDITION.split(question, maxsplit=1)[0]  # "What is the revenue" of the store with the lowest id
+    points_to_one = _ASKS_WHICH.match(subject) or _NAMES_AN_ID.search(subject)
+    asks_for_a_name = points_to_one and not _ASKS_FOR_AN_AMOUNT.search(subject)
+    are_names = asks_for_a_name and all(map(_is_whole, values)) and (len(values) != 2 or " and " not in question)
+    first_is_a_name = len(values) > 1 and (asks_for_a_name or _NAMES_AN_ID.search(subject))
     return [
         _exact(value)
         if are_names or (could_be_years and is_year(value)) or (first_is_a_name and place == 0 and _is_whole(value))

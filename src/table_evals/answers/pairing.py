@@ -68,6 +68,8 @@ def _same_value(answer: Value, gold: Value, margin: Margin) -> bool:
 
 def same_value(answer: Value, gold: Value, margin: Margin) -> bool:
     """Say whether an answer's value is the gold's."""
+    if answer == gold or answer.kind != "number" or gold.kind != "number":
+        return answer == gold
     return same_row((answer,), (gold,), margin)
 
 
@@ -138,6 +140,16 @@ def count_pairs(answer: Sequence[ValueRow], gold: Sequence[ValueRow], margin: Ma
     if is_one_to_one:
         return sum(min(answers[ours], golds[theirs]) for ours, theirs in matches)
     return _most_pairs(matches, answers, golds)
+
+
+def count_value_pairs(answer: Sequence[Value], gold: Sequence[Value], margin: Margin) -> int:
+    """Return the most pairs of matching numbers. Where none can be rounded, only equal ones are tried."""
+    if margin.tolerance is None and all(value.places < FEWEST_PLACES for value in answer):
+        numbers = {value.key for value in gold}
+        answer = [value for value in answer if value.key in numbers]
+    if len(answer) < 2:
+        return int(any(same_value(ours, theirs, margin) for ours in answer for theirs in gold))
+    return count_pairs([(value,) for value in answer], [(value,) for value in gold], margin)
 
 
 _VERDICTS = {(Value(kind="text", key=word),) for word in ("supported", "unsupported", "yes", "no", "true", "false")}

@@ -3,7 +3,7 @@
 import re
 
 from table_evals.answers.characters import fold
-from table_evals.answers.clauses import COPULA, WORD, offers_a_rival, question_words
+from table_evals.answers.clauses import COPULA, VERB, WORD, offers_a_rival, question_words
 from table_evals.answers.dates import WRITTEN_DATE
 from table_evals.answers.expected import Expected
 from table_evals.answers.values import unquoted
@@ -19,6 +19,7 @@ _NO_NAME = frozenset((
 ))  # fmt: skip
 _LEAD = re.compile(r"(?:(?:the|an?|in|on|at|from|indeed|therefore|clearly|likely|probably|named|called|titled) )*+")
 _DETAIL = re.compile(r",? (?:with|which|who|whose|where|when|as|at|in|on|from|for|by|having|scoring|during) ")
+_SURELY_A_DETAIL = re.compile(r"[0-9]|\A (?:which|who|whose|where|when|as (?:it|he|she|they)) ")
 _COMPARISON = re.compile(r",? (?:than|compared (?:to|with)|ahead of|followed by|excluding|besides|apart from) [^,]*+")
 _COMPARES = re.compile(r"(?:[a-z]++ ){1,3}?than ")
 _ANOTHER_NAME = re.compile(r"\b(?:and|or|but|while|whereas) (?:the )?[A-Z]")
@@ -67,13 +68,14 @@ def _only_name(clause: str, expected: Expected) -> str | None:
 
 
 def _without_details(words: str, expected: Expected) -> str | None:
-    """Return `Oslo` for `Oslo with 12 wins`. The gold's length says whether such a word is part of the value."""
+    """Return `Oslo` for `Oslo with 12 wins`. `Trade in goods` stays whole."""
     lead = _LEAD.match(words)
     words = words[lead.end() :] if lead else words
     for detail in _DETAIL.finditer(words):
         kept = words[: detail.start()]
-        if len(kept.split()) >= expected.words or detail[0].startswith(",") or kept.endswith(('"', "”")):
-            rest = words[detail.start() :]
+        rest = words[detail.start() :]
+        is_set_off = rest.startswith(",") or kept.endswith(('"', "”"))
+        if is_set_off or (len(kept.split()) >= expected.words and _SURELY_A_DETAIL.search(rest)):
             return None if offers_a_rival(rest) or _ANOTHER_NAME.search(rest) else kept
     return words
 
@@ -136,14 +138,14 @@ def name_in(clause: str, expected: Expected) -> str | None:
     """
     side = stated_side(clause, expected)
     words = _without_details(side, expected) if side else clause
-    if words is None:
+    if not words:
         return None
     words = _without_the_questions_noun(unquoted(words), expected)
     option = _option(_COMPARISON.sub("", clause), expected) if expected.words == 1 else None
     if option or len(words.split()) <= expected.words:
         return option or words
-    has_a_verb = any(token.islower() and token not in _IN_A_NAME for token in (side or clause).split())
-    name = _only_name(side or clause, expected) if has_a_verb else None
+    is_a_statement = words[:1].islower() if side else VERB.search(clause)  # and not a name, such as `Oslo airport`
+    name = _only_name(side or clause, expected) if is_a_statement else None
     if name or side:
         return name or words
     words = _without_details(clause, expected)

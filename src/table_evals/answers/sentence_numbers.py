@@ -16,13 +16,15 @@ from table_evals.answers.values import NO_UNIT, Spellings, read_value
 _I = re.IGNORECASE
 _NUMERAL = "|".join((*TENS, *reversed(ONES)))
 _IN_WORDS = re.compile(rf"\b(?:{_NUMERAL})\b(?:[ -](?:{_NUMERAL}|{SCALE})\b)*+(?!-)", _I)
+_COUNTS_ONE = re.compile(r"(?:\A|\b(?:is|was|are|were|ha[sd]|won|(?<!the )only|just|exactly|\w+ed|for|by) )\Z", _I)
 _ASIDE = re.compile(rf" \((?!(?:in )?(?:{SCALE})s?\))(?=[^()]*[A-Za-z=+])[^()]*+\)")
 _BOUND_BEFORE = re.compile(
     r"(?:\b(?:than|over|under|above|below|at least|at most|up to|top|half of|twice|not|minus|negative)|[<>≤≥]=?) ?\Z",
     _I,
 )
 _CHANGED_AFTER = re.compile(
-    rf"\+| (?!(?:and|to|or|no) )(?:{NO_UNIT})\b| or (?:more|less|fewer|so|higher|lower|greater|later|earlier)\b| and an? ",
+    rf"\+| (?!(?:and|to|or|no) )(?:{NO_UNIT})\b| and an? |(?: \w++)? (?:or|and) "
+    r"(?:more|less|fewer|so|higher|lower|greater|later|earlier|over|under|above|below|older|up)\b(?! \w)",
     _I,
 )
 _PLACE = re.compile(r"\b(row|column|line|step|table|page|note)s? (?:[0-9]++(?:,| and|, and) )*+\Z", _I)
@@ -47,7 +49,8 @@ def _numbers(text: str) -> list[_Candidate]:
     found = [_Candidate(start, end, amount.number) for start, end, amount in find_figures(text)]
     for words in _IN_WORDS.finditer(text):
         number = read_english(words[0].lower())
-        is_a_pronoun = number == 1 and (found or text.startswith(" of", words.end()) or "the " in text[: words.start()])
+        is_counted = stands_before(_COUNTS_ONE, text, words.start()) and not text.startswith(" of", words.end())
+        is_a_pronoun = number == 1 and (found or not is_counted)
         if number is not None and not is_a_pronoun:
             found.append(_Candidate(words.start(), words.end(), number))
     return sorted(found)
@@ -117,9 +120,9 @@ def numbers_in(clause: str, expected: Expected) -> list[str] | None:
     options = question_words(expected.question).options
     asked = {one.number for one in _numbers(expected.question) if str(one.number) not in options}
     new = [one for one in found if one.number not in asked]
-    is_one_list = len(new) == expected.count and " or " not in clause[new[0].end : new[-1].start] if new else False
+    is_one_list = len(new) == expected.size and " or " not in clause[new[0].end : new[-1].start] if new else False
     chosen = new if is_one_list else _in_the_predicate(clause, new or found)
-    if len(chosen) != expected.count or " or " in clause[chosen[0].end : chosen[-1].start]:
+    if len(chosen) != expected.size or " or " in clause[chosen[0].end : chosen[-1].start]:
         return None
     is_beside_its_rival = any(
         _JOINS_CLAUSES.fullmatch(clause[min(one.end, other.end) : max(one.start, other.start)].strip())

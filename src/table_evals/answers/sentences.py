@@ -3,7 +3,7 @@
 import re
 
 from table_evals.answers.characters import plain_characters
-from table_evals.answers.clauses import COPULA, main_clause, question_words, without_opening
+from table_evals.answers.clauses import COPULA, VERB, main_clause, question_words, without_opening
 from table_evals.answers.expected import Expected, ValueKind
 from table_evals.answers.numbers import LONGEST
 from table_evals.answers.sentence_names import date_in, name_in, stated_side
@@ -14,6 +14,8 @@ LONG_PHRASE = 6  # words. A gold of so many is itself like a sentence
 _RESTATED = 0.6  # the share of its words that a subject has from the question
 _COMMA = r",(?![0-9]{3}\b)(?<!\b[0-9],(?=[0-9]))"  # but for that of `1,200` or `1,5`
 _AND = r",? (?:and|&) "
+_AFTER_A_LABEL = r": |(?<![0-9]) [-–—] | [-–—] (?![0-9])|(?<=\S)#(?=\S)"  # but for the dash of `25 - 29`
+_LISTS = re.compile(r"[,;] | and ")
 _CHOICE = re.compile(r"\b(?:or|either|not)\b")
 _FIRST_VERB = re.compile(r" (?:both |all |each )?(?:[a-z]++(?<=ed)|have|had|won|lost|are|were)\b")
 _WITH_NOUNS = Spellings(nouns=True)
@@ -22,18 +24,18 @@ _WITH_NOUNS = Spellings(nouns=True)
 def split_list(text: str, expected: Expected) -> list[str] | None:
     """Cut `Oslo, Rome and Bern` into its values, if it has as many as are expected.
 
-    >>> split_list("Oslo, 1,200 and Bern.", Expected(count=3)), split_list("Oslo, Rome or Bern", Expected(count=2))
+    >>> split_list("Oslo, 1,200 and Bern.", Expected(size=3)), split_list("Oslo, Rome or Bern", Expected(size=2))
     (['Oslo', '1,200', 'Bern'], None)
     """
-    if expected.count < 2 or _CHOICE.search(text):
+    if expected.size < 2 or _CHOICE.search(text):
         return None
     text = text.strip().removesuffix(".")
-    separators = [r"; (?:and )?|\n", rf"{_AND}|;|\n"] if expected.has_commas else [rf"{_COMMA}(?: and )?|;|\n"]
-    if not expected.has_commas:
-        separators += [rf"{_AND}|{_COMMA}|;|\n", rf"{_AND}|{_COMMA}|;|\n|: | [-–—] "]
+    listing = r"; (?:and )?|\n" if expected.has_commas else rf"(?:{_COMMA}|;)(?: and )?|\n"
+    separators = [listing] if expected.has_and else [listing, f"{_AND}|{listing}"]
+    separators.append(f"{separators[-1]}|{_AFTER_A_LABEL}")
     for separator in separators:
         items = [unquoted(item.strip()) for item in re.split(separator, text) if item.strip()]
-        if len(items) == expected.count:
+        if len(items) == expected.size:
             return items
     return None
 
@@ -64,8 +66,9 @@ def _one(sentence: str, expected: Expected) -> str | None:
         return None
     if _is_a_value(clause, expected) and clause != sentence:
         return clause
-    numbers = numbers_in(plain_characters(clause), expected) if expected.kind is not ValueKind.TEXT else None
     if expected.kind is ValueKind.NUMBER:
+        is_a_list = _LISTS.search(clause.partition(" (")[0]) and not VERB.search(clause)  # `Tern, 12.8` is two values
+        numbers = None if is_a_list else numbers_in(plain_characters(clause), expected)
         side = stated_side(clause, expected) or ""
         return numbers[0] if numbers else side if _is_a_value(side, expected) else None
     if expected.kind is ValueKind.DATE:
@@ -77,9 +80,10 @@ def _several(sentence: str, expected: Expected) -> list[str] | None:
     items = split_list(sentence, expected)
     if items and all(_is_a_value(item, expected) for item in items):
         return items
-    clause = main_clause(sentence, expected.question)
+    is_a_statement = ": " in sentence or VERB.search(sentence)
+    clause = main_clause(sentence, expected.question) if is_a_statement else ""
     if not clause:
-        return items
+        return items and [_one(item, expected.one) or item for item in items]
     if expected.kind is ValueKind.NUMBER:
         return numbers_in(plain_characters(clause), expected) or items
     verb = _FIRST_VERB.search(clause)
@@ -92,12 +96,12 @@ def _several(sentence: str, expected: Expected) -> list[str] | None:
 def values_in(sentence: str, expected: Expected) -> list[str] | None:
     """Return the values that one sentence gives, which are as many as are expected, or else None.
 
-    >>> values_in("So the towns are Oslo and Bern.", Expected(count=2)), values_in("It is Oslo or Bern.", Expected())
+    >>> values_in("So the towns are Oslo and Bern.", Expected(size=2)), values_in("It is Oslo or Bern.", Expected())
     (['Oslo', 'Bern'], ['Oslo or Bern'])
     """
-    if len(sentence) > LONGEST or not expected.count:
+    if len(sentence) > LONGEST or not expected.size:
         return split_list(sentence, expected)
-    if expected.count > 1:
+    if expected.size > 1:
         return _several(sentence, expected)
     value = _one(sentence, expected)
     return [value] if value else None

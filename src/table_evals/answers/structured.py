@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from table_evals.answers.expected import Expected, ValueKind
@@ -64,7 +65,7 @@ def _literal(text: str) -> StructuredAnswer | None:
 def _without_brackets(text: str, expected: Expected) -> str:
     """Return the inside of a list whose texts have no quotes."""
     listed = _UNQUOTED_LIST.fullmatch(text)
-    return listed[1] if listed and (expected.count > 1 or expected.kind is ValueKind.NUMBER) else text
+    return listed[1] if listed and (expected.size > 1 or expected.kind is ValueKind.NUMBER) else text
 
 
 def _restates(words: str, answer: StructuredAnswer) -> bool:
@@ -81,6 +82,8 @@ def _restates(words: str, answer: StructuredAnswer) -> bool:
 def _read_marked(text: str, marker: Marker, reply: str, expected: Expected) -> StructuredAnswer | None:
     if marker.kind is MarkerKind.BOX:
         text = without_latex(text).replace("\\{", "{").replace("\\}", "}")
+    if "]" not in reply and "}" not in reply:
+        return marked_values(text, expected) or None
     lead = without_explanation(text)
     is_only_a_preface = marker.kind is not MarkerKind.LABEL or opens_with_prose(lead)
     literal = _literal(lead) or _literal(text if is_only_a_preface else lead)
@@ -120,6 +123,7 @@ def _read_found(found: FoundAnswer, reply: str, expected: Expected) -> Structure
     )
 
 
+@lru_cache(maxsize=4)  # both rule sets may ask about the same reply
 def read_answer(reply: str | None, expected: Expected) -> StructuredAnswer | None:
     """Return the list or dict that a reply gives, or None if it gives no answer.
 
@@ -132,8 +136,7 @@ def read_answer(reply: str | None, expected: Expected) -> StructuredAnswer | Non
     """
     text = visible(reply).strip()
     found = find_answer(text)
-    is_keyed = found.marker is not None and "answer" in text.lower() and text.count(":") > 0
-    if expected.is_record and is_keyed:
+    if expected.is_record and found.marker and "answer" in text.lower():  # which may be one of its keys
         record = _literal(text)
         if isinstance(record, dict) and not any(isinstance(value, dict) for value in record.values()):
             return record

@@ -70,6 +70,7 @@ FORMATS = {
 
 _OPENING = re.compile("|".join(form.opening for form in FORMATS.values()))
 _ANY_MARK = re.compile("|".join(f"{form.opening}|{form.closing}" for form in FORMATS.values()))
+_IN_EVERY_MARK = ("<", "◁", "THINK]", "analysis", "assistantfinal", " my ")  # one of these. They are quicker to find
 # The longest mark is far shorter than this, so a prompt is not searched whole.
 _PROMPT_END = 100
 _AFTER_OPENING = ("", "thought", "<|message|>")  # what a template may write between the mark and the reply
@@ -101,7 +102,7 @@ def _unwrapped(answer: str, form: Format) -> str:
 
 def split_thinking(reply: str, own: Format | None = None) -> Parts:
     """Take a reply apart. `own` is one more format, for a model that the table lacks."""
-    if not own and not _ANY_MARK.search(reply):
+    if not own and not holds_a_mark(reply):
         return Parts(thinking="", visible=reply, finished=True)
     start = 0
     closed_by = None
@@ -128,6 +129,8 @@ def after_thinking(reply: str) -> str | None:
     >>> after_thinking("<think>a draft") is None
     True
     """
+    if not holds_a_mark(reply):
+        return reply
     parts = split_thinking(reply)
     return parts.visible if parts.finished else None
 
@@ -155,7 +158,7 @@ def ends_in_thinking(prompt: str) -> bool:
 
 def holds_a_mark(text: str) -> bool:
     """Say whether a text has any mark of the table's formats."""
-    return bool(_ANY_MARK.search(text))
+    return any(map(text.__contains__, _IN_EVERY_MARK)) and bool(_ANY_MARK.search(text))
 
 
 def is_part_of_a_mark(token: str) -> bool:

@@ -1,7 +1,6 @@
 """What may stand beside a number: currencies, scale words and units of measure. All are in lower case."""
 
 import re
-from functools import lru_cache
 
 CURRENCY_SIGNS = "$¢£¤¥֏؋৳฿៛\u20a0-\u20c0"  # for a character class
 _SIGN_OF_CODE = {
@@ -21,6 +20,7 @@ CURRENCY = "|".join([*map(re.escape, _CURRENCIES), f"[{CURRENCY_SIGNS}]"])  # a 
 POWERS = {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12}  # of ten
 SCALE = "|".join(POWERS)  # a pattern
 SHORT_SCALES = {"k": "thousand", "mn": "million", "m": "million", "bn": "billion", "b": "billion"}
+_SCALE_WORD = re.compile(rf"\b({SCALE})s?\b")
 _COUNTS_IT = re.compile(r"[0-9.,]*[0-9]|a|per|one|two|three|four|five|six|seven|eight|nine|ten|hundred|\w+ty")
 
 _MEASURES = (
@@ -57,14 +57,16 @@ def units_agree(first: str, second: str) -> bool:
     return not first or not second or first == second
 
 
-@lru_cache(maxsize=4)
 def stated_scale(question: str) -> str:
     """Return the scale in which a question asks for its figures, or nothing.
 
     >>> stated_scale("How many adults, in millions?"), stated_scale("Which have over 5 million?")
     ('million', '')
     """
-    words = re.split(rf"\b({SCALE})s?\b", question.lower())
+    lowered = question.lower()
+    if not any(map(lowered.__contains__, POWERS)):
+        return ""
+    words = _SCALE_WORD.split(lowered)
     for before, scale in zip(words[::2], words[1::2], strict=False):
         if not _COUNTS_IT.fullmatch(before.rstrip().rpartition(" ")[2].lstrip("$€£(")):
             return str(scale)

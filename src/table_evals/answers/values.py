@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,9 +14,13 @@ from table_evals.answers.units import SCALE, measure_of
 
 _TRUTH = {"true": "yes", "false": "no"}
 _NULLS = ("", "nan", "none", "null")
+# Most values are one or the other, and skip the whole grammar.
+_PLAIN_NUMBER = re.compile(r"(?=.{1,12}\Z)-?(?:0|[1-9][0-9]*+|[1-9][0-9]{0,2}(?:,[0-9]{3})++)(?:\.[0-9]++)?")
+_MAY_BE_A_NUMBER = re.compile(rf"[0-9]|\A(?:minus|point|{'|'.join((*ONES, *TENS))})")
+_MAY_START_A_NUMBER = re.compile(rf"[^a-z]|.{{1,8}}?[0-9]|minus|point|{'|'.join((*ONES, *TENS))}")
 _MILLIONS = re.compile(r"(?<=[0-9])M\b")  # only its case tells it from metres
 _SPACED_HYPHEN = re.compile(r" ?- ?")
-_AND = re.compile(r",? (?:and|&) ")
+_AND = re.compile(r",? (?:and |& ?)|& ?")
 _WORD = re.compile(r"(?<= )[^\W\d]|(?<=[0-9])[^\W\d]|°|(?<=[^ ])/")
 _LONGEST_UNIT = 3  # words
 # Words that make another value of the number before them, and so are no unit.
@@ -35,15 +38,14 @@ _MOST_PLACES_OF_MONEY = 2
 class Spellings(NamedTuple):
     """The spellings that count against some golds only, since elsewhere they mean something else."""
 
-    respelt: bool = False  # as LongTableBench's tables: `XL` is 40, and `4.9.2031` has its month first
+    respelt: bool = False  # its tables spell numbers in many ways: `XL` is 40, and `4.9.2031` is in April
     month_first: bool = False  # `4/9/2031` is in April
     nouns: bool = False  # `12 employees` is 12 with a unit, and not a name
     euro_thousands: bool = True  # `1.200 €` is 1200
     scale: str = ""  # the scale that the question asks for. Written after a figure, it multiplies nothing
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Value:
+class Value(NamedTuple):
     kind: str  # "null", "number", "date" or "text". A rule may add kinds of its own
     key: Hashable  # equal for equal values of one kind, units aside
     # The other fields are a number's.
@@ -107,7 +109,7 @@ def _with_unit(text: str, spellings: Spellings) -> Amount | None:
         unit = _unit(text[start:], is_attached=text[start - 1] != " ", spellings=spellings)
         amount = None if unit is None else _number(text[:start].rstrip(), spellings._replace(respelt=False))
         if amount and (spellings.nouns or not amount.unit):
-            return replace(amount, unit=amount.unit or unit or "")
+            return amount._replace(unit=amount.unit or unit or "")
     return None
 
 
@@ -121,8 +123,24 @@ def read_quantity(text: str, spellings: Spellings) -> Amount | None:
     >>> read_quantity("$1.2M", Spellings())
     Amount(figure=Decimal('1.2'), scale='million', unit='$')
     """
+    if _PLAIN_NUMBER.fullmatch(text):
+        return Amount(Decimal(text.replace(",", "")))
     folded = _folded(text) if len(text) <= LONGEST else ""
+    if not spellings.respelt and not _MAY_START_A_NUMBER.match(folded):
+        return None
     return _number(folded, spellings) or _with_unit(folded, spellings)
+
+
+def read_plain_number(text: str) -> Value | None:
+    """Read a number such as `-1,250.5`, which is the same under all spellings. It is the commonest value by far."""
+    if not _PLAIN_NUMBER.fullmatch(text):
+        return None
+    return Value("number", Decimal(text.replace(",", "")), "", len(text.partition(".")[2]), text)
+
+
+def _as_words(text: str) -> Value:
+    text = _TRUTH.get(text, text).removeprefix("the ")
+    return Value("text", _AND.sub(", ", _SPACED_HYPHEN.sub("-", text)) if " " in text or "&" in text else text)
 
 
 @lru_cache(maxsize=2**14)  # a reply mostly repeats its gold's values
@@ -130,6 +148,8 @@ def _read_short(written: str, spellings: Spellings) -> Value:
     text = _bare(fold(written))
     if text in _NULLS:
         return Value(kind="null", key=None)
+    if not spellings.respelt and not _MAY_BE_A_NUMBER.search(text):
+        return _as_words(text)
     amount = read_quantity(written, spellings)
     if amount:
         number = amount.counted_in(spellings.scale)
@@ -139,10 +159,7 @@ def _read_short(written: str, spellings: Spellings) -> Value:
     if moment is None:
         text = in_iso_form(text, month_first=spellings.month_first)
         moment = read_date(text, roman=False)
-    if moment:
-        return Value(kind="date", key=moment)
-    text = _TRUTH.get(text, text).removeprefix("the ")
-    return Value(kind="text", key=_AND.sub(", ", _SPACED_HYPHEN.sub("-", text)))
+    return Value(kind="date", key=moment) if moment else _as_words(text)
 
 
 def read_value(value: object, spellings: Spellings) -> Value:
@@ -154,25 +171,30 @@ def read_value(value: object, spellings: Spellings) -> Value:
     text = as_text(value)
     if len(text) > LONGEST:
         return Value(kind="text", key=_bare(fold(text)))
-    return _read_short(text, spellings)
+    return read_plain_number(text) or _read_short(text, spellings)
 
 
 def read_gold_value(value: object, spellings: Spellings, *, typed: bool = False) -> Value:
     """Read one cell of a gold. `0171` is a code. In a `typed` gold, as a database gives, so is the text `1.10`."""
     read = read_value(value, spellings)
-    if read.kind != "number" or not isinstance(value, str):
+    if read.kind != "number" or not isinstance(value, str) or not (typed or read.spelling[0] == "0"):
         return read
     is_code = (_DIGITS_OF_A_CODE if typed else _LEADING_ZERO).fullmatch(read.spelling)
-    return replace(read, is_code=True) if is_code else read
+    return read._replace(is_code=True) if is_code else read
 
 
 def spellings_for(gold: Sequence[Value], given: Spellings) -> Spellings:
     """Return how an answer's values are read against a gold of these types, which was read by `given`."""
-    numbers = [value for value in gold if value.kind == "number"]
+    places = [value.places for value in gold if value.kind == "number"]
+    if not places:
+        return given
     has_numbered_name = any(value.kind == "text" and _starts_with_a_number(str(value.key)) for value in gold)
-    return given._replace(
-        nouns=bool(numbers) and not has_numbered_name,
-        euro_thousands=all(value.places <= _MOST_PLACES_OF_MONEY for value in numbers),
+    return Spellings(
+        respelt=given.respelt,
+        month_first=given.month_first,
+        nouns=not has_numbered_name,
+        euro_thousands=max(places) <= _MOST_PLACES_OF_MONEY,
+        scale=given.scale,
     )
 
 

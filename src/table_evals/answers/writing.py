@@ -5,6 +5,7 @@ import math
 from decimal import Decimal
 
 from table_evals.answers.structured import flatten
+from table_evals.answers.values import as_text
 
 _MOST_DIGITS = 15  # of a float. More are noise, as in 0.30000000000000004
 _YES_OR_NO = {True: "Yes", False: "No"}
@@ -13,7 +14,7 @@ _YES_OR_NO = {True: "Yes", False: "No"}
 def written(value: object) -> str:
     """Return one value as text. A float has no exponent."""
     if not isinstance(value, float):
-        return str(value)
+        return as_text(value)
     is_noisy = len(repr(value)) > _MOST_DIGITS
     number = f"{value:.{_MOST_DIGITS}g}" if is_noisy else repr(value)
     return f"{Decimal(number):f}"

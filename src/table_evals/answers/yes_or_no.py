@@ -21,16 +21,18 @@ _QUOTED = re.compile(r""""[^"]{12,}+"|“[^”]{12,}+”""")
 # Such a clause asks, and does not say.
 _ASKS = re.compile(r"\b(?:if|whether)(?: or not)? (?:\w++ ){0,2}(?:answer|claim|statement)\b[^,.:;]*+")
 _DOUBTS = re.compile(
-    r"\b(?:if|unless|otherwise|whether|cannot|can not|unable|unclear|neither|part|partly|partially)\b|\b(?:although|though|while) it\b"
+    r"\b(?:if|unless|otherwise|whether|cannot|can not|unable|unclear|neither|part|partly|partially)\b"
+    r"|\b(?:although|though|while) it\b"
 )
 _CLAIM = re.compile(r"\b(?:statement|claim|assertion|verdict)\b|(?:\A\W*+(?:\w++,? )?|, )(?:it|this|that) is\b")
 _SAYS = re.compile(
-    rf"\b(?:(?:is|be|was|appears|seems)[\s:\"']++|(?:mak(?:es|ing)|renders) the (?:statement|claim) )"
+    rf"\b(?:(?:is|(?<!statement to )(?<!claim to )be|was|appears|seems)[\s:\"']++"
+    r"|(?:mak(?:es|ing)|renders) the (?:statement|claim) )"
     rf"(?P<said>{_EMPHATIC}(?:not {_EMPHATIC})?{_VOTE}(?<!\bno){_MORE_VOTES})(?P<rest>.?.?.?)"
 )
 _OPENS = re.compile(
     rf"\W*+(?:{CONCLUDING}\W++|(?:\w++ ){{0,2}}\w++: ++)?\W*+(?P<said>{_VOTE}{_MORE_VOTES})"
-    r"(?P<rest>\W*+\Z|\s*+[^\w\s']| (?:because|since|as|by|according|based|it|the|they|he|she|there)\b)"
+    r"(?P<rest>\W*+\Z|\s*+[^\w\s'-]| -| (?:because|since|as|by|according|based|it|the|they|he|she|there)\b)"
 )
 _BUT = re.compile(r"\b(?:but|however|yet)\b")
 _HEDGES = re.compile(rf"\b(?:or|be|maybe|perhaps|otherwise|but|and) {_VOTE}(?! (?!if\b|or\b|for\b|in\b)[a-z])")

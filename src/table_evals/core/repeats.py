@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from table_evals.answers.averages import mean, mean_if_any, sums
 from table_evals.answers.structured import flatten
@@ -34,33 +35,42 @@ def have_same_values(first: str, second: str, *, is_ordered: bool = False) -> bo
     return _values(first) == _values(second) if is_ordered else Counter(_values(first)) == Counter(_values(second))
 
 
-def _groups(answers: Counter[str], same: Same) -> list[list[str]]:
-    """A margin makes no strict classes, so each answer joins the commonest one that it equals."""
+class _Vote(NamedTuple):
+    answer: str
+    is_right: bool
+
+
+def _largest(votes: Sequence[_Vote], same: Same) -> list[list[_Vote]]:
+    """Return the largest groups. A margin makes no strict classes, so an answer joins the commonest that it equals."""
+    counts = Counter(vote.answer for vote in votes)
     groups: list[list[str]] = []
-    for answer, _ in sorted(answers.items(), key=lambda counted: (-counted[1], counted[0])):
+    for answer in sorted(counts, key=lambda answer: (-counts[answer], answer)):
         group = next((group for group in groups if same(answer, group[0]) or same(group[0], answer)), None)
         if group is None:
             groups.append([answer])
         else:
             group.append(answer)
-    return groups
+    cast = [[vote for vote in votes if vote.answer in group] for group in groups]
+    most = max(map(len, cast), default=0)
+    return [group for group in cast if len(group) == most]
 
 
 def majority(answers: Sequence[str], rights: Sequence[bool], same: Same = have_same_values) -> float:
     """Return whether the commonest answer is right. A tie is shared, and a sample with no answer has no vote.
 
-    The gold has no say in which answers count as the same.
+    The gold has no say in which answers count as the same. Those that win are judged by their commonest form.
 
     >>> majority(['["7"]', "[7.0]", "[8]", "", ""], [True, True, False, False, False])
     1.0
     >>> majority(["a", "b"], [True, False])
     0.5
     """
-    votes = [(answer, float(is_right)) for answer, is_right in zip(answers, rights, strict=True) if answer]
-    groups = _groups(Counter(answer for answer, _ in votes), same)
-    cast = [[is_right for answer, is_right in votes if answer in group] for group in groups]
-    most = max(map(len, cast), default=0)
-    return mean(mean(group) for group in cast if len(group) == most)
+    votes = [_Vote(answer, is_right) for answer, is_right in zip(answers, rights, strict=True) if answer]
+    scores = []
+    for winners in _largest(votes, same):
+        commonest = _largest(winners, partial(have_same_values, is_ordered=True))
+        scores.append(mean(float(vote.is_right) for group in commonest for vote in group))
+    return mean(scores)
 
 
 def _same_in(scorer: Scorer, gold: object, *, is_ordered: bool) -> Same:

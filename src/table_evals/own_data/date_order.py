@@ -1,5 +1,6 @@
 """Settles whether a set's `4/9/2031` is in April or in September, from its other dates."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,6 +14,8 @@ from table_evals.errors import InputError
 from table_evals.own_data.table_files import View
 from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import TableError
+
+log = logging.getLogger(__name__)
 
 _IN_DIGITS = re.compile(r"\s*+[0-9]{1,2}[./-][0-9]{1,2}[./-][0-9]{4}\b")
 _DAY_FIRST = Spellings()
@@ -71,13 +74,16 @@ class DateOrders:
         dates = [gold for gold in golds if gold[:1].isalnum() and read_value(gold, _DAY_FIRST).kind == "date"]
         if not dates:
             return False
-        unsure = [date for date in dates if is_ambiguous(date) and "." not in date[:3]]  # points mean day first
+        unsure = list(filter(is_ambiguous, dates))
         for orders in self._evidence(dates, views, is_needed=bool(unsure)):
             if len(orders) == 1:
                 return orders == {"month"}
-        if unsure:
+        for date in unsure:
+            if "." in date[:3]:  # nearly all who write points put the day first
+                log.warning("%s: the answer %s is read as day/month/year. Write a date as 2031-04-09.", place, date)
+                continue
             raise InputError(
-                f"{place}: the answer {unsure[0]} could have its day or its month first, and the set's other dates do "
+                f"{place}: the answer {date} could have its day or its month first, and the set's other dates do "
                 "not settle which. Write it as year-month-day, such as 2031-04-09."
             )
         return False

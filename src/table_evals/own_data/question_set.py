@@ -1,7 +1,7 @@
 """A question set: a folder with `questions.jsonl` (or `.csv`, `.xlsx`) and `tables/`."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from pathlib import Path
@@ -19,7 +19,7 @@ from table_evals.own_data.other_answers import accepted, unanswerable_gold
 from table_evals.own_data.table_files import TYPES_OF_PART, TableFolder, View, fold_name, part_fields
 from table_evals.own_data.warnings import warn_of_answer, warn_of_breakdowns
 from table_evals.records import check_nesting, json_records, json_values, read_json, read_text
-from table_evals.tables.read.files import DATABASE_SUFFIXES, read_tables
+from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import MAX_FILE_BYTES
 
 FORMAT_VERSION = 1
@@ -264,8 +264,7 @@ def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder, q
         return queries.answer(sql, database, views, at)
 
     read = [_turn(turn, at, query) for at, turn in turns.items()]
-    is_database = database is not None or all(view.name.lower().endswith(DATABASE_SUFFIXES) for view in views)
-    typed = [turn.is_queried and is_database for turn in read]
+    typed = [turn.is_queried and database is not None for turn in read]
     for_all_turns = _tolerance(record, place)
     tolerances = [_tolerance(turn, at, for_all_turns) for at, turn in turns.items()]
     has_tolerance = any(tolerance is not None for tolerance in tolerances)
@@ -284,13 +283,12 @@ def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder, q
     )
 
 
-def _with_date_orders(entries: Mapping[str, SetEntry], tables: Path) -> list[SetEntry]:
-    """`entries` are by their places in the file."""
-    views = list(dict.fromkeys(view for entry in entries.values() for view in entry.views))
-    orders = DateOrders(tables, views, (text for entry in entries.values() for text in entry.gold_texts))
+def _with_date_orders(entries: Sequence[SetEntry], places: Sequence[str], tables: Path) -> list[SetEntry]:
+    views = list(dict.fromkeys(view for entry in entries for view in entry.views))
+    orders = DateOrders(tables, views, (text for entry in entries for text in entry.gold_texts))
     return [
         replace(entry, month_first=orders.is_month_first(entry.gold_texts, entry.views, place))
-        for place, entry in entries.items()
+        for place, entry in zip(places, entries, strict=True)
     ]
 
 
@@ -309,15 +307,12 @@ def load(folder: Path, *, reads_dates: bool = True) -> QuestionSet:
             if identifier in rows:
                 raise InputError(f"{place}: the id {identifier!r} is used twice. Ids must be unique.")
             rows[identifier] = _row(record, place, identifier, tables, queries)
-            places.append(f"{place} (id {identifier})")
+            places.append(place)
     if not rows:
         raise InputError(f"{path} holds no question.")
     warn_of_breakdowns(dict.fromkeys(name for row in rows.values() for name in row.facets), path)
     used = sorted({name for row in rows.values() for name in row.tables})
     files = [file for name in used for file in tables.holding(name)]
     revision = digest([list(map(_signed, rows.values())), [blob_id(file) for file in files]])
-    if not reads_dates:
-        return QuestionSet(folder, list(rows.values()), revision)
-    return QuestionSet(
-        folder, _with_date_orders(dict(zip(places, rows.values(), strict=True)), tables.folder), revision
-    )
+    entries = list(rows.values())
+    return QuestionSet(folder, _with_date_orders(entries, places, tables.folder) if reads_dates else entries, revision)

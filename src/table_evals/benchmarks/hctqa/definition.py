@@ -79,7 +79,7 @@ def _corrected(reply: str, gold: str, question: str = "") -> Score:
     if not rules.answered(read):
         return Score(values, None, "no answer")
     reason = f"{shared} of {len(read.wanted)} gold values, and {len(read.ours) - shared} others"
-    return Score(values, " || ".join(read.ours.values()), reason)
+    return Score(values, " || ".join([piece for _, piece in read.ours.values()]), reason)
 
 
 def _with_bars(value: Any) -> str | None:

@@ -1,21 +1,23 @@
 """HCT-QA: an answer is a set of values."""
 
 import re
-from collections.abc import Iterable, Sized
+from collections.abc import Hashable, Iterable, Sized
 from functools import lru_cache
 from typing import NamedTuple
 
 from table_evals.answers.characters import plain_characters, with_line_breaks
+from table_evals.answers.clauses import VERB
 from table_evals.answers.expected import expect
 from table_evals.answers.explanations import as_in, by_keys
 from table_evals.answers.finder import find_answer
-from table_evals.answers.pairing import Margin, count_pairs, same_value
+from table_evals.answers.pairing import Margin, count_value_pairs, same_value
 from table_evals.answers.prose import opens_with_prose
 from table_evals.answers.structured import read_answer
 from table_evals.answers.thinking import visible
 from table_evals.answers.units import stated_scale
-from table_evals.answers.values import Spellings, Value, read_gold_value, read_value, spellings_for
+from table_evals.answers.values import Spellings, Value, read_gold_value, read_plain_number, read_value, spellings_for
 from table_evals.answers.writing import texts_of
+from table_evals.answers.yes_or_no import VOTES
 from table_evals.api import Explanation
 
 
@@ -40,24 +42,29 @@ _FRACTION = re.compile(r"\.\d++\b")
 _COMMA_CHAIN = re.compile(r"(?<!\d)\d++(?:,\d++)+")
 _LABELLED_NUMBER = re.compile(r"([a-z][a-z\s]*+):\s++(-?\d++(?:\.\d++)?)")
 
-# Most replies are bare values with bars between them, and skip the finder.
-_BARE = re.compile(r"(?:[ |]*+(?:-?[0-9][0-9,.]*+%?|[A-Z][a-z]++)(?= *+(?:\||\Z)))++[ |]*+")
+# Most replies are bare values with bars between them, and skip the finder. The others have a mark, or are prose.
+_MAY_BE_DRESSED = re.compile(r"[\n#<:：=`\\*_$\[{]|[.!?] |nswer|NSWER|\A[-•] ")
+_NAME = re.compile(r"(?!(?:Yes|No) )[A-Z][a-z]++(?: [A-Z][a-z]++)++")
+_INTERVAL = re.compile(r"\[[0-9]++,[0-9]++\]")
 # The prompt asks for a bare answer. A model that does not stop there may invent the next example, and answer that.
 _RUN_ON = re.compile(r"(?<=\S)\s*+(?:# ?input|(?<=\n)question:)", re.IGNORECASE)
 _CORRECTED_LABEL = re.compile(r"(?:final )?(?<!no )" + _LABEL, re.IGNORECASE)
 _CORRECTED_STOP = re.compile(rf"\n\n|\n```\n|{_MARKERS}|(?<![a-z])(?:note|table):", re.IGNORECASE)
-_BETWEEN_VALUES = re.compile(r"[|}\n]")
 _THOUSANDS_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9]{3})")
 _DECIMAL = re.compile(r"([0-9])\.([0-9]+)")
 _EDGES = "`\"'“”‘’*()[],; "
 _MARGIN = Margin()
 
 
-class Values(NamedTuple):
-    """The distinct values of a reply and of its gold, each with its spelling."""
+# Distinct values, each with its spelling, by their key and unit.
+Spelt = dict[tuple[Hashable, str], tuple[Value, str]]
 
-    ours: dict[Value, str]
-    wanted: dict[Value, str]
+
+class Values(NamedTuple):
+    """The values of a reply and of its gold."""
+
+    ours: Spelt
+    wanted: Spelt
 
 
 def _overlap(shared: int, predicted: Sized, gold: Sized) -> tuple[float, float, float]:
@@ -135,64 +142,94 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
     return SetScore(f1, float(recall == 1), precision, recall)
 
 
+def _bare(piece: str) -> str:
+    return plain_characters(piece).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
+
+
 @lru_cache(maxsize=2**14)  # a reply mostly repeats its gold's values
 def _value(piece: str, spellings: Spellings, is_gold: bool) -> Value | None:
     """Its golds were typed by hand, so the spaces in a text, and the marks around a value, do not count."""
-    bare = plain_characters(piece).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
+    bare = _bare(piece)
     if not bare:
         return None
     value = read_gold_value(bare, spellings) if is_gold else read_value(bare, spellings)
     if value.kind != "text":
         return value
     text = _DECIMAL.sub(lambda found: f"{found[1]}.{found[2].rstrip('0')}".rstrip("."), str(value.key))
-    return Value(kind="text", key=_THOUSANDS_COMMA.sub("", text).replace(" ", ""))
+    return Value(kind="text", key=_THOUSANDS_COMMA.sub("", text).replace(" ", "").replace(",", "and"))
 
 
-def _distinct(pieces: Iterable[str], spellings: Spellings, *, is_gold: bool = False) -> dict[Value, str]:
-    first: dict[object, tuple[Value, str]] = {}
+def _distinct(pieces: Iterable[str], spellings: Spellings, *, is_gold: bool = False) -> Spelt:
+    found: Spelt = {}
     for piece in pieces:
-        value = _value(piece, spellings, is_gold)
+        value = read_plain_number(piece) or _value(piece, spellings, is_gold)
         if value:
-            first.setdefault((value.key, value.unit), (value, piece))
-    return dict(first.values())
+            found.setdefault((value.key, value.unit), (value, piece))
+    return found
 
 
 def _pieces(text: str) -> list[str]:
-    return [piece for piece in (piece.strip(" {") for piece in _BETWEEN_VALUES.split(text)) if piece]
+    pieces = [piece.strip(" {") for piece in text.replace("}", "|").replace("\n", "|").split("|") if piece]
+    return [piece for piece in pieces if piece]
+
+
+def _is_bare(reply: str, gold_size: int) -> bool:
+    if _MAY_BE_DRESSED.search(reply):
+        return reply == "No Answer" or (gold_size == 1 and bool(_INTERVAL.fullmatch(reply)))
+    if "|" in reply:
+        return " " not in reply.partition("|")[0].strip() or not VERB.search(reply)
+    is_one_word = " " not in reply and (gold_size == 1 or "," not in reply or read_plain_number(reply))
+    return bool(is_one_word or _NAME.fullmatch(reply))
 
 
 def _reply_pieces(reply: str | None, gold: list[str], question: str) -> list[str]:
-    if reply and _BARE.fullmatch(reply) and (len(gold) == 1 or "," not in reply):
-        return _pieces(reply)
-    text = visible(reply).partition("<eos_token>")[0]
-    run_on = None if opens_with_prose(text) else _RUN_ON.search(text)
-    text = text[: run_on.start()] if run_on else text
-    found = find_answer(text.strip())
+    text = visible(reply).partition("<eos_token>")[0].strip()
+    if _is_bare(text, len(gold)) and (text in ("Yes", "No") or text.lower() not in VOTES):
+        return _pieces(text)
+    run_on = _RUN_ON.search(text) if _MAY_HOLD_MARKER.search(text) else None
+    text = text[: run_on.start()] if run_on and not opens_with_prose(text) else text
+    found = find_answer(text)
     if found.hedged:
         return [found.text]
-    stop = None if found.marker or opens_with_prose(text) else _CORRECTED_STOP.search(text.lstrip())
-    if stop and stop[0].strip("\n`"):
-        text = text.lstrip()[: stop.start()]
+    stop = _CORRECTED_STOP.search(text) if _MAY_HOLD_MARKER.search(text) else None
+    if stop and stop[0].strip("\n`") and not (found.marker or opens_with_prose(text)):
+        text = text[: stop.start()]
     listed = " | ".join(texts_of(read_answer(text, expect(gold, question)) or []))
+    if not _MAY_HOLD_MARKER.search(listed):
+        return _pieces(listed)
     listed = _CORRECTED_LABEL.sub("", listed).strip()
     stop = _CORRECTED_STOP.search(listed)
     return _pieces(listed[: stop.start()] if stop else listed)
 
 
+class _Gold(NamedTuple):
+    pieces: list[str]
+    values: Spelt
+    spellings: Spellings  # by which a reply is read
+
+
+@lru_cache(maxsize=2**14)  # several models, or several samples, are scored against each
+def _read_gold(gold: str, scale: str) -> _Gold:
+    spellings = Spellings(scale=scale)
+    pieces = _pieces(with_line_breaks(gold))
+    values = _distinct(pieces, spellings, is_gold=True)
+    spaced = [
+        read_value(_bare(piece), spellings) if value.kind == "text" else value for value, piece in values.values()
+    ]
+    return _Gold(pieces, values, spellings_for(spaced, spellings))
+
+
 def read_pair(reply: str | None, gold: str, question: str = "") -> Values:
     """Return the values of a reply and of its gold.
 
-    >>> list(read_pair("Answer: {Oslo | $1,250.00} || OSLO", "{Oslo | 1250}").ours.values())
+    >>> [piece for _, piece in read_pair("Answer: {Oslo | $1,250.00} || OSLO", "{Oslo | 1250}").ours.values()]
     ['Oslo', '$1,250.00']
     """
-    spellings = Spellings(scale=stated_scale(question))
-    listed = _pieces(with_line_breaks(gold))
-    wanted = _distinct(listed, spellings, is_gold=True)
-    ours = _distinct(_reply_pieces(reply, listed, question), spellings_for(list(wanted), spellings))
-    return Values(ours, wanted)
+    wanted = _read_gold(gold, stated_scale(question))
+    return Values(_distinct(_reply_pieces(reply, wanted.pieces, question), wanted.spellings), wanted.values)
 
 
-_YES_AND_NO = {Value(kind="text", key="yes"), Value(kind="text", key="no")}
+_YES_AND_NO = {("yes", ""), ("no", "")}
 
 
 def count_shared(values: Values) -> int:
@@ -200,9 +237,12 @@ def count_shared(values: Values) -> int:
     ours, wanted = values
     if len(wanted) == 1 and wanted.keys() < _YES_AND_NO <= ours.keys():
         return 0
-    others = [(value,) for value in ours if value not in wanted and value.kind == "number"]
-    missing = [(value,) for value in wanted if value not in ours and value.kind == "number"]
-    return len(ours.keys() & wanted.keys()) + (count_pairs(others, missing, _MARGIN) if others and missing else 0)
+    same = {key for key in ours if key in wanted and not wanted[key][0].is_code}
+    if len(same) in (len(ours), len(wanted)):
+        return len(same)
+    others = [value for key, (value, _) in ours.items() if value.kind == "number" and key not in same]
+    missing = [value for key, (value, _) in wanted.items() if value.kind == "number" and key not in same]
+    return len(same) + (count_value_pairs(others, missing, _MARGIN) if others and missing else 0)
 
 
 def compare(shared: int, values: Values) -> SetScore:
@@ -222,17 +262,18 @@ def explain(reply: str | None, gold: str, question: str = "") -> Explanation:
     (['1200'], ['Lund'], ['Oslo', 'Old Town'])
     """
     values = read_pair(reply, gold, question)
+    wanted = dict(values.wanted.values())
     ours = {}
-    for value, spelling in values.ours.items() if answered(values) else ():
-        numbers = (one for one in values.wanted if one.kind == value.kind == "number" and one not in ours)
-        ours[next((one for one in numbers if same_value(value, one, _MARGIN)), value)] = spelling
-    found = by_keys(ours, values.wanted)
+    for value, spelling in values.ours.values() if answered(values) else ():
+        unpaired = (one for one in wanted if one not in ours)
+        ours[next((one for one in unpaired if same_value(value, one, _MARGIN)), value)] = spelling
+    found = by_keys(ours, wanted)
     is_a_hedge = found.matched and not count_shared(values)
     return found._replace(notes=["Saying both yes and no earns nothing."]) if is_a_hedge else found
 
 
 def answered(values: Values) -> bool:
-    return any(value.kind != "text" or not str(value.key).startswith("noanswer") for value in values.ours)
+    return any(not (isinstance(key, str) and key.startswith("noanswer")) for key, _ in values.ours)
 
 
 def answer_format(gold: str) -> str:

@@ -50,7 +50,7 @@ def _paper(reply: str, gold: builder.LongdaGold) -> Score:
 def _corrected(reply: str, gold: builder.LongdaGold, question: str = "") -> Score:
     answer = after_thinking(reply) or ""
     wanted = gold_numbers(gold.text)
-    numbers = rules.read(answer, len(wanted), question, gold.scale)
+    numbers = rules.read(answer, wanted, question, gold.scale)
     found = rules.compare(numbers, wanted, gold.tolerance)
     values = {"match_corrected": found.match, "coverage_corrected": float(found.covered)}
     if not answer:

@@ -10,7 +10,7 @@ from numbers import Real
 from typing import Any
 
 from table_evals.answers.amounts import Amount
-from table_evals.answers.expected import Expected, ValueKind
+from table_evals.answers.expected import Expected, expect
 from table_evals.answers.figures import find_figures, gold_numbers, without_margins
 from table_evals.answers.finder import find_answer
 from table_evals.answers.formatting import without_latex, without_markup
@@ -113,17 +113,17 @@ def _one_by_one(text: str, count: int) -> list[Amount]:
     return figures
 
 
-def _text_items(prediction: str, count: int, question: str) -> list[Any]:
+def _text_items(prediction: str, expected: Expected) -> list[Any]:
     text = without_margins(prediction)
-    expected = Expected(question=question, kind=ValueKind.NUMBER, count=count)
+    count = expected.size
     items = list(flatten(read_answer(text, expected) or []))
     is_read = len(items) == count and any(_read_item(item, "") is not None for item in items)
     return items if is_read or count == 1 else _one_by_one(text, count)
 
 
-def _items(prediction: Any, count: int, question: str) -> list[Any]:
+def _items(prediction: Any, wanted: Sequence[Decimal], question: str) -> list[Any]:
     if isinstance(prediction, str):
-        return _text_items(prediction, count, question)
+        return _text_items(prediction, expect(wanted, question))
     if hasattr(prediction, "tolist"):  # numpy and pandas
         prediction = prediction.tolist()
     return list(prediction) if isinstance(prediction, list | tuple) else [prediction]
@@ -138,7 +138,9 @@ def _read_item(item: Any, scale: str) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
-def read(prediction: Any, count: int, question: str = "", scale: str | None = None) -> list[float | None]:
+def read(
+    prediction: Any, wanted: Sequence[Decimal], question: str = "", scale: str | None = None
+) -> list[float | None]:
     """Return a prediction's numbers, in the `scale` that its query asks for.
 
     Over a quarter of the queries ask for one. So where it is not known, "million people" is taken for the unit.
@@ -146,7 +148,7 @@ def read(prediction: Any, count: int, question: str = "", scale: str | None = No
     if scale is None:
         counted = _COUNTED_IN.search(prediction) if isinstance(prediction, str) else None
         scale = stated_scale(question) or (counted[1] if counted else "")
-    return [_read_item(item, scale) for item in _items(prediction, count, question)]
+    return [_read_item(item, scale) for item in _items(prediction, wanted, question)]
 
 
 def _allowed(gold: Decimal, tolerance: float) -> float:
@@ -167,7 +169,7 @@ def corrected(
     (1.0, 0.0)
     """
     wanted = gold_numbers(gold)
-    return compare(read(prediction, len(wanted), question, scale), wanted, tolerance)
+    return compare(read(prediction, wanted, question, scale), wanted, tolerance)
 
 
 def compare(items: Sequence[float | None], wanted: Sequence[Decimal], tolerance: float) -> LongdaScore:
@@ -220,7 +222,7 @@ def explain(
     'Number 2 of 2 is 100 for 341.8: off by 241.8 (70.7%), and 17.09 is allowed.'
     """
     wanted = gold_numbers(gold)
-    ours = read(prediction, len(wanted), question, scale)
+    ours = read(prediction, wanted, question, scale)
     found = _explained(ours, list(map(float, wanted)), [_allowed(number, tolerance) for number in wanted])
     return _with_tolerance(found, tolerance, "half a unit of the gold's last digit")
 

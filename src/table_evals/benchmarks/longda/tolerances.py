@@ -3,19 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from table_evals.answers.averages import mean
+from table_evals.answers.thinking import after_thinking
 from table_evals.api import Chart, Finding, FindingCell, ScoredRun
+from table_evals.benchmarks.longda import rules
 
 TOLERANCES = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2)  # as in the paper
 
 
 def _match(result: ScoredRun, tolerance: float) -> float:
-    scorer = result.definition.scorers["corrected"]
-    turns = ((item.scorings[0], item.turns[0].question) for item in result.items)
-    scores = (
-        scorer.score(one.by_rules["corrected"].given, one.gold._replace(tolerance=tolerance), question)
-        for one, question in turns
-    )
-    return mean(score.values[scorer.headline] for score in scores)
+    scores = []
+    for item in result.items:
+        gold = item.scorings[0].gold
+        answer = after_thinking(item.scorings[0].by_rules["corrected"].given) or ""
+        scores.append(rules.corrected(answer, gold.text, tolerance, item.turns[0].question, gold.scale).match)
+    return mean(scores)
 
 
 def by_tolerance(results: Sequence[ScoredRun]) -> Iterator[Finding]:

@@ -12,7 +12,10 @@ from table_evals.dataset_builders.tatqa import read_gold
 def _compute(
     predictions: list[str | None], references: list[str], rules: str = "paper", questions: list[str] | None = None
 ) -> dict[str, float]:
-    """Takes replies, golds as JSON text, `rules` and perhaps `questions`. Returns exact_match, f1, scale and answered."""
+    """Takes replies, golds as JSON text, `rules` and perhaps `questions`.
+
+    Returns exact_match, f1, scale and answered.
+    """
     score = tatqa.paper if is_paper(rules) else tatqa.corrected
     wanted = golds.read_references(read_gold, references)
     answers = list(map(tatqa_reply.read, predictions, wanted, golds.questions_for(references, questions)))

@@ -11,14 +11,15 @@ from table_evals.answers.formatting import without_markup
 from table_evals.answers.markers import stands_before
 from table_evals.answers.structured import read_answer
 from table_evals.answers.thinking import visible
-from table_evals.answers.values import Spellings, read_quantity
+from table_evals.answers.values import Spellings, as_text, read_quantity
 from table_evals.answers.writing import fenced_value, texts_of, write_line
 from table_evals.benchmarks.tatqa.numbers import is_numeric
 from table_evals.benchmarks.tatqa.rules import listed
 from table_evals.dataset_builders.tatqa import TatqaGold
 
 _SCALE = re.compile(
-    r"""(?<![a-z-])scale(?:(?: is)?[*_"']{0,3}+ ?:|(?<=# scale)[*_]*+$|(?<=\*\*scale)\*\*$)[\s*_]*+(?P<said>[^\n]{0,80}+)""",
+    r"""(?<![a-z-])scale(?:(?: is)?[*_"']{0,3}+ ?:|(?<=# scale)[*_]*+$|(?<=\*\*scale)\*\*$)"""
+    r"[\s*_]*+(?P<said>[^\n]{0,80}+)",
     re.IGNORECASE | re.MULTILINE,
 )
 _LEADS_TO_THE_SCALE = re.compile(r"""[\s#|;(*_]*+(?:(?:and )?(?:its|the) (?:\w++ )?)?\Z|,\s*+["']?\Z""", re.IGNORECASE)
@@ -112,8 +113,8 @@ def _is_the_authors_pair(values: list[object]) -> bool:
     """Its second part may be any word, as in `[["2019"], "year"]`."""
     if len(values) != 2 or not isinstance(values[1], str):
         return False
-    is_a_figure = read_quantity(str(values[0]), Spellings()) is not None
-    return isinstance(values[0], list) or (is_a_figure and values[1].isalpha() and values[1].islower())
+    is_a_figure = isinstance(values[0], str | int | float) and read_quantity(as_text(values[0]), Spellings())
+    return isinstance(values[0], list) or bool(is_a_figure and values[1].isalpha() and values[1].islower())
 
 
 def from_value(value: object) -> Prediction:

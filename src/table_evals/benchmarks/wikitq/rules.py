@@ -103,7 +103,7 @@ def _corrected_item(text: str, canonical: str, read: Callable[[str], Value]) -> 
     whole = read(text)
     shared = read(item.text) if whole.kind == "text" else whole
     if canonical and shared.is_code:  # the authors say that it is a number
-        shared = replace(shared, is_code=False)
+        shared = shared._replace(is_code=False)
     value = float(shared.number) if item.value is None and shared.kind == "number" else item.value
     return replace(
         item, value=value, detail=parentheses[1] if parentheses and whole.kind == "text" else None, read=shared
