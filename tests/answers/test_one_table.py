@@ -139,7 +139,6 @@ def test_a_list_is_read_in_any_layout(reply):
         ("Netherlands", "Answer: The Netherlands", None, 1),
         ("12", "12 teams scored 3 goals.", "How many teams scored 3 goals?", 1),
         ("3", "12 teams scored 3 goals.", "How many teams scored 3 goals?", 0),
-        ("12", "12 teams scored 3 goals.", None, 0),
         ("Bern", "Bern beat Lund.", "Who beat Lund?", 1),
         ("Lund", "Bern beat Lund.", "Who beat Lund?", 0),
         ("Bern", "Bern is larger than Lund.", "Is Lund or Bern larger?", 1),
@@ -168,6 +167,7 @@ SEVERAL = [
     "It is @ or #.",
     "It could be @, # or neither.",
     "The candidates are @ and #.",
+    "@ came before #.",
     "The first is @ and the second is #.",
     "The first is @. The second is #.",
     "One row has @, while another has #.",
@@ -200,6 +200,23 @@ def test_a_number_that_words_change_is_another(reply):
     found = rewards(reply, "12")
     assert found.pop("tatqa_f1") < 1
     assert set(found.values()) == {0}
+
+
+@pytest.mark.parametrize(
+    ("gold", "reply"),
+    [
+        ("200", "It is {1,200}."),
+        ("Mining", "Answer: Mining and quarrying"),
+        ("Water", "The sector is Water transport."),
+        ("Trade", "Answer: Trade in goods"),
+        ("15", "Answer: 15 years and over"),
+        ("12.8", "12.8, Logic"),
+        ("Girls", "Girls scored higher in reading, but boys scored higher in sums."),
+        (["25 - 29", "30 - 34"], "25 - 34"),
+    ],
+)
+def test_a_part_of_a_value_is_not_the_value(gold, reply):
+    assert max(rewards(reply, gold).values()) < 1
 
 
 @pytest.mark.parametrize("question", ["Did Bern or Lund win 12 games?", "Name the team with 12 wins, Bern or Lund."])

@@ -108,7 +108,7 @@ def test_tatqas_totals(replies):
     given = json.loads((replies / "tatqa/sample_prediction.json").read_text(encoding="utf-8"))
     lists = {"predictions": [given.get(gold["uid"]) for gold in golds], "references": golds}
     metric = table_evals.load_metric("tatqa_f1")
-    assert rounded(metric.compute(**lists, rules="corrected"), "exact_match", "f1") == [0.459233, 0.587794]
+    assert rounded(metric.compute(**lists, rules="corrected"), "exact_match", "f1") == [0.459233, 0.589257]
     assert rounded(metric.compute(**lists), "exact_match", "f1") == [0.459233, 0.588795]
     # One prediction is the bare number 0, which the authors take for no answer. In a reply it is text, and counts.
     scores = [tatqa.paper(*given[gold["uid"]], read_gold(json.dumps(gold))) for gold in golds]

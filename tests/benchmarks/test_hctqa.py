@@ -83,8 +83,8 @@ def test_the_real_prompts_are_the_authors(real_data):
 @pytest.mark.parametrize(
     ("name", "paper", "corrected", "answered"),
     [
-        ("llms", [0.395154, 0.423703, 0.387616, 0.311336], [0.373338, 0.369837, 0.355124, 0.198983], 0.925572),
-        ("vlms", [0.222877, 0.191284, 0.199017, 0.172344], [0.224843, 0.192569, 0.200466, 0.173259], 0.999593),
+        ("llms", [0.395154, 0.423703, 0.387616, 0.311336], [0.375457, 0.371938, 0.357231, 0.201017], 0.925572),
+        ("vlms", [0.222877, 0.191284, 0.199017, 0.172344], [0.264726, 0.23164, 0.239692, 0.190544], 0.999593),
     ],
 )
 def test_the_totals_of_the_example_files(real_data, cli, name, paper, corrected, answered):
@@ -96,7 +96,7 @@ def test_the_totals_of_the_example_files(real_data, cli, name, paper, corrected,
         assert (nested["n"], round(nested["metrics"]["f1"], 6), round(nested["metrics"]["cc_corrected"], 6)) == (
             1154,
             0.355359,
-            0.174177,
+            0.175043,
         )
 
 

@@ -17,6 +17,7 @@ from table_evals.answers.values import unquoted
 _FRAME = re.compile(r"\s*+(?:`{3,}+[a-z]*+|</?answer>|\\[\[\]]|\$\$)\s*+", re.IGNORECASE)
 _ONE_PLAIN_LINE = re.compile(r"(?![0-9]++[.)] )(?:\*\*)?[\w$][^\n|:]*+")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
+_ONE_BULLET = re.compile(r"[-*•] ++[^0-9|][^|]*+")  # `- 12` may be negative
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 _STATES = re.compile(r"\b(?:is|are|was|were|has|have|had)\b| = ")
@@ -78,7 +79,8 @@ def _table_cells(lines: Sequence[str], expected: Expected) -> list[str]:
 
 def _item(text: str, expected: Expected) -> str:
     """Return the value of one item of a list, such as `Oslo: 12 wins` or `In 2019 it was 12.`"""
-    if expected.kind is ValueKind.MIXED or len(text.replace(" - ", "-").split()) <= expected.words:
+    is_short = len(text.replace(" - ", "-").split()) <= expected.words
+    if is_short or expected.kind is ValueKind.MIXED or text.startswith("- "):
         return text
     name, *others = _LABELLED.split(text, maxsplit=1)
     if others and expected.kind is not ValueKind.TEXT:
@@ -95,7 +97,7 @@ def _listed(lines: Sequence[str], expected: Expected) -> list[str]:
     if len(lines) > expected.size and _SIGNS_OFF.fullmatch(lines[-1]) and not lines[0].endswith((".", "!")):
         lines = lines[:-1]
     bullets = [BULLET.match(line) for line in lines]
-    is_one_bullet = len(lines) == 1 and lines[0][0] in "-*•" and not lines[0][1:].strip()[:1].isdigit()
+    is_one_bullet = _ONE_BULLET.fullmatch(lines[0])
     if all(bullets) and (len(lines) > 1 or is_one_bullet):
         lines = [line[bullet.end() :] for line, bullet in zip(lines, bullets, strict=True) if bullet]
     items = [cell for line in lines for cell in _cells(line)]

@@ -23,7 +23,7 @@ _SURELY_A_DETAIL = re.compile(r"[0-9]|\A (?:which|who|whose|where|when|as (?:it|
 _COMPARISON = re.compile(r",? (?:than|compared (?:to|with)|ahead of|followed by|excluding|besides|apart from) [^,]*+")
 _COMPARES = re.compile(r"(?:[a-z]++ ){1,3}?than ")
 _ANOTHER_NAME = re.compile(r"\b(?:and|or|but|while|whereas) (?:the )?[A-Z]")
-_CHOICE = re.compile(r"\b(?:or|either)\b")
+_CHOICE = re.compile(r"\b(?:or|either|but|while|whereas)\b")
 _FEWEST_ASKED = 0.5  # the share of its words that a subject has from the question, if it restates that
 
 

@@ -56,7 +56,8 @@ def _without_the_question(sentence: str, expected: Expected) -> str:
 
 
 def _one(sentence: str, expected: Expected) -> str | None:
-    sentence = sentence if "." in sentence.rpartition(" ")[2][:-1] else sentence.removesuffix(".")  # as in `U.S.`
+    keeps_its_stop = expected.words >= LONG_PHRASE or "." in sentence.rpartition(" ")[2][:-1]  # as in `U.S.`
+    sentence = sentence if keeps_its_stop else sentence.removesuffix(".")
     if _is_a_value(sentence, expected):
         return sentence
     if expected.kind is ValueKind.TEXT and expected.words >= LONG_PHRASE:

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from table_evals.answers.averages import bag_f1
-from table_evals.answers.characters import normalised, plain_characters
+from table_evals.answers.characters import normalised
 from table_evals.answers.figures import find_figures
 from table_evals.answers.finder import find_answer
 from table_evals.answers.markers import MarkerKind
@@ -18,7 +18,7 @@ from table_evals.dataset_builders.fetaqa import FetaqaGold
 
 _ORDERS = 4
 _FOLDS = str.maketrans(dict.fromkeys("‘’", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑‒–—―−", "-") | {"*": ""})
-_BETWEEN_NUMBERS = re.compile(r"[-+:/^()]|(?<=[a-z.])(?<![0-9]\.)(?=[0-9])|(?<=[0-9])(?=[a-z])")
+_BETWEEN_NUMBERS = re.compile(r"(\.[0-9]++)\.|[^0-9.,]++|,(?![0-9]{3})|(?<![0-9])[.,]")
 
 
 class Rouge(NamedTuple):
@@ -106,8 +106,8 @@ def fold(text: str) -> str:
 
 
 def _numbers(text: str) -> set[Decimal]:
-    """Its sentences are full of scores and seasons, so each number of `3-1` and `2nd` counts, with no sign."""
-    return {figure.amount.number for figure in find_figures(_BETWEEN_NUMBERS.sub(" ", plain_characters(fold(text))))}
+    """Its sentences are full of scores and seasons, so each number of `3-1` and `2nd` counts, with no sign or scale."""
+    return {figure.amount.number for figure in find_figures(_BETWEEN_NUMBERS.sub(r"\1 ; ", fold(text)))}
 
 
 def number_f1(answer: str, gold: FetaqaGold) -> float | None:

@@ -45,6 +45,7 @@ _LABELLED_NUMBER = re.compile(r"([a-z][a-z\s]*+):\s++(-?\d++(?:\.\d++)?)")
 # Most replies are bare values with bars between them, and skip the finder. The others have a mark, or are prose.
 _MAY_BE_DRESSED = re.compile(r"[\n#<:：=`\\*_$\[{]|[.!?] |nswer|NSWER|\A[-•] ")
 _NAME = re.compile(r"(?!(?:Yes|No) )[A-Z][a-z]++(?: [A-Z][a-z]++)++")
+_AS_A_GOLD = re.compile(r"""\{(?!\s*+["'])[^\\\n]*+""")
 _INTERVAL = re.compile(r"\[[0-9]++,[0-9]++\]")
 # The prompt asks for a bare answer. A model that does not stop there may invent the next example, and answer that.
 _RUN_ON = re.compile(r"(?<=\S)\s*+(?:# ?input|(?<=\n)question:)", re.IGNORECASE)
@@ -143,7 +144,7 @@ def paper(reply: str | None, gold: str, *, split_labels: bool = False) -> SetSco
 
 
 def _bare(piece: str) -> str:
-    return plain_characters(piece).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".")
+    return plain_characters(piece).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".").replace("- ", "-")
 
 
 @lru_cache(maxsize=2**14)  # a reply mostly repeats its gold's values
@@ -175,7 +176,9 @@ def _pieces(text: str) -> list[str]:
 
 def _is_bare(reply: str, gold_size: int) -> bool:
     if _MAY_BE_DRESSED.search(reply):
-        return reply == "No Answer" or (gold_size == 1 and bool(_INTERVAL.fullmatch(reply)))
+        return reply == "No Answer" or bool(
+            _AS_A_GOLD.fullmatch(reply) or (gold_size == 1 and _INTERVAL.fullmatch(reply))
+        )
     if "|" in reply:
         return " " not in reply.partition("|")[0].strip() or not VERB.search(reply)
     is_one_word = " " not in reply and (gold_size == 1 or "," not in reply or read_plain_number(reply))

@@ -15,6 +15,7 @@ from table_evals.dataset_builders.tatqa import SpanOrNumber, TatqaGold
 _ALL_OR_NOTHING = ("arithmetic", "count")
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
+_PLAIN = Spellings()
 _NAMED_SCALES = (*POWERS, "percent")
 
 
@@ -114,12 +115,16 @@ def _item_words(item: str, scale: str, spellings: Spellings, measure: str, *, is
     amount = read_quantity(item, spellings)
     if amount is None:
         return _phrase_words(item, scale)
-    unit = (measure_of(amount.unit) or (amount.unit if amount.unit.isalpha() else "") or measure) if measure else ""
-    return _words(f"{_figure(amount, scale, is_rounded=is_rounded)} {unit}".strip())
+    other_unit = amount.unit if measure and amount.unit != measure else ""
+    return _words(_figure(amount, scale, is_rounded=is_rounded)) + other_unit.split()
 
 
 def _texts(answer: SpanOrNumber | Sequence[SpanOrNumber] | None) -> list[str]:
     return [str(item) for item in listed(answer) if str(item).strip()]
+
+
+def _joined(items: Iterable[list[str]]) -> list[str]:
+    return [word for item in sorted(items) for word in item]
 
 
 def corrected(answer: SpanOrNumber | Sequence[SpanOrNumber] | None, scale: str, gold: TatqaGold) -> TatqaScore:
@@ -131,21 +136,22 @@ def corrected(answer: SpanOrNumber | Sequence[SpanOrNumber] | None, scale: str, 
     items = _texts(answer)
     if not items:
         return TatqaScore()
-    plain = Spellings()
-    values = [read_gold_value(item, plain) for item in _texts(gold.answer)]
-    measure = next((value.unit for value in values if measure_of(value.unit)), "")
-    is_a_code = all(value.is_code for value in values)
-    is_a_phrase = all(value.kind != "number" for value in values)
-
-    def words(texts: Sequence[str], scale: str, spellings: Spellings, *, is_rounded: bool) -> list[str]:
-        if is_a_code:
-            each = [[text.strip()] for text in texts]
-        elif is_a_phrase:
-            each = [_phrase_words(text, scale) for text in texts]
-        else:
-            each = [_item_words(text, scale, spellings, measure, is_rounded=is_rounded) for text in texts]
-        return [word for item in sorted(each) for word in item]
-
-    ours = spellings_for(values, plain)
-    candidates = [words(items, scale, ours, is_rounded=is_rounded) for is_rounded in (True, False)]
-    return _best(candidates, words(_texts(gold.answer), gold.scale, plain, is_rounded=True), scale, gold)
+    wanted = _texts(gold.answer)
+    values = [read_gold_value(item, _PLAIN) for item in wanted]
+    if all(value.is_code for value in values):
+        return _best([sorted(items)], sorted(wanted), scale, gold)
+    spellings = spellings_for(values, _PLAIN)
+    scores = []
+    if any(value.kind == "number" for value in values):
+        measure = next((value.unit for value in values if measure_of(value.unit)), "")
+        theirs = _joined(_item_words(item, gold.scale, _PLAIN, measure, is_rounded=True) for item in wanted)
+        ours = [
+            _joined(_item_words(item, scale, spellings, measure, is_rounded=is_rounded) for item in items)
+            for is_rounded in (True, False)
+        ]
+        scores.append(_best(ours, theirs, scale, gold))
+    are_phrases = not any(map(is_numeric, wanted)) and not any(read_quantity(item, spellings) for item in items)
+    if are_phrases or not scores:
+        ours = [_joined(_phrase_words(item, scale) for item in items)]
+        scores.append(_best(ours, _joined(_phrase_words(item, gold.scale) for item in wanted), scale, gold))
+    return max(scores)
