@@ -12,7 +12,7 @@ POWER = r"(?:e| ?[×x*] ?10\^\{?)(?P<power>[+-]?[0-9]{1,5})\}?| ?[×x*] ?10(?P<r
 _AMOUNT = re.compile(
     rf"(?P<sign>[+-])?(?:(?P<before>{CURRENCY}) ?(?P<later_sign>[+-])?)?"
     rf"(?P<figure>[0-9.](?:[0-9.,']| (?=[0-9]))*+)(?:{POWER})?"
-    rf"(?: ?(?P<between>{CURRENCY}))??"
+    rf"(?: ?(?P<between>{CURRENCY})'?)??"
     rf"(?: ?(?:in )?(?P<scale>{SCALE})s?(?: of)?| \((?:in )?(?P<aside>{SCALE})s?\)"
     rf"|(?P<gap> ?)(?P<short>{'|'.join(SHORT_SCALES)}))?"
     rf"(?: ?(?P<after>%|percent|per cent|{CURRENCY}))?"

@@ -24,7 +24,7 @@ _OPENING = re.compile(
     _I,
 )
 _CONSEQUENCE = re.compile(
-    r"[,;] (?:and )?(?:so|therefore|thus|hence),? | [=≈] ?"
+    r"[,;] (?:and )?(?:so|therefore|thus|hence),? | [=≈] ?|, (?=the (?:difference|total|sum|average) )"
     r"|,? (?:which (?:equals|means|gives|makes|totals)|(?:for|giving|making|which is) a total of|result(?:ing|s) in) ",
     _I,
 )

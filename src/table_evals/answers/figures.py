@@ -14,9 +14,11 @@ _DIGITS = r"(?:[0-9]++(?:(?:[,.]|['’](?=[0-9]{3}\b))[0-9]++)*+|\.[0-9]++)"
 _FIGURE = re.compile(
     # Digits in a name, a time, a range or a formula are no figure: `V8`, `1:47`, `10-19`, `\sqrt{2}`.
     r"(?<![\w.^{/-])(?<![0-9][:,])(?=[^\sa-z]|[a-z]{1,3}\W{0,2}[0-9])"
-    rf"[+-]?(?:(?:{CURRENCY}) ?\({_DIGITS}\)|\((?:{CURRENCY}){_DIGITS}\)|(?:(?:{CURRENCY}) ?[+-]?)?{_DIGITS})"
+    # Parentheses are a minus around money, or where they are all that a sentence states.
+    rf"(?:(?:\A|(?<= is )|(?<= was ))\({_DIGITS}\)|"
+    rf"[+-]?(?:(?:{CURRENCY}) ?\({_DIGITS}\)|\((?:{CURRENCY}){_DIGITS}\)|(?:(?:{CURRENCY}) ?[+-]?)?{_DIGITS}))"
     rf"(?:{POWER})?(?![:/^-][0-9])"
-    rf"(?: ?(?:in )?(?:{SCALE})s?\b| \((?:in )?(?:{SCALE})s?\)"
+    rf"(?:(?: ?(?:{CURRENCY})'?)? ?(?:in )?(?:{SCALE})s?\b| \((?:in )?(?:{SCALE})s?\)"
     rf"|(?: ?[{CURRENCY_SIGNS}])?(?:{'|'.join(SHORT_SCALES)})\b)?"
     rf"(?: ?(?:%|percent\b|per cent\b|(?:{CURRENCY})(?!\w)))?",
     re.IGNORECASE,

@@ -14,6 +14,7 @@ _BOLD = re.compile(r"(?<=\d)(\*\*)(?=\d)|\*\*")
 _BRACES = re.compile(r"(\\(?:boxed|fbox|text|textbf|textit|textrm|texttt|mathrm|mathbf|emph|underline)\{|[{}])")
 _ESCAPED = re.compile(r"\\([%_&$#])")
 _SPACING = re.compile(r"\\[,;: ]|\\q?quad\b")
+_INLINE_MATH = re.compile(r"\\\( ?([^()\n]{1,80}?) ?\\\)")
 _MATH = (("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"))
 
 
@@ -72,6 +73,7 @@ def without_latex(text: str) -> str:
     text = _without_math_mode(text).replace("{,}", ",")
     if "\\" not in text:
         return text
+    text = _INLINE_MATH.sub(r"\1", text)
     text = _SPACING.sub(" ", text.replace("\\!", ""))
     return _ESCAPED.sub(r"\1", _without_commands(text))
 

@@ -12,6 +12,7 @@ ONES = [
 ]  # fmt: skip
 TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 SCALES = {"trillion": 10**12, "billion": 10**9, "million": 10**6, "thousand": 10**3}
+TIMES = {"once": 1, "twice": 2, "thrice": 3}
 LONGEST = 1000  # characters; a longer text is never a number or a date
 
 _WORDS = {word: value for value, word in enumerate(ONES)} | {w: 20 + 10 * i for i, w in enumerate(TENS)}
@@ -62,6 +63,8 @@ def read_english(text: str) -> Decimal | None:
     """Read a whole lower-case text as a number in English words."""
     if not (text[:1].isalpha() and text[-1:].isalpha()):
         return None
+    if text in TIMES:
+        return Decimal(TIMES[text])
     words = text.replace("-", " ").replace(",", " ").split()
     sign = "-" if words[0] == "minus" else ""
     words, fraction = words[len(sign) :], []

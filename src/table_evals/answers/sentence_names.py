@@ -11,7 +11,8 @@ from table_evals.answers.values import unquoted
 _TOKEN = re.compile(r""""[^"]++"|“[^”]++”|\([^()]*+\)|[^\s,;:]++|[,;:]""")
 _IN_A_NAME = frozenset(("of", "the", "de", "del", "la", "le", "da", "di", "van", "von", "der", "den", "al", "&", "-"))
 _DESCRIPTION = re.compile(
-    r"(?:[Tt]he|[Aa]n?|[Hh]is|[Hh]er|[Ii]ts|[Tt]heir|[Yy]our|[Oo]ur|[Mm]y) [a-z]|(?i:it|this|that|they|these) \Z"
+    r"(?:[Tt]he|[Aa]n?|[Hh]is|[Hh]er|[Ii]ts|[Tt]heir|[Yy]our|[Oo]ur|[Mm]y|(?:[A-Z]\S*+ )*[A-Z]\w*+['’]s) [a-z]"
+    r"|(?i:it|this|that|they|these) \Z"
 )
 _NO_NAME = frozenset((
     "the", "a", "an", "it", "this", "that", "these", "they", "there", "he", "she", "i", "we", "in", "on", "at", "only",
@@ -23,7 +24,7 @@ _SURELY_A_DETAIL = re.compile(r"[0-9]|\A (?:which|who|whose|where|when|as (?:it|
 _COMPARISON = re.compile(r",? (?:than|compared (?:to|with)|ahead of|followed by|excluding|besides|apart from) [^,]*+")
 _COMPARES = re.compile(r"(?:[a-z]++ ){1,3}?than ")
 _ANOTHER_NAME = re.compile(r"\b(?:and|or|but|while|whereas) (?:the )?[A-Z]")
-_CHOICE = re.compile(r"\b(?:or|either|but|while|whereas)\b")
+_CHOICE = re.compile(r"\b(?:or|either|but|while|whereas)\b|\band (?:the|its?) .* (?:is|was|has|had) ")
 _FEWEST_ASKED = 0.5  # the share of its words that a subject has from the question, if it restates that
 
 
@@ -107,7 +108,7 @@ def _option(clause: str, expected: Expected) -> str | None:
     """Return the one of a question's two options that a clause names."""
     options = question_words(expected.question).options
     named = {word for word in WORD.findall(clause) if fold(word) in options}
-    has_rival = _CHOICE.search(clause) or _ANOTHER_NAME.search(clause) or offers_a_rival(clause)
+    has_rival = _CHOICE.search(clause) or " and " in clause or offers_a_rival(clause)
     return named.pop() if len(named) == 1 and len(options) == 2 and not has_rival else None
 
 

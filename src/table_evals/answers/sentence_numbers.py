@@ -9,12 +9,12 @@ from table_evals.answers.dates import WRITTEN_DATE
 from table_evals.answers.expected import Expected, is_year
 from table_evals.answers.figures import find_figures, without_margins
 from table_evals.answers.markers import stands_before
-from table_evals.answers.numbers import ONES, TENS, read_english
+from table_evals.answers.numbers import ONES, TENS, TIMES, read_english
 from table_evals.answers.units import SCALE
 from table_evals.answers.values import NO_UNIT, Spellings, read_value
 
 _I = re.IGNORECASE
-_NUMERAL = "|".join((*TENS, *reversed(ONES)))
+_NUMERAL = "|".join((*TENS, *reversed(ONES), *TIMES))
 _IN_WORDS = re.compile(rf"\b(?:{_NUMERAL})\b(?:[ -](?:{_NUMERAL}|{SCALE})\b)*+(?!-)", _I)
 _COUNTS_ONE = re.compile(r"(?:\A|\b(?:is|was|are|were|ha[sd]|won|(?<!the )only|just|exactly|\w+ed|for|by) )\Z", _I)
 _ASIDE = re.compile(rf" \((?!(?:in )?(?:{SCALE})s?\))(?=[^()]*[A-Za-z=+])[^()]*+\)")
@@ -120,6 +120,8 @@ def numbers_in(clause: str, expected: Expected) -> list[str] | None:
     options = question_words(expected.question).options
     asked = {one.number for one in _numbers(expected.question) if str(one.number) not in options}
     new = [one for one in found if one.number not in asked]
+    if expected.size == 1 and len({one.number for one in new}) == 1:
+        new = new[-1:]
     is_one_list = len(new) == expected.size and " or " not in clause[new[0].end : new[-1].start] if new else False
     chosen = new if is_one_list else _in_the_predicate(clause, new or found)
     if len(chosen) != expected.size or " or " in clause[chosen[0].end : chosen[-1].start]:
@@ -128,6 +130,6 @@ def numbers_in(clause: str, expected: Expected) -> list[str] | None:
         _JOINS_CLAUSES.fullmatch(clause[min(one.end, other.end) : max(one.start, other.start)].strip())
         for one in chosen
         for other in found
-        if other not in chosen
+        if other.number != one.number and other not in chosen
     )
     return None if is_beside_its_rival else [_written(clause, one, expected.question) for one in chosen]

@@ -5,7 +5,7 @@ import re
 CURRENCY_SIGNS = "$¢£¤¥֏؋৳฿៛\u20a0-\u20c0"  # for a character class
 _SIGN_OF_CODE = {
     **dict.fromkeys(("usd", "us$", "dollars", "dollar"), "$"),
-    **dict.fromkeys(("jpy", "cny", "yen"), "¥"),
+    **dict.fromkeys(("jpy", "cny", "rmb", "yen"), "¥"),
     **dict.fromkeys(("eur", "euros", "euro"), "€"),
     "gbp": "£",
     "inr": "₹",

@@ -9,15 +9,16 @@ from typing import NamedTuple
 from table_evals.answers.amounts import Amount, read_amount
 from table_evals.answers.characters import fold
 from table_evals.answers.dates import MONTH_NAME, in_iso_form
-from table_evals.answers.numbers import LONGEST, ONES, TENS, read_date, read_english, read_roman, without_noise
+from table_evals.answers.numbers import LONGEST, ONES, TENS, TIMES, read_date, read_english, read_roman, without_noise
 from table_evals.answers.units import SCALE, measure_of
 
 _TRUTH = {"true": "yes", "false": "no"}
 _NULLS = ("", "nan", "none", "null")
+_FIRST_WORD = "|".join(("minus", "point", *ONES, *TENS, *TIMES))  # of a number in words
 # Most values are one or the other, and skip the whole grammar.
 _PLAIN_NUMBER = re.compile(r"(?=.{1,12}\Z)-?(?:0|[1-9][0-9]*+|[1-9][0-9]{0,2}(?:,[0-9]{3})++)(?:\.[0-9]++)?")
-_MAY_BE_A_NUMBER = re.compile(rf"[0-9]|\A(?:minus|point|{'|'.join((*ONES, *TENS))})")
-_MAY_START_A_NUMBER = re.compile(rf"[^a-z]|.{{1,8}}?[0-9]|minus|point|{'|'.join((*ONES, *TENS))}")
+_MAY_BE_A_NUMBER = re.compile(rf"[0-9]|\A(?:{_FIRST_WORD})")
+_MAY_START_A_NUMBER = re.compile(rf"[^a-z]|.{{1,8}}?[0-9]|{_FIRST_WORD}")
 _MILLIONS = re.compile(r"(?<=[0-9])M\b")  # only its case tells it from metres
 _SPACED_HYPHEN = re.compile(r" ?- ?")
 _AND = re.compile(r",? (?:and |& ?)|& ?")

@@ -63,7 +63,7 @@ def _stance(sentence: str) -> _Stance | None:
         )  # "It is true that ..., but"
         said = None if concedes else said
     found = opening or said
-    if not found or sentence.rstrip().endswith("?"):
+    if not found or sentence.rstrip().endswith("?") or " nor " in sentence[found.start("said") : found.end("said") + 5]:
         return None
     rivals = " ".join(rival[0] for rival in _HEDGES.finditer(sentence, found.end("said")))
     is_plain = not any(map(str.isalnum, found["rest"]))
