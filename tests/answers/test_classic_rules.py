@@ -45,6 +45,10 @@ def test_wikitqs_walk_finds_what_backtracking_finds(text):
     assert wikitq_text.normalise(text) == by_backtracking(text)
 
 
+def test_a_name_that_starts_like_a_numbered_list_stays_whole():
+    assert wikitq.read("Answer:\n1. FC Lund", wikitq.WikitqGold(["2. SV Oslo"], [""])) == ["1. FC Lund"]
+
+
 def test_wikitq_pairs_items_one_to_one_in_any_order():
     gold = wikitq.WikitqGold(["Lund", "Lund (away)"], ["", ""])
     assert wikitq.corrected(["Lund (away)", "Lund (home)"], gold) == 1
@@ -176,7 +180,6 @@ def test_reasons_and_questions_are_not_taken_for_the_verdict(reply, verdict):
         (r"Answer: not \boxed{7}, but 8", r"Answer: not \boxed{7}, but 8"),
         ("Answer:\n- Oslo\n- Bern\nBoth won.", "Oslo | Bern"),
         ("Answer:\n1. Oslo\n2. Bern", "Oslo | Bern"),
-        ("Answer:\n1. FC Lund", "1. FC Lund"),
         ("Answer: Oslo\n- it won twice", "Oslo"),
         ("Answer: Italy\n\nExplanation of the answer: see the table.", "Italy"),
         ("The answer is: Italy", "Italy"),

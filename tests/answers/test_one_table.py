@@ -65,6 +65,7 @@ NUMBER = [
     "The number of teams with over 10 points is @.",
     "The total is @. This is the sum of rows 3 and 4.",
     "The total is @.\n\n(Note: row 3 is empty.)",
+    "@\n\nThe answer would be different without Oslo.",
     "@. That is the sum of both rows.",
     "Answer: 41\nOn reflection it is\n\\boxed{@}",
     "Answer: 41\nOn reflection, the answer is @.",
@@ -224,6 +225,87 @@ def test_a_part_of_a_value_is_not_the_value(gold, reply):
     assert max(rewards(reply, gold).values()) < 1
 
 
+MOST = "Which city has the most wins?"
+TEAMS = "How many teams are there?"
+
+
+@pytest.mark.parametrize(
+    ("reply", "question", "right", "wrong"),
+    [
+        ("Oslo has the most wins. Bern is second.", MOST, "Oslo", "Bern"),
+        ("Oslo has the most wins. The runner-up is Bern.", None, "Oslo", "Bern"),
+        ("The answer is Oslo, with 12 wins. Thus Bern is second.", MOST, "Oslo", "Bern"),
+        ("The answer is Oslo. Overall, Bern is second.", MOST, "Oslo", "Bern"),
+        ("There are **13** teams. Oslo leads with 12 points.", None, "13", "12"),
+        ("There are 13 teams. Oslo leads with 12 points.", TEAMS, "13", "12"),
+        ("There are 13 teams:\n- Oslo has 12 points\n- Bern has 4 points", TEAMS, "13", "12"),
+        ("Answer: There are 12 teams. Overall, Oslo has 3 wins.", TEAMS, "12", "3"),
+        ("```\n12\n```\nSo Oslo has 3 of them.", TEAMS, "12", "3"),
+        ("The table has 15 rows. Some are empty. So there are 12 teams.", TEAMS, "12", "15"),
+        ("The answer is 13. A common wrong answer is 12.", None, "13", "12"),
+        ("Answer: 13\nWrong answer: 12", None, "13", "12"),
+        ("Answer: The Answer Is Blowing", None, "The Answer Is Blowing", "Blowing"),
+        ("Oslo has the most wins. Bern has the fewest.", MOST, "Oslo", "Bern"),
+        ("3 orders have shipped. The other 2 are pending.", "How many orders have shipped?", "3", "2"),
+        ("2 of your 4 orders have shipped.", "How many orders have shipped?", "2", "4"),
+        ("Revenue across all 5 shops is $60.", "What is the revenue?", "60", "5"),
+        ("The total is **$60**.\n\n- Oslo: $20\n- Bern: $40", "What is the total?", "60", "40"),
+        ("The total is $60.\n\n```sql\nSELECT sum(x) FROM t LIMIT 5\n```", None, "60", "5"),
+        ("No orders were cancelled.", "How many orders were cancelled?", "0", "1"),
+        ("Oslo ($2.4M) and Bern ($1.9M).", None, ["Oslo", "Bern"], ["Oslo", "Lund"]),
+        ("2 orders have shipped. 1 is pending.", "How many orders have shipped?", "2", "1"),
+        ("3m", None, "3M", "4M"),
+    ],
+)
+def test_a_detail_does_not_replace_the_answer(reply, question, right, wrong):
+    found = rewards(reply, right, question)
+    assert set(found.values()) == {1}, found
+    assert max(rewards(reply, wrong, question).values()) < 1
+
+
+@pytest.mark.parametrize(
+    ("gold", "reply", "question"),
+    [
+        ("Bern", "Answer: Bern | Oslo", None),
+        ("Bern", "Answer: Bern\n- Oslo\n- Lund\n- Rome", None),
+        ("Bern", "Answer: Bern\n\nOslo\n\nLund\n\nRome", None),
+        ("Bern", "Answer: Bern. Oslo. Lund.", None),
+        (["Oslo", "Bern"], "- Oslo\n- Bern\n\nand also:\n\n- Lund\n- Rome", None),
+        (["Oslo", "Bern"], "Winners:\n- Lund\n- Rome\n\nLosers:\n- Oslo\n- Bern", "Which cities won?"),
+        ("2", "Answer: 2 1/2", None),
+        ("3", "Answer: three quarters", None),
+        ("2", "Answer: two fifths", None),
+        ("12", "Answer: 12 mln", None),
+        ("12", "Answer: 12 K", None),
+        ("1990", "Answer: 1990s", None),
+        ("5", "Answer: 5 below zero", None),
+        ("2019", "It opened before 2019.", "In which year did it open?"),
+        ("2019", "Answer: 2019 onwards", None),
+        ("12", "Answer: >12", None),
+        ("12", "Answer: 12. No, 13.", None),
+        ("12", "Answer: 12\nLet me recount. There are 13 teams.", None),
+        ("12", "There are no teams with 12 wins.", TEAMS),
+        ("12", "12\n(13)\n(14)", None),
+        ("Bern", "Bern\nOslo: 5\nLund: 2", None),
+        ("Bern", "The city is north of Bern.", None),
+        ("Bern", "The answer is Bern, with Oslo equal.", None),
+        ("12", "The number exceeds 12.", None),
+        ("Bern", "Bern has fewer wins than Oslo.", "Which city has more wins, Oslo or Bern?"),
+        ("Bern", "Bern has the fewest wins.", MOST),
+        ("Bern", "I have no data on Bern.", MOST),
+        ("Bern", "The winner is the city that beat Bern.", MOST),
+        ("12", "I don't think the answer is 12.", None),
+        ("12", "Answer: 12 (13 if Oslo counts)", None),
+        ("12", "Answer: 12\nAlternative: 13", None),
+        ("12", "It could be 13. It might also just be 12.", None),
+        ("12", "Answer: 12\nScale: none\nIt could also be 13.", None),
+    ],
+)
+def test_a_reply_that_only_holds_the_gold_is_not_right(gold, reply, question):
+    found = rewards(reply, gold, question)
+    assert max(found.values()) < 1, found
+
+
 @pytest.mark.parametrize("question", ["Did Bern or Lund win 12 games?", "Name the team with 12 wins, Bern or Lund."])
 @pytest.mark.parametrize("gold", ["12", "Bern", "Lund"])
 def test_the_question_repeated_wins_nothing(question, gold):
@@ -255,6 +337,14 @@ VERDICTS = {
         ('The statement "no team is false to its fans" is supported by the table. Row 3 shows no loss.', True),
         ("The claim is not supported. Although it is true that Oslo won, it also lost.", False),
         ('Steps.\n{\n "answer": "FALSE",\n "cells": [1, 2] // more\n}', False),
+        ("False. It is true that Oslo won 2 games, not 3.", False),
+        ("The statement is false. It is true that Oslo played 3 games.", False),
+        ("Yes, the statement is false.", False),
+        ("The statement is false.\n\nCorrect: Oslo won 2 games.", False),
+        ("Answer: True\nNo. of wins: 3", True),
+        ("The statement would be true if Oslo had won 3.", None),
+        ("I do not believe the claim is correct.", None),
+        ("There is no evidence that the statement is true.", None),
         ("True or False", None),
         ("True. False.", None),
         ("Answer: True\nFalse", None),

@@ -214,6 +214,19 @@ def test_answers_vote_together_when_their_scorer_finds_them_equal(benchmark, gol
     scorer = definition.scorers["corrected"]
     wanted = definition.reward.gold(gold, {})
     answers = [scorer.score(scorer.read(reply), wanted).answer for reply in (*alike, other)]
-    same = partial(scorer.same, gold=wanted) if scorer.same else have_same_values
+    same = partial(scorer.same, gold=wanted, question="") if scorer.same else have_same_values
     assert majority(answers, [True, True, False], same) == 1
     assert majority(answers[1:], [True, False], same) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"answer": 10432, "tolerance": 0.01}, ["10432", "10432", "20001", "20002", "20003"]),
+        ({"answer": "New York", "accept": ["NYC", "NY"]}, ["NYC", "New York", "NY", "Boston", "Boston"]),
+    ],
+)
+def test_ids_vote_apart_and_accepted_spellings_together(tmp_path, fields, said):
+    folder = write_set(tmp_path, [{"question": "Which is the order id?"} | fields])
+    replies = in_turn({"Which is the order id?": said})
+    assert metrics(ask(folder, replies, repeats=5, harness=SAMPLING)[0])["majority"] == 1

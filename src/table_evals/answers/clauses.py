@@ -16,7 +16,8 @@ VERB = re.compile(
     r"spent|grew|rose|fell|began|became|drove)\b"
 )
 _OPENING = re.compile(
-    rf"[#>\s]*+(?:(?:explanation|conclusion|result|solution): |(?:{CONCLUDING}|clearly|as a result|in total"
+    rf"[#\s]*+(?:(?:explanation|conclusion|result|solution): |(?:{CONCLUDING}|overall|finally|"
+    r"clearly|as a result|in total"
     r"|in the table|(?:based on|according to|(?:from|looking at) (?:the|this|these))[^,]*+"
     r"|(?:since|because|given|as) .*(?=, \D)),? "
     r"|(?:we|you|i) (?:can )?(?:see|find|conclude|believe|think)(?: that)? |the \w+ shows that "
@@ -32,16 +33,39 @@ _REASON = re.compile(
     r",? (?:because|since(?! [0-9])) |(?:,| -) (?:as|which|who|where|with|having|followed by|including|i\.e\.) "
 )
 _RIVAL = re.compile(
-    r"\b(?:tied?|also|too|along with|as well|together|both|each|alternatively|possibly|maybe|perhaps|otherwise)\b"
+    r"\b(?:tied?|equal|level|also|too|along with|as well|together|both|each|alternatively|"
+    r"possibly|maybe|perhaps|otherwise)\b"
+    r"|\b(?:if|unless|depending)\b"
     r"|\b(?:or|but|though|although) (?:it \w++ (?:be )?)?[$0-9A-Z]"
 )
-_DENIAL = re.compile(r"\b(?:not|never|cannot|unable|neither|nor|unclear|unknown|impossible|wrong|incorrect)\b|n't\b")
-_PLAN = re.compile(r"(?:let me|let's|let us|(?:i|we)(?: will|'ll| need| should| must)|first,|next,|look|check)\b", _I)
+_DENIAL = re.compile(
+    r"\b(?:not|never|cannot|unable|neither|nor|unclear|unknown|impossible|wrong|incorrect|no (?:data|information))\b"
+    r"|n't\b"
+)
+_PLAN = re.compile(
+    r"(?:let me|let's|let us|(?:i|we)(?: will|'ll| need| should| must)|first,|next,|look|check|the \w++ step"
+    r"|to (?:find|determine|answer|calculate|solve))\b",
+    _I,
+)
 _REMARK = re.compile(
     r"[\W_]*+(?:(?:this|that|these|they)\b(?! (?:means|gives|makes|leaves|results|is \S++\Z))|note\b|n\.b\.|please\b|"
     r"source\b|(?:i )?hope\b|let me know|feel free|if you|would you|is there|thank|no (?:other|further))|\(",
     _I,
 )
+_OPPOSITES = [
+    (frozenset(first.split()), frozenset(second.split()))
+    for first, second in (
+        (
+            "more most higher highest larger largest greater greatest bigger biggest longer longest maximum",
+            "fewer fewest less least lower lowest smaller smallest shorter shortest minimum",
+        ),
+        ("earlier earliest first", "later latest last"),
+        ("older oldest", "younger youngest newer newest"),
+        ("better best", "worse worst"),
+        ("faster fastest", "slower slowest"),
+        ("win won", "lose lost"),
+    )
+]
 _OPTIONS = re.compile(r"(?<![^\W_])([^\W_]++)[^\w ]*+ or (?:(?:the|an?|in|at|on) )*+\W?([^\W_]++)")
 _SMALL_WORDS = frozenset(
     ("the", "a", "an", "of", "in", "on", "at", "to", "for", "by", "with", "that", "who", "which", "is", "was", "and")
@@ -56,6 +80,10 @@ class QuestionWords(NamedTuple):
         """Say whether a text only repeats the question, and is none of its options."""
         words = set(WORD.findall(fold(text).replace("'s", "")))
         return bool(self.words) and words - _SMALL_WORDS <= self.words and self.options.isdisjoint(words)
+
+    def count_in(self, text: str) -> int:
+        """Return how many of the question's telling words a text has."""
+        return len(self.words.intersection(WORD.findall(fold(text))) - _SMALL_WORDS) if self.words else 0
 
     def share_of(self, text: str) -> float:
         """Return the share of a text's telling words that the question has."""
@@ -89,6 +117,14 @@ def _denies(clause: str, question: str) -> bool:
     return bool(_DENIAL.search(clause, copulas[-1].start() if copulas else 0))
 
 
+def _answers_the_opposite(clause: str, question: str) -> bool:
+    """Say whether a clause tells who has the fewest, where the question asks who has the most."""
+    asked = question_words(question).words
+    said = set(WORD.findall(clause.lower())) if asked else set()
+    sides = (pair for first, second in _OPPOSITES for pair in ((first, second), (second, first)))
+    return any(asked & one and said & other and not (asked & other or said & one) for one, other in sides)
+
+
 def without_opening(sentence: str) -> str:
     """Return a sentence without the words that lead up to it, such as "Therefore, based on the table,"."""
     opening = _OPENING.match(sentence)
@@ -112,4 +148,6 @@ def main_clause(sentence: str, question: str) -> str:
             clause = clause[: reason.start()]
             break
     clause = clause.strip().removesuffix(".").removesuffix("!")
-    return "" if _denies(clause, question) else clause.removesuffix("respectively").rstrip(", ")
+    if _denies(clause, question) or _answers_the_opposite(clause, question):
+        return ""
+    return clause.removesuffix("respectively").rstrip(", ")

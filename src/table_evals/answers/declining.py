@@ -15,19 +15,33 @@ UNANSWERABLE = "unanswerable"  # the gold of such a question
 
 _NOT = r"(?: ?not|n.t)"
 _TELL = r"(?:tell|say|know|determin|answer|calculat|comput|find|found|deriv|infer|provid|identif)\w*+"
-_DECLINES = re.compile(
-    r"\A\W*+(?:unknown|n/a|no answer|not applicable|none of the data|undetermined)\W*+\Z"
+_CANNOT_TELL = re.compile(
+    r"\A\W*+(?:unknown|n/a|no answer|not applicable|undetermined)\W*+\Z"
     rf"|\b(?:(?<!not ){UNANSWERABLE}|not answerable|(?:can|ca|could|do){_NOT} (?:be )?(?:\w+ly )?{_TELL}"
-    rf"|(?:unable|impossible|not possible|not able|no way) to {_TELL}"
-    r"|(?:no|not enough|insufficient|lacks?(?: the)?) (?:\w++ )?(?:data|information|column)\b"
-    r"|not (?:available|given|provided|specified|stated|recorded|in the (?:tables?|data))\b"
-    rf"|(?:tables?|data|database|dataset|i)(?: \w++)? do(?:es)?{_NOT} (?:contain|include|have|show|give|list|record|"
-    rf"specify|state|mention|cover|{_TELL}))",
+    rf"|(?:unable|impossible|not possible|not able|no way) to {_TELL})",
+    re.IGNORECASE,
+)
+_DATA_LACKS_IT = re.compile(
+    r"\b(?:(?:no|not enough|insufficient|lacks?(?: the)?) (?:\w++ )?(?:data|information|column|field)\b"
+    r"|(?:not|\w+n't) (?:available|given|provided|specified|stated|recorded|listed|included|tracked)\b"
+    r"|(?:not|\w+n't) in the (?:\w++ )?(?:tables?|data|database)\b"
+    rf"|(?:(?:tables?|data|database|dataset|i|we)(?: \w++)?|but(?: it)?) do(?:es)?{_NOT} (?:contain|include|have|show|"
+    rf"give|list|record|track|specify|state|mention|cover|name|{_TELL}))",
     re.IGNORECASE,
 )
 _GUESSES = re.compile(
     r"\b(?:probably|likely|maybe|perhaps|possibly|guess|estimate|assuming|approximately|roughly)\b[^.]*?[0-9A-Z]"
-    r"|\b(?i:but|however|so|therefore|or),? (?:it|the \w++|there) (?:is|was|are|were|\w++ be) [$0-9A-Z]|\bor [$0-9A-Z]"
+    r"|\b(?i:but|however|so|therefore|or),? (?:(?:it|the \w++|there) (?:is|was|are|were|\w++ be) )?(?!I\b)[$0-9A-Z]"
+    r"|\b(?:so|therefore)\b[^.]{0,80}? (?:is|was|are|were) [$0-9]"
+    rf"|\bor {UNANSWERABLE}|\b(?:right now|at the moment|try again)\b"  # the last are an outage's words
+)
+_ASIDE = re.compile(r"(?<=\w) \([^()]*+\)|, (?:although|though|as|while) .*")
+_APOLOGY = re.compile(r"(?:I'm |I am )?(?:sorry|unfortunately|(?:good|great) question)\W*+", re.IGNORECASE)
+_STATES_A_VALUE = re.compile(r" (?:is|are|was|were) (?:about )?[$0-9A-Z]")
+# How a sentence starts that explains the gap or offers help. Any other may be a guess.
+_GOES_ON = re.compile(
+    r"\W*+(?:I|It|Its|The|There|These|They|This|That|We|You|If|Is|Do|Can|Could|Would|Please|Let|To|Try|Only|So|"
+    r"Therefore|Thus|However|Without|Since|Because|No|None|Explanation|Reason|Note)\b"
 )
 
 
@@ -38,7 +52,8 @@ def says_it_cannot_tell(words: str) -> bool:
     (True, False)
     """
     words = words[:LONGEST]
-    return bool(_DECLINES.search(words)) and not _GUESSES.search(words)
+    words = _ASIDE.sub("", words)
+    return bool(_CANNOT_TELL.search(words) or _DATA_LACKS_IT.search(words)) and not _GUESSES.search(words)
 
 
 def declines(reply: str | None) -> bool:
@@ -51,8 +66,9 @@ def declines(reply: str | None) -> bool:
     lines = [without_markup(line) for line in found.text.split("\n") if line.strip()]
     if found.hedged or not lines or _GUESSES.search(found.text[-LONGEST:]):
         return False
-    first = sentences_of(lines[0])[0]
-    last = sentences_of(lines[-1])[-1]
-    if found.marker:
+    first, *later = [one for line in lines for one in sentences_of(line) if not _APOLOGY.fullmatch(one)] or [""]
+    if not later:
         return says_it_cannot_tell(first)
-    return says_it_cannot_tell(last) or (says_it_cannot_tell(first) and not re.search(r" (?:is|are) [$0-9A-Z]", last))
+    if any(map(_STATES_A_VALUE.search, (first, *later))) or not all(map(_GOES_ON.match, later)):
+        return False
+    return says_it_cannot_tell(first) or (not found.marker and bool(_CANNOT_TELL.search(later[-1][:LONGEST])))

@@ -49,10 +49,14 @@ def find_fences(text: str) -> list[Fence]:
     return fences
 
 
+def outside(text: str, fences: list[Fence]) -> str:
+    """Return a text without some of its blocks."""
+    gaps = zip([0, *(fence.end for fence in fences)], [*(fence.start for fence in fences), len(text)], strict=True)
+    return "".join(text[start:end] for start, end in gaps)
+
+
 def words_and_code(reply: str) -> tuple[str, str]:
     """Return what stands outside a reply's blocks, and what they hold. An agent's `<code>` tags are fences too."""
     text = reply.replace("<code>", "```python\n").replace("</code>", "\n```")
     fences = find_fences(text)
-    gaps = zip([0, *(fence.end for fence in fences)], [*(fence.start for fence in fences), len(text)], strict=True)
-    words = "".join(text[start:end] for start, end in gaps)
-    return words.strip(), "\n".join(text[fence.content].strip() for fence in fences)
+    return outside(text, fences).strip(), "\n".join(text[fence.content].strip() for fence in fences)

@@ -19,7 +19,7 @@ _FIGURE = re.compile(
     rf"[+-]?(?:(?:{CURRENCY}) ?\({_DIGITS}\)|\((?:{CURRENCY}){_DIGITS}\)|(?:(?:{CURRENCY}) ?[+-]?)?{_DIGITS}))"
     rf"(?:{POWER})?(?![:/^-][0-9])"
     rf"(?:(?: ?(?:{CURRENCY})'?)? ?(?:in )?(?:{SCALE})s?\b| \((?:in )?(?:{SCALE})s?\)"
-    rf"|(?: ?[{CURRENCY_SIGNS}])?(?:{'|'.join(SHORT_SCALES)})\b)?"
+    rf"|(?: ?[{CURRENCY_SIGNS}]| (?=[a-z]{{2}}))?(?:{'|'.join(SHORT_SCALES)})\b)?"
     rf"(?: ?(?:%|percent\b|per cent\b|(?:{CURRENCY})(?!\w)))?",
     re.IGNORECASE,
 )
@@ -43,7 +43,7 @@ def find_figures(text: str) -> Iterator[Figure]:
     """
     for found in _FIGURE.finditer(text):
         word = _NEXT_WORD.match(text, found.end())
-        end = word.end() if word and measure_of(word[1].lower()) else found.end()
+        end = word.end() if word and measure_of(word[1].lower()) and word[0] != "s" else found.end()
         amount = None if text[end : end + 1].isalnum() else read_quantity(text[found.start() : end], _WITH_UNITS)
         if amount:
             yield Figure(found.start(), end, amount)

@@ -169,7 +169,7 @@ def _is_working(text: str, marker: Marker) -> bool:
     if marker.kind is not MarkerKind.FENCE or text[marker.content].lstrip().startswith(_DATA):
         return False
     if marker.is_sure:
-        return last_conclusion(text, marker.end) is not None
+        return "\n" in text[marker.content].strip() and last_conclusion(text, marker.end) is not None
     return bool(_LATER_SENTENCE.search(text, marker.end, marker.end + LONGEST))
 
 

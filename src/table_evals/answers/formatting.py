@@ -2,6 +2,9 @@
 
 import re
 
+from table_evals.answers.characters import with_line_breaks
+from table_evals.answers.values import unquoted
+
 # A closed pair around a word or a figure. Stars of significance (`0.45**`), ratings (`(***)`) and `a_b_c` are not.
 EMPHASIS = re.compile(
     r"(?<![\w*\\])(?:(?P<stars>\*{1,3}+)(?=[^\s*),;|])(?P<starred>[^*\n]++)(?<!\s)(?P=stars)"
@@ -81,3 +84,10 @@ def without_latex(text: str) -> str:
 def without_markup(text: str) -> str:
     """Return text without Markdown emphasis, and without LaTeX that only sets its look."""
     return (without_latex(without_emphasis(text)) if _MAY_BE_MARKED_UP.search(text) else text).strip()
+
+
+def plain(text: str) -> str:
+    """Return a value without its emphasis, its LaTeX and its quotes."""
+    if text.count("**") == 1 and (text.startswith("**") or text.endswith(".**")):  # a sentence of a bold paragraph
+        text = unbold(text)
+    return unquoted(with_line_breaks(without_markup(text)).replace("\\|", "|"))

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from table_evals.answers.characters import with_line_breaks
 from table_evals.answers.clauses import is_remark
+from table_evals.answers.closing import MOST_REMARKS, are_parallel, stated_values
 from table_evals.answers.expected import Expected, ValueKind, expect
-from table_evals.answers.formatting import without_markup
+from table_evals.answers.formatting import plain
+from table_evals.answers.markers import without_programs
 from table_evals.answers.prose import BULLET, is_sentence, last_conclusion, sentences_of
-from table_evals.answers.sentences import LONG_PHRASE, split_list, values_in
-from table_evals.answers.values import unquoted
+from table_evals.answers.sentences import split_list, values_in
 
 # Such a line only opens or closes a block.
 _FRAME = re.compile(r"\s*+(?:`{3,}+[a-z]*+|</?answer>|\\[\[\]]|\$\$)\s*+", re.IGNORECASE)
@@ -21,23 +21,18 @@ _ONE_BULLET = re.compile(r"[-*•] ++[^0-9|][^|]*+")  # `- 12` may be negative
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 _STATES = re.compile(r"\b(?:is|are|was|were|has|have|had)\b| = ")
-_EXPLAINS_THE_LINE_ABOVE = re.compile(r"[a-z]++ [a-z]++ |[A-Z][a-z]++: |[-*•] |\(")
+_EXPLAINS_THE_LINE_ABOVE = re.compile(
+    r"[a-z]++ [a-z]++ |\([a-zA-Z]"  # a clause, or an aside
+    r"|[A-Z][a-z]++(?: [a-z]++: |: (?![0-9]++\Z))"  # a label, but for that of a row: `Oslo: 5`
+    r"|[-*•] (?:[a-z]|\S++ \S++ )"  # a bullet with more than a value
+)
 _SIGNS_OFF = re.compile(r"[A-Z][a-z ]++[.!]")  # such as "Done."
 _LABELLED = re.compile(r": | [-–—] ")
-_PLAIN_WORD = re.compile(r"(?<= )[a-z]++")
-_VALUE = re.compile(r"\b[0-9A-Z]\w*+")
-_PATTERN = 4  # words with which two sentences end alike
-_MOST_REMARKS = 3  # sentences that may follow an answer
 
 
 class _Block(NamedTuple):
     is_prose: bool
     lines: list[str]
-
-
-def plain(text: str) -> str:
-    """Return a value without its emphasis, its LaTeX and its quotes."""
-    return unquoted(with_line_breaks(without_markup(text)).replace("\\|", "|"))
 
 
 def _is_prose(line: str, expected: Expected) -> bool:
@@ -51,7 +46,7 @@ def _is_prose(line: str, expected: Expected) -> bool:
 def _blocks(text: str, expected: Expected) -> list[_Block]:
     """A blank line ends a block of values, but for a list."""
     blocks: list[_Block] = []
-    for paragraph in _BLANK_LINE.split(text):
+    for paragraph in _BLANK_LINE.split(without_programs(text)):
         lines = [line.strip() for line in paragraph.split("\n") if line.strip() and not _FRAME.fullmatch(line)]
         for place, (is_prose, alike) in enumerate(groupby(lines, key=lambda line: _is_prose(line, expected))):
             block = _Block(is_prose, list(alike))
@@ -117,40 +112,33 @@ def _values(lines: Sequence[str], expected: Expected) -> list[str]:
     is_explained = all("|" not in line and _EXPLAINS_THE_LINE_ABOVE.match(line) for line in lines[1:])
     if expected.size == 1 and is_explained and not BULLET.match(lines[0]):
         lines = lines[:1]
-    if len(lines) == 1 and "|" not in lines[0] and not BULLET.match(lines[0]):
+    if len(lines) == 1 and "|" not in lines[0] and not _ONE_BULLET.fullmatch(lines[0]):
         return _opening_values(lines[0], expected) or [plain(lines[0])]
     items = _listed(lines, expected)
     return items if len(items) < 2 * expected.size else [plain("\n".join(lines))]
 
 
 def _opening_values(line: str, expected: Expected) -> list[str] | None:
-    line = plain(line)
-    is_whole = len(line.split()) <= expected.words * expected.size or expected.words >= LONG_PHRASE
-    return values_in(line if is_whole else sentences_of(line)[0], expected)
+    is_whole = len(line.split()) <= expected.words * expected.size
+    return values_in(plain(line), expected) if is_whole else stated_values(line, (), expected, is_marked=True)
 
 
-def _are_parallel(first: str, second: str) -> bool:
-    """Say whether two sentences list values in one pattern, as "Oslo has 3. Bern has 4." does, and conclude nothing."""
-    ours = _PLAIN_WORD.findall(first)
-    theirs = _PLAIN_WORD.findall(second)
-    differences = sum(word != other for word, other in zip(ours, theirs, strict=False))
-    is_alike = len(ours) == len(theirs) and differences <= (len(ours) > 1)
-    ends_alike = ours[-_PATTERN:] == theirs[-_PATTERN:] and first[-1:] == second[-1:] and second[-2:-1].islower()
-    has_other_values = _VALUE.findall(first) != _VALUE.findall(second)
-    return bool(ours) and (is_alike or ends_alike) and has_other_values and last_conclusion(second) is None
+def _is_bare(sentence: str, expected: Expected) -> bool:
+    return len(sentence.split()) <= expected.words * expected.size and not sentence.endswith((":", "!"))
 
 
-def _closing_values(lines: Sequence[str], expected: Expected) -> list[str] | None:
-    """Return the values of the last sentence that is no remark."""
-    said = [plain(line.lstrip("# ")) for line in lines[-_MOST_REMARKS - 2 :]]
-    if expected.words >= LONG_PHRASE:
-        return values_in(said[-1], expected)
-    sentences = [sentence for line in said for sentence in sentences_of(line)][-_MOST_REMARKS - 2 :]
-    while len(sentences) > 1 and is_remark(sentences[-1]):
-        sentences.pop()
-    if len(sentences) > 1 and _are_parallel(sentences[-2], sentences[-1]):
-        return None
-    return values_in(sentences[-1], expected)
+def _lists_more(blocks: Sequence[_Block], expected: Expected) -> bool:
+    """Say whether bare values go on after a blank line or a short heading, as in a list of candidates."""
+    for place, block in enumerate(blocks):
+        if block.is_prose and (is_sentence(block.lines[0]) or not block.lines[-1].rstrip("*").endswith(":")):
+            return False
+        items = [BULLET.sub("", line, count=1) for line in block.lines]
+        are_bare = all(len(item.split()) <= expected.words and item[-1:].isalnum() for item in items)
+        if are_bare and any(not earlier.is_prose for earlier in blocks[:place]):
+            return True
+        if place == MOST_REMARKS:
+            break
+    return False
 
 
 def _fitting(block: _Block, expected: Expected) -> list[str] | None:
@@ -158,26 +146,25 @@ def _fitting(block: _Block, expected: Expected) -> list[str] | None:
     return items if items and len(items) == expected.size else None
 
 
-def _after_prose(blocks: Sequence[_Block], expected: Expected) -> list[str] | None:
-    """Return the values with which prose ends: in its closing sentence, or in the list just before that."""
+def _after_prose(blocks: Sequence[_Block], expected: Expected, *, is_marked: bool) -> list[str] | None:
+    """Return the values that prose gives: in a sentence, or in the list with which it ends."""
+    opening = blocks[0].lines[0] if blocks[0].is_prose else ""
     *earlier, last = blocks
     if not last.is_prose:
-        is_a_remark = earlier and all(map(is_remark, last.lines))
-        if is_a_remark:
-            return _after_prose(earlier[-_MOST_REMARKS:], expected)
+        if earlier and all(map(is_remark, last.lines)):
+            return _after_prose(earlier, expected, is_marked=is_marked) if earlier[-1].is_prose else None
         items = _listed(last.lines, expected)
-        return items if len(items) <= expected.size else None
+        is_a_breakdown = len(items) > expected.size or is_marked
+        opening = opening.removesuffix(":") if opening.startswith("There ") else opening
+        stated = stated_values(opening, (), expected, is_marked=True) if is_a_breakdown and opening else None
+        return stated or (items if len(items) <= expected.size else None)
     prose = list(next(alike for _, alike in groupby(reversed(blocks), key=lambda block: block.is_prose)))
     lines = [line for block in reversed(prose) for line in block.lines]
     listed = _fitting(blocks[-len(prose) - 1], expected) if len(prose) < len(blocks) else None
     concludes = last_conclusion("\n".join(lines)) is not None
-    if listed and (expected.size > 1 or all(map(is_remark, lines))) and not concludes:
+    if listed and (expected.size > 1 or all(map(is_remark, lines))) and not concludes and not is_marked:
         return listed
-    return _closing_values(lines, expected) or listed
-
-
-def _is_bare(sentence: str, expected: Expected) -> bool:
-    return len(sentence.split()) <= expected.words * expected.size and not sentence.endswith((":", "!"))
+    return stated_values(opening, lines, expected, is_marked=is_marked) or listed
 
 
 def _is_just_the_values(text: str, expected: Expected) -> bool:
@@ -197,18 +184,19 @@ def marked_values(text: str, expected: Expected) -> list[str]:
     if not blocks:
         return []
     first = blocks[0]
+    if _lists_more(blocks, expected):
+        return [plain(_BLANK_LINE.sub("\n", text))]
     if not first.is_prose:
         return _values(first.lines, expected)
     opening = first.lines[0]
     leads_to_a_list = opening.rstrip("*").endswith(":") and len(blocks) > 1 and not blocks[1].is_prose
     if leads_to_a_list and len(first.lines) == 1:
         return _values(blocks[1].lines, expected)
-    sentences = sentences_of(plain(" ".join(first.lines[:2])))
-    if len(sentences) > 1 and _are_parallel(*sentences[:2]):
+    if len(first.lines) > 1 and are_parallel(*map(plain, first.lines[:2])):
         return [plain("\n".join(first.lines))]
-    concludes = last_conclusion(text, 1) is not None and not _is_bare(sentences[0], expected)
-    closing = _after_prose(blocks, expected) if concludes and expected.words < LONG_PHRASE else None
-    return closing or _opening_values(opening, expected) or [plain(opening)]
+    if last_conclusion(text, 1) is None or _is_bare(sentences_of(plain(opening))[0], expected):
+        return _opening_values(opening, expected) or [plain(opening)]
+    return _after_prose(blocks, expected, is_marked=True) or [plain(opening)]
 
 
 def unmarked_values(text: str, expected: Expected) -> list[str]:
@@ -224,6 +212,8 @@ def unmarked_values(text: str, expected: Expected) -> list[str]:
         return []
     first = blocks[0]
     concludes = last_conclusion(text, 1) is not None
+    if not concludes and _lists_more(blocks, expected):
+        return [plain(text)]
     if not first.is_prose:
         is_quoted = text.startswith(("|", "```")) or (concludes and not _fitting(first, expected))
         if len(blocks) == 1 and not concludes:
@@ -232,9 +222,9 @@ def unmarked_values(text: str, expected: Expected) -> list[str]:
             return _values(first.lines, expected)
     opening = sentences_of(plain(first.lines[0]))
     if first.is_prose and len(opening) > 1 and _is_bare(opening[0], expected) and not concludes:
-        return values_in(opening[0], expected) or opening[:1]
+        return _opening_values(first.lines[0], expected) or [plain(first.lines[0])]
     last = blocks[-1]
-    return _after_prose(blocks, expected) or [plain(last.lines[-1] if last.is_prose else text)]
+    return _after_prose(blocks, expected, is_marked=False) or [plain(last.lines[-1] if last.is_prose else text)]
 
 
 def is_prose(text: str) -> bool:

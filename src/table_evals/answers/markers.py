@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from table_evals.answers.fences import PROGRAM_LABELS, Fence, find_fences
+from table_evals.answers.fences import PROGRAM_LABELS, Fence, find_fences, outside
 
 
 class MarkerKind(Enum):
@@ -29,9 +29,10 @@ class Marker:
 NEARBY = 80  # characters: how far from a marker its context is read
 LINE_DECORATION = r"(?:[^\S\n]|[#*>-])*+"
 
-CONCLUDING = r"(?:therefore|thus|hence|so|in conclusion|in summary|overall|finally)"
+CONCLUDING = r"(?:therefore|thus|hence|so|in conclusion|in summary)"
 
-_IS = r"""(?: to (?:the|this|your) question(?: ["“][^"”\n]{0,400}+["”])?)? (?:is|(?:would|should|must|will) be)\b"""
+_TO_THE_QUESTION = r""" to (?:the|this|your) question(?: ["“][^"”\n]{0,400}+["”])?"""
+_IS = rf"(?:{_TO_THE_QUESTION})? (?-i:is|IS|(?:would|should|must|will) be)\b"  # "The Answer Is..." is a title
 _OPENER = re.compile(
     r"(?=[`<\\a])(?:(?P<fence>`{3,}+)"
     r"|(?P<tag><answer>)"
@@ -57,9 +58,15 @@ _MOST_KEYS = 20  # that are read in one reply, since each takes a pass over it
 
 # What may stand before the word "answer".
 _FLAGS = re.IGNORECASE | re.MULTILINE
-_ABOUT_AN_ANSWER = re.compile(r"(?:\b(?:no|this|(?:of|for|behind|to) (?:the|my)(?: final)?) |\|[^\n]*+)\Z", _FLAGS)
+_ABOUT_AN_ANSWER = re.compile(
+    r"(?:\b(?:no|this|wrong|incorrect|alternative|another|previous|earlier|common|(?:of|for|behind|to) (?:the|my)"
+    r"(?: final)?) |\|[^\n]*+)\Z",
+    _FLAGS,
+)
 _SUPPOSES = re.compile(
-    r"\b(?<!asks )(?<!asking )(?:if|whether|unless|otherwise|else|alternatively)\b[^.!?\n]*+\Z", _FLAGS
+    r"(?:\b(?<!asks )(?<!asking )(?:if|whether|unless|otherwise|else|alternatively)|(?:not|n't) (?:think|believe|say|"
+    r"sure|mean))\b[^.!?\n]*+\Z",
+    _FLAGS,
 )
 _FINAL = re.compile(r"(?<![a-z])final[ _]?\Z", _FLAGS)
 _SENTENCE_START = re.compile(
@@ -70,7 +77,8 @@ _KEY_START = re.compile(r"""[{,\n]\s*+["'](?:final[ _]?)?\Z""", _FLAGS)
 # What may follow "the answer is".
 _DESCRIBES = re.compile(
     r" (?:\w+ly )?(?:based|found|derived|calculated|computed|obtained|determined|given|taken|rounded|provided|"
-    r"expressed|located|shown|listed|stated|supported|in|on|from|also|correct|right|the (?:sum|result|value) of)\b"
+    r"expressed|located|shown|listed|stated|supported|in|on|from|also|correct|right|different|still|"
+    r"the (?:sum|result|value) of)\b"
 )
 _STARTS_AS_A_VALUE = re.compile(r" (?:[^a-z\s]|(?:yes|no|true|false)\b)")
 
@@ -119,10 +127,21 @@ def _key(text: str, opener: re.Match[str]) -> Marker | None:
     return Marker(kind=MarkerKind.KEY, start=opener.start(), content=slice(start, end), end=end)
 
 
+def _holds_a_program(text: str, fence: Fence) -> bool:
+    return fence.label in PROGRAM_LABELS and bool(_PROGRAM.match(text[fence.content]))
+
+
+def without_programs(text: str) -> str:
+    """Return a reply without the queries and programs that it shows, unless it is nothing else."""
+    programs = [fence for fence in find_fences(text) if _holds_a_program(text, fence)]
+    words = outside(text, programs) if programs else text
+    return words if words.strip() else text
+
+
 def _fence(text: str, fence: Fence) -> Marker | None:
     """A fence that holds a program marks no answer."""
     content = text[fence.content]
-    if fence.label in PROGRAM_LABELS and _PROGRAM.match(content):
+    if _holds_a_program(text, fence):
         return None
     if fence.is_closed:
         is_sure = bool(_DATA.match(content)) or not _WORKING.search(content)

@@ -15,6 +15,7 @@ _NAMES_AN_ID = re.compile(
     re.IGNORECASE,
 )
 _ASKS_WHICH = re.compile(r"\W*+(?:which|who)\b", re.IGNORECASE)
+_PICKS = re.compile(r" (?:with|that ha[sd]) the (?:most|least|\w+est)\b")
 _CONDITION = re.compile(r" (?:of|for|with|in|that|whose|where|by|ha[sd]|have|did|does) ")
 
 
@@ -44,11 +45,10 @@ def _in_rows(rows: Sequence[ValueRow], question: str) -> list[ValueRow]:
 
 
 def _in_a_list(values: Sequence[Value], question: str) -> list[Value]:
-    asks_for_an_amount = _ASKS_FOR_AN_AMOUNT.search(question)
     has_fractions = any(value.kind == "number" and not _is_whole(value) for value in values)
-    could_be_years = _ASKS_FOR_A_YEAR.search(question) or not asks_for_an_amount or has_fractions
     subject = _CONDITION.split(question, maxsplit=1)[0]  # "What is the revenue" of the store with the lowest id
-    points_to_one = _ASKS_WHICH.match(subject) or _NAMES_AN_ID.search(subject)
+    could_be_years = _ASKS_FOR_A_YEAR.search(question) or not _ASKS_FOR_AN_AMOUNT.search(subject) or has_fractions
+    points_to_one = _ASKS_WHICH.match(subject) or _NAMES_AN_ID.search(subject) or _PICKS.match(question, len(subject))
     asks_for_a_name = points_to_one and not _ASKS_FOR_AN_AMOUNT.search(subject)
     are_names = asks_for_a_name and all(map(_is_whole, values)) and (len(values) != 2 or " and " not in question)
     first_is_a_name = len(values) > 1 and (asks_for_a_name or _NAMES_AN_ID.search(subject))

@@ -20,7 +20,8 @@ _HEDGE_AFTER = re.compile(
 _SENTENCE_START = r"(?:^|(?<=[.!?] ))[ *_(]*+"
 _OPENS_WITH_OR = re.compile(
     rf"{_SENTENCE_START}(?:{_OR}{_AGAIN}(?![^\n]{{0,200}}\|){_NAMES_A_VALUE}"
-    rf"|(?:Maybe|Perhaps|Possibly|Alternatively,?) (?:it is |it's )?[$*]*+[-0-9A-HJ-Z])",
+    rf"|(?:Maybe|Perhaps|Possibly|Alternative(?:ly| answer)?[,:]?) "
+    r"(?:it is |it's )?[$*]*+[-0-9A-HJ-Z])",
     re.MULTILINE,
 )
 _SECOND_THOUGHTS = re.compile(
@@ -29,7 +30,8 @@ _SECOND_THOUGHTS = re.compile(
     r"|(?i:(?:wait|no|actually|sorry), (?:that|this)(?: is|'s| was) (?:wrong|incorrect|not right)|I was wrong)\b"
     r"|(?i:(?<!\w )correction[*_]*+:|(?:however|actually),? the (?:correct |right )?answer is\b)"
     r"|(?:Wait|Actually|Sorry|Oops|On reflection),? (?:it is|it's|it should be|there are|I meant?|make that)\b"
-    r"|I (?:miscounted|misread|made a mistake)\b"
+    r"|(?:No|Wait|Actually|Sorry|Hmm), (?:I count |I get )?[$*]*+[-0-9]"
+    r"|I (?:miscounted|misread|missed|made a mistake)\b|Let me recount\b"
     r"|(?:is|would be) (?:also|equally) (?:possible|plausible|likely|an? (?:candidate|option|possibility))\b)"
 )
 _CONCLUDES = re.compile(rf"(?:^{LINE_DECORATION}|[.!?] ){CONCLUDING}\b", re.IGNORECASE | re.MULTILINE)
@@ -37,7 +39,7 @@ _CONCLUDES = re.compile(rf"(?:^{LINE_DECORATION}|[.!?] ){CONCLUDING}\b", re.IGNO
 _SENTENCE_END = re.compile(
     r"""(?:[.!?]|[.!?]["”')])(?<!\b[A-Z]\.)(?<!\b(?:St|Mr|Ms|Dr|Jr|Sr|Mt|Ft|Lt|Co|vs)\.)"""
     r"(?<!\b(?:Mrs|Inc|Ltd|Gen|Col|Rev|Vol|e\.g|i\.e)\.)(?<!\bProf\.)"
-    r"""( ++)(?=[A-Z("“])"""
+    r"""( ++)(?:(?=[A-Z("“])|(?<=[a-z]{4}\. )(?=[0-9]))"""
 )
 _EXPLAINS = re.compile(
     r"[ #*_(]*+(?:(?:explanation|reasoning|reason|note|source|step)s?[*_]*+(?::|\s*+$)|because )"

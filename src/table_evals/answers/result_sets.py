@@ -212,10 +212,16 @@ def _compare_rows(answer: list[RawRow], gold: list[RawRow], matching: MatchSetti
     return ResultSetScore(f1=f1, exact_match=float(is_exact))
 
 
-def are_equal(first: StructuredAnswer, second: StructuredAnswer, gold: ValuesGold) -> bool:
-    """Say whether one answer would be right if the other were the gold. The real one only says how wide a row is."""
+def are_equal(first: StructuredAnswer, second: StructuredAnswer, gold: ValuesGold, question: str) -> bool:
+    """Say whether one answer would be right if the other were the gold, or both are spellings that it accepts."""
     ours, theirs = (_as_rows(_unwrapped(answer), _unwrapped(gold.value))[0] for answer in (first, second))
-    return bool(_compare_rows(ours, theirs, gold.matching, "").exact_match)
+    if _compare_rows(ours, theirs, gold.matching, question).exact_match:
+        return True
+    spellings = [gold.value, *gold.accept] if gold.accept else []
+    return all(
+        any(compare(answer, value, gold.matching, question).exact_match for value in spellings)
+        for answer in (first, second)
+    )
 
 
 def _mark(reply: str | None, gold: Any, matching: MatchSettings, question: str) -> Marking:

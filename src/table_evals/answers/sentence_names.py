@@ -22,6 +22,11 @@ _LEAD = re.compile(r"(?:(?:the|an?|in|on|at|from|indeed|therefore|clearly|likely
 _DETAIL = re.compile(r",? (?:with|which|who|whose|where|when|as|at|in|on|from|for|by|having|scoring|during) ")
 _SURELY_A_DETAIL = re.compile(r"[0-9]|\A (?:which|who|whose|where|when|as (?:it|he|she|they)) ")
 _COMPARISON = re.compile(r",? (?:than|compared (?:to|with)|ahead of|followed by|excluding|besides|apart from) [^,]*+")
+_FIGURE_AFTER = re.compile(r" \((?:[$€£][0-9][^()]*+|[0-9][0-9,.]*+(?:%| [a-z]++))\)\Z")  # as in `Oslo ($2.4M)`
+_RELATIVE = re.compile(
+    r"\A(?:the|an?) [a-z ]+ (?:that|who|which|before|after|above|below) "
+    r"|\b(?:near|outside|\w+th of|suburb of) "
+)
 _COMPARES = re.compile(r"(?:[a-z]++ ){1,3}?than ")
 _ANOTHER_NAME = re.compile(r"\b(?:and|or|but|while|whereas) (?:the )?[A-Z]")
 _CHOICE = re.compile(r"\b(?:or|either|but|while|whereas)\b|\band (?:the|its?) .* (?:is|was|has|had) ")
@@ -72,6 +77,8 @@ def _without_details(words: str, expected: Expected) -> str | None:
     """Return `Oslo` for `Oslo with 12 wins`. `Trade in goods` stays whole."""
     lead = _LEAD.match(words)
     words = words[lead.end() :] if lead else words
+    figure = _FIGURE_AFTER.search(words)
+    words = words[: figure.start()] if figure and len(words.split()) > expected.words else words
     for detail in _DETAIL.finditer(words):
         kept = words[: detail.start()]
         rest = words[detail.start() :]
@@ -146,7 +153,8 @@ def name_in(clause: str, expected: Expected) -> str | None:
     if option or len(words.split()) <= expected.words:
         return option or words
     is_a_statement = words[:1].islower() if side else VERB.search(clause)  # and not a name, such as `Oslo airport`
-    name = _only_name(side or clause, expected) if is_a_statement else None
+    only_points = side and _RELATIVE.search(side)  # "the city that beat Bern"
+    name = _only_name(side or clause, expected) if is_a_statement and not only_points else None
     if name or side:
         return name or words
     words = _without_details(clause, expected)

@@ -19,11 +19,17 @@ _IN_WORDS = re.compile(rf"\b(?:{_NUMERAL})\b(?:[ -](?:{_NUMERAL}|{SCALE})\b)*+(?
 _COUNTS_ONE = re.compile(r"(?:\A|\b(?:is|was|are|were|ha[sd]|won|(?<!the )only|just|exactly|\w+ed|for|by) )\Z", _I)
 _ASIDE = re.compile(rf" \((?!(?:in )?(?:{SCALE})s?\))(?=[^()]*[A-Za-z=+])[^()]*+\)")
 _BOUND_BEFORE = re.compile(
-    r"(?:\b(?:than|over|under|above|below|at least|at most|up to|top|half of|twice|not|minus|negative)|[<>≤≥]=?) ?\Z",
+    r"(?:\b(?:than|over|under|above|below|at least|at most|up to|top|half of|twice|not|minus|negative|nearly|almost"
+    r"|exceed(?:s|ed)?"
+    r"|(?<= )all|out of)|[0-9] of(?: the| your)?|[<>≤≥]=?) ?\Z",
     _I,
 )
+_BOUND_OF_A_YEAR = re.compile(r"\b(?:before|after|until|prior to) \Z", _I)
+_NONE = re.compile(r"(?:there (?:is|are|was|were) no|no [a-z]++ (?:was|were|ha[sd]|have|is|are|match)|none of)\b", _I)
+_NOT_A_COUNT = re.compile(r"\b(?:data|information|way|column|answer|evidence|table)\b")
 _CHANGED_AFTER = re.compile(
-    rf"\+| (?!(?:and|to|or|no) )(?:{NO_UNIT})\b| and an? |(?: \w++)? (?:or|and) "
+    rf"\+|'?s\b| [0-9]++/[0-9]| ?[¼-¾⅐-⅞]"
+    rf"| (?!(?:and|to|or|no) )(?:{NO_UNIT})\b| and an? |(?: \w++)? (?:or|and) "
     r"(?:more|less|fewer|so|higher|lower|greater|later|earlier|over|under|above|below|older|up)\b(?! \w)",
     _I,
 )
@@ -72,7 +78,8 @@ def _candidates(clause: str, expected: Expected) -> list[_Candidate]:
     for found in _numbers(clause):
         is_in_a_date = any(found.start in date for date in dates)
         could_be_a_year = is_year(read_value(clause[found.start : found.end], Spellings()))
-        if _is_beside_the_point(clause, found, expected.question):
+        is_a_bound = could_be_a_year and stands_before(_BOUND_OF_A_YEAR, clause, found.start)
+        if is_a_bound or _is_beside_the_point(clause, found, expected.question):
             continue
         if could_be_a_year and (is_in_a_date or not found.start or stands_before(_DATING, clause, found.start)):
             years.append(found)
@@ -107,6 +114,11 @@ def _written(clause: str, found: _Candidate, question: str) -> str:
     return f"-{text}" if is_a_fall else text
 
 
+def says_there_are_none(clause: str) -> bool:
+    """Say whether a clause counts nothing, as "No orders were cancelled" does."""
+    return bool(_NONE.match(clause)) and not _NOT_A_COUNT.search(clause) and not _JOINS_CLAUSES.search(clause)
+
+
 def numbers_in(clause: str, expected: Expected) -> list[str] | None:
     """Return the numbers that a clause states, if it has as many as are expected, and no rival.
 
@@ -122,6 +134,8 @@ def numbers_in(clause: str, expected: Expected) -> list[str] | None:
     new = [one for one in found if one.number not in asked]
     if expected.size == 1 and len({one.number for one in new}) == 1:
         new = new[-1:]
+    if says_there_are_none(clause):
+        return ["0"] if not new and expected.size == 1 else None
     is_one_list = len(new) == expected.size and " or " not in clause[new[0].end : new[-1].start] if new else False
     chosen = new if is_one_list else _in_the_predicate(clause, new or found)
     if len(chosen) != expected.size or " or " in clause[chosen[0].end : chosen[-1].start]:

@@ -5,14 +5,23 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from table_evals.answers.clauses import without_opening
 from table_evals.answers.expected import Expected, ValueKind
 from table_evals.answers.finder import FoundAnswer, find_answer
-from table_evals.answers.formatting import without_emphasis, without_latex
-from table_evals.answers.layout import is_prose, marked_values, plain, unmarked_values
+from table_evals.answers.formatting import plain, without_emphasis, without_latex
+from table_evals.answers.layout import is_prose, marked_values, unmarked_values
 from table_evals.answers.literals import Stretch, locate_stretch, read_stretch
 from table_evals.answers.markers import Marker, MarkerKind, stands_before
 from table_evals.answers.numbers import LONGEST
-from table_evals.answers.prose import is_hedged, is_sentence, last_conclusion, opens_with_prose, without_explanation
+from table_evals.answers.prose import (
+    is_hedged,
+    is_sentence,
+    last_conclusion,
+    opens_with_prose,
+    sentences_of,
+    without_explanation,
+)
+from table_evals.answers.sentence_numbers import says_there_are_none
 from table_evals.answers.thinking import visible
 from table_evals.answers.values import as_text
 from table_evals.answers.yes_or_no import has_a_stance, read_yes_or_no
@@ -109,6 +118,8 @@ def _verdict(found: FoundAnswer, reply: str, expected: Expected) -> list[str] | 
 def _read_found(found: FoundAnswer, reply: str, expected: Expected) -> StructuredAnswer | None:
     if found.hedged:
         return [found.text]
+    if not expected.size and says_there_are_none(without_opening(sentences_of(found.text[:LONGEST])[0])):
+        return []
     if len(found.parts) > 1:
         return [item for part in found.parts for item in read_stretch(part) or [plain(part)]]
     is_a_list = found.text.startswith(("[", "{")) or "|" in found.text.partition("\n")[0]

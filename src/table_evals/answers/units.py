@@ -19,7 +19,11 @@ CURRENCY = "|".join([*map(re.escape, _CURRENCIES), f"[{CURRENCY_SIGNS}]"])  # a 
 
 POWERS = {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12}  # of ten
 SCALE = "|".join(POWERS)  # a pattern
-SHORT_SCALES = {"k": "thousand", "mn": "million", "m": "million", "bn": "billion", "b": "billion"}
+SHORT_SCALES = {
+    "k": "thousand",
+    **dict.fromkeys(("mln", "mil", "mio", "mn", "m"), "million"),
+    **dict.fromkeys(("bln", "bn", "b"), "billion"),
+}
 _SCALE_WORD = re.compile(rf"\b({SCALE})s?\b")
 _COUNTS_IT = re.compile(r"[0-9.,]*[0-9]|a|per|one|two|three|four|five|six|seven|eight|nine|ten|hundred|\w+ty")
 

@@ -19,20 +19,24 @@ _FIRST_WORD = "|".join(("minus", "point", *ONES, *TENS, *TIMES))  # of a number 
 _PLAIN_NUMBER = re.compile(r"(?=.{1,12}\Z)-?(?:0|[1-9][0-9]*+|[1-9][0-9]{0,2}(?:,[0-9]{3})++)(?:\.[0-9]++)?")
 _MAY_BE_A_NUMBER = re.compile(rf"[0-9]|\A(?:{_FIRST_WORD})")
 _MAY_START_A_NUMBER = re.compile(rf"[^a-z]|.{{1,8}}?[0-9]|{_FIRST_WORD}")
-_MILLIONS = re.compile(r"(?<=[0-9])M\b")  # only its case tells it from metres
+_MILLIONS = re.compile(r"(?<=[0-9])M\b")
+_ATTACHED_M = re.compile(r"(?<=[0-9])[Mm]\b")
+_DECADE = re.compile(r"[12][0-9]{2}0'?s")
 _SPACED_HYPHEN = re.compile(r" ?- ?")
 _AND = re.compile(r",? (?:and |& ?)|& ?")
 _WORD = re.compile(r"(?<= )[^\W\d]|(?<=[0-9])[^\W\d]|°|(?<=[^ ])/")
 _LONGEST_UNIT = 3  # words
 # Words that make another value of the number before them, and so are no unit.
 NO_UNIT = "|".join((
-    "or", "and", "to", "not", "no", "plus", "minus", "dozen", "half", "halves", "thirds?", "quarters? of", "tenths?",
+    "or", "and", "to", "not", "no", "plus", "minus", "dozen", "half", "halves", "quarters?", "[bk]",
+    "negative", "factorial", "onwards?",
+    "(?:third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|hundredth)s", "third of", "below zero",
     "squared", "cubed", "maybe", "perhaps", "possibly", "at (?:least|most)", "[ap]\\.?m", "bce?", SCALE, *ONES, *TENS,
 ))  # fmt: skip
 _NO_UNIT = re.compile(rf"\b(?:{NO_UNIT}|{MONTH_NAME}|is|was|if|but|wrong|incorrect)s?\b|[^\w /°'-]|[0-9_]")
 _ORDINAL = ("st", "nd", "rd", "th")
 _LEADING_ZERO = re.compile(r"0[0-9]{2,}+")
-_DIGITS_OF_A_CODE = re.compile(r"0[0-9]++|[0-9]++\.[0-9]++")
+_DIGITS_OF_A_CODE = re.compile(r"0[0-9]++|[0-9]++\.[0-9]++|[0-9]++[kmb]")
 _MOST_PLACES_OF_MONEY = 2
 
 
@@ -44,6 +48,7 @@ class Spellings(NamedTuple):
     nouns: bool = False  # `12 employees` is 12 with a unit, and not a name
     euro_thousands: bool = True  # `1.200 €` is 1200
     scale: str = ""  # the scale that the question asks for. Written after a figure, it multiplies nothing
+    meaning_of_m: str = ""  # after a figure, in either case: "mn" or "m"
 
 
 class Value(NamedTuple):
@@ -93,7 +98,7 @@ def _number(text: str, spellings: Spellings) -> Amount | None:
 def _unit(words: str, *, is_attached: bool, spellings: Spellings) -> str | None:
     """Return the unit that some words after a number are, which is empty for an ordinal's ending, or else None."""
     measure = measure_of(words)
-    if measure and (len(words) > 1 or not is_attached or spellings.nouns):  # `1990s` and `4g` are names
+    if measure and (len(words) > 1 or not is_attached or spellings.nouns or words == "m"):  # `4g` is a name
         return measure
     if not spellings.nouns or _NO_UNIT.search(words):
         return None
@@ -114,7 +119,10 @@ def _with_unit(text: str, spellings: Spellings) -> Amount | None:
     return None
 
 
-def _folded(text: str) -> str:
+def _folded(text: str, spellings: Spellings) -> str:
+    """Only its case tells the `M` of millions from the `m` of metres, unless the gold has one of them."""
+    if spellings.meaning_of_m:
+        return _bare(fold(_ATTACHED_M.sub(spellings.meaning_of_m, text)))
     return _bare(fold(_MILLIONS.sub("mn", text) if "M" in text else text))
 
 
@@ -126,8 +134,8 @@ def read_quantity(text: str, spellings: Spellings) -> Amount | None:
     """
     if _PLAIN_NUMBER.fullmatch(text):
         return Amount(Decimal(text.replace(",", "")))
-    folded = _folded(text) if len(text) <= LONGEST else ""
-    if not spellings.respelt and not _MAY_START_A_NUMBER.match(folded):
+    folded = _folded(text, spellings) if len(text) <= LONGEST else ""
+    if _DECADE.fullmatch(folded) or not (spellings.respelt or _MAY_START_A_NUMBER.match(folded)):
         return None
     return _number(folded, spellings) or _with_unit(folded, spellings)
 
@@ -196,7 +204,12 @@ def spellings_for(gold: Sequence[Value], given: Spellings) -> Spellings:
         nouns=not has_numbered_name,
         euro_thousands=max(places) <= _MOST_PLACES_OF_MONEY,
         scale=given.scale,
+        meaning_of_m=next((value.unit or "mn" for value in gold if _is_written_with_m(value)), ""),
     )
+
+
+def _is_written_with_m(value: Value) -> bool:
+    return value.spelling.endswith("m") and value.unit in ("", "m") and value.spelling[-2:-1].isdigit()
 
 
 def _starts_with_a_number(text: str) -> bool:

@@ -22,17 +22,18 @@ _QUOTED = re.compile(r""""[^"]{12,}+"|“[^”]{12,}+”""")
 _ASKS = re.compile(r"\b(?:if|whether)(?: or not)? (?:\w++ ){0,2}(?:answer|claim|statement)\b[^,.:;]*+")
 _DOUBTS = re.compile(
     r"\b(?:if|unless|otherwise|whether|cannot|can not|unable|unclear|neither|part|partly|partially)\b"
+    r"|\bnot (?:believe|think|say|mean|sure|confirm)\b|\bno (?:evidence|proof|way)\b"
     r"|\b(?:although|though|while) it\b"
 )
 _CLAIM = re.compile(r"\b(?:statement|claim|assertion|verdict)\b|(?:\A\W*+(?:\w++,? )?|, )(?:it|this|that) is\b")
 _SAYS = re.compile(
-    rf"\b(?:(?:is|(?<!statement to )(?<!claim to )be|was|appears|seems)[\s:\"']++"
+    rf"\b(?:(?:is|(?<!statement to )(?<!claim to )(?<!ould )(?<!might )(?<!may )be|was|appears|seems)[\s:\"']++"
     r"|(?:mak(?:es|ing)|renders) the (?:statement|claim) )"
-    rf"(?P<said>{_EMPHATIC}(?:not {_EMPHATIC})?{_VOTE}(?<!\bno){_MORE_VOTES})(?P<rest>.?.?.?)"
+    rf"(?P<said>{_EMPHATIC}(?:not {_EMPHATIC})?{_VOTE}(?<!\bno){_MORE_VOTES})"
 )
 _OPENS = re.compile(
     rf"\W*+(?:{CONCLUDING}\W++|(?:\w++ ){{0,2}}\w++: ++)?\W*+(?P<said>{_VOTE}{_MORE_VOTES})"
-    r"(?P<rest>\W*+\Z|\s*+[^\w\s'-]| -| (?:because|since|as|by|according|based|it|the|they|he|she|there)\b)"
+    r"(?:\W*+\Z|\s*+[^\w\s'-]| -| (?:because|since|as|by|according|based|it|the|they|he|she|there)\b)"
 )
 _BUT = re.compile(r"\b(?:but|however|yet)\b")
 _HEDGES = re.compile(rf"\b(?:or|be|maybe|perhaps|otherwise|but|and) {_VOTE}(?! (?!if\b|or\b|for\b|in\b)[a-z])")
@@ -41,7 +42,8 @@ _HEDGES = re.compile(rf"\b(?:or|be|maybe|perhaps|otherwise|but|and) {_VOTE}(?! (
 class _Stance(NamedTuple):
     verdict: bool | None  # None where it gives both
     is_bare: bool  # the sentence starts with it
-    is_plain: bool  # and nothing follows it
+    is_plain: bool  # nothing follows it
+    is_of_a_fact: bool  # "It is true that...", which may be a part of the claim, or something else
 
 
 def _vote(said: str) -> bool | None:
@@ -50,24 +52,29 @@ def _vote(said: str) -> bool | None:
     return votes.pop() if len(votes) == 1 else None
 
 
+def _said_of_the_claim(sentence: str) -> re.Match[str] | None:
+    claim = _CLAIM.search(sentence)
+    stated = list(_SAYS.finditer(sentence, claim.start())) if claim else []
+    return stated[-1] if stated and not _DOUBTS.search(sentence, 0, stated[-1].start("said")) else None
+
+
 def _stance(sentence: str) -> _Stance | None:
-    opening = _OPENS.match(sentence)
-    said = None
-    if not opening:
-        sentence = _ASKS.sub(" ", _QUOTED.sub(" ", sentence))
-        claim = _CLAIM.search(sentence)
-        stated = list(_SAYS.finditer(sentence, claim.start())) if claim else []
-        said = stated[-1] if stated and not _DOUBTS.search(sentence, 0, stated[-1].start("said")) else None
-        concedes = (
-            said and said["rest"] == " th" and _BUT.search(sentence, said.end("said"))
-        )  # "It is true that ..., but"
-        said = None if concedes else said
-    found = opening or said
-    if not found or sentence.rstrip().endswith("?") or " nor " in sentence[found.start("said") : found.end("said") + 5]:
+    if sentence.rstrip().endswith("?"):
         return None
-    rivals = " ".join(rival[0] for rival in _HEDGES.finditer(sentence, found.end("said")))
-    is_plain = not any(map(str.isalnum, found["rest"]))
-    return _Stance(_vote(f"{found['said']} {rivals}"), is_bare=bool(opening), is_plain=is_plain)
+    opening = _OPENS.match(sentence)
+    stating = _ASKS.sub(" ", _QUOTED.sub(" ", sentence))
+    said = _said_of_the_claim(stating)
+    overrules = said and not stating[said.end("said") :].strip(" .!")  # "Yes, the statement is false."
+    found = opening if opening and not overrules else said
+    if not found:
+        return None
+    rest = found.string[found.end("said") :]
+    is_of_a_fact = rest.startswith(" that ")
+    if " nor " in found["said"] + rest[:5] or (is_of_a_fact and _BUT.search(rest)):
+        return None
+    rivals = " ".join(rival[0] for rival in _HEDGES.finditer(rest))
+    is_plain = not any(map(str.isalnum, rest))
+    return _Stance(_vote(f"{found['said']} {rivals}"), found is opening, is_plain, is_of_a_fact)
 
 
 def _sentences(text: str) -> Iterator[str]:
@@ -77,7 +84,8 @@ def _sentences(text: str) -> Iterator[str]:
 
 
 def _stances(text: str) -> list[_Stance]:
-    return list(filter(None, map(_stance, filter(_ANY_VOTE.search, _sentences(text)))))
+    stances = list(filter(None, map(_stance, filter(_ANY_VOTE.search, _sentences(text)))))
+    return [stance for stance in stances if not stance.is_of_a_fact] or stances
 
 
 def _in_prose(text: str) -> bool | None:

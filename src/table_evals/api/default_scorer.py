@@ -37,8 +37,8 @@ def _explain(reply: str, gold: ValuesGold | str, question: str = "") -> Explanat
     return found._replace(notes=["The values are in another order than the gold's."]) if score == (1, 0) else found
 
 
-def _same(first: str, second: str, gold: ValuesGold | str) -> bool:
-    return result_sets.are_equal(json.loads(first), json.loads(second), _as_gold(gold))
+def _same(first: str, second: str, gold: ValuesGold | str, question: str) -> bool:
+    return result_sets.are_equal(json.loads(first), json.loads(second), _as_gold(gold), question)
 
 
 def values_scorer(*metrics: str, version: int = 1) -> Scorer:

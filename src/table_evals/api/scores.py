@@ -82,9 +82,9 @@ class Scorer:
     explain: Callable[..., Explanation] | None = None
     # True if `score` and `explain` also get the question, as a third argument. It is empty where none was given.
     takes_question: bool = False
-    # For `majority`: gets the `Score.answer` of two samples, and the gold for its type and settings. It says whether
-    # the first would be right if the second were the gold. By default their values are compared.
-    same: Callable[[str, str, Any], bool] | None = None
+    # For `majority`: gets the `Score.answer` of two samples, the gold for its settings, and the question. It says
+    # whether the first would be right if the second were the gold. By default their values are compared.
+    same: Callable[[str, str, Any, str], bool] | None = None
 
     @property
     def headline(self) -> str:

@@ -73,9 +73,11 @@ def majority(answers: Sequence[str], rights: Sequence[bool], same: Same = have_s
     return mean(scores)
 
 
-def _same_in(scorer: Scorer, gold: object, *, is_ordered: bool) -> Same:
+def _same_in(scorer: Scorer, gold: object, question: str, *, is_ordered: bool) -> Same:
     own = scorer.same
-    return (lambda first, second: own(first, second, gold)) if own else partial(have_same_values, is_ordered=is_ordered)
+    if own is None:
+        return partial(have_same_values, is_ordered=is_ordered)
+    return lambda first, second: own(first, second, gold, question)
 
 
 def _votes(samples: Sequence[Item], scorer: Scorer, is_ordered: bool) -> dict[str, float | None]:
@@ -88,7 +90,8 @@ def _votes(samples: Sequence[Item], scorer: Scorer, is_ordered: bool) -> dict[st
             rights = [bool(sample.right[turn]) for sample in counted]
             passed.append(float(any(rights)))
             answers = [sample.turns[turn].answer for sample in counted]
-            elected.append(majority(answers, rights, _same_in(scorer, scoring.gold, is_ordered=is_ordered)))
+            same = _same_in(scorer, scoring.gold, samples[0].turns[turn].question, is_ordered=is_ordered)
+            elected.append(majority(answers, rights, same))
     return {PASS_AT_K.name: mean_if_any(passed), MAJORITY.name: mean_if_any(elected)}
 
 

@@ -20,9 +20,9 @@ def _start(text: str) -> str:
     return line if len(line) <= _LONGEST else f"{line[:_LONGEST]}..."
 
 
-def _end(text: str) -> str:
+def _abridged(text: str) -> str:
     line = " ".join(text.split())
-    return line if len(line) <= _LONGEST else f"...{line[-_LONGEST:]}"
+    return line if len(line) <= _LONGEST else f"{line[: _LONGEST // 2]}...{line[-_LONGEST // 2 :]}"
 
 
 def _rows(definition: Definition, item: Item) -> Iterator[list[FindingCell]]:
@@ -34,7 +34,7 @@ def _rows(definition: Definition, item: Item) -> Iterator[list[FindingCell]]:
             replies[place] = item.turns[place].reply
     for place, reply in (replies or {0: _LATER_SAMPLE}).items():
         turn = item.turns[place]
-        yield [item.id, _start(turn.question), _start(labels.gold_text(definition, turn.reference)), _end(reply)]
+        yield [item.id, _start(turn.question), _start(labels.gold_text(definition, turn.reference)), _abridged(reply)]
 
 
 def _finding(result: Result) -> Finding:

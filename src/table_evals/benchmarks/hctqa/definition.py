@@ -148,7 +148,7 @@ DEFINITION = Definition(
             takes_question=True,
             version=4,
             explain=rules.explain,
-            same=lambda first, second, gold: rules.corrected(first, second).cc == 1,
+            same=lambda first, second, gold, question: rules.corrected(first, second, question).cc == 1,
         ),
     },
     write_gold=rules.answer_format,

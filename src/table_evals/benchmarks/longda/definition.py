@@ -111,7 +111,7 @@ DEFINITION = Definition(
             takes_question=True,
             version=4,
             explain=_explain,
-            same=lambda first, second, gold: rules.corrected(first, second, gold.tolerance).match == 1,
+            same=lambda first, second, gold, question: rules.corrected(first, second, gold.tolerance).match == 1,
         ),
     },
     answered="coverage",

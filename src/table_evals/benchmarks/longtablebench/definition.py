@@ -75,8 +75,8 @@ def _explain(reply: str, gold: Any, question: str = "") -> Explanation:
     return explain_values(corrected.read(reply, gold, question), gold, partial(corrected.compare, question=question))
 
 
-def _same(first: str, second: str, gold: Any) -> bool:
-    return corrected.compare(json.loads(first), json.loads(second)) == 1
+def _same(first: str, second: str, gold: Any, question: str) -> bool:
+    return corrected.compare(json.loads(first), json.loads(second), question) == 1
 
 
 def _write_result(result: ProgramResult, turn: Turn) -> str:

@@ -49,8 +49,9 @@ def _explain(answer: str, gold: str, question: str = "") -> Explanation:
     return whole(answer, gold, is_right=rules.match_corrected(answer, gold, question))
 
 
-def _same(first: str, second: str, gold: str) -> bool:
-    return any(rules.match_corrected(first, other) for other in (second, ", ".join(rules.read(second, gold))))
+def _same(first: str, second: str, gold: str, question: str) -> bool:
+    readings = (second, ", ".join(rules.read(second, gold, question)))
+    return any(rules.match_corrected(first, other, question) for other in readings)
 
 
 def _task(plan: str, execution: str) -> TaskSpec:

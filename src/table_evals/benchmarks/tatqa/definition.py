@@ -58,7 +58,7 @@ def _explain(
     return found._replace(notes=[scales], has_other_scale=True) if found.missing and read.scale != gold.scale else found
 
 
-def _same(first: str, second: str, gold: builder.TatqaGold) -> bool:
+def _same(first: str, second: str, gold: builder.TatqaGold, question: str) -> bool:
     ours, theirs = (tatqa_reply.from_value(items_of(answer)) for answer in (first, second))
     return rules.corrected(*ours, gold._replace(answer=list(theirs.items), scale=theirs.scale)).exact_match == 1
 

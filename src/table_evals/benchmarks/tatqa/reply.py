@@ -9,6 +9,7 @@ from table_evals.answers.figures import find_figures
 from table_evals.answers.finder import find_answer
 from table_evals.answers.formatting import without_markup
 from table_evals.answers.markers import stands_before
+from table_evals.answers.prose import has_second_thoughts
 from table_evals.answers.structured import read_answer
 from table_evals.answers.thinking import visible
 from table_evals.answers.values import Spellings, as_text, read_quantity
@@ -64,6 +65,8 @@ def _split_scale(text: str) -> tuple[str, str | None]:
     marker = find_answer(text).marker if labels else None
     answer_start = marker.start if marker and marker.is_sure and marker.start < len(text) else 0
     later = [label for label in labels if label.start() >= answer_start]
+    if later and has_second_thoughts(text[later[0].start() :]):
+        return text, ""  # the finder then sees the hedge
     if later:
         known = [label for label in later if _named_scale(label["said"]) in _SCALES]  # another only starts a remark
         lead = stands_before(_LEADS_TO_THE_SCALE, text, later[0].start())
@@ -84,7 +87,8 @@ def _scale_elsewhere(text: str, items: Sequence[str]) -> str:
     sizes = {abs(amount.figure) for amount in amounts if amount and not amount.scale and amount.unit != "%"}
     if len(sizes) != len(items) or text in items:
         return ""
-    found = (figure.amount for figure in find_figures(without_markup(text[-_SEARCHED:])))
+    end = without_markup(text[-_SEARCHED:])
+    found = (figure.amount for figure in find_figures(end) if not end.endswith("not ", 0, figure.start))
     scales = {one.scale or _SCALES.get(one.unit, "") for one in found if abs(one.figure) in sizes} - {""}
     return scales.pop() if len(scales) == 1 else ""
 

@@ -42,9 +42,9 @@ def _corrected(reply: str, gold: builder.WikitqGold, question: str = "") -> Scor
     return Score({"accuracy_corrected": accuracy}, " | ".join(items), reason)
 
 
-def _same(first: str, second: str, gold: builder.WikitqGold) -> bool:
+def _same(first: str, second: str, gold: builder.WikitqGold, question: str) -> bool:
     values = items_of(second)
-    return rules.corrected(items_of(first), builder.WikitqGold(values, [""] * len(values))) == 1
+    return rules.corrected(items_of(first), builder.WikitqGold(values, [""] * len(values)), question) == 1
 
 
 def _explain(

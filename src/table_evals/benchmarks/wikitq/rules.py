@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from table_evals.answers.clauses import offers_a_rival
 from table_evals.answers.expected import expect
 from table_evals.answers.pairing import Margin, same_value
 from table_evals.answers.structured import read_answer
@@ -122,7 +123,8 @@ def _distinct(items: Iterable[_Denotation], most: float = math.inf) -> list[_Den
 
 def _matches(ours: _Denotation, gold: _Denotation) -> bool:
     if ours.detail is not None:
-        is_another = ours.detail.startswith("or ") if gold.detail is None else ours.detail != gold.detail
+        is_a_hedge = ours.detail.startswith("or ") or offers_a_rival(ours.detail)
+        is_another = is_a_hedge if gold.detail is None else ours.detail != gold.detail
         if is_another:
             return False
     if ours.text == gold.text:
