@@ -143,13 +143,11 @@ def count_pairs(answer: Sequence[ValueRow], gold: Sequence[ValueRow], margin: Ma
 
 
 def count_value_pairs(answer: Sequence[Value], gold: Sequence[Value], margin: Margin) -> int:
-    """Return the most pairs of matching numbers. Where none can be rounded, only equal ones are tried."""
-    if margin.tolerance is None and all(value.places < FEWEST_PLACES for value in answer):
-        numbers = {value.key for value in gold}
-        answer = [value for value in answer if value.key in numbers]
-    if len(answer) < 2:
-        return int(any(same_value(ours, theirs, margin) for ours in answer for theirs in gold))
-    return count_pairs([(value,) for value in answer], [(value,) for value in gold], margin)
+    """Return the most pairs of matching numbers."""
+    if margin.tolerance is None:  # so only a number within a hundredth of a gold can match, and few are
+        hundredths = {float(value.number) // 0.01 + step for value in gold for step in (-1, 0, 1)}
+        answer = [value for value in answer if float(value.number) // 0.01 in hundredths]
+    return count_pairs([(value,) for value in answer], [(value,) for value in gold], margin) if answer else 0
 
 
 _VERDICTS = {(Value(kind="text", key=word),) for word in ("supported", "unsupported", "yes", "no", "true", "false")}

@@ -198,18 +198,19 @@ def spellings_for(gold: Sequence[Value], given: Spellings) -> Spellings:
     if not places:
         return given
     has_numbered_name = any(value.kind == "text" and _starts_with_a_number(str(value.key)) for value in gold)
+    with_m = [value for value in gold if value.spelling[-1:] == "m" and _is_attached(value)]
     return Spellings(
         respelt=given.respelt,
         month_first=given.month_first,
         nouns=not has_numbered_name,
         euro_thousands=max(places) <= _MOST_PLACES_OF_MONEY,
         scale=given.scale,
-        meaning_of_m=next((value.unit or "mn" for value in gold if _is_written_with_m(value)), ""),
+        meaning_of_m=(with_m[0].unit or "mn") if with_m else "",
     )
 
 
-def _is_written_with_m(value: Value) -> bool:
-    return value.spelling.endswith("m") and value.unit in ("", "m") and value.spelling[-2:-1].isdigit()
+def _is_attached(value: Value) -> bool:
+    return value.unit in ("", "m") and value.spelling[-2:-1].isdigit()
 
 
 def _starts_with_a_number(text: str) -> bool:

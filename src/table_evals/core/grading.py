@@ -93,8 +93,8 @@ def _as_wrong(scorer: Scorer, score: Score) -> dict[str, float]:
 
 
 def _is_unmarked(definition: Definition, answer: Answer) -> bool:
-    is_a_programs = bool(answer.extracted or answer.said)
     was_asked = answer.has_steps or definition.answering.asks_for_mark
+    is_a_programs = answer.extracted or answer.said
     return was_asked and not is_a_programs and is_unmarked(answer.reply)
 
 

@@ -46,6 +46,8 @@ _LABELLED_NUMBER = re.compile(r"([a-z][a-z\s]*+):\s++(-?\d++(?:\.\d++)?)")
 _MAY_BE_DRESSED = re.compile(r"[\n#<:：=`\\*_$\[{]|[.!?] |nswer|NSWER|\A[-•] ")
 _NAME = re.compile(r"(?!(?:Yes|No) )[A-Z][a-z]++(?: [A-Z][a-z]++)++")
 _AS_A_GOLD = re.compile(r"""\{(?!\s*+["'])[^\\\n]*+""")
+_ONLY_FIGURES = re.compile(r"(?:[ |]*+-?[0-9][0-9.]*+(?= *+(?:\||\Z)))++[ |]*+")
+_FIGURES_WITH_COMMAS = re.compile(r"[0-9]++(?:(?:[.,]|, )[0-9]++)++")
 _INTERVAL = re.compile(r"\[[0-9]++,[0-9]++\]")
 # The prompt asks for a bare answer. A model that does not stop there may invent the next example, and answer that.
 _RUN_ON = re.compile(r"(?<=\S)\s*+(?:# ?input|(?<=\n)question:)", re.IGNORECASE)
@@ -147,9 +149,12 @@ def _bare(piece: str) -> str:
     return plain_characters(piece).replace("{", "").lstrip(_EDGES).rstrip(_EDGES + ".").replace("- ", "-")
 
 
-@lru_cache(maxsize=2**14)  # a reply mostly repeats its gold's values
+@lru_cache(maxsize=2**16)  # a reply mostly repeats its gold's values
 def _value(piece: str, spellings: Spellings, is_gold: bool) -> Value | None:
     """Its golds were typed by hand, so the spaces in a text, and the marks around a value, do not count."""
+    number = read_plain_number(piece)
+    if number:
+        return number
     bare = _bare(piece)
     if not bare:
         return None
@@ -163,7 +168,7 @@ def _value(piece: str, spellings: Spellings, is_gold: bool) -> Value | None:
 def _distinct(pieces: Iterable[str], spellings: Spellings, *, is_gold: bool = False) -> Spelt:
     found: Spelt = {}
     for piece in pieces:
-        value = read_plain_number(piece) or _value(piece, spellings, is_gold)
+        value = _value(piece, spellings, is_gold)
         if value:
             found.setdefault((value.key, value.unit), (value, piece))
     return found
@@ -186,6 +191,10 @@ def _is_bare(reply: str, gold_size: int) -> bool:
 
 
 def _reply_pieces(reply: str | None, gold: list[str], question: str) -> list[str]:
+    if reply and _ONLY_FIGURES.fullmatch(reply):
+        return _pieces(reply)
+    if reply and _FIGURES_WITH_COMMAS.fullmatch(reply) and reply.count(", ") + 1 == len(gold):
+        return reply.split(", ")
     text = visible(reply).partition("<eos_token>")[0].strip()
     if _is_bare(text, len(gold)) and (text in ("Yes", "No") or text.lower() not in VOTES):
         return _pieces(text)
@@ -229,7 +238,8 @@ def read_pair(reply: str | None, gold: str, question: str = "") -> Values:
     ['Oslo', '$1,250.00']
     """
     wanted = _read_gold(gold, stated_scale(question))
-    return Values(_distinct(_reply_pieces(reply, wanted.pieces, question), wanted.spellings), wanted.values)
+    pieces = _reply_pieces(reply, wanted.pieces, question)
+    return Values(wanted.values if pieces == wanted.pieces else _distinct(pieces, wanted.spellings), wanted.values)
 
 
 _YES_AND_NO = {("yes", ""), ("no", "")}
@@ -238,6 +248,8 @@ _YES_AND_NO = {("yes", ""), ("no", "")}
 def count_shared(values: Values) -> int:
     """Return how many of the gold's values the reply has. Saying both yes and no gives neither."""
     ours, wanted = values
+    if ours is wanted:
+        return len(wanted)
     if len(wanted) == 1 and wanted.keys() < _YES_AND_NO <= ours.keys():
         return 0
     same = {key for key in ours if key in wanted and not wanted[key][0].is_code}
