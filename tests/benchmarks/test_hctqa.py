@@ -84,7 +84,7 @@ def test_the_real_prompts_are_the_authors(real_data):
     ("name", "paper", "corrected", "answered"),
     [
         ("llms", [0.395154, 0.423703, 0.387616, 0.311336], [0.375457, 0.371938, 0.357231, 0.201017], 0.925572),
-        ("vlms", [0.222877, 0.191284, 0.199017, 0.172344], [0.264726, 0.23164, 0.239692, 0.190544], 0.999593),
+        ("vlms", [0.222877, 0.191284, 0.199017, 0.172344], [0.264625, 0.231538, 0.23959, 0.190442], 0.999593),
     ],
 )
 def test_the_totals_of_the_example_files(real_data, cli, name, paper, corrected, answered):

@@ -124,4 +124,6 @@ def read_yes_or_no(found: FoundAnswer) -> bool | None:
     """
     if found.hedged:
         return None
+    if found.text.lower() in VOTES:
+        return VOTES[found.text.lower()]
     return _in_a_mark(found.text) if found.marker else _in_prose(found.text)
