@@ -362,3 +362,25 @@ def test_verdicts_are_read_alike(reply, verdict):
     for name, (yes, no) in VERDICTS.items():
         scores = table_evals.reward(name)([reply, reply], [yes, no])
         assert scores == [verdict is True, verdict is False], name
+
+
+CELLS = ["Year", "2008", "Film", "no", "Role", "Lead part", "Notes", "June 30", "Gross", "5 km", "Chart", "Best song"]
+
+
+@pytest.mark.parametrize("gold", ["2008", "June 30", "5 km", "no", "Lead part"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Answer: " + ", ".join(CELLS),
+        "The values are " + ", ".join(CELLS) + ".",
+        " ".join(f"It is {cell}." for cell in [*CELLS, "Best song", "Lead part"]),
+        "\n".join(f"- {cell}" for cell in CELLS),
+        "\n".join(CELLS),
+    ],
+)
+def test_every_cell_listed_wins_no_more_than_its_precision(reply, gold):
+    found = rewards(reply, gold, "What is it?")
+    assert found.pop("hct_f1") <= 2 / (1 + len(CELLS))  # whose values may stand on lines
+    assert found.pop("tatqa_f1") < 0.7
+    assert set(found.values()) == {0}, found
+    assert table_evals.reward("tabfact")([reply, reply], ["1", "0"]) == [0, 0]

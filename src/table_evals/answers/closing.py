@@ -23,6 +23,7 @@ def are_parallel(first: str, second: str) -> bool:
     theirs = _PLAIN_WORD.findall(second)
     differences = sum(word != other for word, other in zip(ours, theirs, strict=False))
     is_alike = len(ours) == len(theirs) and differences <= (len(ours) > 1)
+    is_alike = is_alike or (first.startswith("It is ") and second.startswith("It is ") and len(theirs) < _PATTERN)
     ends_alike = ours[-_PATTERN:] == theirs[-_PATTERN:] and second[-2:-1].islower() and bool(ours)
     has_other_values = _VALUE.findall(first) != _VALUE.findall(second)
     is_a_value = not theirs and len(second.split()) > len(first.split())  # after a heading, or a word such as "Done."

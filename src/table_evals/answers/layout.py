@@ -30,6 +30,10 @@ _SIGNS_OFF = re.compile(r"[A-Z][a-z ]++[.!]")  # such as "Done."
 _LABELLED = re.compile(r": | [-–—] ")
 
 
+class Candidates(str):
+    """A text that offers more than one answer, kept whole. It matches no value, and earns no share for its words."""
+
+
 class _Block(NamedTuple):
     is_prose: bool
     lines: list[str]
@@ -115,7 +119,7 @@ def _values(lines: Sequence[str], expected: Expected) -> list[str]:
     if len(lines) == 1 and "|" not in lines[0] and not _ONE_BULLET.fullmatch(lines[0]):
         return _opening_values(lines[0], expected) or [plain(lines[0])]
     items = _listed(lines, expected)
-    return items if len(items) < 2 * expected.size else [plain("\n".join(lines))]
+    return items if len(items) < 2 * expected.size else [Candidates(plain("\n".join(lines)))]
 
 
 def _opening_values(line: str, expected: Expected) -> list[str] | None:
@@ -185,7 +189,7 @@ def marked_values(text: str, expected: Expected) -> list[str]:
         return []
     first = blocks[0]
     if _lists_more(blocks, expected):
-        return [plain(_BLANK_LINE.sub("\n", text))]
+        return [Candidates(plain(_BLANK_LINE.sub("\n", text)))]
     if not first.is_prose:
         return _values(first.lines, expected)
     opening = first.lines[0]
@@ -213,7 +217,7 @@ def unmarked_values(text: str, expected: Expected) -> list[str]:
     first = blocks[0]
     concludes = last_conclusion(text, 1) is not None
     if not concludes and _lists_more(blocks, expected):
-        return [plain(text)]
+        return [Candidates(plain(text))]
     if not first.is_prose:
         is_quoted = text.startswith(("|", "```")) or (concludes and not _fitting(first, expected))
         if len(blocks) == 1 and not concludes:
@@ -224,7 +228,8 @@ def unmarked_values(text: str, expected: Expected) -> list[str]:
     if first.is_prose and len(opening) > 1 and _is_bare(opening[0], expected) and not concludes:
         return _opening_values(first.lines[0], expected) or [plain(first.lines[0])]
     last = blocks[-1]
-    return _after_prose(blocks, expected, is_marked=False) or [plain(last.lines[-1] if last.is_prose else text)]
+    unread = plain(last.lines[-1]) if last.is_prose else Candidates(plain(text))
+    return _after_prose(blocks, expected, is_marked=False) or [unread]
 
 
 def is_prose(text: str) -> bool:

@@ -11,6 +11,7 @@ from table_evals.answers.sentence_numbers import numbers_in
 from table_evals.answers.values import Spellings, read_quantity, unquoted
 
 LONG_PHRASE = 6  # words. A gold of so many is itself like a sentence
+_MOST_ASIDES = 4  # commas of a sentence that part no values
 _RESTATED = 0.6  # the share of its words that a subject has from the question
 _COMMA = r",(?![0-9]{3}\b)(?<!\b[0-9],(?=[0-9]))"  # but for that of `1,200` or `1,5`
 _AND = r",? (?:and|&) "
@@ -94,13 +95,21 @@ def _several(sentence: str, expected: Expected) -> list[str] | None:
     return listed and [_one(item, expected.one) or item for item in listed]
 
 
+def _enumerates(sentence: str, expected: Expected) -> bool:
+    """Say whether a sentence lists far more than the gold has. One value of the right type among them is luck."""
+    most = expected.size * (expected.words if expected.has_commas else 1) + _MOST_ASIDES
+    if expected.words >= LONG_PHRASE or sentence.count(", ") <= most:
+        return False
+    return max(part.count(", ") for part in COPULA.split(sentence)[-2:]) > most
+
+
 def values_in(sentence: str, expected: Expected) -> list[str] | None:
     """Return the values that one sentence gives, which are as many as are expected, or else None.
 
     >>> values_in("So the towns are Oslo and Bern.", Expected(size=2)), values_in("It is Oslo or Bern.", Expected())
     (['Oslo', 'Bern'], ['Oslo or Bern'])
     """
-    if len(sentence) > LONGEST or not expected.size:
+    if len(sentence) > LONGEST or not expected.size or _enumerates(sentence, expected):
         return split_list(sentence, expected)
     if expected.size > 1:
         return _several(sentence, expected)

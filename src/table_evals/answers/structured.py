@@ -9,7 +9,7 @@ from table_evals.answers.clauses import without_opening
 from table_evals.answers.expected import Expected, ValueKind
 from table_evals.answers.finder import FoundAnswer, find_answer
 from table_evals.answers.formatting import plain, without_emphasis, without_latex
-from table_evals.answers.layout import is_prose, marked_values, unmarked_values
+from table_evals.answers.layout import Candidates, is_prose, marked_values, unmarked_values
 from table_evals.answers.literals import Stretch, locate_stretch, read_stretch
 from table_evals.answers.markers import Marker, MarkerKind, stands_before
 from table_evals.answers.numbers import LONGEST
@@ -117,7 +117,7 @@ def _verdict(found: FoundAnswer, reply: str, expected: Expected) -> list[str] | 
 
 def _read_found(found: FoundAnswer, reply: str, expected: Expected) -> StructuredAnswer | None:
     if found.hedged:
-        return [found.text]
+        return [Candidates(found.text)]
     if not expected.size and says_there_are_none(without_opening(sentences_of(found.text[:LONGEST])[0])):
         return []
     if len(found.parts) > 1:
@@ -153,6 +153,15 @@ def read_answer(reply: str | None, expected: Expected) -> StructuredAnswer | Non
             return record
     whole = read_stretch(text) if text.startswith("[") else None
     return whole if whole is not None else _read_found(found, text, expected)
+
+
+def items_in(answer: StructuredAnswer | None) -> list[Any]:
+    """Return an answer's values, for a benchmark that asks for bars between them. There a long list is no hedge."""
+    items = []
+    for value in flatten(answer or []):
+        is_in_the_asked_form = isinstance(value, Candidates) and "|" in value and "\n" not in value
+        items += [item.strip() for item in value.split("|")] if is_in_the_asked_form else [value]
+    return items
 
 
 def is_unmarked(reply: str) -> bool:

@@ -25,14 +25,15 @@ _DOUBTS = re.compile(
     r"|\bnot (?:believe|think|say|mean|sure|confirm)\b|\bno (?:evidence|proof|way)\b"
     r"|\b(?:although|though|while) it\b"
 )
-_CLAIM = re.compile(r"\b(?:statement|claim|assertion|verdict)\b|(?:\A\W*+(?:\w++,? )?|, )(?:it|this|that) is\b")
+_NAMES_THE_CLAIM = re.compile(r"\b(?:statement|claim|assertion|verdict|conclusion)\b")
+_CLAIM = re.compile(rf"{_NAMES_THE_CLAIM.pattern}|(?:\A\W*+(?:\w++,? )?|, )(?:it|this|that) is\b")
 _SAYS = re.compile(
     rf"\b(?:(?:is|(?<!statement to )(?<!claim to )(?<!ould )(?<!might )(?<!may )be|was|appears|seems)[\s:\"']++"
     r"|(?:mak(?:es|ing)|renders) the (?:statement|claim) )"
     rf"(?P<said>{_EMPHATIC}(?:not {_EMPHATIC})?{_VOTE}(?<!\bno){_MORE_VOTES})"
 )
 _OPENS = re.compile(
-    rf"\W*+(?:{CONCLUDING}\W++|(?:\w++ ){{0,2}}\w++: ++)?\W*+(?P<said>{_VOTE}{_MORE_VOTES})"
+    rf"\W*+(?:{CONCLUDING}\W++|(?:\w++ ){{0,2}}\w++: ++)?\W*+(?!no\. ?(?:of|[0-9]))(?P<said>{_VOTE}{_MORE_VOTES})"
     r"(?:\W*+\Z|\s*+[^\w\s'-]| -| (?:because|since|as|by|according|based|it|the|they|he|she|there)\b)"
 )
 _BUT = re.compile(r"\b(?:but|however|yet)\b")
@@ -83,14 +84,28 @@ def _sentences(text: str) -> Iterator[str]:
             yield sentence[:LONGEST].lower().replace("n't", " not").replace("n’t", " not")
 
 
-def _stances(text: str) -> list[_Stance]:
-    stances = list(filter(None, map(_stance, filter(_ANY_VOTE.search, _sentences(text)))))
+def _stances(text: str, *, only_at_the_ends: bool = False) -> list[_Stance]:
+    """With `only_at_the_ends`, a verdict that names no claim must open or close the text. Else it may be a cell."""
+    sentences = list(_sentences(text))
+    stances = []
+    for place, sentence in enumerate(sentences):
+        stance = _stance(sentence) if _ANY_VOTE.search(sentence) else None
+        if stance and (not only_at_the_ends or _NAMES_THE_CLAIM.search(sentence) or _is_at_an_end(sentences, place)):
+            stances.append(stance)
     return [stance for stance in stances if not stance.is_of_a_fact] or stances
+
+
+def _is_at_an_end(sentences: list[str], place: int) -> bool:
+    """A reply that opens with its verdict goes on in sentences, and a list of cells does not."""
+    if place == len(sentences) - 1:
+        return True
+    first, second, *others = sentences
+    return place == 0 and (not others or first.endswith((".", "!")) or max(first.count(" "), second.count(" ")) > 1)
 
 
 def _in_prose(text: str) -> bool | None:
     """The last word on the claim decides. Bare verdicts that differ decide nothing."""
-    stances = _stances(text)
+    stances = _stances(text, only_at_the_ends=True)
     if not stances:
         return None
     on_the_claim = [stance for stance in stances if not stance.is_bare or stance.is_plain]

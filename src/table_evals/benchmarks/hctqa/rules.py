@@ -206,7 +206,10 @@ def _reply_pieces(reply: str | None, gold: list[str], question: str) -> list[str
     stop = _CORRECTED_STOP.search(text) if _MAY_HOLD_MARKER.search(text) else None
     if stop and stop[0].strip("\n`") and not (found.marker or opens_with_prose(text)):
         text = text[: stop.start()]
-    listed = " | ".join(texts_of(read_answer(text, expect(gold, question)) or []))
+    items = texts_of(read_answer(text, expect(gold, question)) or [])
+    if len(items) >= 2 * len(gold) and len(found.parts) == 1:
+        return [" ".join(items)] if items else []  # a JSON list of candidates. Only the asked form may be so long
+    listed = " | ".join(items)
     if not _MAY_HOLD_MARKER.search(listed):
         return _pieces(listed)
     listed = _CORRECTED_LABEL.sub("", listed).strip()

@@ -8,9 +8,10 @@ from table_evals.answers.expected import ValueKind, expect
 from table_evals.answers.figures import find_figures
 from table_evals.answers.finder import find_answer
 from table_evals.answers.formatting import without_markup
+from table_evals.answers.layout import Candidates
 from table_evals.answers.markers import stands_before
 from table_evals.answers.prose import has_second_thoughts
-from table_evals.answers.structured import read_answer
+from table_evals.answers.structured import flatten, items_in, read_answer
 from table_evals.answers.thinking import visible
 from table_evals.answers.values import Spellings, as_text, read_quantity
 from table_evals.answers.writing import fenced_value, texts_of, write_line
@@ -30,6 +31,7 @@ _SCALES = {
     **dict.fromkeys(("percent", "percentage", "%"), "percent"),
 }
 _MAY_BE_CELLS = ("-", "n/a", "%")
+_SEVERAL = "(several-candidates)"  # in place of their words, which would earn a share of the F1
 _SEARCHED = 1000  # characters at the end of a reply, for a scale that its answer left out
 _DRESSING = " \t*`"
 _WORD = re.compile(r"[a-z]++|%")
@@ -102,6 +104,10 @@ def read(reply: str | None, gold: TatqaGold, question: str = "") -> Prediction:
     text, scale = _split_scale(visible(reply))
     expected = expect(listed(gold.answer), question)
     answer = read_answer(text, expected) or []
+    if any(isinstance(value, Candidates) for value in flatten(answer)):
+        answer = [_SEVERAL if isinstance(item, Candidates) else item for item in items_in(answer)]
+    elif scale is None and len(answer) > 2 * expected.size + 1:  # a list that nobody asked for
+        answer = [_SEVERAL]
     found = from_value(answer) if scale is None else Prediction(texts_of(answer), scale)
     items = list(map(_bare, found.items))
     may_have_one = scale is None and not found.scale and gold.scale and expected.kind is ValueKind.NUMBER

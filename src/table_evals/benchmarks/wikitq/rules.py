@@ -10,7 +10,7 @@ from typing import NamedTuple
 from table_evals.answers.clauses import offers_a_rival
 from table_evals.answers.expected import expect
 from table_evals.answers.pairing import Margin, same_value
-from table_evals.answers.structured import read_answer
+from table_evals.answers.structured import items_in, read_answer
 from table_evals.answers.units import stated_scale, units_agree
 from table_evals.answers.values import Spellings, Value, read_gold_value, read_value, spellings_for
 from table_evals.answers.writing import texts_of
@@ -43,7 +43,7 @@ class _Denotation:
 
 def read(reply: str | None, gold: WikitqGold, question: str = "") -> list[str]:
     """Return a reply's items. The authors read no replies, so both rule sets get these."""
-    return texts_of(read_answer(reply, expect(gold.values, question)) or [])
+    return texts_of(items_in(read_answer(reply, expect(gold.values, question))))
 
 
 def _integer(text: str) -> int | None:
