@@ -109,7 +109,7 @@ def test_weights_and_biases_finds_every_listed_metric_without_a_judge():
 def test_an_error_in_a_scorer_is_shown_as_our_bug(cli, serve, tmp_path, monkeypatch):
     command = ["run", "--tasks", CUSTOM, "--data", EXAMPLE, *serve(lambda request: "[1]").flags(), "--out", tmp_path]
     cli(*command)
-    monkeypatch.setattr("table_evals.benchmarks.question_set.definition.compare", lambda *given, **more: None + 1)
+    monkeypatch.setattr("table_evals.answers.result_sets.compare", lambda *given, **more: None + 1)
     for words in (command, ["score", tmp_path]):
         with pytest.raises(TypeError, match="bug of ours"):
             cli(*words)
