@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from support import SMALL_MODEL
 from support.models import transcripts
+from support.tiny_models import small_tokenizer
 
 # For vLLM's CPU build, on loopback, with no statistics sent anywhere.
 ENVIRONMENT = {
@@ -27,8 +28,15 @@ def steps(results):
     return [step for _, transcript in sorted(transcripts(results).items()) for step in transcript["steps"]]
 
 
+def _without_special_tokens(text):
+    """A model with random weights may write one. lm-eval's `vllm` spells it out, and its `hf` leaves it out."""
+    for token in small_tokenizer().added_tokens_decoder.values():
+        text = text and text.replace(token.content, "")
+    return text
+
+
 def replies(results):
-    return [(step.get("text"), step["prompt_tokens"]) for step in steps(results)]
+    return [(_without_special_tokens(step.get("text")), step["prompt_tokens"]) for step in steps(results)]
 
 
 def check_tiny_set(results, task):
