@@ -20,7 +20,7 @@ BENCHMARKS = {
         *(engines.hf, throughput.instant, throughput.scaling, throughput.concurrent, throughput.agents),
         *(parts.hook, parts.scoring, parts.classic, parts.parsers, parts.sandbox, parts.prompt, parts.documents),
         *(parts.generators, parts.report, workbooks.workbooks, methods.programs, methods.repeats),
-        own_data.questions,
+        *(own_data.questions, own_data.database, own_data.shared_table),
     )
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import CASES, EXAMPLE, classic_fixture, hctqa_fixture
+from support import CASES, EXAMPLE, classic_fixture, databases, hctqa_fixture
 from support.server import Server, prompt_of
 
 settings.register_profile(
@@ -113,3 +113,22 @@ def stored_run(serve, cli, tmp_path):
         return tmp_path / name
 
     return start
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with databases.running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def make_database(request, tmp_path):
+    """Makes a database of an engine for the set in tmp_path/set, and returns the field `database`."""
+
+    def make(engine, script=databases.SHOP):
+        if engine == "postgres":
+            server = request.getfixturevalue("postgres")
+            return server.address(server.create(script))
+        return databases.write_file(engine, tmp_path / "set" / f"shop.{engine}", script).name
+
+    return make

@@ -25,6 +25,10 @@ class DefinitionError(TableEvalsError):
     """A benchmark's definition, or something that its code returned, is wrong."""
 
 
+class DatabaseError(InputError):
+    """A user's database cannot be reached or read, or is not safe to query. No query is to blame."""
+
+
 class ModelError(TableEvalsError):
     """The model or its server cannot go on."""
 

@@ -6,6 +6,7 @@ import re
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 
 import pandas as pd
 import pyarrow as pa
@@ -17,8 +18,8 @@ import table_evals
 from perf.shop import write_shop
 from support import json_lines
 from table_evals.core.task import Task
-from table_evals.generators.questions.frames import FrameColumn, texts_of, typed_columns
-from table_evals.generators.questions.kinds import KINDS
+from table_evals.generators.frames import Frame, FrameColumn, texts_of, typed_columns
+from table_evals.generators.questions.kind_names import KINDS
 from table_evals.generators.questions.roles import Role, role_of
 from table_evals.tables.typed import typed
 
@@ -174,7 +175,7 @@ def test_check_says_how_to_run_a_table_that_is_too_large_for_a_prompt(generate, 
 )
 def test_the_role_of_a_column(name, cells, role):
     (column,) = typed_columns([name], [texts_of(cells)])
-    assert role_of(column, is_key=False) is role
+    assert role_of(column, Frame("t", "t", "t", [column, replace(column, name="other")]), is_key=False) is role
 
 
 @given(

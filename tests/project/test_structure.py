@@ -19,9 +19,12 @@ FOLDERS = ("dataset_builders", "lm_eval_tasks", "metrics", "prompts")
 LAYERS = [
     {"redaction"},
     {"errors", "prompts"},
-    {"files", "answers", "tables"},
-    {"options", "records", "data", "databases"},
-    {"runtime", "sandbox", "own_data"},
+    {"files", "answers"},
+    {"tables"},
+    {"options", "records", "data"},
+    {"runtime", "sandbox"},
+    {"databases"},
+    {"own_data"},
     {"generators", "api"},
     {"core", "dataset_builders"},
     {"methods", "results"},
@@ -32,7 +35,7 @@ LAYERS = [
     {"metrics", "__main__"},
 ]
 # What a benchmark may import beside `api` and `methods`: parts that know nothing of tasks, runs or lm-eval.
-LIBRARIES = {"answers", "data", "files", "generators", "own_data", "records", "sandbox", "tables"}
+LIBRARIES = {"answers", "data", "databases", "files", "generators", "own_data", "records", "sandbox", "tables"}
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
 LOADERS = {"import_module", "__import__", "resolve_name", "spec_from_file_location"}
 # The modules that import a name which is only known when they run, and whose name it is.
@@ -48,7 +51,8 @@ BOUNDARIES = """
     benchmarks.longtablebench.rules benchmarks.scitarc.upstream cli.run core.docs dataset_builders.longtablebench
     dataset_builders.scitarc files generators.hct.domain generators.writer harness.aggregation harness.arguments
     harness.backends harness.judges harness.patches harness.saving harness.task harness.task_files
-    hub.llama_factory hub.publishing options own_data.question_set own_data.table_files records report results.checksums
+    hub.llama_factory hub.publishing options own_data.question_file own_data.question_set own_data.table_files
+    records report results.checksums
     results.identity results.logs results.summary results.upstream_files runtime.backend runtime.episode runtime.store
     runtime.transcript sandbox.inner.launcher sandbox.process sandbox.session
 """
@@ -138,7 +142,7 @@ def test_the_sandboxs_inside_imports_nothing_of_ours():
     assert inside and not any(ours(name, tree) for name, tree in inside.items())
 
 
-@pytest.mark.parametrize(("part", "allowed"), [("tables", {"tables"}), ("answers", {"answers", "errors"})])
+@pytest.mark.parametrize(("part", "allowed"), [("tables", {"tables", "answers"}), ("answers", {"answers", "errors"})])
 def test_the_pure_parts_stand_alone(part, allowed):
     inside = {name: tree for name, tree in TREES.items() if name.split(".")[0] == part}
     assert {target.split(".")[0] for name, tree in inside.items() for target in ours(name, tree)} == allowed

@@ -7,7 +7,7 @@ from table_evals.answers.result_sets import MatchSettings, ValuesGold
 from table_evals.benchmarks.hctqa import rules as hctqa
 from table_evals.core import registry
 from table_evals.report.causes import cause
-from table_evals.report.cells import CellIndex
+from table_evals.report.cells import CellIndex, TableCells
 from table_evals.tables.table import Table
 
 TOWNS = Table(
@@ -37,11 +37,14 @@ TOWNS = Table(
     ],
 )
 def test_the_cause_of_a_wrong_answer(reply, gold, why):
-    assert cause(hctqa.explain(reply, gold), CellIndex([TOWNS]), is_answered=reply != "No Answer") == why
+    assert cause(hctqa.explain(reply, gold), CellIndex([TableCells(TOWNS)]), is_answered=reply != "No Answer") == why
 
 
 def test_a_cut_reply_is_not_taken_for_an_invention():
-    assert cause(hctqa.explain("First I look at", "{7}"), CellIndex([TOWNS]), is_answered=True, is_cut=True) == "cut"
+    assert (
+        cause(hctqa.explain("First I look at", "{7}"), CellIndex([TableCells(TOWNS)]), is_answered=True, is_cut=True)
+        == "cut"
+    )
 
 
 def f1_of(found):

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, Context, Decimal, localcontext
+from functools import partial
 
 from table_evals.answers.numbers import LONGEST
 from table_evals.answers.units import units_agree
@@ -28,9 +29,9 @@ def _half_unit(places: int) -> Decimal:
     return Decimal("0.5").scaleb(-places)
 
 
-def _rounds_to(long: Value, short: Value) -> bool:
+def _rounds_to(long: Value, short: Value, *, any_digits: bool) -> bool:
     """A half rounds away from zero."""
-    if not _is_precise(short):
+    if not _is_precise(short) and not (any_digits and short.places >= FEWEST_PLACES and short.number):
         return False
     gap = abs(long.number - short.number)
     half_unit = _half_unit(short.places)
@@ -43,6 +44,7 @@ class Margin:
 
     rounding: bool = False  # the gold may also round to the answer, as where nobody rounded the gold
     tolerance: Decimal | None = None  # a share of the gold, below 1. It takes the place of all rounding
+    any_digits: bool = False  # two decimals are enough to round to, even in a number as small as 0.05
 
     def allows(self, answer: Value, gold: Value) -> bool:
         if gold.is_code:
@@ -51,7 +53,8 @@ class Margin:
             return answer.number == gold.number
         if self.tolerance is not None:
             return abs(answer.number - gold.number) <= self.tolerance * abs(gold.number)
-        return _rounds_to(answer, gold) or (self.rounding and _rounds_to(gold, answer))
+        rounds_to = partial(_rounds_to, any_digits=self.any_digits)
+        return rounds_to(answer, gold) or (self.rounding and rounds_to(gold, answer))
 
     def reach(self, answer: Value) -> Decimal:
         """Return a distance from the answer within which every gold that it matches lies."""

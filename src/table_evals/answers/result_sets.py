@@ -1,9 +1,9 @@
 """The rule of generated and users' own question sets: values, or whole rows where the gold has several."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import cycle, islice, product
+from itertools import cycle, islice, product, zip_longest
 from typing import Any, NamedTuple
 
 from table_evals.answers.amounts import read_amount
@@ -12,10 +12,12 @@ from table_evals.answers.declining import UNANSWERABLE, declines
 from table_evals.answers.expected import Expected, expect
 from table_evals.answers.measures import sparing_names
 from table_evals.answers.pairing import Margin, ValueRow, count_pairs, rows_f1, same_row
+from table_evals.answers.query_results import GoldTable, ResultShape, is_same_result
+from table_evals.answers.result_columns import Forms, ResultColumn
 from table_evals.answers.sentences import split_list
 from table_evals.answers.structured import StructuredAnswer, flatten, read_answer
 from table_evals.answers.units import stated_scale
-from table_evals.answers.values import Spellings, as_text, read_gold_value, read_value, spellings_for
+from table_evals.answers.values import Spellings, Value, as_text, read_gold_value, read_value, spellings_for
 
 RawRow = list[Any]  # the values of one row, as they were written
 
@@ -37,6 +39,7 @@ class ValuesGold(NamedTuple):
     value: object  # one value, a list of them, or a list of rows
     matching: MatchSettings
     accept: Sequence[object] = ()  # other answers that are right too
+    shapes: Sequence[ResultShape] = ()  # of `value` and of the first of `accept`, where they come from queries
 
 
 class ResultSetScore(NamedTuple):
@@ -194,22 +197,81 @@ def compare(answer: StructuredAnswer | None, gold: Any, matching: MatchSettings,
     return _compare_rows(answer_rows, gold_rows, matching, question)
 
 
-def _compare_rows(answer: list[RawRow], gold: list[RawRow], matching: MatchSettings, question: str) -> ResultSetScore:
+class _Reading(NamedTuple):
+    """A gold's rows as values, and how an answer is read and held against them."""
+
+    gold: list[ValueRow]
+    spellings: Spellings
+    margin: Margin
+
+
+def _read_gold(gold: Sequence[Sequence[Any]], matching: MatchSettings, question: str) -> _Reading:
     spellings = Spellings(respelt=matching.respelt, month_first=matching.month_first, scale=stated_scale(question))
-    theirs = [tuple(read_gold_value(cell, spellings, typed=matching.typed) for cell in row) for row in gold]
-    spellings = spellings_for([value for row in theirs for value in row], spellings)
+    rows = [tuple(read_gold_value(cell, spellings, typed=matching.typed) for cell in row) for row in gold]
+    spellings = spellings_for([value for row in rows for value in row], spellings)
+    if matching.tolerance is None:
+        return _Reading(rows, spellings, Margin(rounding=True))
+    return _Reading(sparing_names(rows, question), spellings, Margin(tolerance=Decimal(repr(matching.tolerance))))
+
+
+def _compare_rows(answer: list[RawRow], gold: list[RawRow], matching: MatchSettings, question: str) -> ResultSetScore:
+    theirs, spellings, margin = _read_gold(gold, matching, question)
     ours = [tuple(read_value(cell, spellings) for cell in row) for row in answer]
-    margin = Margin(rounding=True)
-    if matching.tolerance is not None:
-        margin = Margin(tolerance=Decimal(repr(matching.tolerance)))
-        theirs = sparing_names(theirs, question)
     f1 = rows_f1(ours, theirs, margin)
     if f1 < 1 and theirs and 1 < len(theirs[0]) <= _WIDEST:
-        f1 = max(f1, rows_f1(_in_the_golds_columns(ours, theirs, margin), theirs, margin))
+        rearranged = _in_the_golds_columns(ours, theirs, margin)
+        f1, ours = max((f1, ours), (rows_f1(rearranged, theirs, margin), rearranged), key=lambda found: found[0])
     is_exact = f1 == 1
     if is_exact and matching.ordered:
         is_exact = all(same_row(row, wanted, margin) for row, wanted in zip(ours, theirs, strict=True))
     return ResultSetScore(f1=f1, exact_match=float(is_exact))
+
+
+def _are_values(cells: Any) -> bool:
+    return not any(isinstance(cell, list | dict) for cell in cells)
+
+
+def _rectangle(side: Any, width: int | None) -> list[RawRow]:
+    """Return a list of rows or of records that are all alike, or else nothing. A flat list is cut by `width`."""
+    if not isinstance(side, list) or not side:
+        return []
+    if _are_values(side):
+        return _cut_into_rows(side, [width]) if width and len(side) % width == 0 else []
+    if all(isinstance(row, dict) and row.keys() == side[0].keys() for row in side):
+        side = [[row[name] for name in side[0]] for row in side]
+    is_even = all(isinstance(row, list) and len(row) == len(side[0]) and _are_values(row) for row in side)
+    return side if is_even and side[0] else []
+
+
+def _columns(
+    names: Sequence[str], cells: Sequence[Sequence[Any]], values: Sequence[Sequence[Value]]
+) -> list[ResultColumn]:
+    by_column = zip(zip(*cells, strict=True), zip(*values, strict=True), strict=True)
+    return [
+        ResultColumn(names[place] if names else "", own, read, frozenset([place]))
+        for place, (own, read) in enumerate(by_column)
+    ]
+
+
+def _keys_of(side: list[Any]) -> list[str]:
+    return list(map(as_text, side[0])) if isinstance(side[0], dict) else []
+
+
+def _is_same_table(answer: Any, gold: Any, shape: ResultShape | None, matching: MatchSettings, question: str) -> bool:
+    """Say whether an answer that is a table holds the gold. So may a flat list, against the result of a query."""
+    listed = gold if isinstance(gold, list) else [gold]
+    gold_rows = _rectangle(listed, 1)
+    if not gold_rows:
+        return False
+    rows = _rectangle(answer, len(gold_rows[0]) if shape else None)
+    if not rows or len(rows[0]) > _WIDEST:
+        return False
+    shape = shape or ResultShape(columns=_keys_of(listed), ordered=matching.ordered)
+    cells = [*gold_rows, *(row for tie in shape.ties for row in tie.others)]
+    theirs, spellings, margin = _read_gold(cells, matching, question)
+    ours = _columns(_keys_of(answer), rows, [[read_value(cell, spellings) for cell in row] for row in rows])
+    wanted = GoldTable(_columns(shape.columns, cells, theirs), len(gold_rows), shape)
+    return is_same_result(ours, wanted, margin, Forms(spellings), question)
 
 
 def are_equal(first: StructuredAnswer, second: StructuredAnswer, gold: ValuesGold, question: str) -> bool:
@@ -224,13 +286,19 @@ def are_equal(first: StructuredAnswer, second: StructuredAnswer, gold: ValuesGol
     )
 
 
-def _mark(reply: str | None, gold: Any, matching: MatchSettings, question: str) -> Marking:
+def _mark(reply: str | None, gold: Any, shape: ResultShape | None, matching: MatchSettings, question: str) -> Marking:
     is_unanswerable = gold in (UNANSWERABLE, [UNANSWERABLE])
     answer = [UNANSWERABLE] if is_unanswerable and declines(reply) else read_answer(reply, _expected(gold, question))
-    return Marking(answer, gold, compare(answer, gold, matching, question))
+    if shape:  # the values of one row have no order
+        matching = replace(matching, ordered=shape.ordered and len(gold) > 1)
+    score = compare(answer, gold, matching, question)
+    if not score.exact_match and _is_same_table(answer, gold, shape, matching, question):
+        score = ResultSetScore(f1=1.0, exact_match=1.0)
+    return Marking(answer, gold, score)
 
 
 def mark(reply: str | None, gold: ValuesGold, question: str = "") -> Marking:
     """Score a whole reply against each right answer, and keep the best."""
-    markings = (_mark(reply, value, gold.matching, question) for value in (gold.value, *gold.accept))
+    answers = zip_longest((gold.value, *gold.accept), gold.shapes)
+    markings = (_mark(reply, value, shape, gold.matching, question) for value, shape in answers)
     return max(markings, key=lambda marking: (marking.score.exact_match, marking.score.f1))

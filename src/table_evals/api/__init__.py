@@ -43,7 +43,7 @@ from table_evals.api.prompts import Prompts
 from table_evals.api.questions import AnyQuestion, Corpus, Facet, Question, Turn, logged_as, unlogged
 from table_evals.api.reporting import Breakdowns, Means, PaperTable, Pooling, Ranking, band, natural_order
 from table_evals.api.scores import Answer, Item, Metric, Score, Scorer, Step
-from table_evals.api.tables import FileTable, GridTable, TableRef, TextTable
+from table_evals.api.tables import DatabaseTables, FileTable, GridTable, TableRef, TextTable
 from table_evals.api.tasks import Group, TaskSpec
 from table_evals.api.transcripts import Outcome, Transcript, Verdict, read_transcript
 from table_evals.api.upstream import Imported, ResponseFile, ScoreAnswers, Unjudged, Upstream
@@ -86,6 +86,7 @@ __all__ = [
     "Corpus",
     "Cue",
     "DataError",
+    "DatabaseTables",
     "Datasets",
     "Definition",
     "Estimate",

@@ -19,13 +19,13 @@ class GivenTable:
 
     name: str  # as a query would name it: a file's name without its extension
     title: str  # the lines above its header, or nothing
-    _stored: Stored | None = field(repr=False)
+    _read: Callable[[], Stored] | None = field(repr=False)
 
     def frame(self) -> "DataFrame":
         """Return a new DataFrame, with the column names and types that `method=python` gets."""
-        if self._stored is None:
+        if self._read is None:
             raise InputError("This task's tables exist only as text, with no grid of cells. Read `messages`.")
-        return self._stored.frame()
+        return self._read().frame()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,8 @@ class Asking:
     earlier: Sequence[str]  # what the earlier turns of its dialogue asked
     context: str  # prose that goes with the tables, such as a caption
     messages: list[JsonObject]  # the prompt that a model would get, as a chat API takes it
+    database: str | None = None  # the path of the question's database, or its server's address with no password
+    dialect: str | None = None  # that database's, as sqlglot names it: sqlite, duckdb or postgres
     _read_tables: Callable[[], list[GivenTable]] = field(repr=False)
 
     @cached_property

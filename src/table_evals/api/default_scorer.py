@@ -32,6 +32,8 @@ def _score(exact_match: str, reply: str, gold: ValuesGold | str, question: str =
 
 def _explain(reply: str, gold: ValuesGold | str, question: str = "") -> Explanation:
     answer, nearest, score = result_sets.mark(reply, _as_gold(gold), question)
+    if score.exact_match:  # it may have other columns than the gold, or the other side of a tie
+        answer = nearest if isinstance(nearest, list | dict) else [nearest]
     compare = partial(result_sets.compare, matching=_as_gold(gold).matching, question=question)
     found = explain_values(answer, nearest, lambda ours, wanted: compare(ours, wanted).f1)
     return found._replace(notes=["The values are in another order than the gold's."]) if score == (1, 0) else found

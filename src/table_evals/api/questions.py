@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
+from typing import Any, Generic, NamedTuple, Self, TypeVar, get_type_hints
 
-from table_evals.api.tables import TableRef
+from table_evals.api.tables import DatabaseTables, TableRef
+from table_evals.databases.database import QuerySession
+from table_evals.databases.parts import DatabasePart
+from table_evals.tables.perturb import asks_about_layout
 
 T = TypeVar("T")
 Facet = str | Sequence[str]  # the group that an item is in, or several
@@ -70,6 +73,26 @@ class Question:
     def is_ordered(self) -> bool:
         """Say whether the same values in another order are another answer, for `majority`."""
         return False
+
+    def database_part(self) -> DatabasePart | None:
+        """Return the database that a model's SQL runs on, or None for a typed copy of the question's tables."""
+        return self.tables[0].part if len(self.tables) == 1 and isinstance(self.tables[0], DatabaseTables) else None
+
+    def has_live_golds(self) -> bool:
+        """Say whether its golds come from data that can change during a run, such as a server's."""
+        return False
+
+    def changed_gold(self, turn: int, session: QuerySession) -> str:
+        """Return a turn's gold as its database gives it now, or nothing if that is the gold that it has."""
+        return ""
+
+    def with_golds(self, changed: Sequence[str]) -> Self:
+        """Return it with what `changed_gold` gave for each turn. The question may come from a log."""
+        return self
+
+    def is_changed_by(self, perturbation: str, tables: Sequence[TableRef]) -> bool:
+        """Say whether its answer may be another on these tables, which are its own under a perturbation."""
+        return any(asks_about_layout(turn.text, perturbation) for turn in self.turns)
 
     def item_ids(self) -> Sequence[str]:
         """Return the ids under which it is scored. Override it with an id for each turn, to count the turns apart."""

@@ -1,10 +1,13 @@
 """A question's tables. A reference reads nothing until it is asked for text, cells or a picture."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from table_evals.databases.from_tables import TypedTable
+from table_evals.databases.parts import DatabasePart
 from table_evals.errors import InputError, choose
 from table_evals.files import digest
 from table_evals.tables import lossless
@@ -38,6 +41,10 @@ class TableRef(ABC):
             raise InputError(f"{self.key} holds {len(grids)} tables, where one is expected. Name a sheet.")
         return grids[0]
 
+    def typed_tables(self) -> Sequence[Table | TypedTable]:
+        """Read the cells for a program. Those that are only text are then given their types."""
+        return self.grids()
+
     def text(self, format: str = "md") -> str:
         """Return the table as a prompt shows it: its name, its cells in this format, and a blank line."""
         choose("format", format, lossless.FORMATS)
@@ -64,20 +71,48 @@ class FileTable(TableRef):
     encoding: str | None = None  # None: it is detected
     sheet: str | None = None  # of a workbook, or a database's table. None: all of them
     range: str | None = None  # of a workbook's cells, such as B2:F40
+    header: int | None = None  # its number of rows, 0 for none. None: it is detected
 
     @property
     def key(self) -> str:
         parts = [str(self.path)]
-        for name, value in (("encoding", self.encoding), ("sheet", self.sheet), ("range", self.range)):
-            if value:
+        for name, value in (
+            ("encoding", self.encoding),
+            ("sheet", self.sheet),
+            ("range", self.range),
+            ("header", self.header),
+        ):
+            if value or value == 0:
                 parts.append(f"{name} {value!r}")
         return ", ".join(parts)
 
     def grids(self) -> list[Table]:
-        return read_tables(Path(self.path), encoding=self.encoding, sheet=self.sheet, cell_range=self.range)
+        path = Path(self.path)
+        return read_tables(path, encoding=self.encoding, sheet=self.sheet, cell_range=self.range, header=self.header)
 
     def fingerprint(self) -> str:
-        return digest([digest(read_bytes(Path(self.path))), self.encoding, self.sheet, self.range])
+        header = [] if self.header is None else [self.header]
+        return digest([digest(read_bytes(Path(self.path))), self.encoding, self.sheet, self.range, *header])
+
+
+@dataclass(frozen=True)
+class DatabaseTables(TableRef):
+    """The tables of a database. Under `method=sql` it is queried as it is, and they are never read whole."""
+
+    part: DatabasePart
+
+    @property
+    def key(self) -> str:
+        return self.part.key
+
+    def grids(self) -> list[Table]:
+        return self.part.grids()
+
+    def typed_tables(self) -> Sequence[Table | TypedTable]:
+        return self.part.typed_tables(self.part.with_rows)
+
+    def fingerprint(self) -> str:
+        return digest([self.part.database.fingerprint(), self.part.names, self.part.exclude])
 
 
 @dataclass(frozen=True)

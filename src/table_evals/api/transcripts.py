@@ -23,6 +23,7 @@ class Outcome:
     shortened: int = 0  # requests from which the oldest messages were dropped
     rows_shown: int | None = None  # if a program's tables did not fit: how many rows of each the prompt showed
     guessed_header: bool = False  # the depth of a table's header was guessed
+    changed_golds: Sequence[str] = ()  # for each turn, if any gold had changed by the time that it was answered
 
     @property
     def is_cut(self) -> bool:

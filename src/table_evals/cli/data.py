@@ -6,7 +6,7 @@ from typing import Any
 
 from table_evals.cli.sources import named_values
 from table_evals.errors import InputError
-from table_evals.options import TABLE_FORMATS
+from table_evals.options import METHODS, TABLE_FORMATS
 
 _SHOWN = 6000  # characters of the example prompt
 
@@ -27,7 +27,8 @@ def add_to(commands: Any) -> None:
 
     check = commands.add_parser("check", help="validate a question set, and show one prompt")
     check.add_argument("folder", type=Path, metavar="DIR")
-    check.add_argument("--format", default="md", help=f"{', '.join(TABLE_FORMATS)} or image")
+    check.add_argument("--format", default="md", help=f"{', '.join(TABLE_FORMATS)}, image or none")
+    check.add_argument("--method", choices=METHODS, help="whose prompt is shown; direct, or sql for a database")
     check.add_argument("--id", help="the question whose prompt is shown; by default the first")
     check.set_defaults(handler=_check)
 
@@ -80,25 +81,35 @@ def _build(arguments: argparse.Namespace) -> None:
 
 
 def _check(arguments: argparse.Namespace) -> None:
+    from table_evals.api import DatabaseTables
     from table_evals.core import registry
     from table_evals.core.task import Task
     from table_evals.report.scores import abridged
     from table_evals.tables.spreadsheet import printable
     from table_evals.tables.table import MAX_CELLS, TooManyCells
 
-    options = {"data": arguments.folder, "format": arguments.format}
+    options = {"data": arguments.folder, "format": arguments.format, "method": arguments.method}
     task = Task(*registry.own_data_task(), options)
+    has_databases = any(isinstance(table, DatabaseTables) for one in task.questions for table in one.tables)
+    if has_databases and arguments.method is None and arguments.format != "image":
+        task = Task(*registry.own_data_task(), {**options, "method": "sql"})
+        print("The set has a database, so this is the prompt of --method sql.")
     questions = task.questions
     try:
         task.method.read_tables(questions)
     except TooManyCells:
+        if arguments.method:
+            raise
         task = Task(*registry.own_data_task(), {**options, "format": "md", "method": "sql"})
         task.method.read_tables(questions)
         print(f"A table has more than the {MAX_CELLS:,} cells that a prompt can take. Run with --method sql or python.")
     shown = questions[0] if arguments.id is None else task.by_id.get(arguments.id)
     if shown is None:
         raise InputError(f"{arguments.folder} has no question with the id {arguments.id!r}.")
-    tables = len({table.key for question in questions for table in question.tables})
+    shown_tables = {table.key: table for question in questions for table in question.tables}.values()
+    parts = [table.part for table in shown_tables if isinstance(table, DatabaseTables)]
+    relations = {(part.database.address, relation.name) for part in parts for relation in part.with_rows}
+    tables = len(shown_tables) - len(parts) + len(relations)
     dialogues = sum(len(question.turns) > 1 for question in questions)
     facets = dict.fromkeys(name for question in questions for name in question.facets)
     print(f"The question set is valid: {len(questions):,} questions ({dialogues:,} dialogues) on {tables:,} tables.")

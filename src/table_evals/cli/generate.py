@@ -27,15 +27,34 @@ def add_to(commands: Any) -> None:
     long.add_argument("--from", dest="source", type=Path, metavar="CSV_FOLDER", help="ask about these tables")
     long.add_argument("--tokenizer", help="measure --tokens with this tokenizer, in place of the built-in estimate")
     questions.add_argument(
-        "--from", dest="source", type=Path, required=True, metavar="PATH", help="a folder, a table file or a database"
+        "--from",
+        dest="source",
+        required=True,
+        metavar="PATH",
+        help="a folder, a table file, a SQLite or DuckDB file, or a postgresql:// address",
     )
     questions.add_argument(
-        "--types", default="", metavar="A,B", help="of count, sum, average, group, top, share, change and join"
+        "--types",
+        default="",
+        metavar="A,B",
+        help="of count, sum, average, group, top, share, change, join, product, having, anti_join and subquery",
     )
+    questions.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="A,B",
+        help="what no question or prompt may use: TABLE, TABLE.COLUMN or *.COLUMN",
+    )
+    for kind in (long, questions):
+        kind.add_argument("--sheet", help="read only this sheet of each workbook")
+        kind.add_argument("--range", metavar="B3:F20", help="read only these cells of each workbook's sheet")
+        kind.add_argument("--header", type=int, choices=range(100), metavar="N", help="header rows; 0 for none")
 
 
 def _generate(given: argparse.Namespace) -> None:
     from table_evals.generators import sets
+    from table_evals.generators.own_files import FileParts
     from table_evals.report.scores import printable
 
     common = (given.out, given.seed, sets.DEFAULT_COUNTS[given.kind] if given.count is None else given.count)
@@ -44,9 +63,14 @@ def _generate(given: argparse.Namespace) -> None:
         notes = sets.generate_hct(*common, domains=given.domain, layout=layout, images=given.images, force=given.force)
     elif given.kind == "questions":
         types = given.types.replace(",", " ").split()
-        notes = sets.generate_questions(*common, source=given.source, types=types, force=given.force)
+        exclude = [name.strip() for names in given.exclude for name in names.split(",") if name.strip()]
+        parts = FileParts(given.sheet, given.range, given.header)
+        notes = sets.generate_questions(
+            *common, source=given.source, types=types, exclude=exclude, parts=parts, force=given.force
+        )
     else:
+        parts = FileParts(given.sheet, given.range, given.header)
         notes = sets.generate_long(
-            *common, tokens=given.tokens, source=given.source, tokenizer=given.tokenizer, force=given.force
+            *common, tokens=given.tokens, source=given.source, parts=parts, tokenizer=given.tokenizer, force=given.force
         )
     print(printable(f"Wrote {given.out}: " + "\n".join(notes)))

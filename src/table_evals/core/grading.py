@@ -31,6 +31,7 @@ _CAUTIONS = {
     "truncated": f"had the middle of their tables cut out, to fit the context window (`truncated`). {LONGER_WINDOW}",
     "first_rows": "were shown only the first rows of their tables. Programs ran on all of them (`truncated`).",
     "guessed_header": "had a table whose header was taken to have several rows, from its merged or empty cells.",
+    "changed_golds": "had a gold that changed during the run, with the data or the clock. Both results count as right.",
     "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
     UNSCORED: "got no readable verdict, and count as wrong in the judge's scores. Its requests failed, or it is too "
     "weak (`judge_unscored`).",
@@ -229,6 +230,7 @@ def _grade_sample(
     definition: Definition, question: Question, transcript: Transcript[Any], texts: Sequence[str] | None
 ) -> list[Item]:
     answers = definition.method.answers(question, transcript)
+    question = question.with_golds(transcript.outcome.changed_golds)
     if texts is not None:
         answers = _with_texts(definition, answers, texts)
     items = score_answers(definition, question, answers, transcript.verdicts)
@@ -307,6 +309,8 @@ def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
         found.add("first_rows")
     if transcript.outcome.guessed_header:
         found.add("guessed_header")
+    if transcript.outcome.changed_golds:
+        found.add("changed_golds")
     if transcript.outcome.shortened:
         found.add("shortened")
     if definition.judging and any(map(definition.judging.is_unreadable, transcript.verdicts)):

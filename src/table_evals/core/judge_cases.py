@@ -72,5 +72,7 @@ def cases_of(definition: Definition, question: Question, transcript: Transcript[
     return [
         case
         for sample in transcript.samples
-        for case in cases_of_answers(definition, question, definition.method.answers(question, sample))
+        for case in cases_of_answers(
+            definition, question.with_golds(sample.outcome.changed_golds), definition.method.answers(question, sample)
+        )
     ]

@@ -124,7 +124,7 @@ class Task:
         )
         _refuse_other_ways(definition.method, setup)
         if self.options.perturb != "none":
-            corpus = perturbed_corpus(corpus, self.options)
+            corpus = perturbed_corpus(corpus, self.options, spec.name)
         self.questions: Sequence[Question] = corpus.questions
         self.by_id = {question.id: question for question in self.questions}
         self.method: Method[Any] = definition.method(replace(setup, corpus=corpus))

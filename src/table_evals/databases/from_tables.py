@@ -9,10 +9,11 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from table_evals.tables.column_hazards import Hazard, hazard_of
 from table_evals.tables.lossless import sql_name, unique_names
 from table_evals.tables.nesting import column_names, unmerged
 from table_evals.tables.table import Table, TableError, cell_limit
-from table_evals.tables.typed import ColumnType, TypedCell, typed, uses_decimal_comma
+from table_evals.tables.typed import ColumnType, TypedCell, decimal_mark, typed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -21,14 +22,26 @@ MAX_PROGRAM_CELLS = 25_000_000  # of a table that a program reads, and no prompt
 _MOST_COLUMNS = 2000  # SQLite's
 SQL_TYPES = {"integer": "INTEGER", "real": "REAL", "mixed": "NUMERIC", "text": "TEXT"}
 
-Sources = Mapping[str, Callable[[], Sequence[Table]]]  # what reads some tables, by a key that only they have
-
 
 class Column(NamedTuple):
     name: str
     kind: ColumnType
-    unit: str
-    word: str  # one of its cells that is not a number, if it is mixed
+    unit: str = ""
+    word: str = ""  # one of its cells that is not a number, if it is mixed
+    hazard: Hazard | None = None
+
+
+class TypedTable(NamedTuple):
+    """A table whose cells have their types: a database's own, or those that `typed` finds."""
+
+    name: str
+    columns: Sequence[Column]
+    cells: Sequence[Sequence[TypedCell]]  # by column
+    title: str = ""
+    header_is_guessed: bool = False
+
+
+Sources = Mapping[str, Callable[[], Sequence[Table | TypedTable]]]  # what reads some tables, by a key of their own
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +55,7 @@ class Stored:
     path: Path
     name_in_file: str
     header_is_guessed: bool
+    has_blanks: bool
 
     def rows(self, most: int | None = None) -> list[Sequence[TypedCell]]:
         """Read the first rows, or all of them."""
@@ -68,36 +82,53 @@ def _create(database: sqlite3.Connection, name: str, columns: Sequence[Column]) 
     database.execute(f"CREATE TABLE {sql_name(name)} ({declared})")
 
 
-def _write(database: sqlite3.Connection, path: Path, name: str, given: Table) -> Stored:
+def _typed_table(given: Table) -> TypedTable:
     table = unmerged(given)
     names = column_names(table)
     if len(names) > _MOST_COLUMNS:
         raise TableError(
-            f"The table {name} has {len(names):,} columns, and a program's can have {_MOST_COLUMNS:,}. Use "
+            f"The table {table.name} has {len(names):,} columns, and a program's can have {_MOST_COLUMNS:,}. Use "
             "method=direct or method=cot."
         )
     body = table.rows[table.header_rows :]
-    decimal_comma = uses_decimal_comma(body)
-    values = [typed([row[c] for row in body], decimal_comma=decimal_comma) for c in range(len(names))]
-    columns = [Column(one, column.kind, column.unit, column.word) for one, column in zip(names, values, strict=True)]
-    _create(database, name, columns)
-    rows = zip(*(column.cells for column in values), strict=True)
-    database.executemany(f"INSERT INTO {sql_name(name)} VALUES ({', '.join('?' * len(names))})", rows)
+    mark = decimal_mark(body)
+    columns = []
+    cells = []
+    for place, name in enumerate(names):
+        texts = [row[place] for row in body]
+        found = typed(texts, mark, name)
+        columns.append(Column(name, found.kind, found.unit, found.word, hazard_of(texts, found)))
+        cells.append(found.cells)
+    return TypedTable(table.name_in_database or table.name, columns, cells, table.title, table.header_is_guessed)
+
+
+def _write(database: sqlite3.Connection, path: Path, name: str, table: TypedTable) -> Stored:
+    _create(database, name, table.columns)
+    places = ", ".join("?" * len(table.columns))
+    database.executemany(f"INSERT INTO {sql_name(name)} VALUES ({places})", zip(*table.cells, strict=True))
     return Stored(
         name=name,
         title=table.title,
-        columns=tuple(columns),
-        size=len(body),
+        columns=tuple(table.columns),
+        size=len(table.cells[0]),
         path=path,
         name_in_file=name,
         header_is_guessed=table.header_is_guessed,
+        has_blanks=any(None in cells for cells in table.cells),
     )
+
+
+def mixed_columns(tables: Sequence[Stored]) -> set[str]:
+    """Return the names of the columns that hold both numbers and words, less any that a column of text has too."""
+    columns = [column for table in tables for column in table.columns]
+    texts = {column.name.lower() for column in columns if column.kind == "text"}
+    return {column.name for column in columns if column.kind == "mixed" and column.name.lower() not in texts}
 
 
 def _table_names(names: Sequence[str]) -> list[str]:
     """SQLite keeps the names that start with `sqlite_` for itself."""
     allowed = [f"_{name}" if name.lower().startswith("sqlite_") else name for name in names]
-    return unique_names([name.replace("\0", " ") or "data" for name in allowed], str.lower)
+    return unique_names([" ".join(name.replace("\0", " ").split()) or "data" for name in allowed], str.lower)
 
 
 class Databases:
@@ -117,12 +148,12 @@ class Databases:
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         return path, database
 
-    def _load(self, read: Callable[[], Sequence[Table]]) -> list[Stored]:
+    def _load(self, read: Callable[[], Sequence[Table | TypedTable]]) -> list[Stored]:
         with cell_limit(MAX_PROGRAM_CELLS):
-            tables = read()
+            tables = [table if isinstance(table, TypedTable) else _typed_table(table) for table in read()]
         path, database = self._new_file()
         with closing(database), database:
-            names = _table_names([table.name_in_database or table.name for table in tables])
+            names = _table_names([table.name for table in tables])
             return [_write(database, path, name, table) for name, table in zip(names, tables, strict=True)]
 
     def tables(self, sources: Sources) -> list[Stored]:

@@ -1,117 +1,107 @@
 """Says where a saved query runs, but may not give what its author meant."""
 
-import re
-import sqlite3
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from table_evals.errors import InputError
+from table_evals.databases.database import Database, QueryResult
+from table_evals.databases.from_tables import Stored
+from table_evals.databases.statements import UsedColumn, changes_by_itself, used_columns
+from table_evals.databases.ties import MOST_TIED, Ranking, RunQuery
+from table_evals.sandbox.inner.queries import QueryFailed
+from table_evals.tables.column_hazards import AS_A_NUMBER, ColumnUse, hazard_of
 from table_evals.tables.lossless import sql_name
-from table_evals.tables.typed import TypedCell
+from table_evals.tables.typed import Typed
 
-QueryRows = list[list[TypedCell]]
-RunQuery = Callable[[str], QueryRows]
+if TYPE_CHECKING:
+    from sqlglot import exp
 
-_CHANGING = re.compile(
-    r"'now'|\brandom(?:blob)?\s*\(|\bcurrent_(?:date|time|timestamp)\b|\b(?:date|time|datetime|julianday|unixepoch)\(\s*\)",
-    re.IGNORECASE,
-)
-_LAST_LIMIT = re.compile(r"\blimit\s++\d++(?:(?:\s++offset\s|\s*+,)\s*+\d++)?[\s;]*+\Z", re.IGNORECASE)
-_PICKS_A_ROW = re.compile(r"\blimit\b|\b(?:min|max)\s*+\(", re.IGNORECASE)
-# A text, a comment, or a name in any of its quotes.
-_QUOTED = re.compile(
-    r"""'[^']*+'|(?P<comment>--[^\n]*+|/\*.*?(?:\*/|\Z))|`[^`]*+`|\[[^\]]*+\]|"(?P<name>(?:[^"]|"")*+)\"""", re.DOTALL
-)
-_LOCAL_DATE = re.compile(r"\d\d?[./-]\d\d?[./-](?:\d\d){1,2}\b.*")
-_CODE_WITH_A_POINT = re.compile(r"'(\d+\.\d*0)'")  # such as the version 1.10
-_SAMPLE = 50  # cells of a column
+_SAMPLE = 200  # cells of a column
+_BY_SIZE = AS_A_NUMBER | {ColumnUse.COMPARED_WITH_TEXT}
 
 
-def _mistyped_name(database: sqlite3.Connection, sql: str) -> str | None:
-    """SQLite takes a name in double quotes for a text if no column has it. It never does so in backticks."""
+def _tables_in(tree: "exp.Query") -> set[str]:
+    from sqlglot import exp
 
-    def in_backticks(found: re.Match[str]) -> str:
-        return found[0] if found["name"] is None else "`" + found["name"].replace('""', '"').replace("`", "``") + "`"
+    return {table.name.lower() for table in tree.find_all(exp.Table)}
 
-    try:
-        database.execute("EXPLAIN " + _QUOTED.sub(in_backticks, sql)).close()
-    except sqlite3.Error as error:
-        return str(error).partition("no such column: ")[2] or None
+
+def _is_of(used: UsedColumn, table: str, column: str, tables: Sequence[str]) -> bool:
+    """A column of a subquery, or of no named table, may be that of any table."""
+    return used.name == column.lower() and (used.table == table.lower() or used.table not in tables)
+
+
+def _misses_a_spelling(used: UsedColumn, table: str, column: str, run: RunQuery) -> bool:
+    """Say whether the text `01` is passed over for the number 1."""
+    name = sql_name(column)
+    numbers = ", ".join(used.numbers)
+    sql = f"SELECT 1 FROM {sql_name(table)} WHERE CAST({name} AS NUMERIC) IN ({numbers}) AND {name} NOT IN ({numbers})"
+    return bool(run(f"{sql} LIMIT 1").rows)
+
+
+def typing_fault(tree: "exp.Query", tables: Sequence[Stored], run: RunQuery) -> str | None:
+    """Return how the types that a file's columns were given would make a query's result wrong."""
+    read = [table for table in tables if table.name.lower() in _tables_in(tree)]
+    names = [table.name.lower() for table in read]
+    columns = [(table, column) for table in read for column in table.columns]
+    for used in used_columns(tree):
+        for table, column in columns:
+            if not _is_of(used, table.name, column.name, names):
+                continue
+            of_it = f"the column {sql_name(column.name)} of {table.name}"
+            if used.meets_blank and _compares_equal(tree):
+                return f"a blank cell in {of_it} is NULL, and never ''. Write IS NULL."
+            if column.hazard and used.use in column.hazard.uses:
+                is_a_match = used.use is ColumnUse.MATCHED_WITH_A_NUMBER and column.kind == "text"
+                if not is_a_match or _misses_a_spelling(used, table.name, column.name, run):
+                    return f"{of_it} {column.hazard.cause}. {column.hazard.fix}"
     return None
 
 
-def _unordered(rows: QueryRows) -> Counter[str]:
-    return Counter(str([f"{cell:.9g}" if isinstance(cell, float) else cell for cell in row]) for row in rows)
+def _compares_equal(tree: "exp.Query") -> bool:
+    """`<> ''` leaves NULL out too, as it was meant to, and a query that also asks for NULL knows of it."""
+    from sqlglot import exp
+
+    equal = (one for one in tree.find_all(exp.EQ, exp.In) if not one.find(exp.Coalesce))
+    has_blank = any(other.is_string and not other.name for one in equal for other in one.iter_expressions())
+    return has_blank and not tree.find(exp.Is)
 
 
-def _last_limit_cuts_a_tie(sql: str, width: int, run: RunQuery) -> bool:
-    """Say whether a last LIMIT keeps other rows when its ties are broken the other way."""
-    limit = _LAST_LIMIT.search(sql)
-
-    def kept(limit: re.Match[str], joiner: str, direction: str) -> Counter[str]:
-        columns = ", ".join(f"{number} {direction}" for number in range(1, width + 1))
-        return _unordered(run(f"{sql[: limit.start()]} {joiner} {columns} {limit[0]}"))
-
-    for joiner in ("ORDER BY", ","):  # the first is a syntax error where the query has an order of its own
-        with suppress(InputError):
-            return bool(limit and kept(limit, joiner, "ASC") != kept(limit, joiner, "DESC"))
-    return False
-
-
-def _rests_on_row_order(database: sqlite3.Connection, sql: str, rows: QueryRows, run: RunQuery) -> bool:
-    """Say whether it picks other rows from tables that are read backwards, as `SELECT name, max(score)` may."""
-    database.execute("PRAGMA reverse_unordered_selects = ON")
-    try:
-        return _unordered(run(sql)) != _unordered(rows)
-    finally:
-        database.execute("PRAGMA reverse_unordered_selects = OFF")
+def _of_declared_columns(tree: "exp.Query", database: Database, run: RunQuery) -> Iterator[str]:
+    """Name each column of a database that holds numbers or dates as text, and is sorted or compared."""
+    read = [relation for relation in database.relations if relation.own_name.lower() in _tables_in(tree)]
+    names = [relation.own_name.lower() for relation in read]
+    uses = [used for used in used_columns(tree) if used.use in _BY_SIZE]
+    columns = [(relation, column) for relation in read for column in relation.columns]
+    for relation, column in columns:
+        own = {used.use for used in uses if _is_of(used, relation.own_name, column.name, names)}
+        with suppress(QueryFailed):
+            sql = f"SELECT {sql_name(column.name)} FROM {relation.sql} LIMIT {_SAMPLE}"
+            cells = [cell for (cell,) in run(sql).rows if cell is not None] if own else []
+            texts = [cell for cell in cells if isinstance(cell, str)]
+            hazard = hazard_of(texts, Typed("text", texts))
+            if texts and len(texts) < len(cells):
+                yield f"the column {column.name} mixes numbers with text such as {texts[0]!r}, which ranks highest."
+            elif hazard and own & hazard.uses and ColumnUse.COMPARED in hazard.uses:
+                yield f"the column {column.name} holds text such as {texts[0]!r}, which `sql` ranks as text."
 
 
-def _picks_among_ties(database: sqlite3.Connection, sql: str, rows: QueryRows, run: RunQuery) -> bool:
-    return _last_limit_cuts_a_tie(sql, len(rows[0]), run) or _rests_on_row_order(database, sql, rows, run)
-
-
-def _columns_read(database: sqlite3.Connection, sql: str) -> list[tuple[str, str]]:
-    found = []
-
-    def note(action: int, table: str | None, column: str | None, *_: object) -> int:
-        if action == sqlite3.SQLITE_READ and table and column:
-            found.append((table, column))
-        return sqlite3.SQLITE_OK
-
-    database.set_authorizer(note)
-    with suppress(sqlite3.Error):
-        database.execute(f"EXPLAIN {sql}").close()
-    database.set_authorizer(None)
-    return list(dict.fromkeys(found))
-
-
-def _of_columns(database: sqlite3.Connection, sql: str, run: RunQuery) -> Iterator[str]:
-    code = _CODE_WITH_A_POINT.search(sql)
-    for table, column in _columns_read(database, sql):
-        source = f"SELECT {sql_name(column)} FROM {sql_name(table)} WHERE typeof({sql_name(column)})"
-        with suppress(InputError):  # a function such as json_each is no table
-            texts = [str(cell) for (cell,) in run(f"{source} = 'text' LIMIT {_SAMPLE}")]
-            has_numbers = bool(run(f"{source} IN ('integer', 'real') LIMIT 1"))
-            if texts and has_numbers:
-                yield f"the column {column} mixes numbers with text such as {texts[0]!r}, which SQL ranks highest."
-            elif texts and all(map(_LOCAL_DATE.fullmatch, texts)):
-                yield f"the column {column} has dates such as {texts[0]}, which SQL compares as text. Use ISO's."
-            elif code and run(f"{source} = 'real' AND {sql_name(column)} = {code[1]} LIMIT 1"):
-                yield f"the column {column} holds numbers, so {code[0]} also matches {float(code[1])}."
-
-
-def query_warnings(database: sqlite3.Connection, sql: str, rows: QueryRows, run: RunQuery) -> Iterator[str]:
-    """Yield a sentence for each warning about a query that gave these rows. `run` runs another query."""
-    sql = _QUOTED.sub(lambda found: " " if found["comment"] else found[0], sql)
-    if all(cell is None for row in rows for cell in row):
-        yield f"`sql` gives {'NULL' if rows else 'no row'}, so that is the gold. Check its filters."
-    name = _mistyped_name(database, sql)
-    if name:
-        yield f'no column is named "{name}", so `sql` takes it for a text. Put a text in single quotes.'
-    yield from _of_columns(database, sql, run)
-    if _CHANGING.search(sql):
+def query_warnings(
+    tree: "exp.Query | None", result: QueryResult, ranking: Ranking, declared: Database | None, run: RunQuery
+) -> Iterator[str]:
+    """Yield a sentence for each warning. `declared` is the database, unless it was typed from files."""
+    if all(cell is None for row in result.rows for cell in row):
+        yield f"`sql` gives {'NULL' if result.rows else 'no row'}, so that is the gold. Check its filters."
+    if tree is None:
+        yield "`sql` runs, but sqlglot cannot read it. So its ties are not found, and only `ordered` sets its order."
+        return
+    if ranking.starts_with_null:
+        yield "`sql` sorts NULL first, so rows with no value lead its result. Add NULLS LAST, or leave them out."
+    if not ranking.is_whole:
+        yield f"`sql` may have rows that tie, which were not all found. At most {MOST_TIED:,} are accepted."
+    if tree.args.get("limit") and not tree.args.get("order"):
+        yield "`sql` has a LIMIT and no ORDER BY, so the engine chooses its rows."
+    if changes_by_itself(tree):
         yield "`sql` uses the clock or chance, so its gold changes from run to run."
-    elif rows and _PICKS_A_ROW.search(sql) and _picks_among_ties(database, sql, rows, run):
-        yield "`sql` chooses between rows that tie, so another answer is as right."
+    if declared:
+        yield from _of_declared_columns(tree, declared, run)

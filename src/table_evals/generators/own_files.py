@@ -2,10 +2,34 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
-from table_evals.tables.read.files import SUFFIXES
+from table_evals.tables.headers import header_doubt
+from table_evals.tables.read.files import SUFFIXES, WORKBOOK_SUFFIXES, read_tables
+from table_evals.tables.table import Table, TableError
 
-_PART_OF_A_DATABASE = ("-wal", "-shm", "-journal")
+_PART_OF_A_DATABASE = ("-wal", "-shm", "-journal", ".wal")
+
+
+class FileParts(NamedTuple):
+    """How each file is read: the flags `--sheet`, `--range` and `--header`."""
+
+    sheet: str | None = None
+    range: str | None = None
+    header: int | None = None
+
+    def read(self, path: Path, shown_as: str, notes: list[str], *, warns_of_rounding: bool = False) -> list[Table]:
+        """Return a file's tables, less any whose header is in doubt, since every count on it would be."""
+        if self.range and path.suffix.lower() not in WORKBOOK_SUFFIXES:
+            raise TableError(f"{path} is no workbook, and --range chooses a sheet's cells. Use --header for this file.")
+        tables = read_tables(
+            path, sheet=self.sheet, cell_range=self.range, header=self.header, warns_of_rounding=warns_of_rounding
+        )
+        doubts = [header_doubt(table, "--header") for table in tables]
+        for table, doubt in zip(tables, doubts, strict=True):
+            if doubt:
+                notes.append(f"{shown_as if len(tables) == 1 else table.name} is not used: {doubt}")
+        return [table for table, doubt in zip(tables, doubts, strict=True) if not doubt]
 
 
 def _reason_to_skip(path: Path) -> str | None:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from table_evals.databases.addresses import server_address
 from table_evals.errors import InputError
 from table_evals.files import cache_folder, digest, once
 from table_evals.generators import writer
 from table_evals.generators.hct import domain
 from table_evals.generators.hct import generation as hct
 from table_evals.generators.long import generation as long
+from table_evals.generators.own_files import FileParts
 from table_evals.runtime.tokens import Tokenizer, load_pretrained, wrap_tokenizer
 
 DEFAULT_COUNTS = {"hct": 1500, "long": 240, "questions": 200}
@@ -51,6 +53,7 @@ def generate_long(
     tokens: int | None = None,
     source: Path | None = None,
     tokenizer: str | None = None,
+    parts: FileParts | None = None,
     force: bool = False,
 ) -> list[str]:
     _check_count(count)
@@ -61,7 +64,7 @@ def generate_long(
     if source:
         _check_apart(source, folder)
     measure, notes = (wrap_tokenizer(load_pretrained(tokenizer)) if tokenizer else Tokenizer()).count, list[str]()
-    own = long.read_own(source, tokens, measure, notes) if source else None
+    own = long.read_own(source, parts or FileParts(), tokens, measure, notes) if source else None
     if own and not any(relation.key for relation in own):
         raise InputError(" ".join(notes))
     writer.claim(folder, force=force)
@@ -70,13 +73,24 @@ def generate_long(
 
 
 def generate_questions(
-    folder: Path, seed: int, count: int, *, source: Path, types: Sequence[str] = (), force: bool = False
+    folder: Path,
+    seed: int,
+    count: int,
+    *,
+    source: Path | str,
+    types: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    parts: FileParts | None = None,
+    force: bool = False,
 ) -> list[str]:
-    from table_evals.generators.questions import generation  # it needs pyarrow, which is slow to import
+    from table_evals.generators.questions import generation
 
     _check_count(count)
-    _check_apart(source, folder)
-    return generation.generate(folder, source, seed=seed, count=count, types=types, force=force)
+    server = server_address(str(source), "--from")
+    if server is None:
+        _check_apart(Path(source), folder)
+    wanted = generation.Wanted(seed, count, types, exclude, parts or FileParts())
+    return generation.generate(folder, server or Path(source), wanted, force=force)
 
 
 def cached_set(kind: str, seed: int, count: int | None, tokens: int | None) -> Path:

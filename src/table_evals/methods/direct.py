@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from table_evals.api import (
@@ -22,15 +23,26 @@ from table_evals.api import (
     TaskSpec,
     TextTable,
     Transcript,
+    Work,
 )
 from table_evals.methods.conversation import Conversation
 from table_evals.methods.cot import ChainOfThought
-from table_evals.methods.programs import Python, Sql
+from table_evals.methods.programs import Python
+from table_evals.methods.sql import Sql
 from table_evals.methods.strategy import Strategy
 
 STRATEGIES = {strategy.name: strategy for strategy in (Strategy, ChainOfThought, Sql, Python)}
 _NEED_CELLS = ("method=sql", "method=python", "perturb")
 _NEED_TEXT = ("method=sql", "method=python", "shots")
+
+
+def _changed_golds(question: Question) -> Sequence[str]:
+    """A user's function may have read the data as it is now, and not as it was when the run began."""
+    part = question.database_part()
+    assert part
+    with part.database.session() as session:
+        changed = [question.changed_gold(turn, session) for turn in range(len(question.turns))]
+    return changed if any(changed) else ()
 
 
 class Direct(Conversation[AnyQuestion]):
@@ -65,7 +77,9 @@ class Direct(Conversation[AnyQuestion]):
         if cls.table_format(setup) == "image":
             found |= dict.fromkeys(_NEED_TEXT, "it shows its tables as images")
         if cls.table_format(setup) == "none":
-            found |= dict.fromkeys(_NEED_TEXT, "format=none shows no table")
+            found["shots"] = "format=none shows no table"
+        if setup.options.method == "sql" and any(question.database_part() for question in setup.corpus.questions):
+            found["perturb"] = "method=sql queries its database as it is"
         tables = [table for question in setup.corpus.questions for table in question.tables]
         if not tables or any(isinstance(table, TextTable) for table in tables):
             found |= dict.fromkeys(_NEED_CELLS, "its tables are text, with no grid of cells")
@@ -88,7 +102,7 @@ class Direct(Conversation[AnyQuestion]):
 
     def prepare(self, questions: Sequence[AnyQuestion], run: Run) -> None:
         super().prepare(questions, run)
-        self.asking_strategy.prepare(run)
+        self.asking_strategy.prepare(questions, run)
 
     # Prompts
 
@@ -135,7 +149,9 @@ class Direct(Conversation[AnyQuestion]):
             return (yield from own)
         first, outcome = self.fitted(question, run.model)
         yield from self.converse(question, first)
-        return replace(outcome, guessed_header=self._has_guessed_header(question))
+        is_live = question.has_live_golds() and not run.dry
+        changed = (yield Work(partial(_changed_golds, question))) if is_live else ()
+        return replace(outcome, guessed_header=self._has_guessed_header(question), changed_golds=changed)
 
     # Transcripts
 

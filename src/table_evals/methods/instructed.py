@@ -30,8 +30,9 @@ class Instructed(Strategy):
         """What the system prompt says before the instruction."""
         return self.setup.answering.task
 
-    def _instruction(self, task: str, form: str) -> str:
-        return self.prompts.render(self.name, task=task, form=form)
+    def _instruction(self, question: Question, task: str = "", form: str = "") -> str:
+        part = question.database_part()
+        return self.prompts.render(self.name, task=task, form=form, dialect=part.database.engine if part else "SQLite")
 
     def signature(self) -> dict[str, object]:
         ours = self.prompts.signature
@@ -45,16 +46,16 @@ class Instructed(Strategy):
     def system_text(self, question: Question) -> str:
         if self._keeps_own_prompts:
             return super().system_text(question)
-        return self._instruction(self.task, self.setup.answering.form)
+        return self._instruction(question, self.task, self.setup.answering.form)
 
     def first_text(self, question: Question, tables: str, asked: str) -> str:
         if self._keeps_own_prompts:
-            return f"{super().first_text(question, tables, asked)}\n\n{self._instruction('', '')}"
+            return f"{super().first_text(question, tables, asked)}\n\n{self._instruction(question)}"
         return self.prompts.render("first", tables=tables, question=asked)
 
     def later_messages(self, question: Question) -> list[str]:
         if self._keeps_own_prompts:
-            return [f"{text}\n\n{self._instruction('', '')}" for text in super().later_messages(question)]
+            return [f"{text}\n\n{self._instruction(question)}" for text in super().later_messages(question)]
         return [self.prompts.render("next", question=turn.text) for turn in question.turns[1:]]
 
     def opening(self, question: Question, tables: str) -> Request:

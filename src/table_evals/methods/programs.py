@@ -1,11 +1,12 @@
-"""`method=sql` and `method=python`: the model writes a program, and its result is the answer."""
+"""`method=python`, and what `method=sql` shares with it: the model writes a program, whose result is the answer."""
 
 import json
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 from table_evals.answers.averages import mean
 from table_evals.api import (
@@ -25,13 +26,13 @@ from table_evals.api import (
     Steps,
     TableRef,
     Transcript,
-    Turn,
     Work,
     Worked,
     answer_in,
     code_limits,
 )
 from table_evals.databases.from_tables import Databases, Sources, Stored
+from table_evals.databases.shared_files import shared_databases
 from table_evals.errors import DamagedField
 from table_evals.methods import program_text, schemas
 from table_evals.methods.conversation import Conversation, with_context
@@ -39,7 +40,6 @@ from table_evals.methods.instructed import Instructed
 from table_evals.sandbox.confinement import from_options
 from table_evals.sandbox.process import PROGRAM_MIB, PROGRAM_SECONDS
 from table_evals.sandbox.runners import ProgramExit, Runners, Script
-from table_evals.sandbox.table_files import shared_databases
 
 PROGRAM_TOKENS = 1024  # the least reply budget
 FIRST_ROWS = (20, 10, 5, 3)  # of tables that do not fit: the most of these that do
@@ -62,6 +62,18 @@ class TurnOutcome:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ProgramOutcome(Outcome):
     turns: Sequence[TurnOutcome] = ()
+
+
+class Executed(NamedTuple):
+    ending: ProgramExit
+    changed_gold: str = ""  # where the gold's own query gave another result at that moment
+
+
+class _Solved(NamedTuple):
+    outcome: TurnOutcome
+    reply: Reply
+    result: ProgramResult | None = None
+    changed_gold: str = ""
 
 
 class Programs(Instructed):
@@ -98,7 +110,7 @@ class Programs(Instructed):
 
     def _sources(self, tables: Sequence[TableRef]) -> Sources:
         """A file can change between two runs in one process, and the revision then does."""
-        return {f"{self.method.benchmark} {self.method.revision} {table.key}": table.grids for table in tables}
+        return {f"{self.method.benchmark} {self.method.revision} {table.key}": table.typed_tables for table in tables}
 
     def _stored(self, question: Question) -> list[Stored]:
         return self._databases.tables(self._sources(question.tables))
@@ -115,6 +127,9 @@ class Programs(Instructed):
 
     def _row_limits(self, question: Question, window: int | None) -> Iterator[int | None]:
         """Yield how many rows might be shown, the most first. None is all. A cell takes at least a token."""
+        if self.method.format == "none":
+            yield None
+            return
         stored = self._stored(question)
         cells = sum(table.size * len(table.columns) for table in stored)
         fewer = [rows for rows in FIRST_ROWS if any(rows < table.size for table in stored)]
@@ -142,17 +157,18 @@ class Programs(Instructed):
 
     # Programs
 
-    def _runners(self, run: Run) -> Runners:
-        """All tasks of a run share the sandbox's processes."""
-        runners = run.shared.get(self.script)
+    def _runners(self, run: Run, files: Sequence[Path] = ()) -> Runners:
+        """All tasks of a run share the sandbox's processes. Those that can read a user's `files` are apart."""
+        key = " ".join([self.script, *map(str, files)])
+        runners = run.shared.get(key)
         if not isinstance(runners, Runners):
             sandbox = from_options(self.options, seconds=PROGRAM_SECONDS, mib=PROGRAM_MIB)
-            sandbox = replace(sandbox, readable=[self._databases.folder])
+            sandbox = replace(sandbox, readable=[self._databases.folder, *files])
             sandbox.check(self.needs)
-            runners = run.shared[self.script] = run.ending.enter_context(closing(Runners(sandbox, self.script)))
+            runners = run.shared[key] = run.ending.enter_context(closing(Runners(sandbox, self.script)))
         return runners
 
-    def prepare(self, run: Run) -> None:
+    def prepare(self, questions: Sequence[Question], run: Run) -> None:
         if not run.dry:
             self._runners(run)
 
@@ -160,56 +176,68 @@ class Programs(Instructed):
         file = self._databases.file(self._sources(question.tables))
         return runners.run(code, file, schemas.variables(self._stored(question)))
 
+    def _work(self, code: str, question: Question, turn: int, run: Run) -> Generator[Work, Any, Executed]:
+        """Run a program, away from the thread that feeds the model."""
+        ending = yield Work(partial(self._execute, code, question, self._runners(run)))
+        return Executed(ending)
+
     def _attempt(
-        self, question: Question, turn: Turn, reply: Reply, number: int, run: Run
-    ) -> Generator[Work, ProgramExit, tuple[TurnOutcome, ProgramResult | None]]:
+        self, question: Question, turn: int, reply: Reply, number: int, run: Run
+    ) -> Generator[Work, Any, _Solved]:
         if reply.status != "ok" or run.dry:
-            return TurnOutcome(attempts=number, program="no reply"), None
+            return _Solved(TurnOutcome(attempts=number, program="no reply"), reply)
         code = program_text.find_program(reply.text, self.language, is_cut=reply.cut)
         if not code:
             error = "the reply was cut before a program ended" if reply.cut else "the reply holds no program"
-            return TurnOutcome(attempts=number, program="no code", error=error), None
-        ending = yield Work(partial(self._execute, code, question, self._runners(run)))
+            return _Solved(TurnOutcome(attempts=number, program="no code", error=error), reply)
+        ending, changed_gold = yield from self._work(code, question, turn, run)
         if ending.status != "ok":
-            return TurnOutcome(attempts=number, program=ending.status, error=ending.error), None
+            return _Solved(TurnOutcome(attempts=number, program=ending.status, error=ending.error), reply)
         result = ProgramResult(ending.rows, ending.columns, ending.keyed)
         status = "empty" if all(cell is None for cell in result.cells) else "ok"
-        written = self.setup.write_result(result.in_words(turn.gold.strip('[]{}" ')), turn)
-        return TurnOutcome(attempts=number, program=status, result=written), result
+        asked = question.turns[turn]
+        written = self.setup.write_result(result.in_words(asked.gold.strip('[]{}" ')), asked)
+        return _Solved(TurnOutcome(attempts=number, program=status, result=written), reply, result, changed_gold)
 
-    def _feedback(self, template: str, solved: TurnOutcome, result: ProgramResult | None) -> str:
-        shown = "" if result is None else json.dumps(result.as_json(), ensure_ascii=False)
+    def _feedback(self, template: str, solved: _Solved) -> str:
+        shown = "" if solved.result is None else json.dumps(solved.result.as_json(), ensure_ascii=False)
         if len(shown) > _LONGEST_FEEDBACK:
             shown = shown[:_LONGEST_FEEDBACK] + "..."
-        error = solved.error.rstrip(".") or "there was no reply"
+        error = solved.outcome.error.rstrip(".") or "there was no reply"
         return self.prompts.render(template, result=shown, error=error, language=self.name)
 
     def _solve(
-        self, question: Question, turn: Turn, request: Request, run: Run
-    ) -> Generator[Request | Work, Any, tuple[TurnOutcome, Reply, ProgramResult | None]]:
-        """Ask one turn. Returns how it ended, its last reply, and any result."""
+        self, question: Question, turn: int, request: Request, run: Run
+    ) -> Generator[Request | Work, Any, _Solved]:
+        """Ask one turn, and return its last attempt."""
         for number in range(1, self.options.attempts + 1):
             reply = yield request
-            solved, result = yield from self._attempt(question, turn, reply, number, run)
-            if not solved.error:
+            solved = yield from self._attempt(question, turn, reply, number, run)
+            if not solved.outcome.error:
                 break
-            again = (Message("assistant", reply.text), Message("user", self._feedback("retry", solved, result)))
+            again = (Message("assistant", reply.text), Message("user", self._feedback("retry", solved)))
             request = replace(request, messages=request.messages + again)
-        return solved, reply, result
+        return solved
+
+    def _has_guessed_header(self, question: Question) -> bool:
+        return any(table.header_is_guessed for table in self._stored(question))
 
     def episode(self, question: Question, run: Run) -> Steps:
         """A later turn sees each earlier turn's last program and its result, and none of the failed attempts."""
         request, fit = self._fitted(question, run.model)
-        solved, reply, result = yield from self._solve(question, question.turns[0], replace(request, turn=0), run)
-        turns = [solved]
-        for turn, text in zip(question.turns[1:], self.later_messages(question), strict=True):
-            feedback = self._feedback("result", solved, result)
-            added = (Message("assistant", reply.text), Message("user", f"{feedback}\n\n{text}"))
-            request = replace(request, messages=request.messages + added, turn=len(turns))
-            solved, reply, result = yield from self._solve(question, turn, request, run)
-            turns.append(solved)
-        is_guessed = any(table.header_is_guessed for table in self._stored(question))
-        return ProgramOutcome(turns=turns, rows_shown=fit.rows_shown, guessed_header=is_guessed)
+        turns = [(yield from self._solve(question, 0, replace(request, turn=0), run))]
+        for turn, text in enumerate(self.later_messages(question), 1):
+            feedback = self._feedback("result", turns[-1])
+            added = (Message("assistant", turns[-1].reply.text), Message("user", f"{feedback}\n\n{text}"))
+            request = replace(request, messages=request.messages + added, turn=turn)
+            turns.append((yield from self._solve(question, turn, request, run)))
+        changed = [solved.changed_gold for solved in turns]
+        return ProgramOutcome(
+            turns=[solved.outcome for solved in turns],
+            rows_shown=fit.rows_shown,
+            guessed_header=self._has_guessed_header(question),
+            changed_golds=changed if any(changed) else (),
+        )
 
     # Transcripts
 
@@ -256,14 +284,6 @@ class Programs(Instructed):
             item.scores["truncated"] = float(outcome.rows_shown is not None)
             if outcome.rows_shown is not None:
                 item.reason += f"; the prompt showed the first {outcome.rows_shown} rows of each table"
-
-
-class Sql(Programs):
-    name = "sql"
-    cue = Cue("Query:")
-    language = program_text.SQL
-    script = "queries"
-    needs = "import sqlite3"
 
 
 class Python(Programs):

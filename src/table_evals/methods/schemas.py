@@ -8,6 +8,9 @@ from collections.abc import Sequence
 
 from table_evals.api import Prompts
 from table_evals.databases.from_tables import SQL_TYPES, Stored
+from table_evals.databases.parts import DatabasePart
+from table_evals.databases.schema import definition
+from table_evals.sandbox.inner.queries import PlainCell
 from table_evals.tables import lossless
 from table_evals.tables.table import Table
 from table_evals.tables.typed import TypedCell, cell_text
@@ -16,6 +19,7 @@ _PYTHON_TYPES = {"integer": "integers", "real": "floats", "mixed": "numbers", "t
 _TAKEN = {"pd", "np", "math", "re", "json", "tables", "df", "answer", "result", *keyword.kwlist, *dir(builtins)}
 
 _LONGEST_WORD = 30  # characters
+_LONGEST_CELL = 80  # of a database's rows
 
 
 def _identifier(name: str) -> str:
@@ -41,15 +45,17 @@ def _literal(cell: TypedCell) -> str:
     return lossless.sql_text(cell) if isinstance(cell, str) else cell_text(cell)
 
 
-def _body(table: Stored, rows: Sequence[Sequence[TypedCell]], table_format: str) -> str:
+def _body(
+    name: str, header: Sequence[str], rows: Sequence[Sequence[TypedCell]], table_format: str, null: str = ""
+) -> str:
     """The cells are shown as a program gets them. In the format `sql`, the schema is not said twice."""
     if not rows:
         return ""
     if table_format == "sql":
         values = ",\n".join(f"({', '.join(map(_literal, row))})" for row in rows)
-        return f"INSERT INTO {lossless.sql_name(table.name)} VALUES\n{values};"
-    header = [column.name for column in table.columns]
-    return lossless.BODIES[table_format](Table(table.name, [header, *([*map(cell_text, row)] for row in rows)]))
+        return f"INSERT INTO {name} VALUES\n{values};"
+    texts = ([null if cell is None else cell_text(cell) for cell in row] for row in rows)
+    return lossless.BODIES[table_format](Table(name, [header, *texts]))
 
 
 def described(prompts: Prompts, method: str, tables: Sequence[Stored], table_format: str, most: int | None) -> str:
@@ -57,13 +63,15 @@ def described(prompts: Prompts, method: str, tables: Sequence[Stored], table_for
     is_sql = method == "sql"
     texts = []
     for table, variable in zip(tables, variables(tables), strict=False):
-        rows = table.rows(most)
+        shows_cells = table_format != "none"
+        rows = table.rows(most) if shows_cells else []
         columns = [
             {
                 "name": lossless.sql_name(column.name) if is_sql else repr(column.name),
                 "type": (SQL_TYPES if is_sql else _PYTHON_TYPES)[column.kind],
                 "unit": column.unit,
-                "word": repr(column.word[:_LONGEST_WORD]) if column.word else "",
+                "word": repr(column.word[:_LONGEST_WORD]) if column.word and shows_cells else "",
+                "is_mixed": column.kind == "mixed",
             }
             for column in table.columns
         ]
@@ -75,7 +83,30 @@ def described(prompts: Prompts, method: str, tables: Sequence[Stored], table_for
             columns=columns,
             size=table.size,
             shown=len(rows),
-            rows=_body(table, rows, table_format),
+            has_blanks=table.has_blanks,
+            rows=_body(lossless.sql_name(table.name), [column.name for column in table.columns], rows, table_format),
         )
         texts.append(text.rstrip("\n") + "\n\n")
+    return "".join(texts)
+
+
+def _abridged(cell: PlainCell) -> TypedCell:
+    if isinstance(cell, bytes):
+        return f"[{len(cell):,} bytes]"
+    return f"{cell[:_LONGEST_CELL]}..." if isinstance(cell, str) and len(cell) > _LONGEST_CELL else cell
+
+
+def described_database(prompts: Prompts, part: DatabasePart, table_format: str, most: int) -> str:
+    """Return the statement of each table and view, with at most so many of a table's rows."""
+    with_rows = {relation.name for relation in part.with_rows} if most else set()
+    texts = []
+    with part.database.session() as session:
+        for relation in part.relations:
+            first = part.rows(session, relation, most) if relation.name in with_rows else ()
+            rows = [list(map(_abridged, row)) for row in first]
+            body = _body(relation.sql, [column.name for column in relation.columns], rows, table_format, "NULL")
+            statement = definition(relation, part.database.relations)
+            is_empty = relation.name in with_rows and not rows
+            text = prompts.render("sql_database", statement=statement, rows=body, is_empty=is_empty)
+            texts.append(text.rstrip("\n") + "\n\n")
     return "".join(texts)

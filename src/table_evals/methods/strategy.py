@@ -46,7 +46,7 @@ class Strategy:
         """Return the fields that it adds to the task's signature."""
         return {}
 
-    def prepare(self, run: Run) -> None:
+    def prepare(self, questions: Sequence[Question], run: Run) -> None:
         """Start what its episodes need, so that a fault is found before the first request."""
 
     # Tables

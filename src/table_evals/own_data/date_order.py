@@ -12,7 +12,6 @@ from table_evals.answers.dates import orders_of
 from table_evals.answers.values import Spellings, Value, read_value
 from table_evals.errors import InputError
 from table_evals.own_data.table_files import View
-from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import TableError
 
 log = logging.getLogger(__name__)
@@ -51,8 +50,7 @@ class DateOrders:
 
     def _read_dates(self, view: View) -> frozenset[str]:
         with suppress(TableError):  # which is reported where the table is needed for a prompt
-            path = self._tables / view.name
-            tables = read_tables(path, encoding=view.encoding, sheet=view.sheet, cell_range=view.range)
+            tables = view.read(self._tables)
             return frozenset(cell for table in tables for row in table.rows for cell in row if _IN_DIGITS.match(cell))
         return frozenset()
 
@@ -69,7 +67,7 @@ class DateOrders:
         elif cells:
             yield _fitting((read_value(gold, _DAY_FIRST) for gold in golds), cells)
 
-    def is_month_first(self, golds: Sequence[str], views: Sequence[View], place: str) -> bool:
+    def is_month_first(self, golds: Sequence[str], views: Sequence[View], place: str, *, must_tell: bool) -> bool:
         """Say how a question's dates in digits are read, and refuse a gold that could be either of two days."""
         dates = [gold for gold in golds if gold[:1].isalnum() and read_value(gold, _DAY_FIRST).kind == "date"]
         if not dates:
@@ -78,7 +76,7 @@ class DateOrders:
         for orders in self._evidence(dates, views, is_needed=bool(unsure)):
             if len(orders) == 1:
                 return orders == {"month"}
-        for date in unsure:
+        for date in unsure if must_tell else ():
             if "." in date[:3]:  # nearly all who write points put the day first
                 log.warning("%s: the answer %s is read as day/month/year. Write a date as 2031-04-09.", place, date)
                 continue

@@ -1,142 +1,193 @@
-"""Gets the gold of a question that has `sql` and no `answer`. The query can only read, and reads a copy."""
+"""Gets the golds of a question from its `sql`. Each query can only read, and reads what a model's does."""
 
+import json
 import logging
-import re
-import sqlite3
-import tempfile
-import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
 from cachetools import LRUCache
 
-from table_evals.databases.from_tables import Databases
-from table_evals.databases.query_warnings import QueryRows, query_warnings
+from table_evals.answers.query_results import Cell, ResultShape
+from table_evals.databases.database import Database, FileDatabase, QueryResult, QuerySession
+from table_evals.databases.from_tables import Databases, Stored, mixed_columns
+from table_evals.databases.query_warnings import query_warnings, typing_fault
+from table_evals.databases.schema import listed
+from table_evals.databases.sqlite import SqliteDatabase
+from table_evals.databases.statements import changes_by_itself, parsed
+from table_evals.databases.ties import MOST_TIED, Ranking, bag, other_results, ranking
 from table_evals.errors import InputError
 from table_evals.own_data.table_files import View
-from table_evals.tables.read.files import read_tables
-from table_evals.tables.read.sqlite import MAX_COMPUTED_BYTES, kinds_of_table, private_copy
-from table_evals.tables.typed import TypedCell
+from table_evals.sandbox.inner.queries import READS_ONLY, QueryFailed
+from table_evals.sandbox.process import scratch_folder
+from table_evals.sandbox.runners import MOST_VALUES
+from table_evals.tables.headers import header_doubt, stray_row
+from table_evals.tables.nesting import header_depth
+from table_evals.tables.odd_rows import label_of_a_total
+from table_evals.tables.table import Table
 
 log = logging.getLogger(__name__)
 
 MAX_SECONDS = 60
-MAX_VALUES = 10_000  # in an answer
-
-_STEPS_BETWEEN_CHECKS = 10_000
-_READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-_ADDS_UP = re.compile(r"\b(?:sum|total)\s*+\(", re.IGNORECASE)
-_NOISE = 1e-9  # that a sum of floats may be off a number of few decimals
-_FEW_DECIMALS = 6
-# A set is loaded several times in one command, and its queries may be slow.
-_answers: LRUCache[object, QueryRows] = LRUCache(maxsize=10_000)
+_MOST_RANKED = 50 * (MOST_VALUES + MOST_TIED)  # values that are read to find a result's ties
+_NO_SUCH_TABLE = ("no such table", "Table with name", 'relation "')
 
 
-def _only_reads(action: int, table: str | None, *_: object) -> int:
-    """SQLite asks to update its schema when it sets up a function such as `json_each`. It writes nothing."""
-    sets_up = action == sqlite3.SQLITE_UPDATE and table == "sqlite_master"
-    return sqlite3.SQLITE_OK if action in _READING or sets_up else sqlite3.SQLITE_DENY
+class QueriedGold(NamedTuple):
+    rows: Sequence[Sequence[Cell]]
+    shape: ResultShape
 
 
-def _plain(value: TypedCell | bytes, place: str) -> TypedCell:
-    if isinstance(value, bytes):
-        raise InputError(f"{place}: `sql` gives a BLOB, which no reply can match. Select text or numbers.")
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+# A set is loaded several times in one command, and its queries may be slow. A server's are always run again.
+_golds: LRUCache[object, list[QueriedGold]] = LRUCache(maxsize=10_000)
+_warned: LRUCache[object, bool] = LRUCache(maxsize=10_000)
 
 
-def _without_noise(value: TypedCell | bytes) -> TypedCell | bytes:
-    """SQLite adds in binary, so 0.1 + 0.2 - 0.3 is 5.6e-17, which no right reply would match."""
-    if isinstance(value, float) and abs(value - round(value, _FEW_DECIMALS)) < _NOISE:
-        return round(value, _FEW_DECIMALS)
-    return value
+def queries_in(given: object, place: str) -> tuple[str, ...]:
+    """Read the field `sql`."""
+    entries = given if isinstance(given, list) else [given]
+    queries = tuple(sql for sql in entries if isinstance(sql, str) and sql.strip())
+    if not queries or len(queries) < len(entries):
+        raise InputError(f"{place}: `sql` must be a query as text, or a list of queries of which any is right.")
+    return queries
 
 
-def _refusal(error: sqlite3.Error, database: sqlite3.Connection, place: str) -> InputError:
-    code = getattr(error, "sqlite_errorname", "")
-    if code == "SQLITE_INTERRUPT":
+def _refusal(failure: QueryFailed, database: Database, place: str) -> InputError:
+    if failure.status == "time-out":
         return InputError(f"{place}: `sql` runs for more than the limit of {MAX_SECONDS} seconds. Give its `answer`.")
-    if code in ("SQLITE_AUTH", "SQLITE_READONLY"):
+    if failure.status == "too large":
+        return InputError(f"{place}: `sql` is past a limit, as {failure}. Narrow it.")
+    if failure.status == "no output" or str(failure) == READS_ONLY:
         return InputError(f"{place}: `sql` must be one SELECT, which only reads.")
-    tables = f" The tables are: {', '.join(kinds_of_table(database))}." if "no such table" in str(error) else ""
-    return InputError(f"{place}: `sql` fails in SQLite: {str(error).rstrip('.')}.{tables}")
+    is_unknown = any(words in str(failure) for words in _NO_SUCH_TABLE)
+    tables = f" The tables are: {listed(database.relations)}." if is_unknown else ""
+    return InputError(f"{place}: `sql` fails in {database.engine}: {str(failure).rstrip('.')}.{tables}")
 
 
-def _rows(database: sqlite3.Connection, sql: str, place: str) -> QueryRows:
-    deadline = time.monotonic() + MAX_SECONDS
-    database.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS)
-    database.set_authorizer(_only_reads)
-    try:
-        with closing(database.execute(sql)) as cursor:
-            if cursor.description is None:
-                raise InputError(f"{place}: `sql` must be one SELECT, which only reads.")
-            most = MAX_VALUES // len(cursor.description)
-            rows = cursor.fetchmany(most + 1)
-    except sqlite3.Error as error:
-        raise _refusal(error, database, place) from None
-    finally:
-        database.set_authorizer(None)
-        database.set_progress_handler(None, 0)
-    if len(rows) > most:
-        raise InputError(f"{place}: `sql` gives more than the limit of {MAX_VALUES:,} values. Narrow it.")
-    tidy = _without_noise if _ADDS_UP.search(sql) else lambda value: value
-    return [[_plain(tidy(value), place) for value in row] for row in rows]
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedQueries:
+    """The queries of one turn."""
+
+    sql: tuple[str, ...]
+    ordered: bool | None  # None leaves it to each query
+    database: Database
+    typed_tables: Sequence[Stored] = ()  # if the database was made from files
+    place: str
+
+    def _run(self, session: QuerySession, sql: str, most_values: int = _MOST_RANKED) -> QueryResult:
+        return session.query(self.database.as_run(sql), MAX_SECONDS, most_values)
+
+    def _result(self, session: QuerySession, sql: str) -> QueryResult:
+        try:
+            result = self._run(session, sql, MOST_VALUES)
+        except QueryFailed as failure:
+            raise _refusal(failure, self.database, self.place) from None
+        if any(isinstance(cell, bytes) for row in result.rows for cell in row):
+            raise InputError(f"{self.place}: `sql` gives a BLOB, which no reply can match. Select text or numbers.")
+        return result
+
+    def _golds_of(self, session: QuerySession, sql: str, *, is_saved: bool) -> Iterator[QueriedGold]:
+        """A query that ends in ORDER BY asks for that order. With a LIMIT, it may only choose the rows."""
+        run = partial(self._run, session)
+        dialect = self.database.dialect
+        result = self._result(session, sql)
+        tree = parsed(sql, dialect)
+        fault = tree and typing_fault(tree, self.typed_tables, run)
+        if fault:
+            raise InputError(f"{self.place}: `sql` would give a wrong gold, as {fault}")
+        ranks = ranking(tree, dialect, result, run) if tree else Ranking()
+        if is_saved and (self.place, sql, self.database.address) not in _warned:
+            _warned[self.place, sql, self.database.address] = True
+            for warning in query_warnings(tree, result, ranks, None if self.typed_tables else self.database, run):
+                log.warning("%s: %s", self.place, warning)
+        is_sorted = bool(tree and tree.args.get("order") and not tree.args.get("limit"))
+        ordered = is_sorted if self.ordered is None else self.ordered
+        ties = [tie for tie in ranks.ties if ordered or tie.others]
+        yield QueriedGold(result.rows, ResultShape(columns=result.columns, ordered=ordered, ties=ties))  # type: ignore[arg-type]
+        for other in other_results(tree, dialect, result, run) if tree and is_saved else ():
+            yield from self._golds_of(session, other, is_saved=False)
+
+    def golds(self, session: QuerySession) -> list[QueriedGold]:
+        """Return each result that is right."""
+        return [gold for sql in self.sql for gold in self._golds_of(session, sql, is_saved=True)]
+
+    @property
+    def can_change(self) -> bool:
+        """Whether a result may be another by the time that a model answers."""
+        if not isinstance(self.database, FileDatabase):
+            return True
+        trees = (parsed(sql, self.database.dialect) for sql in self.sql)
+        return any(tree and changes_by_itself(tree) for tree in trees)
+
+    def changed_golds(self, recorded: Sequence[object], session: QuerySession) -> str:
+        """Return the golds as they are now, as JSON, or nothing if each query's result is among the recorded ones."""
+        known = [bag(rows) for rows in recorded]  # type: ignore[arg-type]
+        if all(bag(self._result(session, sql).rows) in known for sql in self.sql):
+            return ""
+        return json.dumps(msgspec.to_builtins(self.golds(session)), ensure_ascii=False)
+
+
+def _checked(tables: list[Table], path: Path) -> list[Table]:
+    for table in tables:
+        doubt = header_doubt(table) or stray_row(table)
+        if doubt:
+            raise InputError(f"{path}: a saved query could give a wrong gold, as {doubt}")
+        total = label_of_a_total(table.rows[header_depth(table) :])
+        if total:
+            log.warning("%s: the row %r adds up others. A saved query counts it, unless it says not to.", path, total)
+    return tables
 
 
 def _state(path: Path) -> object:
-    files = (file for file in (path, Path(f"{path}-wal")) if file.is_file())
-    return tuple((file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+    return path.resolve(), SqliteDatabase.state(path)
 
 
 class GoldQueries(ExitStack):
-    """Runs the queries of one set. Its copies last until it is closed."""
+    """Runs the queries of one set. Each database's are run on one state of it, until this is closed."""
 
     def __init__(self, tables: Path) -> None:
         super().__init__()
         self._tables = tables
-        self._copies: dict[Path, sqlite3.Connection] = {}
+        self._sessions: dict[Database, QuerySession] = {}
 
     @cached_property
     def _typed(self) -> Databases:
-        return Databases(Path(self.enter_context(tempfile.TemporaryDirectory())))
+        return Databases(self.enter_context(scratch_folder()))
 
-    def _copy_of(self, path: Path, place: str) -> sqlite3.Connection:
-        if path not in self._copies:
-            try:
-                self._copies[path] = self.enter_context(private_copy(path))
-                kinds_of_table(self._copies[path])
-            except OSError as error:
-                raise InputError(f"{place}: the `database` {path} cannot be read: {error.strerror}.") from None
-            except sqlite3.Error as error:
-                raise InputError(f"{place}: the `database` {path} is not a whole SQLite file: {error}.") from None
-        return self._copies[path]
+    def _reader(self, view: View) -> Callable[[], list[Table]]:
+        return lambda: _checked(view.read(self._tables), self._tables / view.name)
 
-    def _typed_file(self, views: Sequence[View]) -> Path:
-        read = {
-            repr(view): partial(
-                read_tables, self._tables / view.name, encoding=view.encoding, sheet=view.sheet, cell_range=view.range
-            )
-            for view in views
-        }
-        return self._typed.file(read)
+    def on_database(self, saved: SavedQueries) -> list[QueriedGold]:
+        """Run queries on a user's database."""
+        database = saved.database
+        is_kept = isinstance(database, FileDatabase) and not saved.can_change
+        key = (saved.sql, saved.ordered, _state(Path(database.address)) if is_kept else None)
+        if key in _golds:
+            return _golds[key]
+        if database not in self._sessions:
+            self._sessions[database] = self.enter_context(database.session())
+        golds = saved.golds(self._sessions[database])
+        if is_kept:
+            _golds[key] = golds
+        return golds
 
-    def answer(self, sql: object, database: Path | None, views: Sequence[View], place: str) -> QueryRows:
-        """Run a query on a database, or with none on the tables, as they are named and typed under `method=sql`."""
-        if not isinstance(sql, str):
-            raise InputError(f"{place}: `sql` must be one query, as text.")
-        files = [database] if database else [self._tables / view.name for view in views]
-        key = (sql, bool(database), tuple(views), tuple(map(_state, files)))
-        if key not in _answers:
-            with ExitStack() as opened:
-                if database:
-                    connection = self._copy_of(database, place)
-                else:
-                    connection = opened.enter_context(closing(sqlite3.connect(self._typed_file(views))))
-                    connection.execute("PRAGMA query_only = ON")
-                connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_COMPUTED_BYTES)
-                rows = _rows(connection, sql, place)
-                for warning in query_warnings(connection, sql, rows, partial(_rows, connection, place=place)):
-                    log.warning("%s: %s", place, warning)
-            _answers[key] = rows
-        return _answers[key]
+    def on_files(
+        self, sql: tuple[str, ...], ordered: bool | None, views: Sequence[View], place: str
+    ) -> list[QueriedGold]:
+        """Run queries on tables, as they are named and typed under `method=sql`."""
+        key = (sql, ordered, tuple(views), tuple(_state(self._tables / view.name) for view in views))
+        if key in _golds:
+            return _golds[key]
+        sources = {repr(view): self._reader(view) for view in views}
+        tables = self._typed.tables(sources)
+        database = SqliteDatabase(self._typed.file(sources), mixed_columns(tables))
+        saved = SavedQueries(sql=sql, ordered=ordered, database=database, typed_tables=tables, place=place)
+        with database.session() as session:
+            golds = saved.golds(session)
+        if not saved.can_change:
+            _golds[key] = golds
+        return golds

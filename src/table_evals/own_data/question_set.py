@@ -1,39 +1,35 @@
-"""A question set: a folder with `questions.jsonl` (or `.csv`, `.xlsx`) and `tables/`."""
+"""A question set: a folder with `questions.jsonl` (or `.csv`, `.xlsx`), and `tables/` or a database."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tqdm import tqdm
+
 from table_evals.answers.literals import read_stretch
-from table_evals.answers.result_sets import read_tolerance
+from table_evals.answers.query_results import ResultShape
+from table_evals.answers.result_sets import MatchSettings, compare, read_tolerance
 from table_evals.answers.structured import flatten
-from table_evals.databases.query_warnings import QueryRows
 from table_evals.errors import InputError
 from table_evals.files import JsonObject, blob_id, check_version, digest, inside
+from table_evals.own_data.database_fields import DatabaseView, SetDatabases, names_in
 from table_evals.own_data.date_order import DateOrders
-from table_evals.own_data.gold_queries import GoldQueries
+from table_evals.own_data.gold_queries import GoldQueries, QueriedGold, SavedQueries, queries_in
 from table_evals.own_data.other_answers import accepted, unanswerable_gold
-from table_evals.own_data.table_files import TYPES_OF_PART, TableFolder, View, fold_name, part_fields
+from table_evals.own_data.question_file import FIELDS, locate, read_fields, records
+from table_evals.own_data.table_files import TYPES_OF_PART, TableFolder, View, part_fields
 from table_evals.own_data.warnings import warn_of_answer, warn_of_breakdowns
-from table_evals.records import check_nesting, json_records, json_values, read_json, read_text
-from table_evals.tables.read.files import read_tables
-from table_evals.tables.table import MAX_FILE_BYTES
+from table_evals.records import check_nesting, read_json
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MANIFEST = "set.json"  # written by the generators; a user's own set needs none
 
-_QUESTION_FILES = ("questions.jsonl", "questions.json", "questions.csv", "questions.tsv", "questions.xlsx")
-# These count only where none of the above is, since a folder may keep the workbook from which its CSV was saved.
-_OTHER_QUESTION_FILES = ("questions.xlsm", "questions.xls", "questions.xlsb", "questions.ods")
-_FIELDS = (
-    "id", "tables", "question", "answer", "accept", "unanswerable", "turns", "ordered", "sql", "database", "tolerance",
-    "encoding",
-)  # fmt: skip
-_LIST_FIELDS = ("tables", "answer", "accept", "turns")
-_SYNONYMS = {"table": "tables", "answers": "answer"}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 
 
@@ -42,7 +38,7 @@ class SetEntry:
     """One question, or one dialogue, of a set."""
 
     id: str
-    views: list[View]
+    views: list[View]  # none if it shows a database that is not under tables/
     questions: list[str]
     references: list[str]  # JSON text
     ordered: bool
@@ -51,6 +47,11 @@ class SetEntry:
     accept: list[list[str]] | None = None  # for each turn, if any has some: other right answers, as JSON text
     typed: list[bool] | None = None  # for each turn, if any is so: its gold is from a database
     month_first: bool = False
+    database: DatabaseView | None = None  # that its golds and a model's SQL both query
+    shows_database: bool = False  # its tables are that database's, and no other files
+    shapes: list[list[ResultShape]] | None = None  # for each turn, if any has a query: those of its first answers
+    sql: Sequence[Sequence[str]] = ()  # for each turn, whether its gold comes from them or not
+    live: Sequence[SavedQueries | None] = ()  # for each turn, if any has queries whose results can change
 
     @property
     def gold_texts(self) -> list[str]:
@@ -64,8 +65,13 @@ class SetEntry:
         return [view.name for view in self.views]
 
     @property
+    def sources(self) -> list[View]:
+        """Its files, or else its database by its address."""
+        return self.views or [View(name=self.database.address if self.database else "")]
+
+    @property
     def reads_whole_files(self) -> bool:
-        """Whether it gives no encoding, sheet or range."""
+        """Whether it gives no encoding, sheet, range or header."""
         return all(view == View(name=view.name) for view in self.views)
 
 
@@ -74,76 +80,26 @@ class QuestionSet:
     folder: Path
     rows: list[SetEntry]
     revision: str
+    databases: SetDatabases
 
 
 def _signed(entry: SetEntry) -> JsonObject:
     """Return what a set's revision covers. Any change here would make stored runs look like runs on other data."""
     signed = {name: getattr(entry, name) for name in ("id", "tables", "questions", "references", "ordered", "facets")}
     if not entry.reads_whole_files:
-        signed["views"] = [asdict(view) for view in entry.views]
+        signed["views"] = [
+            {name: value for name, value in asdict(view).items() if name != "header" or value is not None}
+            for view in entry.views
+        ]
+    if entry.database and (entry.database.exclude or not entry.views):
+        signed["database"] = [entry.database.tables, entry.database.exclude]
+    if any(shape.ordered != entry.ordered for shapes in entry.shapes or () for shape in shapes):
+        signed["sorted"] = [[shape.ordered for shape in shapes] for shapes in entry.shapes or ()]
     if entry.tolerances:
         signed["tolerances"] = entry.tolerances
     if entry.accept:
         signed["accept"] = entry.accept
     return signed
-
-
-def _children(folder: Path, names: tuple[str, ...]) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if fold_name(path.name) in names]
-
-
-def _fields(pairs: list[tuple[str, Any]], place: str) -> JsonObject:
-    """Return a record with our field names in lower case, and without its blank values."""
-    record: JsonObject = {}
-    for key, value in pairs:
-        name = _SYNONYMS.get(key.strip().lower(), key.strip().lower())
-        name = name if name in _FIELDS else key.strip()
-        if name in record and name:
-            raise InputError(f"{place}: the field {name!r} is given twice. Keep one.")
-        record[name] = value
-    return {k: v for k, v in record.items() if k and v is not None and not (isinstance(v, str) and not v.strip())}
-
-
-def _no_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
-    if len(record := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice. Keep one.")
-    return record
-
-
-def _decode_cell(text: str, place: str, field: str) -> Any:
-    """A cell that starts with a bracket holds a list; any other holds one value."""
-    if not text.lstrip().startswith("["):
-        return text.strip()
-    try:
-        (value,) = (value for _, value in json_values(text, place))
-    except ValueError:
-        value = read_stretch(text.strip())
-    if value is None:
-        raise InputError(
-            f'{place}: {field} starts with "[" but is not a list: {text[:60]!r}. '
-            'Write it as JSON, with straight quotes: ["Oslo", 12].'
-        )
-    return value
-
-
-def _records(path: Path) -> Iterator[tuple[str, JsonObject]]:
-    if path.suffix.lower().startswith(".json"):
-        for place, record in json_records(read_text(path, MAX_FILE_BYTES), path, object_pairs_hook=_no_repeats):
-            yield place, _fields(list(record.items()), place)
-        return
-    sheets = read_tables(path, holds_records=True)
-    asking = [s for s in sheets if {"question", "turns"} & {name.strip().lower() for name in s.rows[0]}]
-    if len(asking) != 1:
-        raise InputError(
-            f"{path}: expected one header with a `question` column, but found {len(asking)}. "
-            f"The first header is: {', '.join(sheets[0].rows[0])[:200]}"
-        )
-    header, *rows = asking[0].rows
-    for number, row in enumerate(rows, 1):
-        place = f"{path}, question {number}"
-        record = _fields(list(zip(header, row, strict=True)), place)
-        lists = {k: _decode_cell(v, place, k) for k, v in record.items() if k in _LIST_FIELDS}
-        yield place, record | lists
 
 
 def _switch(record: JsonObject, name: str, place: str) -> bool:
@@ -157,17 +113,15 @@ class _SetTurn(NamedTuple):
     question: str
     reference: str
     accept: list[str]
-    is_queried: bool
 
 
-def _turn(record: JsonObject, place: str, query: Callable[[object, str], QueryRows]) -> _SetTurn:
-    question = record.get("question")
+def _turn(record: JsonObject, place: str, queried: Sequence[QueriedGold]) -> _SetTurn:
+    question = record["question"]
     answer = unanswerable_gold(record, place) if _switch(record, "unanswerable", place) else record.get("answer")
-    is_queried = answer is None and "sql" in record
-    if not isinstance(question, str):
-        raise InputError(f"{place}: `question` is missing or is not text. The fields there: {', '.join(record)}.")
-    if is_queried:
-        answer = query(record["sql"], place)
+    if queried and answer is not None and not compare([answer], queried[0].rows, MatchSettings()).exact_match:
+        log.warning("%s: the server's data no longer gives this `answer`. The result of `sql` is the gold.", place)
+    if queried:
+        answer = queried[0].rows
     if answer is None:
         raise InputError(
             f"{place}: `answer` is missing or empty. Give a value, or [] if nothing matches, or a query in `sql`. "
@@ -175,8 +129,8 @@ def _turn(record: JsonObject, place: str, query: Callable[[object, str], QueryRo
         )
     check_nesting(answer, place)
     warn_of_answer(answer, place)
-    reference = json.dumps(answer, ensure_ascii=False)
-    return _SetTurn(question.strip().replace("\r\n", "\n"), reference, accepted(record, answer, place), is_queried)
+    reference, *others = (json.dumps(one, ensure_ascii=False) for one in (answer, *(gold.rows for gold in queried[1:])))
+    return _SetTurn(question.strip().replace("\r\n", "\n"), reference, [*others, *accepted(record, answer, place)])
 
 
 def _turns(record: JsonObject, place: str) -> dict[str, JsonObject]:
@@ -193,7 +147,7 @@ def _turns(record: JsonObject, place: str) -> dict[str, JsonObject]:
     if "accept" in record or _switch(record, "unanswerable", place):
         raise InputError(f"{place}: `accept` and `unanswerable` are about one answer. Give them in its turn.")
     places = (f"{place}, turn {number}" for number in range(1, len(turns) + 1))
-    return {at: _fields(list(turn.items()), at) for turn, at in zip(turns, places, strict=True)}
+    return {at: read_fields(list(turn.items()), at) for turn, at in zip(turns, places, strict=True)}
 
 
 def _facet(value: Any) -> str:
@@ -209,20 +163,11 @@ def _groups(value: Any) -> str | list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else _facet(value)
 
 
-def _locate(folder: Path) -> Path:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. A question set is a folder with questions.jsonl and tables/.")
-    found = _children(folder, _QUESTION_FILES) or _children(folder, _OTHER_QUESTION_FILES)
-    if len(found) != 1:
-        names = ", ".join(_QUESTION_FILES + _OTHER_QUESTION_FILES)
-        raise InputError(f"{folder} must hold exactly one of {names}, but holds {len(found)}.")
-    if not (folder / "tables").is_dir():
-        raise InputError(f"{folder / 'tables'} is missing. Put the tables in a folder of that name.")
+def _check_folder(folder: Path) -> None:
     if (folder / MANIFEST).is_file():
         manifest = read_json(folder / MANIFEST)
         check_version(manifest.get("format") if isinstance(manifest, dict) else None, FORMAT_VERSION, folder / MANIFEST)
     inside(folder, "tables", folder)
-    return found[0]
 
 
 def _tolerance(record: JsonObject, place: str, default: float | None = None) -> float | None:
@@ -239,56 +184,110 @@ def _tolerance(record: JsonObject, place: str, default: float | None = None) -> 
 
 def _reading(record: JsonObject) -> JsonObject:
     """Return the fields that say which tables a question shows. A spreadsheet's cell holds a list as text."""
-    fields = {key.lower(): value for key, value in record.items() if key.lower() in (*TYPES_OF_PART, "encoding")}
+    fields = {
+        key.lower(): value for key, value in record.items() if key.lower() in (*TYPES_OF_PART, "encoding", "header")
+    }
     lists = {key: read_stretch(value.strip()) for key, value in fields.items() if isinstance(value, str)}
     return fields | {key: items for key, items in lists.items() if items} | {"tables": record.get("tables")}
 
 
-def _as_table(database: Path, tables: Path, place: str) -> str:
-    """Return the name under tables/ of a database that is all that its question shows."""
-    if not database.resolve().is_relative_to(tables.resolve()):
-        raise InputError(f"{place}: `tables` is missing. Name the files to show, or put the `database` in tables/.")
-    return database.resolve().relative_to(tables.resolve()).as_posix()
+class _Shown(NamedTuple):
+    views: list[View]
+    database: DatabaseView | None
+    is_database: bool
 
 
-def _row(record: JsonObject, place: str, identifier: str, tables: TableFolder, queries: GoldQueries) -> SetEntry:
-    ordered = _switch(record, "ordered", place)
-    turns = _turns(record, place)
-    folder = tables.folder.parent
-    database = inside(folder, str(record["database"]).strip(), place) if "database" in record else None
-    if database and "tables" not in record:
-        record = record | {"tables": _as_table(database, tables.folder, place)}
-    views = tables.views(_reading(record), place)
+def _shown(record: JsonObject, place: str, tables: TableFolder, databases: SetDatabases) -> _Shown:
+    """With a `database`, the field `tables` names some of its tables, unless those are files under tables/."""
+    reading = _reading(record)
+    exclude = names_in(record.get("exclude"), "exclude", place)
+    address = databases.address(record["database"], place) if "database" in record else None
+    if address and not tables.has_any(names_in(reading["tables"], "tables", place)):
+        field = "tables" if "tables" in record else "sheet"
+        names = names_in(reading.get(field), field, place)
+        is_listed = address.startswith("tables/") and (tables.folder.parent / address).is_file()
+        views = [View(name=address.removeprefix("tables/"), sheet=name) for name in names or [None] if is_listed]
+        return _Shown(views, DatabaseView(address=address, tables=names, exclude=exclude), is_database=True)
+    views = tables.views(reading, place)
+    own = databases.address_of(views)
+    if own and address in (None, own):
+        names = () if any(view.sheet is None for view in views) else tuple(str(view.sheet) for view in views)
+        return _Shown(views, DatabaseView(address=own, tables=names, exclude=exclude), is_database=True)
+    if exclude:
+        raise InputError(f"{place}: `exclude` hides parts of a database, and this question shows files. Remove it.")
+    return _Shown(views, DatabaseView(address=address) if address else None, is_database=False)
 
-    def query(sql: object, at: str) -> QueryRows:
-        return queries.answer(sql, database, views, at)
 
-    read = [_turn(turn, at, query) for at, turn in turns.items()]
-    typed = [turn.is_queried and database is not None for turn in read]
-    for_all_turns = _tolerance(record, place)
-    tolerances = [_tolerance(turn, at, for_all_turns) for at, turn in turns.items()]
-    has_tolerance = any(tolerance is not None for tolerance in tolerances)
-    taken = (*_FIELDS, *part_fields([view.name for view in views]))
-    extras = {key: _groups(value) for key, value in record.items() if key.lower() not in taken}
-    return SetEntry(
-        id=identifier,
-        views=views,
-        questions=[turn.question for turn in read],
-        references=[turn.reference for turn in read],
-        ordered=ordered,
-        tolerances=tolerances if has_tolerance else None,
-        facets={key: groups for key, groups in extras.items() if groups},
-        accept=[turn.accept for turn in read] if any(turn.accept for turn in read) else None,
-        typed=typed if any(typed) else None,
-    )
+class _EntryReader:
+    """Reads the questions of one set."""
+
+    def __init__(self, tables: TableFolder, databases: SetDatabases, queries: GoldQueries) -> None:
+        self._tables = tables
+        self._databases = databases
+        self._queries = queries
+
+    def _is_queried(self, turn: JsonObject, place: str, database: DatabaseView | None) -> bool:
+        """An `answer` comes before a query, except on a server, whose data moves on."""
+        if not isinstance(turn.get("question"), str):
+            raise InputError(f"{place}: `question` is missing or is not text. The fields there: {', '.join(turn)}.")
+        is_live = database is not None and self._databases.is_server(database.address)
+        return "sql" in turn and not _switch(turn, "unanswerable", place) and (is_live or "answer" not in turn)
+
+    def _golds(
+        self, turn: JsonObject, place: str, shown: _Shown, ordered: bool | None
+    ) -> tuple[list[QueriedGold], SavedQueries | None]:
+        """Return a turn's golds, and its queries if those may give others later."""
+        sql = queries_in(turn["sql"], place)
+        if shown.database is None:
+            return self._queries.on_files(sql, ordered, shown.views, place), None
+        database = self._databases.part(shown.database, place).database
+        saved = SavedQueries(sql=sql, ordered=ordered, database=database, place=place)
+        return self._queries.on_database(saved), saved if saved.can_change else None
+
+    def read(self, record: JsonObject, place: str, identifier: str) -> SetEntry:
+        ordered = _switch(record, "ordered", place) if "ordered" in record else None
+        turns = _turns(record, place)
+        shown = _shown(record, place, self._tables, self._databases)
+        if shown.is_database and shown.database:
+            self._databases.part(shown.database, place)
+        queried = [
+            self._golds(turn, at, shown, ordered) if self._is_queried(turn, at, shown.database) else ([], None)
+            for at, turn in turns.items()
+        ]
+        read = [_turn(turn, at, golds) for (at, turn), (golds, _) in zip(turns.items(), queried, strict=True)]
+        has_query = any(golds for golds, _ in queried)
+        for_all_turns = _tolerance(record, place)
+        tolerances = [_tolerance(turn, at, for_all_turns) for at, turn in turns.items()]
+        has_tolerance = any(tolerance is not None for tolerance in tolerances)
+        taken = (*FIELDS, *part_fields([view.name for view in shown.views]), *(["sheet"] if shown.is_database else []))
+        extras = {key: _groups(value) for key, value in record.items() if key.lower() not in taken}
+        return SetEntry(
+            id=identifier,
+            views=shown.views,
+            questions=[turn.question for turn in read],
+            references=[turn.reference for turn in read],
+            ordered=bool(ordered),
+            tolerances=tolerances if has_tolerance else None,
+            facets={key: groups for key, groups in extras.items() if groups},
+            accept=[turn.accept for turn in read] if any(turn.accept for turn in read) else None,
+            typed=[bool(golds) for golds, _ in queried] if has_query and shown.database else None,
+            # Beside files and an `answer`, as in a generated set, a database only records where that came from.
+            database=shown.database if shown.is_database or has_query else None,
+            shows_database=shown.is_database,
+            shapes=[[gold.shape for gold in golds] for golds, _ in queried] if has_query else None,
+            sql=[[sql for sql in flatten(turn.get("sql")) if isinstance(sql, str)] for turn in turns.values()],
+            live=[saved for _, saved in queried] if any(saved for _, saved in queried) else (),
+        )
 
 
 def _with_date_orders(entries: Sequence[SetEntry], places: Sequence[str], tables: Path) -> list[SetEntry]:
-    views = list(dict.fromkeys(view for entry in entries for view in entry.views))
+    """A database is not read whole for this. A query's own dates are read day first on both sides, if in doubt."""
+    files = [[] if entry.shows_database and entry.shapes else entry.views for entry in entries]
+    views = list(dict.fromkeys(view for own in files for view in own))
     orders = DateOrders(tables, views, (text for entry in entries for text in entry.gold_texts))
     return [
-        replace(entry, month_first=orders.is_month_first(entry.gold_texts, entry.views, place))
-        for place, entry in zip(places, entries, strict=True)
+        replace(entry, month_first=orders.is_month_first(entry.gold_texts, own, place, must_tell=not entry.typed))
+        for place, entry, own in zip(places, entries, files, strict=True)
     ]
 
 
@@ -297,22 +296,29 @@ def load(folder: Path, *, reads_dates: bool = True) -> QuestionSet:
 
     A set that was generated from invented tables has no date that could be misread, and needs no `reads_dates`.
     """
-    path = _locate(folder)
+    path = locate(folder)
+    _check_folder(folder)
     tables = TableFolder(folder / "tables")
+    databases = SetDatabases(folder)
     rows: dict[str, SetEntry] = {}
     places = []
     with GoldQueries(tables.folder) as queries:
-        for number, (place, record) in enumerate(_records(path), 1):
+        reader = _EntryReader(tables, databases, queries)
+        progress = tqdm(list(records(path)), desc="Reading questions", unit="question", delay=2, leave=False)
+        for number, (place, record) in enumerate(progress, 1):
             identifier = _facet(record.get("id", number))
             if identifier in rows:
                 raise InputError(f"{place}: the id {identifier!r} is used twice. Ids must be unique.")
-            rows[identifier] = _row(record, place, identifier, tables, queries)
+            rows[identifier] = reader.read(record, place, identifier)
             places.append(place)
     if not rows:
         raise InputError(f"{path} holds no question.")
     warn_of_breakdowns(dict.fromkeys(name for row in rows.values() for name in row.facets), path)
-    used = sorted({name for row in rows.values() for name in row.tables})
-    files = [file for name in used for file in tables.holding(name)]
-    revision = digest([list(map(_signed, rows.values())), [blob_id(file) for file in files]])
     entries = list(rows.values())
-    return QuestionSet(folder, _with_date_orders(entries, places, tables.folder) if reads_dates else entries, revision)
+    used = sorted({name for entry in entries for name in entry.tables})
+    contents: list[object] = [blob_id(file) for name in used for file in tables.holding(name)]
+    unlisted = {entry.database.address: entry.database for entry in entries if entry.database and not entry.views}
+    contents += (databases.part(view, path).database.fingerprint() for view in unlisted.values())
+    revision = digest([list(map(_signed, entries)), contents])
+    dated = _with_date_orders(entries, places, tables.folder) if reads_dates else entries
+    return QuestionSet(folder, dated, revision, databases)

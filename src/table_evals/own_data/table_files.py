@@ -1,12 +1,14 @@
 """The tables that a question names: its files under `tables/`, and how each is read."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from table_evals.errors import InputError
 from table_evals.files import JsonObject, inside
-from table_evals.tables.read.files import DATABASE_SUFFIXES, SUFFIXES, WORKBOOK_SUFFIXES
+from table_evals.tables.read.files import DATABASE_SUFFIXES, SUFFIXES, WORKBOOK_SUFFIXES, read_tables
+from table_evals.tables.table import Table
 
 # A name without its extension means one of these before a data file beside it, which is often its source.
 PREFERRED_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".html", ".htm", ".md", ".markdown", ".parquet")
@@ -15,12 +17,18 @@ TYPES_OF_PART = {"sheet": (*WORKBOOK_SUFFIXES, *DATABASE_SUFFIXES), "range": WOR
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class View:
-    """A file, or a part of one. None means all of it, and an encoding that is detected."""
+    """A file, or a part of one. None means all of it, and an encoding and a header that are detected."""
 
     name: str
     encoding: str | None = None
     sheet: str | None = None
     range: str | None = None
+    header: int | None = None  # its number of rows
+
+    def read(self, folder: Path) -> list[Table]:
+        """Read its tables, from the folder `tables/`."""
+        path = folder / self.name
+        return read_tables(path, encoding=self.encoding, sheet=self.sheet, cell_range=self.range, header=self.header)
 
 
 def fold_name(name: str) -> str:
@@ -35,16 +43,22 @@ def part_fields(names: list[str]) -> list[str]:
 def _for_each_table(record: JsonObject, field: str, names: list[str], place: str) -> list[str | None]:
     """Return a field's value for each table: one for all of them, or a list with one for each."""
     given = record.get(field)
-    applies = [field == "encoding" or name.lower().endswith(TYPES_OF_PART[field]) for name in names]
+    applies = [field not in TYPES_OF_PART or name.lower().endswith(TYPES_OF_PART[field]) for name in names]
     if not any(applies):
         return [None] * len(names)
     values = given if isinstance(given, list) else [given] * len(names)
     if len(values) != len(names) or any(isinstance(value, list | dict | bool) for value in values):
         raise InputError(
-            f"{place}: `{field}` must be one name, or a list with one for each of its {len(names)} tables."
+            f"{place}: `{field}` must be one value, or a list with one for each of its {len(names)} tables."
         )
     texts = [None if value is None else str(value).strip() for value in values]
     return [text if text and does_apply else None for text, does_apply in zip(texts, applies, strict=True)]
+
+
+def _header_rows(text: str | None, place: str) -> int | None:
+    if text is not None and not (text.isdecimal() and len(text) < 3):
+        raise InputError(f"{place}: `header` must be the number of header rows, or 0 for none, but is {text!r}.")
+    return None if text is None else int(text)
 
 
 class TableFolder:
@@ -60,10 +74,20 @@ class TableFolder:
             if path.suffix.lower() in SUFFIXES:
                 self._files.setdefault(fold_name(name.removesuffix(path.suffix)), []).append(name)
 
+    def _matches(self, name: str) -> list[str]:
+        folded = fold_name(name.replace("\\", "/").removeprefix("./"))
+        return self._files.get(folded) or self._files.get(folded.removeprefix("tables/"), [])
+
+    def has_any(self, names: Sequence[str]) -> bool:
+        """Say whether one of these names stands for a file."""
+        return any(map(self._matches, names))
+
     def _find(self, name: str, place: str) -> str:
+        if not self.folder.is_dir():
+            raise InputError(f"{self.folder} is missing. Put the tables in a folder of that name.")
         name = name.strip().replace("\\", "/").removeprefix("./")
         inside(self.folder, name, place)
-        matches = self._files.get(fold_name(name)) or self._files.get(fold_name(name).removeprefix("tables/"), [])
+        matches = self._matches(name)
         if name in matches:
             matches = [name]
         matches = [match for match in matches if match.lower().endswith(PREFERRED_SUFFIXES)] or matches
@@ -75,15 +99,17 @@ class TableFolder:
 
     def holding(self, name: str) -> list[Path]:
         """Return the files that hold a table's rows. A database keeps its newest ones in a log beside it."""
-        log = self.folder / f"{name}-wal"
-        return [self.folder / name, log] if log.is_file() and log.stat().st_size else [self.folder / name]
+        logs = (self.folder / f"{name}{ending}" for ending in ("-wal", ".wal"))
+        return [self.folder / name, *(log for log in logs if log.is_file() and log.stat().st_size)]
 
     def views(self, record: JsonObject, place: str) -> list[View]:
-        """Read `tables`, `encoding`, `sheet` and `range`. One file may go with several sheets or ranges."""
+        """Read `tables`, `encoding`, `sheet`, `range` and `header`. One file may go with several sheets or ranges."""
         given = record.get("tables")
         given = [given] if isinstance(given, str) else given
         if not isinstance(given, list) or not given or not all(isinstance(name, str) for name in given):
-            raise InputError(f"{place}: `tables` must be a file name under tables/, or a list of them.")
+            raise InputError(
+                f"{place}: `tables` must be a file name under tables/, or a list of them. Or give a `database`."
+            )
         names = [self._find(name, place) for name in given]
         if len(names) == 1:
             parts = [record.get(field) for field in part_fields(names)]
@@ -91,7 +117,8 @@ class TableFolder:
         encodings = _for_each_table(record, "encoding", names, place)
         sheets = _for_each_table(record, "sheet", names, place)
         ranges = _for_each_table(record, "range", names, place)
+        headers = [_header_rows(text, place) for text in _for_each_table(record, "header", names, place)]
         return [
-            View(name=name, encoding=encoding, sheet=sheet, range=cells)
-            for name, encoding, sheet, cells in zip(names, encodings, sheets, ranges, strict=True)
+            View(name=name, encoding=encoding, sheet=sheet, range=cells, header=header)
+            for name, encoding, sheet, cells, header in zip(names, encodings, sheets, ranges, headers, strict=True)
         ]

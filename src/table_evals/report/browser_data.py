@@ -11,11 +11,13 @@ from table_evals.answers.explanations import Explanation
 from table_evals.answers.rule_sets import RULES
 from table_evals.api import Definition, Item
 from table_evals.api.scores import Step, TurnScoring
+from table_evals.api.tables import TableRef
+from table_evals.data.source import no_downloads
 from table_evals.errors import TableEvalsError
 from table_evals.files import JsonObject
 from table_evals.report import labels, model_inputs, table_privacy
 from table_evals.report.causes import CAUSES, cause
-from table_evals.report.cells import CellIndex
+from table_evals.report.cells import CellIndex, TableCells
 from table_evals.report.columns import FLAGS, PART, ColumnRun, TaskColumn, flags_of
 from table_evals.report.model_inputs import Cut, QuestionLookup, Seen
 from table_evals.report.packing import PackedPosition, Pool, TableStore
@@ -28,6 +30,7 @@ _BUDGET = 60_000_000  # characters for all replies, before compression
 _LEAST_ROOM = 2000  # characters of one
 _MOST_ROOM = 200_000
 _MOST_VALUES = 300  # that an explanation lists of each kind
+_KEPT_TABLES = 4  # beyond those of the present group of questions
 _MOST_MARKS = 50  # of one gold value. One that stands in more cells says nothing of where to look
 
 
@@ -42,23 +45,52 @@ class _PageItem:
     record: Sequence[object] = ()
 
 
-class _Tables:
-    """The tables that some questions share. They are read once, for all their items."""
+class _ReadTable:
+    """What one reference to a table holds. Many different groups of questions may show it."""
 
-    def __init__(self, first: Seen | None, store: TableStore, *, is_wanted: bool) -> None:
-        self.grids: list[Table] = []
+    def __init__(self, table: TableRef, store: TableStore) -> None:
+        with no_downloads():
+            self.grids = table.grids()
+        self._store = store
+        self._stored: dict[int | None, tuple[PackedPosition, ...]] = {}  # by the number of rows
+
+    @cached_property
+    def cells(self) -> list[TableCells]:
+        return list(map(TableCells, self.grids))
+
+    def stored(self, rows: int | None) -> tuple[PackedPosition, ...]:
+        if rows not in self._stored:
+            grids = self.grids if rows is None else [table_privacy.first_rows(grid, rows) for grid in self.grids]
+            self._stored[rows] = tuple(map(self._store.grid, grids))
+        return self._stored[rows]
+
+
+class _Tables:
+    """The tables that some questions share. `recent` holds those of the groups before, by their keys."""
+
+    def __init__(
+        self, first: Seen | None, store: TableStore, recent: dict[str, _ReadTable], *, is_wanted: bool
+    ) -> None:
         self.note = "" if first else model_inputs.ABSENT
         self._store = store
         self._is_wanted = is_wanted
+        self._read: list[_ReadTable] = []
         self._text: str | None = None
-        self._stored: dict[int | None, tuple[PackedPosition, ...]] = {}  # by the number of rows
         self._offsets: dict[str, list[list[int]]] = {}
         try:
-            grids = first.grids() if first else []
-            self.grids = grids or []
-            self._text = first.text() if first and grids is None else None
+            if first and first.is_text:
+                self._text = first.text()
+            elif first:
+                self._read = [
+                    recent.pop(one.key) if one.key in recent else _ReadTable(one, store)
+                    for one in first.question.tables
+                ]
+                for key in list(recent)[:-_KEPT_TABLES]:
+                    del recent[key]
+                recent.update(zip((one.key for one in first.question.tables), self._read, strict=True))
         except (TableEvalsError, TableError, OSError) as error:
             self.note = f"The table is not in this page: {error}"
+        self.grids: list[Table] = [grid for table in self._read for grid in table.grids]
 
     def extent(self, entry: _PageItem) -> Extent:
         if not self._is_wanted:
@@ -73,17 +105,13 @@ class _Tables:
         if extent.is_as_text and kept and entry.seen:
             text = entry.seen.text()
             return (self._store.text(f"{text[: kept[0]]}\n[cut]\n{text[len(text) - kept[1] :]}"),)
-        if self._text is not None:
-            return (self._store.text(self._text),)
-        rows = extent.rows
-        if rows not in self._stored:
-            grids = self.grids if rows is None else [table_privacy.first_rows(grid, rows) for grid in self.grids]
-            self._stored[rows] = tuple(map(self._store.grid, grids))
-        return self._stored[rows]
+        if self._text is not None and entry.seen:
+            return (self._store.text(self._text if extent.rows is None else entry.seen.text(extent.rows)),)
+        return tuple(place for table in self._read for place in table.stored(extent.rows))
 
     @cached_property
     def cells(self) -> CellIndex | None:
-        return CellIndex(self.grids) if self.grids else None
+        return CellIndex([cells for table in self._read for cells in table.cells]) if self.grids else None
 
     def cut(self, entry: _PageItem) -> Cut | None:
         outcome = model_inputs.outcome_of(entry.item)
@@ -261,11 +289,12 @@ def collect(columns: Sequence[TaskColumn], store: TableStore, *, with_tables: bo
     def tables_of(entry: _PageItem) -> tuple[str, ...]:
         return entry.seen.key if entry.seen else ()
 
+    recent: dict[str, _ReadTable] = {}
     progress = tqdm(sorted(every, key=tables_of), desc="Report", unit="item", delay=2, leave=False)
     for _, sharing in groupby(progress, tables_of):
         tables = None
         for entry in sharing:
-            tables = tables or _Tables(entry.seen, store, is_wanted=with_tables)
+            tables = tables or _Tables(entry.seen, store, recent, is_wanted=with_tables)
             entry.record = packer.record(entry, tables)
     definitions = {entry.result.benchmark: entry.result.definition for entry in every}
     return {

@@ -40,30 +40,41 @@ def loose(text: str) -> CellKey:
     return _value(number[1]) if number else " ".join(_WORD.findall(text.casefold()))
 
 
-class CellIndex:
-    """The cells of some tables, by their values."""
+class TableCells:
+    """The cells of one table, by their values."""
 
-    def __init__(self, tables: Sequence[Table]) -> None:
-        self._tables = tables
-        self._spellings: dict[CellKey, set[str]] = {}
-        for cell in {cell for table in tables for row in table.rows for cell in row}:
-            self._spellings.setdefault(loose(cell), set()).add(cell)
-        self._spellings.pop("", None)
-        self._places: dict[CellKey, list[CellPosition]] = {}
+    def __init__(self, table: Table) -> None:
+        self._rows = table.rows
+        self.spellings: dict[CellKey, set[str]] = {}
+        for cell in {cell for row in table.rows for cell in row}:
+            self.spellings.setdefault(loose(cell), set()).add(cell)
+        self.spellings.pop("", None)
+        self._places: dict[CellKey, list[tuple[int, int]]] = {}
 
-    def __contains__(self, value: str) -> bool:
-        return loose(value) in self._spellings
-
-    def places(self, value: str) -> list[CellPosition]:
-        key = loose(value)
-        spellings = self._spellings.get(key)
+    def places(self, key: CellKey) -> list[tuple[int, int]]:
+        spellings = self.spellings.get(key)
         if spellings and key not in self._places:
             self._places[key] = [
-                CellPosition(number, r, c)
-                for number, table in enumerate(self._tables)
-                for r, row in enumerate(table.rows)
+                (r, c)
+                for r, row in enumerate(self._rows)
                 if not spellings.isdisjoint(row)
                 for c, cell in enumerate(row)
                 if cell in spellings
             ]
         return self._places.get(key, [])
+
+
+class CellIndex:
+    """The cells of a question's tables."""
+
+    def __init__(self, tables: Sequence[TableCells]) -> None:
+        self._tables = tables
+
+    def __contains__(self, value: str) -> bool:
+        return any(loose(value) in table.spellings for table in self._tables)
+
+    def places(self, value: str) -> list[CellPosition]:
+        key = loose(value)
+        return [
+            CellPosition(number, *place) for number, table in enumerate(self._tables) for place in table.places(key)
+        ]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from table_evals.api.judging import JUDGE_ACC
 from table_evals.api.optional_metrics import REPEAT_METRICS
+from table_evals.core.perturbations import LEFT_OUT
 from table_evals.report.scores import MARKED, PARTIAL, Scores, marks_explained, plain_table, show
 from table_evals.results import variants
 from table_evals.results.comparability import unlike_beyond_ways
@@ -92,6 +93,12 @@ def _notes(scores: Scores, summaries: list[Summary], headers: list[str]) -> list
     lone = {variants.ways(result)["perturb"] for result in results if result not in scores.drops} - {"none"}
     if lone:
         notes.append(_NO_PLAIN_RUN.format(",".join(sorted(map(str, lone)))))
+    notes += dict.fromkeys(
+        f"{result.task}: {result.signed['perturb']} left out {result.signed[LEFT_OUT]} of the questions, whose answers "
+        "it may change. Its drop is over the others."
+        for result in results
+        if LEFT_OUT in result.signed
+    )
     for task in dict.fromkeys(result.task for result in results):
         differing = unlike_beyond_ways([result for result in results if result.task == task]).note()
         if differing:

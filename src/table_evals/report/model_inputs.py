@@ -9,6 +9,7 @@ from typing import NamedTuple
 from table_evals.api import Item, Outcome, Question, TextTable
 from table_evals.core.task import Task
 from table_evals.data.source import no_downloads
+from table_evals.databases.parts import DatabasePart
 from table_evals.errors import TableEvalsError
 from table_evals.results.prompts import table_options, task_of
 from table_evals.results.result import Result
@@ -39,7 +40,14 @@ class Seen:
     @property
     def key(self) -> tuple[str, ...]:
         """Questions with the same key show the same tables."""
+        if self._queried:
+            return (self._queried.key, "as its schema", self.format)
         return tuple(table.key for table in self.question.tables) or (self.task.spec.name, self.question.id)
+
+    @property
+    def _queried(self) -> DatabasePart | None:
+        """The database of which the prompt showed only the schema and a few rows."""
+        return self.question.database_part() if self.task.options.method == "sql" else None
 
     @property
     def format(self) -> str:
@@ -49,15 +57,16 @@ class Seen:
     def note(self) -> str:
         return _NOTES.get(self.format, "")
 
-    def grids(self) -> list[Table] | None:
-        """Return the cells, or None if the tables exist only as text."""
-        if not self.question.tables or any(isinstance(table, TextTable) for table in self.question.tables):
-            return None
-        with no_downloads():
-            return [grid for table in self.question.tables for grid in table.grids()]
+    @property
+    def is_text(self) -> bool:
+        """Whether its tables were shown as a text that has no cells."""
+        tables = self.question.tables
+        return bool(self._queried) or not tables or any(isinstance(table, TextTable) for table in tables)
 
-    def text(self) -> str:
+    def text(self, rows_shown: int | None = None) -> str:
         with no_downloads():
+            if self._queried:
+                return self.task.method.tables_sent(self.question, Outcome(rows_shown=rows_shown))
             return self.task.method.tables(self.question)
 
 

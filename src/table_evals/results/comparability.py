@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from table_evals.core.perturbations import LEFT_OUT
 from table_evals.results import variants
 from table_evals.results.identity import MODEL_SETTINGS, differences
 from table_evals.results.result import Result
@@ -51,8 +52,9 @@ def unlike_beyond_ways(results: Sequence[Result]) -> Unlike:
     by_method: dict[object, list[Result]] = {}
     for result in results:
         by_method.setdefault(variants.ways(result)["method"], []).append(result)
-    found = [unlike(results, but=(*_OF_THE_WAYS, *_OF_THE_METHOD))]
-    found += (unlike(alike, but=_OF_THE_WAYS) for alike in by_method.values())
+    ways = (*_OF_THE_WAYS, *((LEFT_OUT, "items") if any(LEFT_OUT in result.signed for result in results) else ()))
+    found = [unlike(results, but=(*ways, *_OF_THE_METHOD))]
+    found += (unlike(alike, but=ways) for alike in by_method.values())
     test = dict.fromkeys(words for one in found for words in one.test)
     settings = dict.fromkeys(words for one in found for words in one.settings)
     return Unlike(test=list(test), settings=list(settings))

@@ -133,6 +133,12 @@ def why_unrelated(found: Comparison) -> str:
 
 def _related(found: Comparison) -> Comparison:
     causes = why_unrelated(found)
+    if causes and len(_worded_alike(found.pairs)) == len(found.pairs) and "seed" not in _on_other_data(found):
+        raise InputError(
+            f"{found.task}: the runs cannot be paired. The data or the answers changed between them: "
+            f"{_other_golds(found.pairs)} of {len(found.pairs)} questions have another gold. They differ in {causes}. "
+            "Run both models on the same data."
+        )
     if causes:
         raise InputError(
             f"{found.task}: the runs cannot be paired. They differ in {causes}, so one id is not the same question in "
@@ -149,7 +155,7 @@ def _warn_of_differences(found: Comparison) -> None:
     signed = unlike([found.a, found.b])
     changes = [words for words in (*signed.test, *signed.settings) if not words.startswith("items ")]
     if golds := _other_golds(found.pairs):
-        changes.append(f"the gold answers of {golds} items")
+        changes.append(f"the gold answers of {golds} items, so the data or the answers changed between them")
     if changes:
         log.warning("%s: the runs differ in more than the model: %s.", found.task, "; ".join(changes))
     if len(found.pairs) < max(len(found.a.items), len(found.b.items)):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from table_evals.api.analyses import Estimate
+from table_evals.core.perturbations import LEFT_OUT
 from table_evals.options import METHODS, PERTURBS, TABLE_FORMATS, Options
 from table_evals.results.result import Result
 from table_evals.results.statistics import difference
@@ -11,7 +12,7 @@ from table_evals.results.summary import samples
 COMPARED = ("format", "method", "perturb", "shots", "repeats")
 _VALUES = {"format": (*TABLE_FORMATS, "image", "none"), "method": METHODS, "perturb": PERTURBS}
 _FOR_NONE = {"format": "no table", "perturb": "plain"}
-_OF_THE_PERTURBATION = ("perturb", "perturb_seed")
+_OF_THE_PERTURBATION = ("perturb", "perturb_seed", LEFT_OUT)
 
 
 def ways(result: Result) -> dict[str, str | int]:
@@ -39,9 +40,11 @@ def in_order(result: Result) -> list[int]:
 
 
 def _plain_run(perturbed: Result, results: Sequence[Result]) -> Result | None:
-    """Return the result that has the same model, items and settings, and no perturbation."""
-    wanted = perturbed.identity.fields((*_OF_THE_PERTURBATION, *perturbed.fields_beside))
-    return next((one for one in results if one.identity.fields(one.fields_beside) == wanted and not one.gaps), None)
+    """Return the result that has the same model, data and settings, and no perturbation."""
+    items = ["items"] if LEFT_OUT in perturbed.signed else []
+    wanted = perturbed.identity.fields((*_OF_THE_PERTURBATION, *items, *perturbed.fields_beside))
+    whole = (one for one in results if not one.gaps)
+    return next((one for one in whole if one.identity.fields((*items, *one.fields_beside)) == wanted), None)
 
 
 def drop(perturbed: Result, results: Sequence[Result]) -> Estimate | None:
@@ -53,8 +56,15 @@ def drop(perturbed: Result, results: Sequence[Result]) -> Estimate | None:
         return None
     name = perturbed.headline[1]
     metrics = [metric for metric in perturbed.metrics if metric.name == name]
+    shared = {item.id for item in perturbed.items} & {item.id for item in plain.items}
+    if not shared:
+        return None
     after, before = (
-        samples(sorted(result.items, key=lambda item: item.id), metrics, result.stratum)[name]
+        samples(
+            sorted((item for item in result.items if item.id in shared), key=lambda item: item.id),
+            metrics,
+            result.stratum,
+        )[name]
         for result in (perturbed, plain)
     )
     return difference(after, before)

@@ -24,6 +24,8 @@ _SYSTEM = (
     "/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo",
     "/etc/alternatives", "/etc/ld.so.cache",
 )  # fmt: skip
+# DuckDB looks up its share of the machine here. It fails on a file that it can see but not read, as under Landlock.
+_CGROUPS = ("/proc/self/cgroup", "/sys/fs/cgroup")
 _NO_SANDBOX = (
     "Install bubblewrap (Linux), or use a kernel with Landlock (5.13 or later). The option sandbox=none runs the "
     "model's code with all your rights: it can read your files, keys and the gold answers, and use the network. "
@@ -68,6 +70,8 @@ class Sandbox:
     def start(self, script: str, scratch: Path) -> Process:
         """Start one of `inner/`'s scripts, with `scratch` as its working folder."""
         readable = [*_python_files(), *map(str, self.readable)]
+        if self.kind == "landlock" and script == "queries":
+            readable += filter(os.path.exists, _CGROUPS)
         settings = {
             "kind": self.kind,
             "readable": readable,

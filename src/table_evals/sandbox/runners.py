@@ -23,6 +23,8 @@ _LOAD_SECONDS = 600  # to start, and to load the tables, which is not the progra
 _LONGEST_ERROR = 300  # characters
 _DIGITS = 15  # a float's others are noise: 0.1 + 0.2 is 0.3
 _TINY = 1e-7
+_NOISE = 1e-9  # that a sum of floats may be off a number of few decimals
+_FEW_DECIMALS = 6
 
 Script = Literal["queries", "frames"]  # in `inner/`
 
@@ -38,18 +40,21 @@ class ProgramExit:
     keyed: bool = False  # it was a dict, and each row starts with a key
 
 
-def _tidy(cell: TypedCell | bool) -> TypedCell | bool:
+def tidy(cell: TypedCell | bool) -> TypedCell | bool:
+    """Return a result's value without the noise of binary arithmetic."""
     if not isinstance(cell, float):
         return clean(cell) if isinstance(cell, str) else cell
     if not math.isfinite(cell):
         return str(cell)
     if abs(cell) < _TINY and abs(cell.as_integer_ratio()[0]) < 2**20:
         return 0  # the last bits of a sum that cancels, as 0.1 + 0.2 - 0.3 does. A true small number has all its bits
+    if abs(cell) > _TINY**0.5 and abs(cell - round(cell, _FEW_DECIMALS)) < _NOISE:
+        cell = round(cell, _FEW_DECIMALS)  # 1000000.1 - 1000000 is off in its tenth digit
     cell = cell if cell.is_integer() else float(f"{cell:.{_DIGITS}g}")
     return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
 
 
-def _read(message: object) -> ProgramExit:
+def read_exit(message: object) -> ProgramExit:
     """A Python program can write any message in its fork's name, so nothing in one is trusted."""
     try:
         ending = msgspec.convert(message, ProgramExit)
@@ -62,7 +67,7 @@ def _read(message: object) -> ProgramExit:
         status=ending.status,
         error=clean(ending.error)[:_LONGEST_ERROR],
         columns=[clean(name) for name in ending.columns],
-        rows=[[_tidy(cell) for cell in row] for row in ending.rows],
+        rows=[[tidy(cell) for cell in row] for row in ending.rows],
         keyed=ending.keyed and all(ending.rows),
     )
 
@@ -81,18 +86,19 @@ class _Runner:
         self._own_processes = 2 if sandbox.kind == "bwrap" else 1
         self.is_fresh = True  # nothing is left in it that could reach the next program
 
-    def run(self, code: str, file: Path, variables: Mapping[str, str]) -> ProgramExit:
-        job = {"code": code, "file": str(file), "variables": dict(variables)}
+    def run(self, code: str, file: Path, variables: Mapping[str, str], dialect: str) -> ProgramExit:
+        job = {"code": code, "file": str(file), "variables": dict(variables), "dialect": dialect}
+        limits = {"most_values": MOST_VALUES, "most_characters": MOST_CHARACTERS, "mib": self._limits.mib}
         self.is_fresh = False
-        self.process.send(job | {"most_values": MOST_VALUES, "most_characters": MOST_CHARACTERS})
+        self.process.send({**job, **limits})
         try:
             self.process.receive(time.monotonic() + _LOAD_SECONDS)
         except Stopped as stop:
             raise SandboxError(f"The sandbox could not load the tables: {stop}. Is `code_memory` too low?") from None
         try:
-            ending = _read(self.process.receive(time.monotonic() + self._limits.seconds))
+            ending = read_exit(self.process.receive(time.monotonic() + self._limits.seconds))
         except Stopped as stop:
-            return _read({"status": stop.cause, "error": str(stop)})
+            return read_exit({"status": stop.cause, "error": str(stop)})
         self.is_fresh = ending.status != "limit" and not self._has_leftovers()
         return ending
 
@@ -113,13 +119,13 @@ class Runners:
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, code: str, file: Path, variables: Mapping[str, str]) -> ProgramExit:
-        """Run a program on a SQLite file. `variables` holds each data frame's table, by its name in Python."""
+    def run(self, code: str, file: Path, variables: Mapping[str, str], dialect: str = "sqlite") -> ProgramExit:
+        """Run a program on a database's file. `variables` holds each data frame's table, by its name in Python."""
         with self._lock:
             runner = self._idle.pop(threading.current_thread(), None) or _Runner(self._sandbox, self._script)
             self._busy.add(runner)
         try:
-            return runner.run(code, file, variables)
+            return runner.run(code, file, variables, dialect)
         finally:
             with self._lock:
                 self._busy.remove(runner)

@@ -69,6 +69,8 @@ def _is_unlike_data(table: Table, r: int) -> bool:
 def header_depth(table: Table) -> int:
     """Return how many rows the header has. In doubt a row stays data, where a program can still reach it."""
     depth = table.header_rows
+    if table.header_is_stated:
+        return depth
     while (
         depth < min(_DEEPEST, len(table.rows) - 1) and _may_be_a_level(table, depth) and _is_unlike_data(table, depth)
     ):
@@ -78,7 +80,7 @@ def header_depth(table: Table) -> int:
 
 def _label_columns(table: Table, depth: int) -> int:
     """Return how many columns hold row labels: those at the left that the header's last row does not name."""
-    if table.header_columns:
+    if table.header_columns or table.header_is_stated:
         return table.header_columns
     last = table.rows[depth - 1]
     unnamed = next((c for c, cell in enumerate(last) if cell.strip()), 0)
@@ -141,5 +143,6 @@ def column_names(table: Table) -> list[str]:
         for level in levels:
             if level.strip() and level.strip() not in parts[-1:]:
                 parts.append(level.strip())
-        names.append(_BETWEEN_LEVELS.join(parts).replace("\0", " ") or f"column {number}")
+        # A model could not tell a line break in a name from a space.
+        names.append(" ".join(_BETWEEN_LEVELS.join(parts).replace("\0", " ").split()) or f"column {number}")
     return unique_names(names, str.lower)

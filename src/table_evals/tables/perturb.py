@@ -1,5 +1,6 @@
 """Changes to a table's layout that keep every cell."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
@@ -12,6 +13,28 @@ from table_evals.tables.table import Table
 T = TypeVar("T")
 
 _ROWS_PER_EMPTY_ROW = 5
+_PLACE = r"first|second|third|fourth|fifth|[0-9]+(?:st|nd|rd|th)|last|final|next|previous|bottom|topmost"
+_THE_TABLE = r"(?:the|this) (?:table|list|chart|sheet|file)"
+_NTH_ROW = (
+    rf"(?:{_PLACE})(?: \w+)? (?:rows?|lines?|entry|entries|records?)|(?:top|middle) (?:row|line)|row (?:number )?[0-9]+"
+)
+_ROW_ORDER = (
+    rf"{_NTH_ROW}|(?:{_PLACE})(?! names?)(?: \w+){{0,4}} (?:listed|mentioned|shown|(?:in|on) {_THE_TABLE})"
+    r"|(?:listed|comes?|came|appears?) (?:first|last|next|before|after|above|below)"
+    r"|(?:directly|immediately|right|just) (?:above|below|after|before)(?! [$0-9])|table's order"
+    rf"|order (?:of {_THE_TABLE}|(?:in which |that )?they (?:appear|are listed))|(?:top|bottom|end) of {_THE_TABLE}"
+)
+_NTH_COLUMN = rf"(?:{_PLACE}|leftmost|rightmost) columns?|column (?:number )?[0-9]+|to the (?:left|right) of"
+_COUNTS_ALL_ROWS = (
+    r"(?:how many|number of) \w+(?: are there| are listed| are| does)?"
+    rf"(?: in total| in all| (?:in )?{_THE_TABLE}(?: have)?)?\W*$"
+)
+_ASKS_ABOUT = {
+    "shuffle_rows": _ROW_ORDER,
+    "shuffle_columns": _NTH_COLUMN,
+    "transpose": rf"{_NTH_ROW}|{_NTH_COLUMN}|how many (?:rows|columns) (?:are there|does)",
+    "empty_rows": f"{_NTH_ROW}|{_COUNTS_ALL_ROWS}",
+}
 
 
 def _shuffled(things: Sequence[T], rng: Random) -> list[T]:
@@ -85,6 +108,15 @@ PERTURBATIONS: dict[str, Callable[[Table, Random], Table]] = {
     "empty_rows": _empty_rows,
     "redraw": lambda table, rng: table,  # only what all the others do too: it unmerges, and is rendered anew
 }
+
+
+def asks_about_layout(question: str, name: str) -> bool:
+    """Say whether a question's English words refer to what one of the `PERTURBATIONS` changes.
+
+    >>> [asks_about_layout("Which town is in the first row?", name) for name in ("shuffle_rows", "shuffle_columns")]
+    [True, False]
+    """
+    return name in _ASKS_ABOUT and bool(re.search(rf"\b(?:{_ASKS_ABOUT[name]})(?!\w)", question, re.IGNORECASE))
 
 
 def perturbed(table: Table, name: str, seed: int) -> Table:

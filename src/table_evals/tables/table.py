@@ -31,6 +31,7 @@ class Table:
     header_rows: int = 1
     header_columns: int = 0
     name_in_database: str = field(default="", repr=False, compare=False)  # where the file's name does not tell it
+    header_is_stated: bool = field(default=False, repr=False, compare=False)  # so its depth is never guessed
     # `nesting.unmerged` sets these two.
     is_unmerged: bool = field(default=False, repr=False)
     header_is_guessed: bool = field(default=False, repr=False)  # it was taken to have more rows than its file says

@@ -22,7 +22,7 @@ def _given(entry: SetEntry) -> str | None:
 
 def _tables(found: QuestionSet) -> dict[View, tuple[str, str]]:
     """Return each view's file and sheet. A sheet is a table of its own if no question shows its whole file."""
-    views = {view for entry in found.rows for view in entry.views}
+    views = {view for entry in found.rows for view in entry.sources}
     whole = {view.name for view in views if view.sheet is None}
     return {view: (view.name, "" if view.name in whole else str(view.sheet).casefold()) for view in views}
 
@@ -37,7 +37,8 @@ def _by_table(found: QuestionSet) -> dict[str, str]:
     table_of = _tables(found)
     tables = sorted(set(table_of.values()))
     groups = DisjointSet(tables)
-    content = {name: blob_id(found.folder / "tables" / name) for name in {name for name, _ in tables}}
+    files = {name for entry in found.rows for name in entry.tables}
+    content = {name: blob_id(found.folder / "tables" / name) if name in files else name for name, _ in tables}
     shown_whole = {content[name] for name, sheet in tables if not sheet}
     first_with: dict[tuple[str, str], tuple[str, str]] = {}
     for name, sheet in tables:
@@ -47,8 +48,8 @@ def _by_table(found: QuestionSet) -> dict[str, str]:
         if original in groups:
             groups.merge((name, sheet), original)
     for entry in found.rows:
-        for view in entry.views:
-            groups.merge(table_of[view], table_of[entry.views[0]])
+        for view in entry.sources:
+            groups.merge(table_of[view], table_of[entry.sources[0]])
     ordered = sorted(groups.subsets(), key=lambda group: digest("".join(min(group))))
     tenth = max(len(ordered) // 10, 1) if len(ordered) >= _FEWEST_GROUPS else 0
     splits = {
@@ -56,13 +57,13 @@ def _by_table(found: QuestionSet) -> dict[str, str]:
         for index, group in enumerate(ordered)
         for table in group
     }
-    return {entry.id: splits[table_of[entry.views[0]]] for entry in found.rows}
+    return {entry.id: splits[table_of[entry.sources[0]]] for entry in found.rows}
 
 
 def _warn_of_shared_tables(found: QuestionSet, splits: dict[str, str]) -> None:
     table_of = _tables(found)
-    trained = {table_of[view] for entry in found.rows if splits[entry.id] == "train" for view in entry.views}
-    held_out = {table_of[view] for entry in found.rows if splits[entry.id] != "train" for view in entry.views}
+    trained = {table_of[view] for entry in found.rows if splits[entry.id] == "train" for view in entry.sources}
+    held_out = {table_of[view] for entry in found.rows if splits[entry.id] != "train" for view in entry.sources}
     shared = sorted({name for name, _ in trained & held_out})
     if shared:
         log.warning(

@@ -1,5 +1,6 @@
 """`table-evals generate long`: long, related tables, invented or the user's own, with questions at known depths."""
 
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,12 +17,12 @@ from table_evals.errors import InputError
 from table_evals.generators.long import invented_tables, respell
 from table_evals.generators.long.invented_tables import TokenCounter
 from table_evals.generators.long.questions import NEEDS, LongQuestionDraft, NoQuestion, QuestionWriter
-from table_evals.generators.long.relations import Join, Relation, find_link
-from table_evals.generators.own_files import files_in
+from table_evals.generators.long.relations import Join, Relation, RelationColumn, find_links
+from table_evals.generators.own_files import FileParts, files_in
 from table_evals.generators.writer import SetWriter, add_table, answer, csv_text
 from table_evals.own_data.table_files import PREFERRED_SUFFIXES
 from table_evals.tables.lossless import unique_names
-from table_evals.tables.read.files import SUFFIXES, read_tables
+from table_evals.tables.read.files import SUFFIXES
 from table_evals.tables.table import Table, TableError
 
 FEWEST_TOKENS, MOST_TOKENS = 500, 2_000_000
@@ -29,7 +30,8 @@ _TYPES = list(NEEDS)
 _BANDS = 5  # of depth
 _BLOCK, _BLOCK_TOKENS = (48, 100_000)  # questions that share four invented contexts; longer ones are shared by more
 _TRIES = 60
-_OWN_VERSION = 2  # of sets from a user's tables. No task generates those, so it is apart from the writer's version
+_SHORT_NUMBER = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]{1,6})?")
+_OWN_VERSION = 3  # of sets from a user's tables. No task generates those, so it is apart from the writer's version
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -122,32 +124,38 @@ def _invented(writer: SetWriter, seed: int, count: int, tokens: int, measure: To
                     rng = Random(f"long/{seed}/{(number := next(made))}")
                     pairs = invented_tables.invent(number, tokens, measure, rng, linked=linked, respelt=kind == "INI")
                     main, *others = (Relation(clean) for clean, _ in pairs)
-                    link = find_link(main, others[0]) if others else None
+                    link = next(iter(find_links(main, others)), None)
                     contexts[key] = stack.enter_context(
                         closing(PromptTables(main, link, [shown for _, shown in pairs], rng))
                     )
                 yield
 
 
+def _respelt_cell(field: RelationColumn, row: int, cell: str, rng: Random) -> str:
+    """A number that is not written in plain digits, such as `$12,345`, is irregular already."""
+    if field.is_measure and _SHORT_NUMBER.fullmatch(cell) and float(cell) == field.values[row]:
+        return respell.number(cell, rng)
+    return respell.day(cell, rng) if field.kind == "date" and cell.strip() else cell
+
+
 def _respelt(relation: Relation, rng: Random) -> tuple[Relation, Table]:
     """Return a relation under a new name, and its table with measures and dates spelt irregularly."""
     twin = Relation(relation.table.renamed(f"{relation.name}_respelt"))
-    styles = [
-        None if f in twin.key else respell.number if f.is_measure else respell.day if f.kind == "date" else None
-        for f in twin.fields
-    ]
     header, *body = twin.table.rows
     rows = [
-        [style(cell, rng) if style and cell.strip() else cell for style, cell in zip(styles, row, strict=True)]
-        for row in body
+        [
+            cell if field in twin.key else _respelt_cell(field, number, cell, rng)
+            for field, cell in zip(twin.fields, row, strict=True)
+        ]
+        for number, row in enumerate(body)
     ]
     return twin, replace(twin.table, rows=[header, *rows])
 
 
-def _tables_of(path: Path, notes: list[str]) -> list[Table]:
+def _tables_of(path: Path, parts: FileParts, notes: list[str]) -> list[Table]:
     """Read a file. One such as `settings.json` or `Thumbs.db` may lie among the tables without being one."""
     try:
-        return read_tables(path)
+        return parts.read(path, path.name, notes)
     except TableError as error:
         if path.suffix.lower() in PREFERRED_SUFFIXES:
             raise
@@ -155,11 +163,13 @@ def _tables_of(path: Path, notes: list[str]) -> list[Table]:
         return []
 
 
-def read_own(folder: Path, tokens: int | None, measure: TokenCounter, notes: list[str]) -> list[Relation]:
+def read_own(
+    folder: Path, parts: FileParts, tokens: int | None, measure: TokenCounter, notes: list[str]
+) -> list[Relation]:
     files = list(files_in(folder, notes, is_deep=False)) if folder.is_dir() else []
     if not files:
         raise InputError(f"{folder} is not a folder of tables. Put files of these types in it: {', '.join(SUFFIXES)}.")
-    tables = [table for path in files for table in _tables_of(path, notes)]
+    tables = [table for path in files for table in _tables_of(path, parts, notes)]
     if not tables:
         raise InputError(f"{folder} holds no table that can be read. {' '.join(notes)}")
     relations = []
@@ -183,7 +193,7 @@ class _OwnTable:
         self.left: dict[tuple[str, bool], list[PromptTables]] = {}
         self.asked: Counter[tuple[str, bool]] = Counter()  # by type, and whether it was joined
         for main, shown in ((relation, relation.table), _respelt(relation, rng)):
-            for link in (None, *filter(None, (find_link(main, other) for other in others if other is not relation))):
+            for link in (None, *find_links(main, [other for other in others if other is not relation])):
                 context = PromptTables(main, link, [shown, *([link.other.table] if link else [])], rng)
                 stack.enter_context(closing(context))
                 for kind in _TYPES:

@@ -59,7 +59,7 @@ class QuestionWriter:
                 RelationColumn(f.table, f.name, f.kind, [None if r is None else f.values[r] for r in link.rows])
                 for f in others
             ]
-            self._from += f" LEFT JOIN {sql_name(link.other.name)} ON {link.column.sql} = {link.other.key[0].sql}"
+            self._from += f" LEFT JOIN {sql_name(link.other.name)} ON {link.column.sql} = {link.key.sql}"
 
     def _one(self, fields: Sequence[RelationColumn], rows: Sequence[int], *without: RelationColumn) -> RelationColumn:
         usable = [f for f in fields if f not in without and all(f.values[row] is not None for row in rows)]

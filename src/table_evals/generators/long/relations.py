@@ -10,11 +10,11 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
+from table_evals.generators.frames import BLANK, Frame, FrameColumn, texts_of, typed_columns
+from table_evals.generators.links import links_of
 from table_evals.tables.lossless import sql_name, unique_names
 from table_evals.tables.table import Table
 
-# No leading zero, separator or exponent: `007` and `1,200` stay the text that was typed.
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,6})?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _ID = re.compile(r"(?i:(?:^|[\W_])(?:id|no|code|key|zip|postcode|year))$|[a-z]I[dD]$")
 
@@ -57,22 +57,30 @@ def _is_date(text: str) -> bool:
     return False
 
 
-def _field(table: str, name: str, cells: Sequence[str]) -> RelationColumn:
-    kinds = {cell for cell in cells if cell.strip()}
-    if kinds and all(map(_NUMBER.fullmatch, kinds)):
-        numbers = {cell: float(cell) if "." in cell else int(cell) for cell in kinds}
-        return RelationColumn(table, name, "number", [numbers.get(cell) for cell in cells])
-    kind = "date" if kinds and all(map(_is_date, kinds)) else "text"
-    return RelationColumn(table, name, kind, [cell if cell in kinds else None for cell in cells])
+def _field(table: str, column: FrameColumn, cells: Sequence[str]) -> RelationColumn:
+    if column.is_numeric and not column.blanked:
+        numbers = [
+            text and (int(text) if text.lstrip("-").isdigit() else float(text)) for text in column.stored.to_pylist()
+        ]
+        return RelationColumn(table, column.name, "number", numbers)
+    texts = {cell for cell in cells if cell.strip()}
+    kind = "date" if texts and all(map(_is_date, texts)) else "text"
+    return RelationColumn(table, column.name, kind, [cell if cell in texts else None for cell in cells])
 
 
 class Relation:
     def __init__(self, table: Table) -> None:
         header, *body = table.rows
-        names = unique_names([name.strip() or f"column {n}" for n, name in enumerate(header, 1)], str.lower)
+        names = unique_names([" ".join(name.split()) or f"column {n}" for n, name in enumerate(header, 1)], str.lower)
         self.table = Table(table.name, [names, *body], table.title)
-        self.name, self.size = table.name, len(body)
-        self.fields = [_field(self.name, name, [row[c] for row in body]) for c, name in enumerate(names)]
+        self.name = table.name
+        self.size = len(body)
+        cells = [[row[c] for row in body] for c in range(len(names))]
+        self.frame = Frame(self.name, self.name, self.name, typed_columns(names, list(map(texts_of, cells))))
+        self.fields = [_field(self.name, column, own) for column, own in zip(self.frame.columns, cells, strict=True)]
+
+    def field_of(self, column: FrameColumn) -> RelationColumn:
+        return self.fields[self.frame.columns.index(column)]
 
     @cached_property
     def key(self) -> tuple[RelationColumn, ...]:
@@ -89,19 +97,19 @@ class Relation:
 class Join:
     column: RelationColumn
     other: Relation
+    key: RelationColumn  # of the other
     rows: list[int | None]  # for each row of the main table, its row in the other
 
 
-def find_link(main: Relation, other: Relation) -> Join | None:
-    """Find a column of `main` that is named after the key of `other`, and mostly holds its values."""
-    if main is other or len(other.key) != 1:
-        return None
-    (key,) = other.key
-    wanted, table = (re.sub(r"[\W_]", "", name.lower()) for name in (key.name, other.name))
-    names = {table + wanted, table.removesuffix("s") + wanted, table.removesuffix("s")} | ({wanted} - {"id", "name"})
-    for field in main.fields:
-        if re.sub(r"[\W_]", "", field.name.lower()) in names and field.kind == key.kind:
-            rows = [key.groups[value][0] if value in key.groups else None for value in field.values]
-            if 2 * rows.count(None) < len(rows):
-                return Join(field, other, rows)
-    return None
+def find_links(main: Relation, others: Sequence[Relation]) -> list[Join]:
+    """Return the links from a table to these. One counts only if SQL, which trims no space, would find its rows too."""
+    by_frame = {other.frame: other for other in others}
+    found = []
+    for link in links_of(main.frame, [main.frame, *by_frame], []):
+        other = by_frame[link.other]
+        column = main.field_of(link.column)
+        key = other.field_of(link.key)
+        rows = [None if row == BLANK else row for row in link.rows.tolist()]
+        if all(row is None or key.values[row] == value for row, value in zip(rows, column.values, strict=True)):
+            found.append(Join(column, other, key, rows))
+    return found

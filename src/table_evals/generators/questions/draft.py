@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from table_evals.answers.dates import MONTHS
+from table_evals.generators.frames import Frame
+from table_evals.generators.links import ForeignKey
 from table_evals.generators.long.questions import NoQuestion
-from table_evals.generators.questions.frames import Frame
+from table_evals.generators.questions.dialects import end_of, rounded_sql, start_of
 from table_evals.generators.questions.roles import Role
 from table_evals.generators.questions.subjects import Mask, Subject, SubjectColumn
-from table_evals.generators.questions.wording import figure, quoted, words_of
+from table_evals.generators.wording import figure, quoted, words_of
 
 MEASURES = (Role.AMOUNT, Role.LEVEL)
 TIMES = (Role.YEAR, Role.ISO_DATE, Role.WRITTEN_DATE)
@@ -62,15 +64,38 @@ class Draft:
         self.is_joined = is_joined
         self.noun = subject.noun(is_joined=is_joined)
         self.used: list[SubjectColumn] = []
+        self._avoided: list[SubjectColumn] = []
         self.conditions: list[Filter] = []
         self.mask: Mask = np.ones(subject.frame.size, bool)
+        self.measure: SubjectColumn | None = None  # that its figure must add up
+        self.others: list[Draft] = []  # of its subqueries on other tables
+        self.must_find_nothing: list[str] = []  # queries for what a sample cannot rule out
+        part = subject.frame.part
+        self.dialect = part.database.dialect if part else "sqlite"
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether some of its tables have rows that were not read."""
+        return any(frame.share_held < 1 for frame in self.frames)
+
+    def may_be_blank(self, field: SubjectColumn, is_blank: Mask) -> bool:
+        """Say whether some of the chosen rows may lack a value. `is_blank` is for those that were read."""
+        return bool((is_blank & self.mask).any()) or (self.is_sampled and not field.facts.column.is_required)
+
+    def round(self, expression: str, decimals: int) -> str:
+        return rounded_sql(expression, decimals, self.dialect)
 
     @property
     def joins(self) -> bool:
         return any(field.path for field in self.used)
 
+    def leave_alone(self, link: ForeignKey) -> None:
+        """Use no column of the table that the question counts, since its words would read as one of this table's."""
+        self._avoided = [field for field in self.subject.linked if field.path[0] is link]
+
     def _unused(self, fields: Sequence[SubjectColumn], roles: Sequence[Role]) -> list[SubjectColumn]:
-        return [field for field in fields if field.role in roles and field not in self.used]
+        taken = {*self.used, *self._avoided}
+        return [field for field in fields if field.role in roles and field not in taken]
 
     def has(self, *roles: Role) -> bool:
         """Say whether `take` could find a field of the table's own."""
@@ -96,10 +121,11 @@ class Draft:
 
     def period(self, field: SubjectColumn) -> Period:
         column = self.sql(field)
-        if field.role is Role.ISO_DATE and self.rng.random() < 0.4:
-            return Period(field.reached(field.facts.months, np.nan), f"substr({column}, 1, 7)", is_month=True)
-        part = "1, 4" if field.role is Role.ISO_DATE else "-4"
-        sql = column if field.role is Role.YEAR else f"CAST(substr({column}, {part}) AS INTEGER)"
+        is_a_birthday = "birth" in field.phrase.lower()  # nobody asks for those of one month of one year
+        if field.role is Role.ISO_DATE and self.rng.random() < 0.4 and not is_a_birthday:
+            return Period(field.reached(field.facts.months, np.nan), start_of(column, 7, self.dialect), is_month=True)
+        year = (start_of if field.role is Role.ISO_DATE else end_of)(column, 4, self.dialect)
+        sql = column if field.role is Role.YEAR else f"CAST({year} AS INTEGER)"
         return Period(field.reached(field.facts.years, np.nan), sql, is_month=False)
 
     # Conditions
@@ -188,4 +214,5 @@ class Draft:
 
     @property
     def frames(self) -> list[Frame]:
-        return self.subject.joins(self.used)[1]
+        own = self.subject.joins(self.used)[1]
+        return list(dict.fromkeys([*own, *(frame for other in self.others for frame in other.frames)]))

@@ -38,6 +38,9 @@ class Aggregate:
     @classmethod
     def draw(cls, draft: Draft, *ways: How) -> "Aggregate":
         """Choose among the ways that the table's columns allow."""
+        if draft.measure:
+            draft.keep_one_unit()
+            return cls(draft, "total", draft.measure)
         roles = {"total": [Role.AMOUNT], "average": MEASURES}
         possible = [how for how in ways if how == "count" or draft.has(*roles[how])]
         require(possible)
@@ -53,7 +56,7 @@ class Aggregate:
         """Such as `total amount`."""
         if not self.measure:
             return "count"
-        if self.measure.is_quoted:
+        if self.measure.is_quoted or self.measure.formula:
             return f"{'sum' if self.how == 'total' else 'average'} of {self.measure.phrase}"
         return f"{self.how} {self.measure.phrase}"
 
@@ -66,6 +69,8 @@ class Aggregate:
 
     @property
     def _is_exact(self) -> bool:
+        if self.measure and self.draft.is_sampled:  # other rows may have more decimals
+            return self.how == "total" and self.measure.facts.column.kind == "integer"
         return not self.measure or (self.how == "total" and self.measure.facts.decimals is not None)
 
     @property
@@ -81,7 +86,7 @@ class Aggregate:
 
     def advice(self, *, gives_figures: bool = True) -> str:
         """Return the sentences that leave the question one reading."""
-        has_blanks = self.how == "average" and not np.array_equal(self.counted, self.draft.mask)
+        has_blanks = self.how == "average" and self.measure and self.draft.may_be_blank(self.measure, ~self.counted)
         asks_to_round = gives_figures and not self._is_exact
         is_percent = gives_figures and self.measure and self.measure.facts.column.unit == "%"
         sentences = {
@@ -98,7 +103,7 @@ class Aggregate:
 
     def sql(self, expression: str = "") -> str:
         expression = expression or self.unrounded_sql()
-        return f"ROUND({expression}, {self.decimals})" if self.decimals else expression
+        return self.draft.round(expression, self.decimals) if self.decimals else expression
 
     def over(self, rows: Mask | bool = True, fewest: int = 1) -> float:
         """Work it out over the chosen rows, or over some of them."""

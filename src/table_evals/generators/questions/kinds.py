@@ -1,19 +1,19 @@
 """The kinds of question. Each draws one, with its answer and its SQL, or gives up so that another is drawn."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from table_evals.generators.frames import BLANK
 from table_evals.generators.questions.draft import MEASURES, TIMES, Draft, require
 from table_evals.generators.questions.figures import Aggregate, Numeric, rounded, rounding
-from table_evals.generators.questions.frames import BLANK
 from table_evals.generators.questions.roles import Role
 from table_evals.generators.questions.subjects import SubjectColumn
-from table_evals.generators.questions.wording import plural
+from table_evals.generators.wording import plural
 
-_MOST_GROUPS = 8  # that an answer lists
+MOST_GROUPS = 8  # that an answer lists
 _NUMBER_WORDS = {2: "two", 3: "three", 5: "five"}
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _A_FALL = " Give a decrease as a negative number."
@@ -27,15 +27,15 @@ class DrawnQuestion(NamedTuple):
     ordered: bool = False
 
 
-def _names(field: SubjectColumn, codes: Sequence[int]) -> list[str | Numeric]:
+def names_of_groups(field: SubjectColumn, codes: Sequence[int]) -> list[str | Numeric]:
     values = [field.value(int(code)) for code in codes]
     require(None not in values)
     return [value for value in values if value is not None]
 
 
-def _without_blanks(draft: Draft, field: SubjectColumn) -> tuple[list[str], str]:
+def without_blanks(draft: Draft, field: SubjectColumn) -> tuple[list[str], str]:
     """Return the condition and the sentence that a question needs if some of its rows have no group."""
-    if not (field.codes[draft.mask] == BLANK).any():
+    if not draft.may_be_blank(field, field.codes == BLANK):
         return [], ""
     return [f"{draft.sql(field)} IS NOT NULL"], f" Leave out {draft.noun} with no {field.phrase}."
 
@@ -45,8 +45,8 @@ def _count_different(draft: Draft) -> DrawnQuestion:
     draft.narrow(0, 1, 1)
     groups, _ = Aggregate(draft, "count").by_group(field.codes)
     require(1 < len(groups) < 1000 and (not draft.conditions or len(groups) < field.facts.column.different))
-    _names(field, groups.tolist())
-    question = f"How many different {plural(field.phrase)} appear among {draft.rows}?{_without_blanks(draft, field)[1]}"
+    names_of_groups(field, groups.tolist())
+    question = f"How many different {plural(field.phrase)} appear among {draft.rows}?{without_blanks(draft, field)[1]}"
     return DrawnQuestion(question, [[len(groups)]], draft.query(f"COUNT(DISTINCT {draft.sql(field)})"))
 
 
@@ -77,16 +77,20 @@ def group(draft: Draft) -> DrawnQuestion:
     figure = Aggregate.draw(draft, "count", "total", "average")
     draft.narrow(0, 1)
     groups, figures = figure.by_group(field.codes)
-    require(2 <= len(groups) <= _MOST_GROUPS and np.count_nonzero(draft.mask) > len(groups))
-    tests, no_blanks = _without_blanks(draft, field)
+    require(2 <= len(groups) <= MOST_GROUPS and np.count_nonzero(draft.mask) > len(groups))
+    tests, no_blanks = without_blanks(draft, field)
     which = field.one_value
-    only_present = " List only those that occur among them." if len(groups) < field.facts.column.different else ""
+    only_present = (
+        " List only those that occur among them."
+        if len(groups) < field.facts.column.different or (draft.is_sampled and draft.conditions)
+        else ""
+    )
     asks = f"what is {figure.of_rows}" if figure.measure else f"how many {draft.noun} {draft.having}"
     question = (
         f"For each {which}, {asks}? Give each {'value' if field.is_quoted else which} with its "
         f"{figure.how}.{only_present}{no_blanks}{figure.advice()}"
     )
-    names = _names(field, groups.tolist())
+    names = names_of_groups(field, groups.tolist())
     rows = [[name, rounded(value, figure.decimals)] for name, value in zip(names, figures, strict=True)]
     rows.sort(key=lambda row: row[0])
     sql = draft.query(f"{draft.sql(field)}, {figure.sql()}", *tests, ending="GROUP BY 1 ORDER BY 1")
@@ -103,7 +107,7 @@ def _best(field: SubjectColumn, figure: Aggregate, *, is_highest: bool) -> list[
     order = first[np.argsort(signed[first])]
     require((np.diff(signed[order]) > 1e-6 * np.abs(signed[order]).max()).all())
     require(not field.facts.twins[groups].any())
-    return _names(field, groups[order[:wanted]].tolist())
+    return names_of_groups(field, groups[order[:wanted]].tolist())
 
 
 def top(draft: Draft) -> DrawnQuestion:
@@ -111,6 +115,11 @@ def top(draft: Draft) -> DrawnQuestion:
     is_one_row_each = not field.path and field.facts.column.different == field.facts.column.filled
     figure = Aggregate.draw(draft, "average") if is_one_row_each else Aggregate.draw(draft, "count", "total", "average")
     draft.narrow(0, 0, 1)
+    # Names that happen to repeat are no groups.
+    require(figure.measure or field.path or field.role is Role.CATEGORY)
+    is_one_row_each = is_one_row_each and not draft.measure
+    if is_one_row_each:
+        draft.must_find_nothing.append(draft.query(draft.sql(field), ending="GROUP BY 1 HAVING COUNT(*) > 1"))
     # The group with the lowest count or total could be one that has no row at all.
     is_highest = figure.how != "average" or draft.rng.random() < 0.7
     best = _best(field, figure, is_highest=is_highest)
@@ -128,8 +137,9 @@ def top(draft: Draft) -> DrawnQuestion:
     question = f"Which {field.one_value} {lead}?"
     if len(best) > 1:
         question = f"Which {_NUMBER_WORDS[len(best)]} {plural(field.phrase)} {lead}? List them from {first} to {last}."
-    tests, no_blanks = _without_blanks(draft, field)
-    ending = f"GROUP BY 1 ORDER BY {figure.unrounded_sql()} {'DESC' if is_highest else 'ASC'} LIMIT {len(best)}"
+    tests, no_blanks = without_blanks(draft, field)
+    order = f"{figure.unrounded_sql()} {'DESC' if is_highest else 'ASC'}{' NULLS LAST' if figure.measure else ''}"
+    ending = f"GROUP BY 1 ORDER BY {order} LIMIT {len(best)}"
     sql = draft.query(draft.sql(field), *tests, ending=ending)
     question += no_blanks + figure.advice(gives_figures=False)
     return DrawnQuestion(question, [[name] for name in best], sql, ordered=len(best) > 1)
@@ -141,6 +151,8 @@ def share(draft: Draft) -> DrawnQuestion:
     part = draft.condition()
     # With a blank cell, the whole could be all rows or only those with a value.
     require(not part.field.facts.column.stored.filter(draft.mask).null_count)
+    if not part.field.facts.column.is_required:
+        draft.must_find_nothing.append(draft.query("1", f"{draft.sql(part.field)} IS NULL"))
     whole = figure.over(fewest=4)
     if figure.measure:
         require(whole > 0 and not (figure.measure.numbers[draft.mask] < 0).any())
@@ -149,7 +161,7 @@ def share(draft: Draft) -> DrawnQuestion:
         question = f"What percentage of {draft.rows} have {part.words}?"
     answer = rounded(100 * figure.over(part.mask) / whole, 2)
     require(answer < 100)
-    sql = draft.query(f"ROUND(100.0 * {figure.unrounded_sql(part.sql)} / {figure.unrounded_sql()}, 2)")
+    sql = draft.query(draft.round(f"100.0 * {figure.unrounded_sql(part.sql)} / {figure.unrounded_sql()}", 2))
     return DrawnQuestion(question + _PERCENT, [[answer]], sql)
 
 
@@ -169,7 +181,7 @@ def _change_between_columns(draft: Draft) -> DrawnQuestion:
     row = draft.equality(draft.take(Role.LABEL, Role.CATEGORY))
     draft.add(row)
     places = (first.facts.decimals, second.facts.decimals)
-    require(np.count_nonzero(draft.mask) == 1 and None not in places)
+    require(np.count_nonzero(draft.mask) == 1 and None not in places and not draft.is_sampled)
     decimals = max(place or 0 for place in places)
     difference = float((second.numbers - first.numbers)[draft.mask][0])
     require(not np.isnan(difference))
@@ -177,7 +189,7 @@ def _change_between_columns(draft: Draft) -> DrawnQuestion:
     question = (
         f"For the row with {row.words}, what is the change{unit} from {first.phrase} to {second.phrase}?{_A_FALL}"
     )
-    sql = draft.query(f"ROUND({draft.sql(second)} - {draft.sql(first)}, {decimals})")
+    sql = draft.query(draft.round(f"{draft.sql(second)} - {draft.sql(first)}", decimals))
     return DrawnQuestion(question, [[rounded(difference, decimals)]], sql)
 
 
@@ -195,6 +207,7 @@ def change(draft: Draft) -> DrawnQuestion:
     before, after = (figure.over(period.values == value, fewest=1 if figure.measure else 3) for value in (start, end))
     first, second = (figure.unrounded_sql(f"{period.sql} = {period.literal(value)}") for value in (start, end))
     is_one_row_each = all(np.count_nonzero(draft.mask & (period.values == value)) == 1 for value in (start, end))
+    is_one_row_each = is_one_row_each and not draft.is_sampled
     what = figure.of_rows
     if figure.measure and is_one_row_each:
         what = f"the {figure.measure.one_value}"
@@ -204,7 +217,7 @@ def change(draft: Draft) -> DrawnQuestion:
     in_percent = bool(figure.measure and figure.measure.facts.column.unit == "%")
     if before > 0 and not in_percent and draft.rng.random() < 0.35:
         question = f"By what percentage did {what} change {when}?{_A_FALL}{figure.advice(gives_figures=False)}"
-        sql = draft.query(f"ROUND(100.0 * ({second} - {first}) / {first}, 2)")
+        sql = draft.query(draft.round(f"100.0 * ({second} - {first}) / {first}", 2))
         return DrawnQuestion(question + rounding(2), [[rounded(100 * (after - before) / before, 2)]], sql)
     size = "how many percentage points" if in_percent else "how much"
     last_step = " Round only the result." if figure.advice().endswith("decimals.") and not is_one_row_each else ""
@@ -218,20 +231,3 @@ def join(draft: Draft) -> DrawnQuestion:
     asked = draft.rng.choice([count, total, average, group, top, top, change])(draft)
     require(draft.joins)
     return asked
-
-
-class QuestionKind(NamedTuple):
-    draw: Callable[[Draft], DrawnQuestion]
-    needs: str
-
-
-KINDS = {
-    "count": QuestionKind(count, "a category, a date or a measure to filter by"),
-    "sum": QuestionKind(total, "a measure that adds up, such as an amount"),
-    "average": QuestionKind(average, "a measure"),
-    "group": QuestionKind(group, f"a category with 2 to {_MOST_GROUPS} values"),
-    "top": QuestionKind(top, "a category, or a label and a measure, with no tie at the top"),
-    "share": QuestionKind(share, "four rows, and a column to filter by that has no blank"),
-    "change": QuestionKind(change, "a column of dates or years, or a column for each year"),
-    "join": QuestionKind(join, "a foreign key, or a column that is named after another table's key"),
-}

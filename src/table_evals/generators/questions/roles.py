@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from table_evals.answers.dates import MONTHS
-from table_evals.generators.questions.frames import ISO_DATE, FrameColumn, all_match
-from table_evals.generators.questions.wording import is_plural, words_of
+from table_evals.generators.frames import ISO_DATE, Frame, FrameColumn, all_match
+from table_evals.generators.wording import is_plural, words_of
 
 
 class Role(Enum):
@@ -34,6 +34,7 @@ _IDS = _names(
 _COUNTERS = _names("line row seq")
 _ORDINALS = _names("rank ranking position positions")
 _NOT_MEASURES = _names("lat latitude lon lng long longitude timestamp epoch at date time version page")
+_NOT_FOR_PEOPLE = _names("path url uri link photo image picture homepage hash token password")
 _YEARS = _names("year yr season fy date opened built founded established released elected born died since")
 _CATEGORIES = _names(
     "type status class group category kind sex gender race region state county district division zone month quarter "
@@ -111,14 +112,15 @@ def _role_of_text(column: FrameColumn, *, is_id: bool) -> Role:
     return Role.ID if is_id else Role.LABEL if has_words else Role.OTHER
 
 
-def role_of(column: FrameColumn, *, is_key: bool) -> Role:
+def role_of(column: FrameColumn, frame: Frame, *, is_key: bool) -> Role:
     """Return a column's role. `is_key` says that a database declares it a key."""
     words = words_of(column.name)
-    if column.different < _FEWEST_VALUES or column.kind == "mixed" or not words or _UNNAMED.fullmatch(column.name):
+    is_stray = _UNNAMED.fullmatch(column.name) and not all(_UNNAMED.fullmatch(one.name) for one in frame.columns)
+    if column.different < _FEWEST_VALUES or column.kind == "mixed" or not words or is_stray:
         return Role.OTHER
     is_id = _is_id(column, words)
     if not column.is_numeric:
-        return _role_of_text(column, is_id=is_id)
+        return Role.OTHER if words[-1] in _NOT_FOR_PEOPLE else _role_of_text(column, is_id=is_id)
     role = _role_of_numbers(column, words)
     if role is not Role.YEAR and (is_id or is_key) and not column.unit:
         is_shared = column.different * _ROWS_PER_CODE <= column.filled and _COUNTERS.isdisjoint(words)

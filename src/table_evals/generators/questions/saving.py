@@ -1,8 +1,9 @@
-"""Writes the tables that questions use: a file for each, and one database with all of them, typed."""
+"""Writes what questions use: a file for each table and one database with all of those, or a user's own database."""
 
 import csv
 import io
 import logging
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -13,8 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from table_evals.databases.database import FileDatabase
 from table_evals.databases.from_tables import SQL_TYPES
-from table_evals.generators.questions.frames import Frame, texts_of
+from table_evals.databases.parts import DatabasePart
+from table_evals.generators.frames import Frame, texts_of
 from table_evals.generators.writer import add_table
 from table_evals.tables.nesting import unmerged
 from table_evals.tables.read.files import read_tables
@@ -102,3 +105,18 @@ def write_database(frames: Sequence[Frame], folder: Path) -> None:
         for frame in frames:
             types = {column.name: SQL_TYPES[column.kind] for column in frame.columns}
             add_table(database, frame.name, types, _stored_rows(frame))
+
+
+def keep_database(part: DatabasePart, folder: Path) -> str:
+    """Return the field `database` of a set's questions. A file is copied, since a set's paths stay in its folder."""
+    database = part.database
+    if not isinstance(database, FileDatabase):
+        return database.address
+    copy = folder / "tables" / database.path.name
+    while copy.exists():
+        copy = copy.parent / "other" / copy.name
+    copy.parent.mkdir(exist_ok=True)
+    for file, ending in zip(database.queried, ("", database.log_ending), strict=False):
+        shutil.copyfile(file, f"{copy}{ending}")
+    database.check_unchanged()
+    return copy.relative_to(folder).as_posix()

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from table_evals.generators.questions.frames import BLANK, Coded, Frame, FrameColumn, coded, floats_of
-from table_evals.generators.questions.links import ForeignKey
+from table_evals.generators.frames import BLANK, Coded, Frame, FrameColumn, coded, floats_of
+from table_evals.generators.links import ForeignKey
 from table_evals.generators.questions.roles import Role, role_of
-from table_evals.generators.questions.wording import figure, is_plural, plain_phrase, plural, quoted, singular, words_of
+from table_evals.generators.wording import figure, is_plural, plain_phrase, plural, quoted, singular, words_of
 from table_evals.own_data.warnings import could_be_misread
 from table_evals.tables.lossless import sql_name
 from table_evals.tables.typed import MISSING
@@ -83,6 +83,7 @@ class SubjectColumn:
     phrase: str
     path: JoinPath = ()
     rows: NDArray[np.int32] | None = None  # where the path leads from each row
+    formula: str = ""  # its SQL, if it is worked out from other columns
 
     @property
     def role(self) -> Role:
@@ -120,7 +121,11 @@ class SubjectColumn:
                 else None
             )
         is_plain = len(value) <= _LONGEST_VALUE and _NAME.fullmatch(value) and any(map(str.isalnum, value))
-        return value if is_plain and value.lower() not in MISSING and not could_be_misread(value) else None
+        return (
+            value
+            if is_plain and value == value.strip() and value.lower() not in MISSING and not could_be_misread(value)
+            else None
+        )
 
 
 def _phrases(frame: Frame) -> list[str]:
@@ -152,12 +157,22 @@ class Catalogue:
     def __init__(self, links: Mapping[Frame, Sequence[ForeignKey]]) -> None:
         self.links = links
         self.facts = cache(self._facts)
+        self.subject = cache(partial(Subject, catalogue=self))
+
+    def related(self, frame: Frame) -> list[Frame]:
+        """Return a table, and then every table that any chain of links ties to it."""
+        found = [frame]
+        for one in found:
+            beside = [link.other for link in self.links[one]]
+            beside += (other for other, own in self.links.items() if any(link.other is one for link in own))
+            found += (other for other in dict.fromkeys(beside) if other not in found)
+        return found
 
     def _facts(self, frame: Frame) -> list[ColumnStats]:
         linking = [link.column for link in self.links[frame]]
         found = []
         for column in frame.columns:
-            role = role_of(column, is_key=column.name in frame.keys or column in linking)
+            role = role_of(column, frame, is_key=column.name in frame.keys or column in linking)
             is_only_a_pointer = column in linking and column.is_numeric and role is not Role.YEAR
             is_an_entity = bool(frame.keys) or any(link.other is frame for own in self.links.values() for link in own)
             # Two customers may have one name, and a question about that name would count them as one.
@@ -183,16 +198,44 @@ class Subject:
 
     def __init__(self, frame: Frame, catalogue: Catalogue) -> None:
         self.frame = frame
+        self.links = catalogue.links[frame]
+        self._catalogue = catalogue
         fields = list(catalogue.fields(frame))
         uses = Counter(field.phrase for field in fields)
         self.own = [field for field in fields if not field.path]
-        self.linked = [field for field in fields if field.path and uses[field.phrase] == 1]
+        deepest = 1 if self._only_pairs else _DEEPEST
+        self.linked = [field for field in fields if 0 < len(field.path) <= deepest and uses[field.phrase] == 1]
+
+    @property
+    def _only_pairs(self) -> bool:
+        """Whether each row only ties two others together, once, as a playlist and a track."""
+        return len(self.links) == len(self.frame.columns) == len(self.frame.keys) == 2
+
+    def partners(self, link: ForeignKey) -> str | None:
+        """Return what a table of pairs holds for each row that `link` leads to, such as `tracks` for a playlist."""
+        others = [other for other in self.links if other is not link and other.is_named_plainly]
+        return plural(others[0].role) if self._only_pairs and others else None
+
+    @property
+    def _is_one_of_many(self) -> bool:
+        """Whether its questions show other tables too."""
+        return bool(self.frame.in_database) or len(self._catalogue.related(self.frame)) > 1
+
+    @property
+    def referrers(self) -> list[tuple["Subject", ForeignKey]]:
+        """The tables that refer to it, each with its link."""
+        links = ((frame, link) for frame, own in self._catalogue.links.items() for link in own)
+        return [
+            (self._catalogue.subject(frame), link)
+            for frame, link in links
+            if link.other is self.frame and link.is_named_plainly
+        ]
 
     def noun(self, *, is_joined: bool) -> str:
         """Return what its rows are called. `How many sales` could ask for a sum, unless each row has its own id."""
         name = plain_phrase(self.frame.own_name)
         if not name or name.split()[0] in ("sheet", "table", "data", "tbl"):
-            return f"rows of {quoted(self.frame.name)}" if is_joined else "rows"
+            return f"rows of {quoted(self.frame.name)}" if is_joined or self._is_one_of_many else "rows"
         own_id = ("id", singular(name).replace(" ", "") + "id")
         has_own_id = any("".join(words_of(c.name)) in own_id and c.is_unique for c in self.frame.columns)
         if (has_own_id and self.frame.keys) or (is_plural(name) and (has_own_id or len(self.frame.keys) == 1)):
@@ -201,12 +244,12 @@ class Subject:
 
     def _alias(self, path: JoinPath) -> str:
         alias = " ".join(link.role for link in path).replace(" ", "_")
-        is_taken = alias.lower() == self.frame.name.lower()
-        return sql_name(self.frame.name if not path else f"{alias}_" if is_taken else alias)
+        is_taken = alias.lower() in (self.frame.name.lower(), self.frame.own_name.lower())
+        return self.frame.sql if not path else sql_name(f"{alias}_" if is_taken else alias)
 
     def sql(self, field: SubjectColumn, *, is_joined: bool) -> str:
         name = sql_name(field.facts.column.name)
-        return f"{self._alias(field.path)}.{name}" if is_joined else name
+        return field.formula or (f"{self._alias(field.path)}.{name}" if is_joined else name)
 
     def joins(self, fields: Sequence[SubjectColumn]) -> tuple[str, list[Frame]]:
         """Return the FROM clause that reaches some fields, and the tables in it."""
@@ -216,6 +259,6 @@ class Subject:
             link = path[-1]
             alias = self._alias(path)
             ends = f"{alias}.{sql_name(link.key.name)} = {self._alias(path[:-1])}.{sql_name(link.column.name)}"
-            clauses[alias] = f"JOIN {sql_name(link.other.name)} AS {alias} ON {ends}"
+            clauses[alias] = f"JOIN {link.other.sql} AS {alias} ON {ends}"
             frames.append(link.other)
         return " ".join(clauses.values()), list(dict.fromkeys(frames))

@@ -11,12 +11,16 @@ from typing import Any, NamedTuple
 from table_evals.answers import golds
 from table_evals.api import Question
 from table_evals.api.asking import Asking, GivenTable
-from table_evals.api.tables import FileTable, TableRef, TextTable
+from table_evals.api.tables import DatabaseTables, FileTable, TableRef, TextTable
 from table_evals.core.messages import message_text
 from table_evals.core.perturbations import PerturbedTable
 from table_evals.core.task import Task
-from table_evals.databases.from_tables import Databases
-from table_evals.errors import InputError
+from table_evals.databases.database import FileDatabase
+from table_evals.databases.from_tables import Databases, Stored
+from table_evals.databases.parts import DatabasePart
+from table_evals.databases.schema import DatabaseRelation
+from table_evals.databases.shared_files import shared_databases
+from table_evals.errors import DatabaseError, InputError
 from table_evals.files import JsonObject, blob_id, digest
 from table_evals.harness.backends.coroutines import Coroutines, Deadlock
 from table_evals.harness.backends.engine import clean_text
@@ -25,7 +29,6 @@ from table_evals.harness.tagging import tag_requests
 from table_evals.options import PROGRAM_METHODS, Options
 from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver
 from table_evals.runtime.episode import Message, Request, Settings
-from table_evals.sandbox.table_files import shared_databases
 from table_evals.tables.image import data_url
 
 log = logging.getLogger(__name__)
@@ -63,7 +66,9 @@ def _check_arguments(function: Function) -> None:
 
 def _files(question: Question) -> list[Path]:
     tables = (table.plain if isinstance(table, PerturbedTable) else table for table in question.tables)
-    return [Path(table.path) for table in tables if isinstance(table, FileTable)]
+    files = [Path(table.path) for table in tables if isinstance(table, FileTable)]
+    part = question.database_part()
+    return [*files, part.database.path] if part and isinstance(part.database, FileDatabase) else files
 
 
 class _FileState(NamedTuple):
@@ -153,6 +158,7 @@ class FunctionBackend(Backend):
         ids = question.item_ids()
         revision = f"{task.definition.name} {task.method.revision}"
         revision += f" {[state.changed_at for state in files.values()]}"  # a table read during an edit is not kept
+        part = question.database_part()
         return Asking(
             id=ids[min(tag.turn, len(ids) - 1)] if in_turns else question.id,
             task=tag.task,
@@ -160,6 +166,8 @@ class FunctionBackend(Backend):
             earlier=texts[: tag.turn] if in_turns else [],
             context=question.context,
             messages=list(map(chat_message, call.messages)),
+            database=part.database.address if part else None,
+            dialect=part.database.dialect if part else None,
             _read_tables=partial(given_tables, question.tables, self._databases, revision),
         )
 
@@ -186,7 +194,7 @@ class FunctionBackend(Backend):
             returned = self._result(asking)
             seconds = perf_counter() - started
             text = _as_reply(task, returned)
-        except Deadlock:
+        except (Deadlock, DatabaseError):
             raise
         except Exception as error:  # the user's code can fail in any way
             seconds = perf_counter() - started
@@ -209,8 +217,18 @@ def given_tables(tables: Sequence[TableRef], databases: Databases, revision: str
     """Return a question's tables. `revision` names their data."""
     if any(isinstance(table, TextTable) for table in tables):
         return [GivenTable(f"table {number}", "", None) for number in range(1, len(tables) + 1)]
-    stored = databases.tables({f"{revision} {table.key}": table.grids for table in tables})
-    return [GivenTable(table.name, table.title, table) for table in stored]
+    if len(tables) == 1 and isinstance(tables[0], DatabaseTables):  # each is read only if its frame is asked for
+        part = tables[0].part
+        read = partial(_stored_relation, databases, revision, part)
+        return [GivenTable(one.name, one.comment, partial(read, one)) for one in part.with_rows]
+    stored = databases.tables({f"{revision} {table.key}": table.typed_tables for table in tables})
+    return [
+        GivenTable(table.name, table.title, partial(stored.__getitem__, place)) for place, table in enumerate(stored)
+    ]
+
+
+def _stored_relation(databases: Databases, revision: str, part: DatabasePart, relation: DatabaseRelation) -> Stored:
+    return databases.tables({f"{revision} {part.key} {relation.name}": partial(part.typed_tables, [relation])})[0]
 
 
 def chat_message(message: Message) -> JsonObject:

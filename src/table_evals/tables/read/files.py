@@ -4,6 +4,7 @@ import logging
 import re
 from pathlib import Path
 
+from table_evals.tables.headers import with_header
 from table_evals.tables.read.csv.tables import read_delimited
 from table_evals.tables.read.json.tables import read_json_tables
 from table_evals.tables.read.markdown import is_pipe_table, read_markdown
@@ -15,7 +16,7 @@ from table_evals.tables.table import Table, TableError, read_bytes
 log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".db")
+DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".db", ".duckdb", ".ddb")
 _DELIMITED_SUFFIXES = (".csv", ".tsv", ".txt")
 _HTML_SUFFIXES = (".html", ".htm")
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -34,6 +35,7 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip file and an OLE
 _PARQUET_MARK = b"PAR1"
 _OTHER_TYPES = {
     rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "is compressed. Unpack it first",
+    rb"(?s).{8}DUCK.\x00\x00\x00": "is a DuckDB file, which is only read alone. Name it in the question's `database`",
     rb"%PDF-": "is a PDF file, which is not read. Save its table as CSV",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "is a picture, which is not read. Save its table as CSV",
     rb"\{\\rtf": "is rich text (RTF), which is not read. Save it as plain text",
@@ -113,6 +115,7 @@ def read_tables(
     encoding: str | None = None,
     sheet: str | None = None,
     cell_range: str | None = None,
+    header: int | None = None,
     holds_records: bool = False,
     warns_of_rounding: bool = False,
 ) -> list[Table]:
@@ -120,11 +123,25 @@ def read_tables(
 
     `encoding` is that of a text file. `sheet` names one sheet of a workbook or one table of a database, and
     `cell_range` a part of a sheet, such as `B3:F20`. An argument that does not apply to the file's type is ignored.
+    `header` is the number of header rows under any title, where it is not to be detected.
 
     `holds_records` is for a file that a program reads, and not a model, such as one of questions. A CSV row that is
     longer than its header is then refused, and a sheet is one table, with its hidden rows and columns.
     That, or `warns_of_rounding`, names the cells of a workbook whose format hides digits.
     """
+    tables = _read(path, encoding, sheet, cell_range, holds_records=holds_records, warns_of_rounding=warns_of_rounding)
+    return tables if header is None else [with_header(table, header) for table in tables]
+
+
+def _read(
+    path: Path,
+    encoding: str | None,
+    sheet: str | None,
+    cell_range: str | None,
+    *,
+    holds_records: bool,
+    warns_of_rounding: bool,
+) -> list[Table]:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise TableError(f"{path}: this type of table file is not read. Save it as one of {', '.join(SUFFIXES)}.")

@@ -1,4 +1,4 @@
-"""SQLite databases, a table each. A private copy is opened, so the file and its folder stay as they are."""
+"""SQLite databases, a table each. The file and its folder stay as they are."""
 
 import filecmp
 import logging
@@ -49,28 +49,45 @@ class _Entry:
 
 
 @contextmanager
-def private_copy(path: Path) -> Iterator[sqlite3.Connection]:
-    """Open a copy of a database for reading. Even a read-only connection can leave files beside the original."""
+def with_committed_rows(path: Path) -> Iterator[Path]:
+    """Yield one file with all of a database's rows: the database itself, unless it has a log or a journal beside it.
+
+    Committed rows may still be in the write-ahead log, and a journal undoes a change that was half made. SQLite writes
+    as it reads either, so it then gets a copy in the temporary folder.
+    """
+    beside = {ending: Path(f"{path.resolve()}{ending}") for ending in ("-wal", "-journal")}
+    if any(file.is_symlink() for file in beside.values()):
+        raise TableError(f"{path}: its -wal or -journal file is a link. Put the file itself beside the database.")
+    present = {ending: file for ending, file in beside.items() if file.is_file() and file.stat().st_size}
+    if not present:
+        yield path
+        return
+    # A journal may end in the name of a further file, which SQLite would open and then delete.
+    if "-journal" in present and read_bytes(present["-journal"]).endswith(b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"):
+        raise TableError(f"{path} holds a change that was half made. Open it once with sqlite3 to undo that.")
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "copy"
-        shutil.copyfile(path, copy)
-        # Committed rows may still be in the write-ahead log, and a journal undoes a change that was half made.
-        beside = {ending: Path(f"{path.resolve()}{ending}") for ending in ("-wal", "-journal")}
-        present = {ending: file for ending, file in beside.items() if file.is_file() and not file.is_symlink()}
-        if any(file.is_symlink() for file in beside.values()):
-            raise TableError(f"{path}: its -wal or -journal file is a link. Put the file itself beside the database.")
-        for ending, file in present.items():
-            # A journal may end in the name of a further file, which SQLite would open and then delete.
-            content = read_bytes(file)
-            if ending == "-journal" and content.endswith(b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"):
-                raise TableError(f"{path} holds a change that was half made. Open it once with sqlite3 to undo that.")
-            Path(f"{copy}{ending}").write_bytes(content)
-        if present and not filecmp.cmp(path, copy, shallow=False):
+        try:
+            shutil.copyfile(path, copy)
+            for ending, file in present.items():
+                shutil.copyfile(file, f"{copy}{ending}")
+        except OSError as error:
+            raise TableError(f"{path} cannot be copied to the temporary folder to be read: {error.strerror}.") from None
+        if not filecmp.cmp(path, copy, shallow=False):
             raise TableError(f"{path} changed while it was read. Close the program that writes to it.")
         with closing(sqlite3.connect(copy)) as database:
-            database.execute("PRAGMA trusted_schema = OFF")
-            database.execute("PRAGMA query_only = ON")
-            yield database
+            database.execute("PRAGMA journal_mode = DELETE")  # which moves the log's rows into the file
+        yield copy
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    with (
+        with_committed_rows(path) as file,
+        closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro&immutable=1", uri=True)) as database,
+    ):
+        database.execute("PRAGMA trusted_schema = OFF")
+        yield database
 
 
 def _entries(database: sqlite3.Connection) -> list[_Entry]:
@@ -184,7 +201,7 @@ def read_database(data: bytes, path: Path, sheet: str | None = None) -> list[Tab
     place = str(path)
     tables = []
     try:
-        with private_copy(path) as database:
+        with _opened(path) as database:
             entries = _entries(database)
             reader = _Reader(database, writer, MAX_COMPUTING_SECONDS)
             chosen = _chosen(entries, sheet, path)
@@ -194,7 +211,5 @@ def read_database(data: bytes, path: Path, sheet: str | None = None) -> list[Tab
                 tables.append(Table(f"{path.stem} ({entry.name})", reader.rows(entry, place), name_in_database=own))
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise _refusal(error, place) from None
-    except OSError as error:
-        raise TableError(f"{path} cannot be copied to the temporary folder to be read: {error.strerror}.") from None
     writer.warn()
     return [tables[0].renamed(path.stem)] if len(tables) == 1 else tables

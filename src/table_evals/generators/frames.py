@@ -11,13 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from table_evals.tables.typed import SAMPLE, ColumnType, typed, uses_decimal_comma
+from table_evals.databases.parts import DatabasePart
+from table_evals.tables.lossless import sql_name
+from table_evals.tables.typed import PLAIN_NUMBER, SAMPLE, ColumnType, DecimalMark, decimal_mark, names_a_version, typed
 
 Texts = Any  # a pyarrow array of strings, with a null for each blank cell
 
+FEWEST_ROWS = 3
 BLANK = -1  # the code of a blank cell
 # `typed` would find the same in such columns, but only after some seconds for a million cells.
-_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,20})?$"
+_PLAIN_NUMBER = f"^{PLAIN_NUMBER.pattern}$"
 ISO_DATE = r"^[12][0-9]{3}-(0[1-9]|1[0-2])(-[0-3][0-9]([ T].*)?)?$"
 _MARK = re.compile(r"\(?[A-Za-z]\)?|[*#†?]+")  # as statistical offices write for a figure that they do not give
 
@@ -49,6 +52,7 @@ class FrameColumn:
     kind: ColumnType
     unit: str = ""
     blanked: Sequence[str] = ()  # marks among its numbers, which were made blank
+    is_required: bool = False  # its database says that it has no blank
 
     @property
     def is_numeric(self) -> bool:
@@ -80,6 +84,12 @@ class Reference(NamedTuple):
     key: str
 
 
+class InDatabase(NamedTuple):
+    part: DatabasePart
+    sql: str  # the table's name in a query
+    size: int  # in rows, of which a frame may hold only a sample
+
+
 @dataclass(eq=False)
 class Frame:
     name: str  # of its file in the set, and in a query
@@ -88,6 +98,20 @@ class Frame:
     columns: Sequence[FrameColumn]
     keys: Sequence[str] = ()  # the columns of a declared primary key
     references: Sequence[Reference] = field(default_factory=list)
+    in_database: InDatabase | None = None
+
+    @property
+    def sql(self) -> str:
+        return self.in_database.sql if self.in_database else sql_name(self.name)
+
+    @property
+    def part(self) -> DatabasePart | None:
+        return self.in_database.part if self.in_database else None
+
+    @property
+    def share_held(self) -> float:
+        """The share of its table's rows that it holds."""
+        return self.size / self.in_database.size if self.in_database else 1
 
     @property
     def size(self) -> int:
@@ -103,21 +127,25 @@ def shown_rows(columns: Sequence[Texts], start: int, count: int) -> list[list[st
     return list(map(list, zip(*parts, strict=True)))
 
 
-def _column(name: str, shown: Texts, *, decimal_comma: bool) -> FrameColumn:
-    if not decimal_comma and all_match(shown, _PLAIN_NUMBER):
+def _column(name: str, shown: Texts, mark: DecimalMark) -> FrameColumn:
+    """A column whose numbers are only a guess is `mixed`, so that no question rests on it."""
+    if not mark.is_comma and not names_a_version(name) and all_match(shown, _PLAIN_NUMBER):
         has_fractions = pc.any(pc.match_substring(shown, ".")).as_py()
         return FrameColumn(name, shown, shown, "real" if has_fractions else "integer")
-    if all_match(shown, ISO_DATE) or all_match(shown, r"^[A-Za-z].{4}"):
+    if all_match(shown, ISO_DATE) or all_match(shown, r"^[A-Za-z][^0-9]{4}"):
         return FrameColumn(name, shown, shown, "text")
     codes, values = coded(shown)
     different = [*values.to_pylist(), ""]  # BLANK is the last place
-    found = typed([different[code] for code in codes.tolist()], decimal_comma=decimal_comma)
+    cells = [different[code] for code in codes.tolist()]
+    found = typed(cells, mark, name)
+    if found.is_guessed:
+        return FrameColumn(name, shown, shown, "mixed")
     if found.kind == "text":
         return FrameColumn(name, shown, shown, "text")
     marks = sorted({cell for cell in found.cells if isinstance(cell, str)})
     if marks and all(map(_MARK.fullmatch, marks)):
         without = pc.if_else(pc.is_in(shown, pa.array(marks)), None, shown)
-        return replace(_column(name, without, decimal_comma=decimal_comma), blanked=marks)
+        return replace(_column(name, without, mark), blanked=marks)
     stored = pa.array([None if cell is None else str(cell) for cell in found.cells], pa.string())
     return FrameColumn(name, shown, stored, found.kind, found.unit)
 
@@ -129,5 +157,5 @@ def texts_of(cells: Sequence[str | None]) -> Texts:
 
 
 def typed_columns(names: Sequence[str], columns: Sequence[Texts]) -> list[FrameColumn]:
-    decimal_comma = uses_decimal_comma(shown_rows(columns, 0, SAMPLE))
-    return [_column(name, shown, decimal_comma=decimal_comma) for name, shown in zip(names, columns, strict=True)]
+    mark = decimal_mark(shown_rows(columns, 0, SAMPLE))
+    return [_column(name, shown, mark) for name, shown in zip(names, columns, strict=True)]

@@ -8,16 +8,17 @@ from itertools import pairwise
 from textwrap import shorten
 
 from table_evals.tables.table import Table
-from table_evals.tables.typed import TypedCell, typed, uses_decimal_comma
+from table_evals.tables.typed import TypedCell, decimal_mark, typed
 
 TextRow = Sequence[str]
 
-_NAMES_A_TOTAL = re.compile(r"\b(?:sub-?)?totals?\b", re.IGNORECASE)
+_NAMES_A_TOTAL = re.compile(r"\b(?:sub-?)?totals?\b|^\s*(?:all|sum|overall):?\s*$", re.IGNORECASE)
 _LABEL_COLUMNS = 3  # in which a row of totals says so
 _ROUNDING = 0.002  # by which a total may differ from the sum of the figures that are shown
 
 
-def _odd_kind(row: TextRow, header: TextRow, *, is_at_the_end: bool) -> str | None:
+def odd_kind(row: TextRow, header: TextRow, *, is_at_the_end: bool) -> str | None:
+    """Return what a row is, if it is no record."""
     filled = [cell.strip() for cell in row if cell.strip()]
     if not filled:
         return "blank row"
@@ -51,15 +52,22 @@ def _adds_up(cells: Sequence[TypedCell], named: Sequence[int]) -> set[int]:
 
 def _totals(rows: Sequence[TextRow], named: Sequence[int]) -> set[int]:
     """A brand or a film may be called Total. So a label counts only where its rows add up, or stand apart."""
-    decimal_comma = uses_decimal_comma(rows)
+    mark = decimal_mark(rows)
     summing: set[int] = set()
     for cells in zip(*rows, strict=True):
-        summing |= _adds_up(typed(cells, decimal_comma=decimal_comma).cells, named)
+        summing |= _adds_up(typed(cells, mark).cells, named)
     by_label: dict[str | None, list[int]] = {}
     for row in named:
         by_label.setdefault(_label(rows[row]), []).append(row)
     found = {row for alike in by_label.values() if 2 * len(summing.intersection(alike)) >= len(alike) for row in alike}
     return found | {alike[0] for alike in by_label.values() if alike == [len(rows) - 1]}
+
+
+def label_of_a_total(rows: Sequence[TextRow]) -> str | None:
+    """Return what the first row of totals is called, if there is one."""
+    named = [place for place, row in enumerate(rows) if _label(row)]
+    totals = _totals(rows, named) if named else set()
+    return _label(rows[min(totals)]) if totals else None
 
 
 def _some_labels(rows: Sequence[TextRow], places: Sequence[int]) -> str:
@@ -72,7 +80,7 @@ def records(table: Table, source: str, notes: list[str]) -> list[TextRow]:
     rows: list[TextRow] = []
     left_out: Counter[str] = Counter()
     for row in reversed(table.rows[table.header_rows :]):
-        kind = _odd_kind(row, header, is_at_the_end=not rows)
+        kind = odd_kind(row, header, is_at_the_end=not rows)
         if kind:
             left_out[kind] += 1
         else:

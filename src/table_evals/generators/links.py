@@ -1,4 +1,4 @@
-"""Finds which tables refer to which: by the foreign keys of a database, or else by the names of columns."""
+"""Finds which tables refer to which, for both generators: by foreign keys, or else by the names of columns."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from table_evals.generators.questions.frames import BLANK, Frame, FrameColumn
-from table_evals.generators.questions.wording import singular, words_of
+from table_evals.generators.frames import BLANK, Frame, FrameColumn
+from table_evals.generators.wording import plain_phrase, singular, words_of
 
 _KEY_WORDS = ("id", "key", "code", "no", "number", "name")
+_PREPOSITIONS = ("to", "via")
+_ROLES = {"reports to": "manager", "assigned to": "assignee"}
 _LEAST_FOUND = 0.8  # of a column's cells in the other table, where only its name says that it refers there
 
 
@@ -30,7 +32,14 @@ class ForeignKey(NamedTuple):
         if len(words) > 1 and words[-1] in _KEY_WORDS:
             return " ".join(words[:-1])
         is_only_the_key = words == words_of(self.key.name) or not words
-        return singular(" ".join(words_of(self.other.own_name))) if is_only_the_key else " ".join(words)
+        if is_only_the_key or words[-1] in _PREPOSITIONS:  # `ship via` and `reports to` name no thing
+            return _ROLES.get(" ".join(words)) or singular(" ".join(words_of(self.other.own_name)))
+        return " ".join(words)
+
+    @property
+    def is_named_plainly(self) -> bool:
+        """Whether its role is words that can stand in a sentence."""
+        return plain_phrase(self.role) is not None
 
 
 def _squeezed(name: str) -> str:
@@ -60,7 +69,7 @@ def _unmatched(link: ForeignKey) -> int:
 
 
 def _needs_other_case(link: ForeignKey) -> bool:
-    """A database may compare keys without their case. The set's tables cannot, and would lose those rows."""
+    """A database may compare keys without their case, and a reader may. A join here would lose those rows."""
     if link.column.is_numeric or not _unmatched(link):
         return False
     found = pc.is_in(pc.utf8_lower(link.column.stored), pc.utf8_lower(link.key.stored))
@@ -99,7 +108,11 @@ def _by_name(column: FrameColumn, others: Sequence[Frame]) -> ForeignKey | None:
     for other in others:
         for key in (key for key in other.columns if _is_named_after(column, other, key)):
             link = _link(column, other, key)
-            if link and (link.rows != BLANK).sum() >= _LEAST_FOUND * column.filled > 0 and not _needs_other_case(link):
+            if (
+                link
+                and (link.rows != BLANK).sum() >= _LEAST_FOUND * other.share_held * column.filled > 0
+                and not _needs_other_case(link)
+            ):
                 found[other] = link
     return next(iter(found.values())) if len(found) == 1 else None
 
@@ -107,12 +120,13 @@ def _by_name(column: FrameColumn, others: Sequence[Frame]) -> ForeignKey | None:
 def links_of(frame: Frame, frames: Sequence[Frame], notes: list[str]) -> list[ForeignKey]:
     """Return a table's links, with at most one for each role."""
     declared = {reference.column.lower() for reference in frame.references}
+    frames = [other for other in frames if other.part == frame.part]  # no query reaches into another database
     others = [other for other in frames if other is not frame]
     guessed = (_by_name(column, others) for column in frame.columns if column.name.lower() not in declared)
     by_role: dict[str, ForeignKey] = {}
     for link in (*_declared(frame, frames, notes), *filter(None, guessed)):
         by_role.setdefault(link.role, link)
-    for link in filter(_unmatched, by_role.values()):
+    for link in (link for link in by_role.values() if link.other.share_held == 1 and _unmatched(link)):
         count = f"{_unmatched(link):,} values of {link.column.name}"
         notes.append(f"{frame.source}: {count} are not in {link.other.source}. Joins leave their rows out.")
     return list(by_role.values())

@@ -1,0 +1,138 @@
+"""Reads SQL, with sqlglot. That takes a moment to import, so each function does so itself."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from table_evals.tables.column_hazards import ColumnUse
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+_LONGEST = 100_000  # characters of a query that is parsed
+# Functions that give another value each time, by sqlglot's names for them or else by their own.
+_CHANGING = {
+    "current_date", "current_time", "current_timestamp", "current_datetime", "localtime", "localtimestamp", "now",
+    "today", "clock_timestamp", "statement_timestamp", "transaction_timestamp", "rand", "randomblob", "uuid",
+}  # fmt: skip
+_OTHER_STATEMENTS = {
+    "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TRUNCATE", "COPY", "SET", "DO", "CALL", "GRANT",
+    "BEGIN", "COMMIT", "EXPLAIN", "SHOW",
+}  # fmt: skip
+_NOW_IF_BARE = {"date", "time", "datetime", "julianday", "unixepoch"}  # SQLite's, with no argument
+
+
+def parsed(sql: str, dialect: str) -> "exp.Query | None":
+    """Return the tree of one query, or None for anything else. Only the engine can say that a query is wrong."""
+    import sqlglot
+    from sqlglot import exp
+
+    logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it does not know
+    try:
+        trees = sqlglot.parse(sql, read=dialect) if len(sql) <= _LONGEST else []
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None
+    statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    if len(statements) != 1 or not isinstance(statements[0], exp.Query):
+        return None
+    tree = statements[0]
+    while isinstance(tree, exp.Subquery) and not tree.args.get("order") and not tree.args.get("limit"):
+        tree = tree.this
+    return tree
+
+
+def is_no_query(sql: str, dialect: str) -> bool:
+    """Say whether a statement starts as one that writes or sets something."""
+    import sqlglot
+
+    with suppress(sqlglot.errors.TokenError):
+        return any(token.text.upper() in _OTHER_STATEMENTS for token in sqlglot.tokenize(sql, read=dialect)[:1])
+    return False
+
+
+def changes_by_itself(tree: "exp.Query") -> bool:
+    """Say whether a query reads the clock, or uses chance."""
+    from sqlglot import exp
+
+    for function in tree.find_all(exp.Func):
+        name = (function.name if isinstance(function, exp.Anonymous) else function.sql_name()).lower()
+        arguments = list(function.iter_expressions())
+        says_now = any(one.is_string and one.name.lower() in ("now", "today") for one in arguments)
+        if name in _CHANGING or says_now or (name in _NOW_IF_BARE and not arguments):
+            return True
+    return False
+
+
+def _passes_its_value_on(node: "exp.Expr") -> bool:
+    from sqlglot import exp
+
+    if isinstance(node.parent, exp.If | exp.Case):
+        return node.arg_key in ("true", "false", "default", "ifs")
+    is_first = node.arg_key == "this"
+    return isinstance(node.parent, exp.Paren | exp.Coalesce) or (isinstance(node.parent, exp.Nullif) and is_first)
+
+
+def use_of(value: "exp.Expr") -> ColumnUse | None:
+    """Return what a query does with a column at this place, where its type matters to that."""
+    from sqlglot import exp
+
+    while _passes_its_value_on(value) and value.parent:
+        value = value.parent
+    parent = value.parent
+    others = [other for other in parent.iter_expressions() if other is not value] if parent else []
+    has_text = any(other.is_string for other in others)
+    arithmetic = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, exp.Round)
+    if isinstance(parent, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Between):
+        return ColumnUse.COMPARED_WITH_TEXT if has_text else ColumnUse.COMPARED
+    if isinstance(parent, exp.EQ | exp.NEQ | exp.In):
+        return ColumnUse.MATCHED_WITH_A_NUMBER if any(other.is_number for other in others) else ColumnUse.TOLD_APART
+    if isinstance(parent, arithmetic) or (isinstance(parent, exp.Anonymous) and parent.name.lower() == "total"):
+        return ColumnUse.ADDED
+    if isinstance(parent, exp.Cast) and parent.to.is_type(*exp.DataType.NUMERIC_TYPES):
+        return ColumnUse.CAST
+    if isinstance(parent, exp.Min | exp.Max | exp.Ordered):
+        return ColumnUse.SORTED
+    select = parent.parent if isinstance(parent, exp.Alias) else parent
+    if isinstance(parent, exp.Distinct | exp.Group) or (isinstance(select, exp.Select) and select.args.get("distinct")):
+        return ColumnUse.TOLD_APART
+    return ColumnUse.SELECTED if isinstance(select, exp.Select) else None
+
+
+class UsedColumn(NamedTuple):
+    table: str  # in lower case, as the name is. It is empty where the query does not say
+    name: str
+    use: ColumnUse
+    numbers: Sequence[str] = ()  # that it is matched with
+    meets_blank: bool = False  # it is matched with the empty text
+
+
+def used_columns(tree: "exp.Query") -> Iterator[UsedColumn]:
+    """Yield each use of a column. One that a subquery or a position renames is followed back to its table."""
+    from sqlglot import exp
+
+    tables = {table.alias_or_name.lower(): table.name.lower() for table in tree.find_all(exp.Table)}
+    renamed = {one.alias.lower(): one.this for one in tree.find_all(exp.Alias) if isinstance(one.this, exp.Column)}
+    for node in tree.find_all(exp.Column, exp.Literal):
+        use = use_of(node)
+        clause = node.parent.parent if isinstance(node.parent, exp.Ordered) else node.parent
+        is_a_key = isinstance(clause, exp.Order | exp.Group) and isinstance(clause.parent, exp.Query)
+        column = projection_of(node, clause.parent) if is_a_key else node  # type: ignore[union-attr, arg-type]
+        if use and isinstance(column, exp.Column):
+            column = renamed.get(column.name.lower(), column)
+            beside = [one for one in node.parent.iter_expressions() if isinstance(one, exp.Literal)]  # type: ignore[union-attr]
+            numbers = [one.name for one in beside if one.is_number]
+            meets_blank = use is ColumnUse.TOLD_APART and any(not one.name for one in beside)
+            yield UsedColumn(tables.get(column.table.lower(), ""), column.name.lower(), use, numbers, meets_blank)
+
+
+def projection_of(key: "exp.Expr", select: "exp.Query") -> "exp.Expr":
+    """Return what a key of ORDER BY or GROUP BY stands for: the selected value of that number or alias, or itself."""
+    from sqlglot import exp
+
+    if key.is_int and not select.is_star and 1 <= key.to_py() <= len(select.selects):
+        return select.selects[key.to_py() - 1].unalias()
+    if isinstance(key, exp.Column) and not key.table:
+        aliased = (one for one in select.selects if one.alias.lower() == key.name.lower() and one.alias)
+        return next(aliased, key).unalias()
+    return key
