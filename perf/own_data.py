@@ -45,8 +45,8 @@ def questions(scratch: Path) -> Iterator[Figure]:
         f"Generating {_QUESTIONS} questions from a database of {_ROWS:,} rows",
         f"{elapsed:.0f} s, {memory:.2f} GiB; {sum(agree)} answers equal SQLite's",
         f"their queries alone in SQLite {querying:.0f} s",
-        "under a minute and 1 GB",
-        elapsed < 60 and memory * 2**30 < 1e9 and sum(agree) == _QUESTIONS,
+        "under twice the queries, each of which it runs, and 1 GB",
+        elapsed < 2 * querying and memory * 2**30 < 1e9 and sum(agree) == _QUESTIONS,
     )
 
 

@@ -181,7 +181,8 @@ def test_the_rule_of_question_sets(gold, answer, f1):
         (33.333333, "[33.33]", MatchSettings(tolerance=0), (0, 0)),
         ([100, 104], "[104, 108]", MatchSettings(tolerance=0.05, ordered=True), (1, 1)),
         (TOWNS, '["Bergen", 2, "Oslo", 1]', MatchSettings(ordered=True), (1, 0)),
-        (TOWNS, '[1, "Oslo", 2, "Bergen"]', MatchSettings(ordered=True), (1, 0)),
+        (TOWNS, '[1, "Oslo", 2, "Bergen"]', MatchSettings(ordered=True), (1, 1)),
+        ([["Oslo", "Bergen"]], '["Bergen", "Oslo"]', MatchSettings(ordered=True), (1, 0)),
         (TOWNS, '["Oslo", 1, "Bergen", 2]', MatchSettings(ordered=True), (1, 1)),
     ],
 )

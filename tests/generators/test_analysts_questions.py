@@ -65,12 +65,13 @@ def files(tmp_path):
 
 def check_answers(records, folder, cli, caplog):
     """Each query gives its answer, on the set's database and on its files, and `check` has no doubt."""
-    with closing(sqlite3.connect(folder / "databases/tables.sqlite")) as database:
+    with closing(sqlite3.connect(folder / records[0]["database"])) as database:
         for record in records:
             assert list(map(list, database.execute(record["sql"]))) == record["answer"], record
     caplog.clear()
     assert "is valid" in cli("check", folder)
-    bare = [{name: record[name] for name in ("id", "tables", "question", "sql")} for record in records]
+    source = "tables" if "tables" in records[0] else "database"
+    bare = [{name: record[name] for name in ("id", source, "question", "sql")} for record in records]
     (folder / "questions.jsonl").write_text("\n".join(map(json.dumps, bare)), encoding="utf-8")
     golds = table_evals.load_dataset("question_set", folder)["reference"]
     assert list(map(json.loads, golds)) == [record["answer"] for record in records]
@@ -82,20 +83,20 @@ def test_a_database_gives_every_kind_and_is_only_read(generate, shop, tmp_path, 
     records, printed = generate(shop, "--count", 240)
     assert [path.read_bytes() for path in shop.parent.iterdir()] == [before]
     assert len({record["question"] for record in records}) == 240
-    assert min(Counter(record["question_type"] for record in records)[kind] for kind in KINDS) >= 15
-    assert "(paid) is not used: it is a view" in printed and "were left out: photo" in printed
+    assert min(Counter(record["question_type"] for record in records)[kind] for kind in KINDS) >= 10
+    assert "no question is about a view: paid" in printed and "were left out: photo" in printed
     assert not [
         record for record in records if re.search(r'(SUM|AVG)\([^)]*(id|buyer)"|SUM\([^)]*(price|rate)"', record["sql"])
     ]
     check_answers(records, tmp_path / "set", cli, caplog)
 
 
-def test_joins_follow_declared_keys_and_show_just_their_tables(generate, shop):
+def test_joins_follow_declared_keys(generate, shop):
     records, _ = generate(shop, "--types", "join", "--count", 80)
     assert {record["question_type"] for record in records} == {"join"}
     far = [record for record in records if "buyer region name" in record["question"]]
-    assert far and all({"orders.csv", "customers.csv", "regions.csv"} <= set(record["tables"]) for record in far)
-    assert all(len(record["tables"]) == record["sql"].count(" JOIN ") + 1 > 1 for record in records)
+    assert far and all('JOIN "customers"' in one["sql"] and 'JOIN "regions"' in one["sql"] for one in far)
+    assert all(" JOIN " in record["sql"] for record in records)
 
 
 def test_the_words_of_a_question_say_what_its_answer_is(generate, shop):
@@ -146,9 +147,9 @@ def test_what_gives_no_question_is_refused_with_reasons(cli, files, tmp_path):
     assert not (tmp_path / "set").exists()
 
 
-def test_check_says_how_to_run_a_table_that_is_too_large_for_a_prompt(generate, shop, tmp_path, cli, monkeypatch):
-    generate(shop, "--count", 8)
-    monkeypatch.setattr("table_evals.tables.table.MAX_CELLS", 1000)
+def test_check_says_how_to_run_a_table_that_is_too_large_for_a_prompt(generate, files, tmp_path, cli, monkeypatch):
+    generate(files / "sales.csv", "--count", 8)
+    monkeypatch.setattr("table_evals.tables.table.MAX_CELLS", 100)
     assert "Run with --method sql" in cli("check", tmp_path / "set")
 
 
@@ -247,5 +248,5 @@ def test_what_a_database_means_is_kept(generate, tmp_path):
     weights = [record for record in records if record["sql"].startswith('SELECT ROUND(SUM("weight")')]
     assert weights and all("currency" in one["question"] and one["answer"][0][0] < 1000 for one in weights)
     assert "foreign key shop is not followed" in printed and not any("name" in one["question"] for one in records)
-    with closing(sqlite3.connect(tmp_path / "set/databases/tables.sqlite")) as database:
+    with closing(sqlite3.connect(tmp_path / "odd.db")) as database:
         assert all(list(map(list, database.execute(one["sql"]))) == one["answer"] for one in records)

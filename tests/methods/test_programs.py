@@ -280,7 +280,7 @@ def test_a_draft_is_not_run_in_place_of_a_program_that_was_cut():
 def test_the_schema_tells_of_text_among_numbers_and_the_run_of_a_guessed_header(tmp_path, caplog):
     table = ",Sales,\n,Q1,Q2\nOslo,5,1\nBern,unknown,2\nRiga,7,3\n"
     _, model = ask(write_set(tmp_path, [{"question": "A?", "answer": 1}], {"t.csv": table}), "No.", method="sql")
-    assert """"Sales / Q1" NUMERIC, -- also text such as 'unknown', which sorts above""" in model.prompts[0]
+    assert """"Sales / Q1" NUMERIC, -- also text such as 'unknown', which comparisons and""" in model.prompts[0]
     assert "1 of 1 items had a table whose header was taken to have several rows" in caplog.text
 
 

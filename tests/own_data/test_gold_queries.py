@@ -58,11 +58,12 @@ def test_a_database_is_only_read_and_its_newest_rows_count(golds, tmp_path):
         ({"sql": "-- nothing"}, "must be one SELECT"),
         ({"sql": "SELECT 1; SELECT 2"}, "one statement at a time"),
         ({"sql": "SELECT x'00'"}, "BLOB"),
-        ({"sql": ["SELECT 1"]}, "as text"),
+        ({"sql": ["SELECT 1", 2]}, "as text"),
+        ({"sql": 'SELECT count("totl") FROM orders'}, "no such column: totl"),
         ({"sql": "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"}, "10,000 values"),
         ({"sql": "SELECT 1", "database": "absent.sqlite"}, "cannot be read"),
-        ({"sql": "SELECT 1", "database": "tables/shops.csv"}, "not a whole SQLite file"),
-        ({"sql": "SELECT 1", "database": "shop.sqlite", "tables": None}, "`tables` is missing"),
+        ({"sql": "SELECT 1", "database": "tables/shops.csv"}, "not a whole SQLite or DuckDB file"),
+        ({"sql": "SELECT 1", "database": "../shop.sqlite", "tables": None}, "folder"),
     ],
 )
 def test_a_query_that_gives_no_gold_is_refused(golds, record, fault):
@@ -81,11 +82,8 @@ def test_a_query_that_never_ends_is_stopped(golds, monkeypatch):
     [
         ("SELECT city FROM shops WHERE city = 'oslo'", "gives no row"),
         ("SELECT sum(total) FROM orders WHERE shop = 3", "gives NULL"),
-        ('SELECT count("totl") FROM orders', 'no column is named "totl"'),
         ("SELECT date('now')", "the clock"),
-        ("SELECT shop FROM orders ORDER BY total LIMIT 1", "rows that tie"),
-        ("SELECT city FROM shops GROUP BY city ORDER BY count(*) DESC -- most\nLIMIT 1;", "rows that tie"),
-        ("SELECT city FROM shops GROUP BY city LIMIT 0, 1 -- any", "rows that tie"),
+        ("SELECT city FROM shops GROUP BY city LIMIT 0, 1 -- any", "a LIMIT and no ORDER BY"),
         ("SELECT date()", "the clock"),
     ],
 )
@@ -94,17 +92,12 @@ def test_a_doubtful_gold_draws_a_warning(golds, caplog, sql, doubt):
     assert [doubt in message for message in caplog.messages] == [True]
 
 
-@pytest.mark.parametrize(
-    ("sql", "doubt"),
-    [
-        ("SELECT count(*) FROM tickets WHERE hours > 20", "mixes numbers with text such as '<1'"),
-        ("SELECT count(*) FROM tickets WHERE day > '2031-01-01'", "dates such as 31.01.2031"),
-        ("SELECT count(*) FROM tickets WHERE version = '1.10'", "also matches 1.1"),
-    ],
-)
-def test_a_column_that_sql_would_misread_draws_a_warning(golds, tmp_path, caplog, sql, doubt):
+def test_a_column_that_sql_would_misread_is_refused_and_a_version_stays_text(golds, tmp_path):
     text = "hours,day,version,net\n<1,31.01.2031,1.1,0.1\n30,09.03.2032,1.10,0.2\n4,10.03.2032,2.0,-0.3\n"
     (tmp_path / "tables/tickets.csv").write_text(text, encoding="utf-8")
     assert golds(tables="tickets", sql="SELECT sum(net) FROM tickets") == [[[0]]]
-    golds(tables="tickets", sql=sql)
-    assert [doubt in message for message in caplog.messages] == [True]
+    assert golds(tables="tickets", sql="SELECT count(*) FROM tickets WHERE version = '1.10'") == [[[1]]]
+    with pytest.raises(InputError, match="has '<1', which is not read as a number"):
+        golds(tables="tickets", sql="SELECT count(*) FROM tickets WHERE hours > 20")
+    with pytest.raises(InputError, match=r"dates such as 31\.01\.2031"):
+        golds(tables="tickets", sql="SELECT count(*) FROM tickets WHERE day > '2031-01-01'")

@@ -129,8 +129,8 @@ def test_an_old_run_is_signed_with_the_rules_that_were_applied(run, cli, serve, 
     scorers = registry.definition("question_set").scorers
     monkeypatch.setitem(scorers, "corrected", replace(scorers["corrected"], version=99))
     (after,) = scored(cli, "a")
-    assert (before["notes"], "|scorers:corrected=4|" in before["signature"]) == ([], True)
-    assert after["signature"] == before["signature"].replace("corrected=4", "corrected=99")
+    assert (before["notes"], "|scorers:corrected=5|" in before["signature"]) == ([], True)
+    assert after["signature"] == before["signature"].replace("corrected=5", "corrected=99")
     assert "earlier scorers" in after["notes"][0]
     assert all("|scorers:" in line["signature"] for line in scored(cli, ROOT / "tests/stored/v1/run"))
 

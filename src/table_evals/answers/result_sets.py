@@ -197,7 +197,7 @@ def compare(answer: StructuredAnswer | None, gold: Any, matching: MatchSettings,
     return _compare_rows(answer_rows, gold_rows, matching, question)
 
 
-class _Reading(NamedTuple):
+class _ReadGold(NamedTuple):
     """A gold's rows as values, and how an answer is read and held against them."""
 
     gold: list[ValueRow]
@@ -205,13 +205,13 @@ class _Reading(NamedTuple):
     margin: Margin
 
 
-def _read_gold(gold: Sequence[Sequence[Any]], matching: MatchSettings, question: str) -> _Reading:
+def _read_gold(gold: Sequence[Sequence[Any]], matching: MatchSettings, question: str) -> _ReadGold:
     spellings = Spellings(respelt=matching.respelt, month_first=matching.month_first, scale=stated_scale(question))
     rows = [tuple(read_gold_value(cell, spellings, typed=matching.typed) for cell in row) for row in gold]
     spellings = spellings_for([value for row in rows for value in row], spellings)
     if matching.tolerance is None:
-        return _Reading(rows, spellings, Margin(rounding=True))
-    return _Reading(sparing_names(rows, question), spellings, Margin(tolerance=Decimal(repr(matching.tolerance))))
+        return _ReadGold(rows, spellings, Margin(rounding=True))
+    return _ReadGold(sparing_names(rows, question), spellings, Margin(tolerance=Decimal(repr(matching.tolerance))))
 
 
 def _compare_rows(answer: list[RawRow], gold: list[RawRow], matching: MatchSettings, question: str) -> ResultSetScore:

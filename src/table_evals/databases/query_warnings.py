@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from table_evals.databases.database import Database, QueryResult
 from table_evals.databases.from_tables import Stored
 from table_evals.databases.statements import UsedColumn, changes_by_itself, used_columns
-from table_evals.databases.ties import MOST_TIED, Ranking, RunQuery
+from table_evals.databases.ties import MOST_TIED, RunQuery, TiedRows
 from table_evals.sandbox.inner.queries import QueryFailed
 from table_evals.tables.column_hazards import AS_A_NUMBER, ColumnUse, hazard_of
 from table_evals.tables.lossless import sql_name
@@ -87,7 +87,7 @@ def _of_declared_columns(tree: "exp.Query", database: Database, run: RunQuery) -
 
 
 def query_warnings(
-    tree: "exp.Query | None", result: QueryResult, ranking: Ranking, declared: Database | None, run: RunQuery
+    tree: "exp.Query | None", result: QueryResult, ranking: TiedRows, declared: Database | None, run: RunQuery
 ) -> Iterator[str]:
     """Yield a sentence for each warning. `declared` is the database, unless it was typed from files."""
     if all(cell is None for row in result.rows for cell in row):

@@ -20,7 +20,7 @@ _DIGITS = 12  # of a float. Two sums of the same amounts may differ in the other
 RunQuery = Callable[[str], QueryResult]
 
 
-class Ranking(NamedTuple):
+class TiedRows(NamedTuple):
     """What the keys of a query's ORDER BY show."""
 
     ties: Sequence[Tie] = ()
@@ -116,11 +116,11 @@ def _ties(ranked: QueryRows, places: Sequence[int], result: QueryResult, offset:
     return ties
 
 
-def ranking(tree: "exp.Query", dialect: str, result: QueryResult, run: RunQuery) -> Ranking:
+def ranking(tree: "exp.Query", dialect: str, result: QueryResult, run: RunQuery) -> TiedRows:
     """Run a query again with the keys of its order, and without its limit, to see which rows rank alike."""
     tree = _as_a_ranking(tree) if dialect == "sqlite" else tree
     if not tree.args.get("order") or not result.rows:
-        return Ranking()
+        return TiedRows()
     keyed, places = _with_keys(tree, result.columns)
     offset = _whole_number(tree.args.get("offset")) or 0
     is_cut = bool(tree.args.get("limit") or offset)
@@ -130,13 +130,13 @@ def ranking(tree: "exp.Query", dialect: str, result: QueryResult, run: RunQuery)
         needs_more = is_cut or max(places) >= len(result.columns)
         ranked = run(_written(keyed.limit(most), dialect)).rows if needs_more else result.rows
     except QueryFailed:
-        return Ranking(is_whole=False)
+        return TiedRows(is_whole=False)
     ties = _ties(ranked, places, result, offset)
     if ties is None:
-        return Ranking(is_whole=False)
+        return TiedRows(is_whole=False)
     first_keys = [row[places[0]] for row in ranked]
     is_overrun = len(ranked) == most and bool(ties) and len(ties[-1].others) >= MOST_TIED
-    return Ranking(ties, first_keys[0] is None and any(key is not None for key in first_keys), not is_overrun)
+    return TiedRows(ties, first_keys[0] is None and any(key is not None for key in first_keys), not is_overrun)
 
 
 def _with_ties_broken(tree: "exp.Query", *, is_descending: bool) -> "exp.Query | None":

@@ -19,7 +19,7 @@ from table_evals.databases.query_warnings import query_warnings, typing_fault
 from table_evals.databases.schema import listed
 from table_evals.databases.sqlite import SqliteDatabase
 from table_evals.databases.statements import changes_by_itself, parsed
-from table_evals.databases.ties import MOST_TIED, Ranking, bag, other_results, ranking
+from table_evals.databases.ties import MOST_TIED, TiedRows, bag, other_results, ranking
 from table_evals.errors import InputError
 from table_evals.own_data.table_files import View
 from table_evals.sandbox.inner.queries import READS_ONLY, QueryFailed
@@ -99,7 +99,7 @@ class SavedQueries:
         fault = tree and typing_fault(tree, self.typed_tables, run)
         if fault:
             raise InputError(f"{self.place}: `sql` would give a wrong gold, as {fault}")
-        ranks = ranking(tree, dialect, result, run) if tree else Ranking()
+        ranks = ranking(tree, dialect, result, run) if tree else TiedRows()
         if is_saved and (self.place, sql, self.database.address) not in _warned:
             _warned[self.place, sql, self.database.address] = True
             for warning in query_warnings(tree, result, ranks, None if self.typed_tables else self.database, run):

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -80,7 +80,7 @@ class QuestionSet:
     folder: Path
     rows: list[SetEntry]
     revision: str
-    databases: SetDatabases
+    databases: SetDatabases = field(compare=False)
 
 
 def _signed(entry: SetEntry) -> JsonObject:
@@ -203,8 +203,8 @@ def _shown(record: JsonObject, place: str, tables: TableFolder, databases: SetDa
     exclude = names_in(record.get("exclude"), "exclude", place)
     address = databases.address(record["database"], place) if "database" in record else None
     if address and not tables.has_any(names_in(reading["tables"], "tables", place)):
-        field = "tables" if "tables" in record else "sheet"
-        names = names_in(reading.get(field), field, place)
+        naming = "tables" if "tables" in record else "sheet"
+        names = names_in(reading.get(naming), naming, place)
         is_listed = address.startswith("tables/") and (tables.folder.parent / address).is_file()
         views = [View(name=address.removeprefix("tables/"), sheet=name) for name in names or [None] if is_listed]
         return _Shown(views, DatabaseView(address=address, tables=names, exclude=exclude), is_database=True)

@@ -31,6 +31,7 @@ from table_evals.tables.table import MAX_CELLS, TableError
 
 _VERSION = 2  # of these sets. No task generates them, so it is apart from the writer's version
 _TRIES = 80  # in a row, before a table is taken to have no more questions of a kind
+_FEW_KINDS = 2
 _QUERIES = 6  # of those tries that may reach the database, and be turned down there
 
 
@@ -70,9 +71,9 @@ class _TableSampler:
             except NoQuestion:
                 continue
             gist = drawn.sql.partition(" LIMIT ")[0]  # the top two and the top three are one question
-            if gist in self._asked or _gives_itself_away(drawn):
+            if not self._asked.isdisjoint((gist, drawn.question)) or _gives_itself_away(drawn):
                 continue
-            self._asked.add(gist)
+            self._asked |= {gist, drawn.question}
             asked = self._confirmer.confirmed(drawn, draft)
             if asked and not _gives_itself_away(asked):
                 return _Made(kind, asked, draft.frames)
@@ -82,9 +83,12 @@ class _TableSampler:
         return None
 
     def ask(self, in_all: Counter[str], most: int) -> _Made | None:
-        """Ask the kind that this table, and the set, have had least. Only its first question may pass `most`."""
+        """Ask the kind that this table, and the set, have had least.
+
+        A table with few kinds left, as a list of genres is, would fill the set with those. So it stops at `most`.
+        """
         for kind in sorted(self.left, key=lambda kind: self.counts[kind] + in_all[kind]):
-            if in_all[kind] >= most and self.counts:
+            if in_all[kind] >= most and self.counts and len(self.left) <= _FEW_KINDS:
                 continue
             made = self._draw(kind)
             if made:
