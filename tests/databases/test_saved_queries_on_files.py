@@ -12,6 +12,7 @@ from table_evals.errors import InputError
 MONTHS = "month,n\n" + "".join(f"{month:02},{10 * month}\n" for month in range(1, 13))
 BANK = "2031-01-04,Coffee,-3.50\n2031-01-05,Salary,2000.00\n2031-01-06,Rent,-900.00\n2031-01-09,Books,-21.00\n"
 ROWS = "Oslo,12,3\nBern,30,4\nLund,5,9\nGraz,7,1\n"
+TOTALLED = f"city,sales,staff\n{ROWS}Total,54,17\n"
 
 
 def column(*cells):
@@ -29,6 +30,11 @@ def gold(folder, table, sql, **fields):
         (MONTHS, "SELECT sum(n) FROM t WHERE month BETWEEN '01' AND '03'", 60),
         (MONTHS, "SELECT sum(n) FROM t WHERE CAST(month AS INTEGER) <= 3", 60),
         (f"Sales by city\nExported on 4 May 2031\n\ncity,sales,staff\n{ROWS}", "SELECT count(*) FROM t", 4),
+        (column("- 0.5", "2"), "SELECT sum(v) FROM t", 1.5),
+        (column("2031/01/04", "2031/05/06"), "SELECT count(*) FROM t WHERE v > '2031/03/01'", 1),
+        (column("2031-01-04", "soon", "2032-05-06"), "SELECT count(*) FROM t WHERE strftime('%Y', v) = '2031'", 1),
+        (TOTALLED, "SELECT sum(sales) FROM t WHERE city <> 'Total'", 54),
+        (TOTALLED, "SELECT sales FROM t WHERE city = 'Bern'", 30),
         (column("+ £1,100.00", "- £100.00"), "SELECT sum(v) FROM t", 1000),
         (column("1.200 €", "15,50 €"), "SELECT sum(v) FROM t", 1215.5),
         ('tags,v\n"1,2",1.250\n"3,4",2.375\n', "SELECT count(*) FROM t WHERE tags IS NOT NULL", 2),
@@ -55,6 +61,9 @@ def test_the_true_value(tmp_path, table, sql, expected):
         ('tags,v\n"1,2",1.250\n"3,4",2.375\n', "SELECT sum(v) FROM t"),
         (column("3.1", "3.10", "2.5"), "SELECT count(DISTINCT v) FROM t"),
         (column("4/9/2031", "25/1/2032"), "SELECT max(v) FROM t"),
+        (column("2031/01/04", "2031/05/06"), "SELECT count(*) FROM t WHERE v > '2031-03-01'"),
+        (column("47852", "47900"), "SELECT count(*) FROM t WHERE v LIKE '2031-01%'"),
+        (column("4/9/2031", "25/1/2032"), "SELECT count(*) FROM t WHERE strftime('%Y', v) = '2031'"),
         (column("5 kg", "120 kg"), "SELECT max(v) FROM t"),
     ],
 )
@@ -76,6 +85,12 @@ def test_a_header_in_doubt_is_settled_by_the_field_that_the_message_names(tmp_pa
     with pytest.raises(InputError, match=f"`{next(iter(fields))}`"):
         gold(tmp_path, table, count)
     assert gold(tmp_path, table, count, **fields) == [[4]]
+
+
+def test_a_row_of_totals_is_counted_only_on_purpose(tmp_path):
+    with pytest.raises(InputError, match="it counts the row 'Total', which adds up others"):
+        gold(tmp_path, TOTALLED, "SELECT sum(sales) FROM t")
+    assert gold(tmp_path, TOTALLED, "SELECT max(sales) FROM t", header=1) == [[54]]
 
 
 def test_a_note_under_the_records_is_not_counted_in_silence(tmp_path):

@@ -39,6 +39,14 @@ def _misses_a_spelling(used: UsedColumn, table: str, column: str, run: RunQuery)
     return bool(run(f"{sql} LIMIT 1").rows)
 
 
+def _other_than_a_date(table: str, column: str, run: RunQuery) -> object:
+    """Return a value with digits that SQLite would not take for the date or the time that it is."""
+    name = sql_name(column)
+    is_read = f"{name} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]*' OR {name} GLOB '[0-9][0-9]:[0-9][0-9]*'"
+    sql = f"SELECT {name} FROM {sql_name(table)} WHERE {name} GLOB '*[0-9]*' AND NOT ({is_read}) LIMIT 1"
+    return next((cell for (cell,) in run(sql).rows), None)
+
+
 def typing_fault(tree: "exp.Query", tables: Sequence[Stored], run: RunQuery) -> str | None:
     """Return how the types that a file's columns were given would make a query's result wrong."""
     read = [table for table in tables if table.name.lower() in _tables_in(tree)]
@@ -51,6 +59,9 @@ def typing_fault(tree: "exp.Query", tables: Sequence[Stored], run: RunQuery) -> 
             of_it = f"the column {sql_name(column.name)} of {table.name}"
             if used.meets_blank and _compares_equal(tree):
                 return f"a blank cell in {of_it} is NULL, and never ''. Write IS NULL."
+            other = used.use is ColumnUse.AS_AN_ISO_DATE and _other_than_a_date(table.name, column.name, run)
+            if other:
+                return f"{of_it} has dates such as {other}, which SQL does not read. Write them as 2031-01-31."
             if column.hazard and used.use in column.hazard.uses:
                 is_a_match = used.use is ColumnUse.MATCHED_WITH_A_NUMBER and column.kind == "text"
                 if not is_a_match or _misses_a_spelling(used, table.name, column.name, run):

@@ -1,6 +1,7 @@
 """Reads SQL, with sqlglot. That takes a moment to import, so each function does so itself."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +21,7 @@ _OTHER_STATEMENTS = {
     "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TRUNCATE", "COPY", "SET", "DO", "CALL", "GRANT",
     "BEGIN", "COMMIT", "EXPLAIN", "SHOW",
 }  # fmt: skip
+_STARTS_AS_A_DATE = re.compile(r"(?:19|20)[0-9]{2}-(?:0[1-9]|1[0-2])(?:$|[-%])")
 _NOW_IF_BARE = {"date", "time", "datetime", "julianday", "unixepoch"}  # SQLite's, with no argument
 
 
@@ -49,6 +51,14 @@ def is_no_query(sql: str, dialect: str) -> bool:
     with suppress(sqlglot.errors.TokenError):
         return any(token.text.upper() in _OTHER_STATEMENTS for token in sqlglot.tokenize(sql, read=dialect)[:1])
     return False
+
+
+def texts_in(sql: str) -> list[str]:
+    """Return the texts that a query of SQLite's holds, in lower case."""
+    from sqlglot import exp
+
+    tree = parsed(sql, "sqlite")
+    return [one.name.lower() for one in tree.find_all(exp.Literal) if one.is_string] if tree else []
 
 
 def changes_by_itself(tree: "exp.Query") -> bool:
@@ -99,6 +109,21 @@ def use_of(value: "exp.Expr") -> ColumnUse | None:
     return ColumnUse.SELECTED if isinstance(select, exp.Select) else None
 
 
+def _is_taken_for_a_date(value: "exp.Expr") -> bool:
+    """Say whether it is compared with an ISO date, or given to one of SQLite's functions of dates as it is."""
+    from sqlglot import exp
+
+    parent = value.parent.parent if isinstance(value.parent, exp.Substring) else value.parent
+    if parent is None:
+        return False
+    texts = [one.name.lower() for one in parent.iter_expressions() if one.is_string]
+    if isinstance(parent, exp.Predicate):
+        return any(map(_STARTS_AS_A_DATE.match, texts))
+    is_named_so = isinstance(parent, exp.Anonymous) and parent.name.lower() in _NOW_IF_BARE
+    is_a_function = is_named_so or isinstance(parent, exp.Date | exp.TsOrDsToTimestamp)
+    return parent is value.parent and is_a_function and not {"unixepoch", "auto"} & set(texts)
+
+
 class UsedColumn(NamedTuple):
     table: str  # in lower case, as the name is. It is empty where the query does not say
     name: str
@@ -114,6 +139,8 @@ def used_columns(tree: "exp.Query") -> Iterator[UsedColumn]:
     tables = {table.alias_or_name.lower(): table.name.lower() for table in tree.find_all(exp.Table)}
     renamed = {one.alias.lower(): one.this for one in tree.find_all(exp.Alias) if isinstance(one.this, exp.Column)}
     for node in tree.find_all(exp.Column, exp.Literal):
+        if isinstance(node, exp.Column) and _is_taken_for_a_date(node):
+            yield UsedColumn(tables.get(node.table.lower(), ""), node.name.lower(), ColumnUse.AS_AN_ISO_DATE)
         use = use_of(node)
         clause = node.parent.parent if isinstance(node.parent, exp.Ordered) else node.parent
         is_a_key = isinstance(clause, exp.Order | exp.Group) and isinstance(clause.parent, exp.Query)

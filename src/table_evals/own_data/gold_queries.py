@@ -2,9 +2,9 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from table_evals.databases.from_tables import Databases, Stored, mixed_columns
 from table_evals.databases.query_warnings import query_warnings, typing_fault
 from table_evals.databases.schema import listed
 from table_evals.databases.sqlite import SqliteDatabase
-from table_evals.databases.statements import changes_by_itself, parsed
+from table_evals.databases.statements import changes_by_itself, parsed, texts_in
 from table_evals.databases.ties import MOST_TIED, TiedRows, bag, other_results, ranking
 from table_evals.errors import InputError
 from table_evals.own_data.table_files import View
@@ -26,8 +26,8 @@ from table_evals.sandbox.inner.queries import READS_ONLY, QueryFailed
 from table_evals.sandbox.process import scratch_folder
 from table_evals.sandbox.runners import MOST_VALUES
 from table_evals.tables.headers import header_doubt, stray_row
-from table_evals.tables.nesting import header_depth
-from table_evals.tables.odd_rows import label_of_a_total
+from table_evals.tables.nesting import header_depth, unmerged
+from table_evals.tables.odd_rows import rows_of_totals
 from table_evals.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -136,10 +136,19 @@ def _checked(tables: list[Table], path: Path) -> list[Table]:
         doubt = header_doubt(table) or stray_row(table)
         if doubt:
             raise InputError(f"{path}: a saved query could give a wrong gold, as {doubt}")
-        total = label_of_a_total(table.rows[header_depth(table) :])
-        if total:
-            log.warning("%s: the row %r adds up others. A saved query counts it, unless it says not to.", path, total)
     return tables
+
+
+def _totals_of(table: Table) -> dict[int, str]:
+    """Return the place of each row of totals among all the rows, with what it is called."""
+    depth = header_depth(table)
+    return {depth + place: label for place, label in rows_of_totals(table.rows[depth:]).items()}
+
+
+def _without_totals(table: Table) -> Table:
+    plain = unmerged(table)
+    totals = _totals_of(plain)
+    return replace(plain, rows=[row for place, row in enumerate(plain.rows) if place not in totals])
 
 
 def _state(path: Path) -> object:
@@ -153,13 +162,37 @@ class GoldQueries(ExitStack):
         super().__init__()
         self._tables = tables
         self._sessions: dict[Database, QuerySession] = {}
+        self._totals: dict[View, list[str]] = {}  # what each file's rows of totals are called
 
     @cached_property
     def _typed(self) -> Databases:
         return Databases(self.enter_context(scratch_folder()))
 
-    def _reader(self, view: View) -> Callable[[], list[Table]]:
-        return lambda: _checked(view.read(self._tables), self._tables / view.name)
+    def _read(self, view: View) -> list[Table]:
+        tables = _checked(view.read(self._tables), self._tables / view.name)
+        self._totals[view] = [label for table in tables if view.header is None for label in _totals_of(table).values()]
+        return tables
+
+    def _check_totals(self, saved: SavedQueries, views: Sequence[View], golds: Sequence[QueriedGold]) -> None:
+        """Refuse a query that counts a row of totals as a record, unless it speaks of that row."""
+        labels = [label for view in views for label in self._totals[view]]
+        words = {word for label in labels for word in label.lower().split()}
+        unaware = [sql for sql in saved.sql if not any(word in text for text in texts_in(sql) for word in words)]
+        if not labels or not unaware:
+            return
+
+        def records(view: View) -> list[Table]:
+            return list(map(_without_totals, view.read(self._tables)))
+
+        sources = {f"records of {view!r}": partial(records, view) for view in views}
+        database = SqliteDatabase(self._typed.file(sources), mixed_columns(self._typed.tables(sources)))
+        with database.session() as session:
+            of_records = replace(saved, sql=tuple(unaware), database=database)
+            if of_records.changed_golds([gold.rows for gold in golds], session):
+                raise InputError(
+                    f"{saved.place}: `sql` would give a wrong gold, as it counts the row {labels[0]!r}, which adds up "
+                    "others. Leave that out with WHERE, or set the question's field `header` to keep every row."
+                )
 
     def on_database(self, saved: SavedQueries) -> list[QueriedGold]:
         """Run queries on a user's database."""
@@ -182,12 +215,13 @@ class GoldQueries(ExitStack):
         key = (sql, ordered, tuple(views), tuple(_state(self._tables / view.name) for view in views))
         if key in _golds:
             return _golds[key]
-        sources = {repr(view): self._reader(view) for view in views}
+        sources = {repr(view): partial(self._read, view) for view in views}
         tables = self._typed.tables(sources)
         database = SqliteDatabase(self._typed.file(sources), mixed_columns(tables))
         saved = SavedQueries(sql=sql, ordered=ordered, database=database, typed_tables=tables, place=place)
         with database.session() as session:
             golds = saved.golds(session)
         if not saved.can_change:
+            self._check_totals(saved, views, golds)
             _golds[key] = golds
         return golds

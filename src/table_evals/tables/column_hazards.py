@@ -21,6 +21,7 @@ class ColumnUse(Enum):
     SORTED = auto()  # or its least or greatest is taken
     COMPARED = auto()  # by size
     COMPARED_WITH_TEXT = auto()
+    AS_AN_ISO_DATE = auto()
     MATCHED_WITH_A_NUMBER = auto()
     TOLD_APART = auto()  # by DISTINCT, GROUP BY, or equality with anything else
 

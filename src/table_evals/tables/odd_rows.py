@@ -63,11 +63,10 @@ def _totals(rows: Sequence[TextRow], named: Sequence[int]) -> set[int]:
     return found | {alike[0] for alike in by_label.values() if alike == [len(rows) - 1]}
 
 
-def label_of_a_total(rows: Sequence[TextRow]) -> str | None:
-    """Return what the first row of totals is called, if there is one."""
+def rows_of_totals(rows: Sequence[TextRow]) -> dict[int, str]:
+    """Return the place of each row of totals, with what it is called."""
     named = [place for place, row in enumerate(rows) if _label(row)]
-    totals = _totals(rows, named) if named else set()
-    return _label(rows[min(totals)]) if totals else None
+    return {place: str(_label(rows[place])) for place in sorted(_totals(rows, named) if named else ())}
 
 
 def _some_labels(rows: Sequence[TextRow], places: Sequence[int]) -> str:

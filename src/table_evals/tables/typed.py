@@ -19,7 +19,7 @@ ColumnType = Literal["integer", "real", "mixed", "text"]  # mixed: mostly number
 MISSING = {"-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a"}
 MISSING |= {f"{sign}{gap}-" for sign in "$€£" for gap in ("", " ")}  # an accountant's nothing
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
-_GAP_AFTER_SIGN = re.compile(rf"(?<=^[-+]) (?=[{CURRENCY_SIGNS}])")
+_GAP_AFTER_SIGN = re.compile(rf"(?<=^[-+]) (?=[0-9{CURRENCY_SIGNS}])")
 # A reply may write a number so, but a cell that has one is more often a code, a version, or a date.
 _UNLIKE_A_NUMBER = re.compile(r"(?<![0-9.,' e+-])-?0[0-9,]|(?<![.0-9])[0-9]+e[0-9]|\..*\.|[()]")
 _IN_BRACKETS = re.compile(r"(?P<sign>[$€£¥₹]?) ?\((?P<amount>[^()]+)\)")
