@@ -1,6 +1,7 @@
 """Gold and model query one database, on each real engine."""
 
 import json
+import re
 
 import pytest
 
@@ -26,6 +27,10 @@ def test_results_are_compared_as_an_analyst_would(engine, make_database, tmp_pat
     first_day = "date(day, 'start of month')" if engine == "sqlite" else "date_trunc('month', day)"
     name = "SELECT first_name || ' ' || last_name FROM staff WHERE id = 1"
     totals = "SELECT genre, sum(total) FROM sales GROUP BY genre"
+    extremes = "SELECT min(total) AS lo, max(total) AS hi FROM sales"
+    titles = "SELECT '1979' AS title UNION SELECT 'Zero hour' UNION SELECT 'Today'"
+    by_alias = "SELECT genre, round(sum(total), 2) AS total FROM sales GROUP BY 1 ORDER BY sum(total) DESC"
+    numbered = "SELECT *, row_number() OVER (ORDER BY total DESC) AS place FROM sales"
     cases = [
         (f"{BY_GENRE} LIMIT 1", f"{totals} ORDER BY 2 DESC LIMIT 1", 1),
         (f"{BY_GENRE} LIMIT 1", "SELECT 'Rock', 'Latin'", 0),
@@ -44,6 +49,31 @@ def test_results_are_compared_as_an_analyst_would(engine, make_database, tmp_pat
         ({"answer": "2022-01-01"}, "SELECT '2022-01'", 0),
         ("SELECT 12.2987", "SELECT round(12.2987, 2)", 1),
         ("SELECT 12.3487", "SELECT round(12.3487, 1)", 0),
+        ("SELECT 0.9997", "SELECT 1", 0),
+        ("SELECT 150", "SELECT 150.004", 0),
+        ("SELECT 0.006 * id FROM sales WHERE id < 4", "SELECT round(0.006 * id, 2) FROM sales WHERE id < 4", 0),
+        (f"SELECT substr({month}, 6) AS month FROM sales WHERE id = 1", "SELECT 1", 1),
+        ("SELECT extension FROM staff WHERE id = 3", "SELECT 8", 0),
+        ("SELECT '2022-01', 7", "SELECT 2022, 1, 7", 1),
+        ("SELECT '5m', '5M'", "SELECT '5m', '5M'", 1),
+        ({"question": "Is there a sale?", "sql": "SELECT EXISTS (SELECT 1 FROM sales)"}, "SELECT 'yes'", 1),
+        ({"question": "Is there a sale?", "sql": "SELECT EXISTS (SELECT 1 FROM sales)"}, "SELECT 'no'", 0),
+        ("SELECT count(*) FROM sales WHERE id = 1", "SELECT 'yes'", 0),
+        # Names of columns
+        (extremes, "SELECT max(total) AS hi, min(total) AS lo FROM sales", 1),
+        (extremes, "SELECT max(total) AS lo, min(total) AS hi FROM sales", 0),
+        (extremes, "SELECT min(total) AS hi, max(total) AS lo FROM sales", 0),
+        ("SELECT 2022 AS year", "SELECT 2022 AS year, count(*) AS sale_count FROM sales", 1),
+        ({"question": "Which year is best?", "answer": 2022}, "SELECT 2022 AS year, 5 AS total", 1),
+        ({"question": "How many sales had a rating?", "answer": 4}, "SELECT 4 AS rating, 5 AS total", 0),
+        (totals, "SELECT genre, count(*) AS n, sum(total) FROM sales GROUP BY genre", 1),
+        ("SELECT genre FROM sales WHERE id = 3", "SELECT genre, note FROM sales WHERE id = 3", 1),
+        ("SELECT genre FROM sales WHERE id = 3", "SELECT genre, 'Jazz' AS runner_up FROM sales WHERE id = 3", 0),
+        ("SELECT 'Heavy Metal'", "SELECT 'Metal' AS top_genre, 'Heavy Metal' AS second_genre", 0),
+        ("SELECT count(*) FROM staff", "SELECT id, first_name FROM staff WHERE id = 3", 0),
+        ("SELECT count(*) FROM sales", "SELECT count(*), sum(total) AS total_number FROM sales", 0),
+        (titles, f"SELECT title, 5 FROM ({titles}) AS t", 1),
+        ("SELECT genre, note FROM sales WHERE id = 2", "SELECT genre, note, total FROM sales WHERE id = 2", 1),
         # Order
         ("SELECT id FROM sales ORDER BY id", "SELECT id FROM sales ORDER BY id DESC", 0),
         ({"sql": "SELECT id FROM sales ORDER BY id", "ordered": False}, "SELECT id FROM sales ORDER BY id DESC", 1),
@@ -62,6 +92,11 @@ def test_results_are_compared_as_an_analyst_would(engine, make_database, tmp_pat
         (f"SELECT id FROM sales WHERE genre = ({BY_GENRE} LIMIT 1 OFFSET 1)", "SELECT 3", 1),
         (f"SELECT id FROM sales WHERE genre = ({BY_GENRE} LIMIT 1 OFFSET 1)", "SELECT 4", 1),
         (f"SELECT id FROM sales WHERE genre = ({BY_GENRE} LIMIT 1 OFFSET 1)", "SELECT 5", 0),
+        (by_alias, "SELECT genre, sum(total) FROM sales GROUP BY 1 ORDER BY 2 DESC, 1", 1),
+        (by_alias, "SELECT genre, sum(total) FROM sales GROUP BY 1 ORDER BY 2 DESC, 1 DESC", 1),
+        ("SELECT genre, total * 0 AS total FROM sales ORDER BY -total LIMIT 1", "SELECT 'Folk', 0", 0),
+        (f"SELECT genre FROM ({numbered}) AS t WHERE place = 2", "SELECT 'Jazz'", 1),
+        (f"SELECT genre FROM ({numbered}) AS t WHERE place = 2", "SELECT 'Latin'", 1),
         # Several golds
         ({"sql": ["SELECT first_name FROM staff", "SELECT id FROM staff"]}, "SELECT id FROM staff", 1),
         ({"sql": ["SELECT first_name FROM staff", "SELECT id FROM staff"]}, "SELECT pin FROM staff", 0),
@@ -113,13 +148,14 @@ def test_the_prompt_has_the_dialect_the_keys_the_comments_and_a_few_rows(engine,
 
 
 @each_engine
-def test_what_is_excluded_or_not_chosen_is_in_no_prompt(engine, make_database, tmp_path):
+def test_what_is_excluded_or_not_chosen_is_in_no_prompt(engine, make_database, tmp_path, caplog):
     asked = [{"answer": 1, "exclude": ["staff.pin"]}, {"answer": 1, "tables": ["SALES"]}]
     folder = write_questions(tmp_path / "set", make_database(engine), asked)
     for method in ("sql", "python", "direct"):
         _, prompts, _ = run_replies(folder, ["SELECT 1"] * 2, method=method)
         assert ["Peacock" in prompt for prompt in sorted(prompts, key=lambda one: one[-2])] == [True, False]
         assert not [prompt for prompt in prompts if "secret" in prompt or "pin" in prompt.split()]
+        assert ("each prompt holds every row" in caplog.text) == (method == "direct")
 
 
 @each_engine
@@ -192,3 +228,68 @@ def test_a_reward_accepts_the_other_side_of_a_tie(make_database, tmp_path):
     replies = ['["Rock", "Jazz"]', '["Latin", "Rock"]', '["Latin", "Jazz"]']
     columns = {name: [row[name]] * 3 for name in ("reference", "shapes")}
     assert table_evals.reward("question_set_f1")(completions=replies, **columns) == [1, 1, 0.5]
+
+
+@each_engine
+def test_what_is_excluded_is_in_no_result_or_error(engine, make_database, tmp_path):
+    replies = [
+        "SELECT * FROM staff",
+        "SELECT * FROM (SELECT s.*, t.* FROM staff s JOIN staff t ON s.id = t.id) AS both_",
+        "SELECT first_name AS pin FROM staff ORDER BY pin",
+        "SELECT pin FROM staff",
+        "SELECT upper(s.pin) AS pin FROM staff s",
+        "SELECT s FROM staff s",
+        "SELECT * FROM big_sales",
+        "SELECT pinn FROM staff",
+    ]
+    database = make_database(engine)
+    folder = write_questions(tmp_path / "set", database, [{"answer": 1, "exclude": "staff.pin"}] * 8)
+    items, prompts, out = run_replies(folder, replies, attempts=2)
+    assert list(items["program"]) == ["ok"] * 3 + ["error"] * 5
+    assert "secret-" not in "".join(readable(path) for path in out.rglob("*") if path.is_file())
+    assert not [prompt for prompt in prompts if "pinn" in prompt and re.search(r"\bpin\b", prompt)]
+    write_questions(folder, database, [{"sql": "SELECT max(pin) FROM staff", "exclude": "*.pin"}])
+    with pytest.raises(InputError, match="needs what `exclude` hides"):
+        table_evals.load_dataset("question_set", folder)
+
+
+def test_a_prompts_rows_show_no_password(make_database, tmp_path):
+    database = make_database("sqlite", SHOP.replace("pin TEXT", "password_hash TEXT"))
+    _, (prompt,), _ = run_replies(write_questions(tmp_path / "set", database, [{"answer": 1}]), ["SELECT 1"])
+    assert "Peacock" in prompt and "secret-" not in prompt
+
+
+def test_an_answer_that_its_query_does_not_give_is_kept_and_named(make_database, tmp_path, caplog):
+    asked = [{"sql": "SELECT count(*) FROM sales", "answer": 3}, {"sql": "nonsense", "answer": 4}]
+    items = run_replies(write_questions(tmp_path / "set", make_database("sqlite"), asked), ["SELECT 3", "SELECT 4"])[0]
+    assert list(items["exact_match"]) == [1, 1]
+    assert "line 1: `sql` does not give this `answer`" in caplog.text
+
+
+def test_sqlite_takes_values_in_double_quotes(make_database, tmp_path):
+    replies = [
+        'SELECT count(*) FROM sales WHERE day BETWEEN "2022-03-01" AND "2022-12-31"',
+        'SELECT count(*) FROM sales WHERE strftime("%Y-%m", day) = "2022-01"',
+        'SELECT count(*) + 2 FROM sales WHERE note LIKE "%genre%"',
+    ]
+    items = scores(tmp_path / "set", make_database("sqlite"), [("SELECT 2", reply) for reply in replies])
+    assert items["exact_match"].all()
+
+
+def test_what_is_particular_to_duckdb(make_database, tmp_path):
+    script = """
+        CREATE SCHEMA shop;
+        CREATE TABLE shop.shop.days AS
+            SELECT 'a' AS kind, 2 AS n, MAP {DATE '2031-01-01': 1} AS seen, ['x'::BLOB] AS raw;
+    """
+    queries = ["SELECT * FROM shop.days", "PIVOT (SELECT kind, n FROM shop.days) ON kind USING sum(n)"]
+    items = scores(tmp_path / "set", make_database("duckdb", script), [(sql, sql) for sql in queries])
+    assert items["exact_match"].all()
+
+
+def test_empty_rows_leave_out_a_count_on_a_database(make_database, tmp_path):
+    asked = [{"sql": "SELECT count(*) FROM sales"}, {"sql": "SELECT max(id) FROM sales"}]
+    folder = write_questions(tmp_path / "set", make_database("sqlite"), asked)
+    seen = []
+    table_evals.evaluate(lambda turn: seen.append(turn.id), "table_evals_custom", data=folder, perturb="empty_rows")
+    assert seen == ["q1"]

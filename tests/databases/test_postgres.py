@@ -136,3 +136,19 @@ def test_values_that_python_has_no_type_for_are_read(postgres, tmp_path):
     items, (prompt,), _ = run_replies(folder, [f"{sql} -- done"])
     assert list(items["exact_match"]) == [1]
     assert "One of 'sad', 'glad'." in prompt and "| infinity | 3 |" in prompt
+
+
+def test_a_gold_follows_a_change_of_order(postgres, tmp_path):
+    name = postgres.create(SHOP)
+    sql = "SELECT genre FROM sales GROUP BY 1 ORDER BY sum(total) DESC, 1"
+    folder = write_questions(tmp_path / "set", postgres.address(name), [{"sql": sql}])
+    reply = [lambda turn: postgres.execute(name, "UPDATE sales SET total = 99 WHERE id = 5") or sql]
+    assert list(run_replies(folder, reply)[0]["exact_match"]) == [1]
+
+
+def test_a_word_that_is_also_an_unsafe_functions_name_is_no_call(postgres, tmp_path):
+    function = "CREATE FUNCTION {} RETURNS int SECURITY DEFINER LANGUAGE sql AS 'SELECT 1';"
+    name = postgres.create(SHOP + function.format("genre(a text, b text)") + function.format("gift(a text)"))
+    replies = ["SELECT count(genre), ARRAY['a'::bytea] FROM sales WHERE note = 'gift'", "SELECT genre('a', 'b')"]
+    folder = write_questions(tmp_path / "set", postgres.address(name), [{"answer": 1}] * 2)
+    assert list(run_replies(folder, replies)[0]["program"]) == ["ok", "error"]

@@ -2,13 +2,15 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 from random import Random
 
 import openpyxl
 import pytest
 
 from support import json_lines, readable
-from support.databases import ENGINES, public, run_replies
+from support.databases import ENGINES, public, run_replies, write_file
 from table_evals.generators.questions.kind_names import KINDS
 
 
@@ -99,3 +101,34 @@ def test_a_range_or_a_header_says_where_the_table_is(cli, tmp_path):
     assert "is no workbook" in cli(*refused, "--range", "A1:B20", fails=True)
     questions = generated(cli, bare, tmp_path / "b", "--header", 0, "--types", "count")
     assert [[14]] in [one["answer"] for one in questions if one["sql"].endswith("""WHERE "column 1" = 'web'""")]
+
+
+def test_what_a_sample_misses_makes_no_gold_wrong(cli, tmp_path):
+    script = """
+        CREATE TABLE payments (id INTEGER PRIMARY KEY, method TEXT, currency TEXT, amount REAL, fee REAL);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
+        INSERT INTO payments SELECT i, 'way ' || (i % 4), 'USD', i % 97 + 0.25, i % 7 + 0.5 FROM n;
+        UPDATE payments SET currency = 'JPY', amount = 900000, fee = '' WHERE id = 2;
+    """
+    source = write_file("sqlite", tmp_path / "big.db", script)
+    questions = [one["question"] for one in generated(cli, source, tmp_path / "made", "--types", "sum,subquery")]
+    assert questions and all('currency "USD"' in one and "fee" not in one for one in questions)
+
+
+def test_a_copy_without_a_column_keeps_the_rest_and_its_golds_follow_its_data(cli, tmp_path, caplog):
+    script = (
+        store().replace("country TEXT", "country TEXT COLLATE NOCASE").replace("status TEXT,", "status TEXT, -- ours\n")
+    )
+    script += """
+        CREATE INDEX by_country ON customers (country); CREATE INDEX by_tier ON customers (tier);
+        CREATE TABLE loose (n INTEGER); CREATE TABLE notes (n INTEGER REFERENCES loose, tier TEXT);
+    """
+    source = write_file("sqlite", tmp_path / "shop.db", script)
+    questions = generated(cli, source, tmp_path / "made", "--exclude", "*.tier", "--count", 12)
+    with closing(sqlite3.connect(tmp_path / "made/tables/shop.db")) as copy, copy:
+        schema = str(copy.execute("SELECT sql FROM sqlite_master").fetchall())
+        assert copy.execute("SELECT 1 FROM customers WHERE country = 'PERU'").fetchall()
+        copy.execute("DELETE FROM orders WHERE id > 100")
+    assert "by_country" in schema and "-- ours" in schema and "tier" not in schema
+    assert run_replies(tmp_path / "made", {one["id"]: one["sql"] for one in questions})[0]["exact_match"].all()
+    assert "The gold is the result of `sql`" in caplog.text

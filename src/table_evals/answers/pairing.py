@@ -18,20 +18,20 @@ FEWEST_DIGITS = 3
 _WIDE = Context(prec=2 * LONGEST, Emax=MAX_EMAX, Emin=MIN_EMIN, rounding=ROUND_HALF_UP)
 
 
-def _is_precise(value: Value) -> bool:
+def _is_precise(value: Value, fewest_digits: int) -> bool:
     """Say whether a number has the digits for another to be rounded to it. 3.4 is not 3."""
     if value.places < FEWEST_PLACES or not value.number:
         return False
-    return value.number.adjusted() + 1 + value.places >= FEWEST_DIGITS
+    return value.number.adjusted() + 1 + value.places >= fewest_digits
 
 
 def _half_unit(places: int) -> Decimal:
     return Decimal("0.5").scaleb(-places)
 
 
-def _rounds_to(long: Value, short: Value, *, any_digits: bool) -> bool:
+def _rounds_to(long: Value, short: Value, *, fewest_digits: int) -> bool:
     """A half rounds away from zero."""
-    if not _is_precise(short) and not (any_digits and short.places >= FEWEST_PLACES and short.number):
+    if not _is_precise(short, fewest_digits):
         return False
     gap = abs(long.number - short.number)
     half_unit = _half_unit(short.places)
@@ -44,7 +44,7 @@ class Margin:
 
     rounding: bool = False  # the gold may also round to the answer, as where nobody rounded the gold
     tolerance: Decimal | None = None  # a share of the gold, below 1. It takes the place of all rounding
-    any_digits: bool = False  # two decimals are enough to round to, even in a number as small as 0.05
+    fewest_digits: int = FEWEST_DIGITS  # significant ones, in a number that another rounds to
 
     def allows(self, answer: Value, gold: Value) -> bool:
         if gold.is_code:
@@ -53,7 +53,7 @@ class Margin:
             return answer.number == gold.number
         if self.tolerance is not None:
             return abs(answer.number - gold.number) <= self.tolerance * abs(gold.number)
-        rounds_to = partial(_rounds_to, any_digits=self.any_digits)
+        rounds_to = partial(_rounds_to, fewest_digits=self.fewest_digits)
         return rounds_to(answer, gold) or (self.rounding and rounds_to(gold, answer))
 
     def reach(self, answer: Value) -> Decimal:

@@ -1,19 +1,23 @@
 """Compares two tables of results as an analyst would: their columns in any order, and either side of a tie."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
 from table_evals.answers.pairing import FEWEST_PLACES, Margin, ValueRow, count_pairs
-from table_evals.answers.result_columns import Forms, ResultColumn, is_a_rival, joined_names, other_forms
+from table_evals.answers.result_columns import Forms, ResultColumn, joined_names, other_forms
+from table_evals.answers.rival_columns import Paired, has_a_rival
 from table_evals.answers.values import Value
 
 _MOST_TRIES = 200  # ways to pair the columns. Only columns with the same values give more than one
 _MANY_ROWS = 3  # that agree by no accident, even in few digits
 _NAMES_A_MONTH = re.compile(r"\bmonth", re.IGNORECASE)
 _NAMES_A_YEAR = re.compile(r"\b(?:year|annual)", re.IGNORECASE)
+_ASKS_WHETHER = re.compile(r"(?:is|are|was|were|do|does|did|has|have)\b", re.IGNORECASE)
+_A_TEST = re.compile(r"(?:not )?exists\b|count\(\*\) ?[<>=]", re.IGNORECASE)
 
 Cell = str | int | float | bool | None
 
@@ -44,13 +48,17 @@ class GoldTable(NamedTuple):
     shape: ResultShape
 
 
-def _padded(value: Value) -> Value:
-    """A number in a result has lost its last zeros: ROUND(12.2987, 2) is 12.3."""
-    return value._replace(places=FEWEST_PLACES) if value.kind == "number" and value.places < FEWEST_PLACES else value
+def _padded(column: ResultColumn) -> Sequence[Value]:
+    """A number in a result has lost its last zeros: ROUND(12.2987, 2) is 12.3. Whole numbers alone were not rounded."""
+    if not any(value.places for value in column.values):
+        return column.values
+    is_short = [value.kind == "number" and value.places < FEWEST_PLACES for value in column.values]
+    pairs = zip(column.values, is_short, strict=True)
+    return [value._replace(places=FEWEST_PLACES) if short else value for value, short in pairs]
 
 
 def _rows(columns: Sequence[ResultColumn]) -> list[ValueRow]:
-    return list(zip(*(map(_padded, column.values) for column in columns), strict=True))
+    return list(zip(*map(_padded, columns), strict=True))
 
 
 def _all_pair(rows: Sequence[ValueRow], among: Sequence[ValueRow], margin: Margin) -> bool:
@@ -98,18 +106,30 @@ def _pairings(candidates: Sequence[Sequence[ResultColumn]], taken: frozenset[int
             yield from ([column, *rest] for rest in _pairings(candidates[1:], taken | column.sources))
 
 
-def _matches(answer: Sequence[ResultColumn], forms: Sequence[ResultColumn], gold: GoldTable, margin: Margin) -> bool:
+def shared_names(ours: Sequence[str], theirs: Sequence[str]) -> set[str]:
+    """Return the names, in lower case, that one column has on each side."""
+    first, second = (Counter(name.lower() for name in names if name) for names in (ours, theirs))
+    return {name for name in first if first[name] == second[name] == 1}
+
+
+def _matches(
+    answer: Sequence[ResultColumn], forms: Sequence[ResultColumn], gold: GoldTable, margin: Margin, question: str
+) -> bool:
     if len(gold.columns) > 2 * len(answer):
         return False
-    candidates = [
-        [column for column in (*answer, *forms) if _all_pair(_rows([column]), _rows([wanted]), margin)]
-        for wanted in gold.columns
-    ]
+    shared = shared_names([column.name for column in answer], [column.name for column in gold.columns])
+
+    def may_be(column: ResultColumn, wanted: ResultColumn) -> bool:
+        """Where both sides have a `manager` and an `employee`, one is not the other."""
+        is_crossed = len({column.name.lower(), wanted.name.lower()} & shared) == 2
+        return not is_crossed and _all_pair(_rows([column]), _rows([wanted]), margin)
+
+    candidates = [[column for column in (*answer, *forms) if may_be(column, wanted)] for wanted in gold.columns]
     for chosen in islice(_pairings(candidates, frozenset()), _MOST_TRIES) if all(candidates) else ():
         used = frozenset().union(*(column.sources for column in chosen))
         extra = [column for column in answer if used.isdisjoint(column.sources)]
-        pairs = list(zip(chosen, gold.columns, strict=True))
-        if not any(is_a_rival(column, pairs) for column in extra) and _has_the_rows(_rows(chosen), gold, margin):
+        pairs = list(map(Paired, chosen, gold.columns))
+        if not has_a_rival(extra, pairs, question) and _has_the_rows(_rows(chosen), gold, margin):
             return True
     return False
 
@@ -131,7 +151,9 @@ def is_same_result(
     if not answer or not gold.height or len(answer[0].values) not in (gold.height, gold.height + tied):
         return False
     if gold.height >= _MANY_ROWS:
-        margin = replace(margin, any_digits=True)
+        margin = replace(margin, fewest_digits=2)
     asked = forms._replace(months=bool(_NAMES_A_MONTH.search(question)), years=bool(_NAMES_A_YEAR.search(question)))
     others = [*joined_names(answer, forms), *other_forms(answer, asked._replace(months=True))]
-    return any(_matches(answer, others, one, margin) for one in _in_other_forms(gold, asked))
+    is_a_test = len(gold.columns) == 1 and _A_TEST.match(gold.columns[0].name)
+    asked = asked._replace(yes_or_no=bool(is_a_test or _ASKS_WHETHER.match(question)))
+    return any(_matches(answer, others, one, margin, question) for one in _in_other_forms(gold, asked))

@@ -1,6 +1,7 @@
-"""The columns of a result: the other forms in which one says the same, and whether an extra one is a rival answer."""
+"""The columns of a result, and the other forms in which one says the same."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import pairwise
@@ -8,10 +9,10 @@ from typing import NamedTuple
 
 from table_evals.answers.values import Spellings, Value, as_text, read_value
 
-_NAMES_AN_ID = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|key|code|no|number|rank))$|[a-z]I[dD]$|^[a-z]{1,12}id$")
-_ONLY_ENDS_IN_ID = re.compile(r"(?i)(?:paid|valid|void|bid|mid|grid|liquid|solid|hybrid|covid|kid)$")
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+|https?://\S+")
 _MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
+# The name or the expression of a text that was written from a number, such as the month `01` or the amount `12.30`.
+_FORMATTED = re.compile(r"(?i)strftime|to_char|printf|format|month|week|day|hour|sum|total|avg|average")
 
 
 class ResultColumn(NamedTuple):
@@ -27,30 +28,35 @@ class Forms(NamedTuple):
     spellings: Spellings
     months: bool = False
     years: bool = False
+    yes_or_no: bool = False  # SQLite has only 1 and 0 for those
 
 
 def _made(cells: Sequence[object], parts: Sequence[ResultColumn], forms: Forms) -> ResultColumn:
     values = [read_value(cell, forms.spellings) for cell in cells]
-    return ResultColumn("", cells, values, frozenset().union(*(part.sources for part in parts)))
+    name = parts[0].name if len(parts) == 1 else ""
+    return ResultColumn(name, cells, values, frozenset().union(*(part.sources for part in parts)))
 
 
 def _kind(value: Value) -> str:
     if value.kind != "text":
-        return value.kind
+        is_in_words = value.kind == "number" and not any(map(str.isdigit, value.spelling))  # as the title `One` is
+        return "text" if is_in_words else value.kind
     key = str(value.key)
     if key in ("yes", "no"):
         return "truth"
     return "address" if _ADDRESS.fullmatch(key) else "date" if _MONTH.fullmatch(key) else "text"
 
 
-def _kinds(column: ResultColumn) -> set[str]:
-    return set(map(_kind, column.values)) - {"null"}
+def kind_of_column(column: ResultColumn) -> str:
+    """Return the kind of most of its values, or nothing if it has none. One title may be `1979`."""
+    kinds = Counter(_kind(value) for value in column.values if value.kind != "null")
+    return max(kinds, key=lambda kind: (kinds[kind], kind == "text"), default="")
 
 
 def joined_names(columns: Sequence[ResultColumn], forms: Forms) -> Iterator[ResultColumn]:
     """Yield each two texts that stand side by side as one, since `Jane, Peacock` is `Jane Peacock`."""
     for first, second in pairwise(columns):
-        if _kinds(first) == _kinds(second) == {"text"}:
+        if kind_of_column(first) == kind_of_column(second) == "text":
             pairs = [
                 [as_text(cell) for cell in pair if cell is not None]
                 for pair in zip(first.cells, second.cells, strict=True)
@@ -69,11 +75,11 @@ def _first_days(column: ResultColumn) -> list[date | None]:
 
 
 def _are_whole(column: ResultColumn, least: int, most: int) -> bool:
-    return all(isinstance(cell, int) and least <= cell <= most for cell in column.cells)
+    return all(one.kind == "number" and not one.number % 1 and least <= one.number <= most for one in column.values)
 
 
 def other_forms(columns: Sequence[ResultColumn], forms: Forms) -> Iterator[ResultColumn]:
-    """Yield a column of first days as its months or years, a year and a month as one, and truth values as 1 and 0."""
+    """Yield first days as months or years, a year and a month as one, formatted numbers, and truths as 1 and 0."""
     for column, following in zip(columns, [*columns[1:], None], strict=True):
         days = _first_days(column)
         if days and forms.months:
@@ -81,33 +87,12 @@ def other_forms(columns: Sequence[ResultColumn], forms: Forms) -> Iterator[Resul
         if days and forms.years and all(day.month == 1 for day in days if day):
             yield _made([day and day.year for day in days], [column], forms)
         if following and forms.months and _are_whole(column, 1500, 2199) and _are_whole(following, 1, 12):
-            months = [f"{year}-{month:02}" for year, month in zip(column.cells, following.cells, strict=True)]
+            pairs = zip(column.values, following.values, strict=True)
+            months = [f"{int(year.number)}-{int(month.number):02}" for year, month in pairs]
             yield _made(months, [column, following], forms)
+        if _FORMATTED.search(column.name) and any(value.is_code for value in column.values):
+            yield _made(column.cells, [column], forms)
+        if forms.yes_or_no and len(column.cells) == 1 and _are_whole(column, 0, 1):
+            yield _made([bool(column.values[0].number)], [column], forms)
         if any(isinstance(cell, bool) for cell in column.cells):
             yield _made([int(cell) if isinstance(cell, bool) else cell for cell in column.cells], [column], forms)
-
-
-def _is_an_id(column: ResultColumn) -> bool:
-    return bool(_NAMES_AN_ID.search(column.name)) and not _ONLY_ENDS_IN_ID.search(column.name)
-
-
-def _repeats(extra: ResultColumn, column: ResultColumn) -> bool:
-    """Say whether a column only says again what another does, or a part of that, as a first name does."""
-    return all(
-        part == whole or (part.kind == whole.kind == "text" and str(part.key) in str(whole.key).split())
-        for part, whole in zip(extra.values, column.values, strict=True)
-    )
-
-
-def is_a_rival(extra: ResultColumn, pairs: Sequence[tuple[ResultColumn, ResultColumn]]) -> bool:
-    """Say whether an extra column could be taken for one that was asked for. `pairs` are the answer's and the gold's.
-
-    It could if it holds the same kind of value, unless the names show that just one of the two is an id.
-    """
-    if any(_repeats(extra, ours) for ours, _ in pairs):
-        return False
-    for ours, wanted in pairs:
-        is_told_apart = _is_an_id(ours) == _is_an_id(wanted) != _is_an_id(extra)
-        if not is_told_apart and (not _kinds(wanted) or _kinds(extra) & (_kinds(wanted) | _kinds(ours))):
-            return True
-    return False

@@ -12,7 +12,7 @@ from table_evals.answers.declining import UNANSWERABLE, declines
 from table_evals.answers.expected import Expected, expect
 from table_evals.answers.measures import sparing_names
 from table_evals.answers.pairing import Margin, ValueRow, count_pairs, rows_f1, same_row
-from table_evals.answers.query_results import GoldTable, ResultShape, is_same_result
+from table_evals.answers.query_results import GoldTable, ResultShape, is_same_result, shared_names
 from table_evals.answers.result_columns import Forms, ResultColumn
 from table_evals.answers.sentences import split_list
 from table_evals.answers.structured import StructuredAnswer, flatten, read_answer
@@ -257,6 +257,10 @@ def _keys_of(side: list[Any]) -> list[str]:
     return list(map(as_text, side[0])) if isinstance(side[0], dict) else []
 
 
+def _as_texts(rows: list[RawRow]) -> list[list[str]]:
+    return [list(map(as_text, row)) for row in rows]
+
+
 def _is_same_table(answer: Any, gold: Any, shape: ResultShape | None, matching: MatchSettings, question: str) -> bool:
     """Say whether an answer that is a table holds the gold. So may a flat list, against the result of a query."""
     listed = gold if isinstance(gold, list) else [gold]
@@ -266,6 +270,11 @@ def _is_same_table(answer: Any, gold: Any, shape: ResultShape | None, matching: 
     rows = _rectangle(answer, len(gold_rows[0]) if shape else None)
     if not rows or len(rows[0]) > _WIDEST:
         return False
+    names = [name.lower() for name in _keys_of(answer)]
+    wanted_names = [name.lower() for name in shape.columns] if shape else []
+    is_in_place = all(names.index(name) == wanted_names.index(name) for name in shared_names(names, wanted_names))
+    if shape and is_in_place and _as_texts(rows) == _as_texts(gold_rows):
+        return True  # however its cells are read
     shape = shape or ResultShape(columns=_keys_of(listed), ordered=matching.ordered)
     cells = [*gold_rows, *(row for tie in shape.ties for row in tie.others)]
     theirs, spellings, margin = _read_gold(cells, matching, question)
@@ -292,8 +301,12 @@ def _mark(reply: str | None, gold: Any, shape: ResultShape | None, matching: Mat
     if shape:  # the values of one row have no order
         matching = replace(matching, ordered=shape.ordered and len(gold) > 1)
     score = compare(answer, gold, matching, question)
+    names = _keys_of(answer) if isinstance(answer, list) and answer else []
+    may_be_crossed = shape is not None and len(shared_names(names, shape.columns)) > 1
     if not score.exact_match and _is_same_table(answer, gold, shape, matching, question):
         score = ResultSetScore(f1=1.0, exact_match=1.0)
+    elif score.exact_match and may_be_crossed and not _is_same_table(answer, gold, shape, matching, question):
+        score = ResultSetScore(f1=0.0, exact_match=0.0)  # the gold's values, each under another's name
     return Marking(answer, gold, score)
 
 

@@ -118,13 +118,6 @@ def _write(database: sqlite3.Connection, path: Path, name: str, table: TypedTabl
     )
 
 
-def mixed_columns(tables: Sequence[Stored]) -> set[str]:
-    """Return the names of the columns that hold both numbers and words, less any that a column of text has too."""
-    columns = [column for table in tables for column in table.columns]
-    texts = {column.name.lower() for column in columns if column.kind == "text"}
-    return {column.name for column in columns if column.kind == "mixed" and column.name.lower() not in texts}
-
-
 def _table_names(names: Sequence[str]) -> list[str]:
     """SQLite keeps the names that start with `sqlite_` for itself."""
     allowed = [f"_{name}" if name.lower().startswith("sqlite_") else name for name in names]

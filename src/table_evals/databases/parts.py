@@ -139,6 +139,6 @@ class DatabasePart:
         writer.warn()
         left_out = len(self.relations) - len(relations)
         if left_out:
-            advice = "To show one, name it in the question's `sheet` field."
+            advice = "To show one, name it in the question's `tables` field, or in `sheet` if that names the file."
             log.warning("%s: left out %s. %s", self.database.address, counted(left_out, "view"), advice)
         return tables

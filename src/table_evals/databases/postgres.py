@@ -35,8 +35,8 @@ _BEGIN = (
 _AS_TEXT = ("date", "timestamp", "time", "json", "jsonb")  # Python has no date for `infinity`
 _ZONE = re.compile(r"[+-][0-9]{2}(?::[0-9]{2}){0,2}$")
 # Codes, or their starts, of errors that no query is to blame for: the connection, a shutdown, a conflict on a replica,
-# the server's files, and a lock that another session holds.
-_SERVER_FAULTS = ("08", "57P", "40", "58", "55P03", "XX001", "XX002")
+# the server's files, and a lock that another session holds. 08P01 is not among them: a query with `$1` gets it.
+_SERVER_FAULTS = ("080", "57P", "40", "58", "55P03", "XX001", "XX002")
 _WRITES = "25006"
 _TIMED_OUT = "57014"
 _OUT_OF_ROOM = ("53", "54")

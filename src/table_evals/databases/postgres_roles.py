@@ -1,7 +1,7 @@
 """What a read-only transaction does not stop: a role with rights over the server, and functions with other effects."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from table_evals.databases.database import QuerySession
 from table_evals.errors import DatabaseError
@@ -30,16 +30,17 @@ _SCHEMAS = """
 """
 # Code that the transaction does not bind: in C and volatile, in a language that is not trusted, or run as its owner.
 _UNSAFE = """
-    SELECT DISTINCT lower(proname) FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+    SELECT lower(proname), bool_or(1 BETWEEN pronargs - pronargdefaults AND pronargs)
+    FROM pg_proc p JOIN pg_language l ON l.oid = prolang
     WHERE prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
       AND NOT 'internal'::regtype = ANY (proargtypes)
       AND (prosecdef OR NOT lanpltrusted AND (provolatile = 'v' OR lanname NOT IN ('internal', 'c')))
+    GROUP BY 1
 """
 _HARMLESS = {
     "random", "random_normal", "clock_timestamp", "timeofday", "gen_random_uuid", "pg_sleep", "pg_relation_size",
     "pg_total_relation_size", "pg_table_size", "pg_indexes_size", "pg_database_size", "current_query",
 }  # fmt: skip
-_WORD = re.compile(r"\w+")
 _ESCAPED_NAME = 'u&"'
 
 
@@ -61,17 +62,21 @@ def check_role(session: QuerySession, address: str) -> None:
     )
 
 
-def unsafe_functions(session: QuerySession) -> set[str]:
-    """Return the names of the server's functions whose effects a rollback may not undo, such as ending a session."""
-    return {name for (name,) in session.records(_UNSAFE)} - _HARMLESS
+def unsafe_functions(session: QuerySession) -> dict[str, bool]:
+    """Return the functions whose effects a rollback may not undo, and whether each can take just one argument."""
+    return {name: takes_one for name, takes_one in session.records(_UNSAFE) if name not in _HARMLESS}
 
 
-def check_functions(sql: str, unsafe: Collection[str]) -> None:
-    """Refuse a query that names one. Even its texts and comments count, where a parser might differ from the server."""
+def check_functions(sql: str, unsafe: Mapping[str, bool]) -> None:
+    """Refuse a query that may call one. Its texts and comments count too, since a parser might differ from the server.
+
+    A function of one argument can be called with no brackets, as `(1).name`. So only `'name'` is then no call.
+    """
     folded = sql.lower()
     if _ESCAPED_NAME in folded:
         raise QueryFailed('a name may not be written with escapes, as U&"..." is')
-    words = set(_WORD.findall(folded))
-    for name in sorted(unsafe):
-        if name in words or (not _WORD.fullmatch(name) and name in folded):
+    for name, takes_one in unsafe.items():
+        written = name.replace('"', '""')
+        after = r"(?![\w'])" if takes_one else r'"?\s*(?:\(|/\*|--)'
+        if written in folded and re.search(rf"(?<![^\W\d]){re.escape(written)}{after}", folded):
             raise QueryFailed(f"the function {name} can do more than read the tables, so it is not run")

@@ -5,25 +5,19 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from table_evals.databases.database import Database, QueryResult
-from table_evals.databases.from_tables import Stored
-from table_evals.databases.statements import UsedColumn, changes_by_itself, used_columns
+from table_evals.databases.from_tables import Column, Stored
+from table_evals.databases.statements import UsedColumn, changes_by_itself, tables_in, used_columns
 from table_evals.databases.ties import MOST_TIED, RunQuery, TiedRows
 from table_evals.sandbox.inner.queries import QueryFailed
 from table_evals.tables.column_hazards import AS_A_NUMBER, ColumnUse, hazard_of
-from table_evals.tables.lossless import sql_name
-from table_evals.tables.typed import Typed
+from table_evals.tables.lossless import sql_name, sql_text
+from table_evals.tables.typed import MISSING, PLAIN_NUMBER, Typed
 
 if TYPE_CHECKING:
     from sqlglot import exp
 
 _SAMPLE = 200  # cells of a column
 _BY_SIZE = AS_A_NUMBER | {ColumnUse.COMPARED_WITH_TEXT}
-
-
-def _tables_in(tree: "exp.Query") -> set[str]:
-    from sqlglot import exp
-
-    return {table.name.lower() for table in tree.find_all(exp.Table)}
 
 
 def _is_of(used: UsedColumn, table: str, column: str, tables: Sequence[str]) -> bool:
@@ -47,42 +41,57 @@ def _other_than_a_date(table: str, column: str, run: RunQuery) -> object:
     return next((cell for (cell,) in run(sql).rows), None)
 
 
-def typing_fault(tree: "exp.Query", tables: Sequence[Stored], run: RunQuery) -> str | None:
-    """Return how the types that a file's columns were given would make a query's result wrong."""
-    read = [table for table in tables if table.name.lower() in _tables_in(tree)]
-    names = [table.name.lower() for table in read]
-    columns = [(table, column) for table in read for column in table.columns]
-    for used in used_columns(tree):
-        for table, column in columns:
-            if not _is_of(used, table.name, column.name, names):
-                continue
-            of_it = f"the column {sql_name(column.name)} of {table.name}"
-            if used.meets_blank and _compares_equal(tree):
-                return f"a blank cell in {of_it} is NULL, and never ''. Write IS NULL."
-            other = used.use is ColumnUse.AS_AN_ISO_DATE and _other_than_a_date(table.name, column.name, run)
-            if other:
-                return f"{of_it} has dates such as {other}, which SQL does not read. Write them as 2031-01-31."
-            if column.hazard and used.use in column.hazard.uses:
-                is_a_match = used.use is ColumnUse.MATCHED_WITH_A_NUMBER and column.kind == "text"
-                if not is_a_match or _misses_a_spelling(used, table.name, column.name, run):
-                    return f"{of_it} {column.hazard.cause}. {column.hazard.fix}"
+def _text_never_found(used: UsedColumn, table: str, column: Column, run: RunQuery) -> str | None:
+    """Return a text that a query looks for, and that the cells had only before they were typed."""
+    for text in used.texts:
+        is_retyped = column.kind != "text" and not PLAIN_NUMBER.fullmatch(text)
+        sql = f"SELECT 1 FROM {sql_name(table)} WHERE {sql_name(column.name)} = {sql_text(text)} LIMIT 1"
+        if not text or (is_retyped and not run(sql).rows):
+            return text
     return None
 
 
-def _compares_equal(tree: "exp.Query") -> bool:
-    """`<> ''` leaves NULL out too, as it was meant to, and a query that also asks for NULL knows of it."""
-    from sqlglot import exp
+def _fault_of(used: UsedColumn, table: str, column: Column, run: RunQuery) -> str | None:
+    """Return what follows the column's name in a refusal."""
+    text = _text_never_found(used, table, column, run)
+    if text is not None:
+        held = "NULL" if not text or text.lower() in MISSING else "a plain number"
+        return f"has {held} where the file has {text!r}. Write {'IS NULL' if held == 'NULL' else 'the number'}."
+    other = used.use is ColumnUse.AS_AN_ISO_DATE and _other_than_a_date(table, column.name, run)
+    if other:
+        return f"has dates such as {other}, which SQL does not read. Write them as 2031-01-31."
+    if column.kind == "mixed" and used.use is ColumnUse.SORTED and used.is_out_of_reach:
+        return "has words, which rank above its numbers. Sort by its name, outside any UNION."
+    if not column.hazard or used.use not in column.hazard.uses:
+        return None
+    is_of_digits = column.kind == "text" and ColumnUse.AS_A_TRUTH not in column.hazard.uses
+    if (
+        used.use is ColumnUse.MATCHED_WITH_A_NUMBER
+        and is_of_digits
+        and not _misses_a_spelling(used, table, column.name, run)
+    ):
+        return None
+    return f"{column.hazard.cause}. {column.hazard.fix}"
 
-    equal = (one for one in tree.find_all(exp.EQ, exp.In) if not one.find(exp.Coalesce))
-    has_blank = any(other.is_string and not other.name for one in equal for other in one.iter_expressions())
-    return has_blank and not tree.find(exp.Is)
+
+def typing_fault(tree: "exp.Query", result: QueryResult, tables: Sequence[Stored], run: RunQuery) -> str | None:
+    """Return how the types that a file's columns were given would make a query's result wrong."""
+    read = [table for table in tables if table.name.lower() in tables_in(tree)]
+    names = [table.name.lower() for table in read]
+    columns = [(table.name, column) for table in read for column in table.columns]
+    for used in used_columns(tree, result.columns) if read else ():
+        for table, column in columns:
+            fault = _is_of(used, table, column.name, names) and _fault_of(used, table, column, run)
+            if fault:
+                return f"the column {sql_name(column.name)} of {table} {fault}"
+    return None
 
 
-def _of_declared_columns(tree: "exp.Query", database: Database, run: RunQuery) -> Iterator[str]:
+def _of_declared_columns(tree: "exp.Query", result: QueryResult, database: Database, run: RunQuery) -> Iterator[str]:
     """Name each column of a database that holds numbers or dates as text, and is sorted or compared."""
-    read = [relation for relation in database.relations if relation.own_name.lower() in _tables_in(tree)]
+    read = [relation for relation in database.relations if relation.own_name.lower() in tables_in(tree)]
     names = [relation.own_name.lower() for relation in read]
-    uses = [used for used in used_columns(tree) if used.use in _BY_SIZE]
+    uses = [used for used in used_columns(tree, result.columns) if used.use in _BY_SIZE]
     columns = [(relation, column) for relation in read for column in relation.columns]
     for relation, column in columns:
         own = {used.use for used in uses if _is_of(used, relation.own_name, column.name, names)}
@@ -103,6 +112,8 @@ def query_warnings(
     """Yield a sentence for each warning. `declared` is the database, unless it was typed from files."""
     if all(cell is None for row in result.rows for cell in row):
         yield f"`sql` gives {'NULL' if result.rows else 'no row'}, so that is the gold. Check its filters."
+    if tree and result.rows == [[0]] and "count" in tree.selects[0].sql().lower():
+        yield "`sql` counts no row, so 0 is the gold. Check its filters."
     if tree is None:
         yield "`sql` runs, but sqlglot cannot read it. So its ties are not found, and only `ordered` sets its order."
         return
@@ -115,4 +126,4 @@ def query_warnings(
     if changes_by_itself(tree):
         yield "`sql` uses the clock or chance, so its gold changes from run to run."
     if declared:
-        yield from _of_declared_columns(tree, declared, run)
+        yield from _of_declared_columns(tree, result, declared, run)

@@ -11,6 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 from table_evals.databases.database import FileDatabase, QuerySession
+from table_evals.databases.from_tables import Databases, Sources, Stored
 from table_evals.databases.schema import DatabaseRelation, DeclaredColumn, DeclaredKey
 from table_evals.databases.sqlite_rewrites import with_numbers_compared, with_strict_names
 from table_evals.errors import DatabaseError
@@ -63,20 +64,21 @@ def _resolved(relation: DatabaseRelation, relations: Sequence[DatabaseRelation])
         if other:
             spelt = {column.name.lower(): column.name for column in other.columns}
             columns = [spelt.get(name.lower(), name) for name in key.keys or other.primary_key]
-            keys.append(DeclaredKey(key.columns, other.name, columns))
+            if len(columns) == len(key.columns):
+                keys.append(DeclaredKey(key.columns, other.name, columns))
     return replace(relation, foreign_keys=keys)
 
 
 class SqliteDatabase(FileDatabase):
-    """`mixed` names the columns of numbers and words, in a file that was typed from text."""
+    """`typed` are its tables, if they were typed from text."""
 
     dialect = "sqlite"
     engine = "SQLite"
     log_ending = "-wal"
 
-    def __init__(self, path: Path, mixed: Collection[str] = ()) -> None:
+    def __init__(self, path: Path, typed: Sequence[Stored] = ()) -> None:
         super().__init__(path)
-        self._mixed = mixed
+        self._typed = typed
         ending = ExitStack()
         weakref.finalize(self, ending.close)
         try:
@@ -116,13 +118,19 @@ class SqliteDatabase(FileDatabase):
         return {column.name for relation in self.relations for column in relation.columns}
 
     def as_run(self, sql: str) -> str:
-        return for_sqlite(sql, self._column_names, self._mixed)
+        return for_sqlite(sql, self._column_names, self._typed)
 
     def in_stored_order(self, relation: DatabaseRelation) -> str:
         """An index that holds every column would give the rows in its own order."""
         return relation.sql if relation.is_view else f"{relation.sql} NOT INDEXED"
 
 
-def for_sqlite(sql: str, columns: Collection[str], mixed: Collection[str]) -> str:
+def for_sqlite(sql: str, columns: Collection[str], typed: Sequence[Stored]) -> str:
     """Return a query in which a misspelt name is an error, and no word is compared with numbers."""
-    return with_strict_names(with_numbers_compared(sql, mixed), columns)
+    kinds = {table.name.lower(): {column.name.lower(): column.kind for column in table.columns} for table in typed}
+    return with_strict_names(with_numbers_compared(sql, kinds), columns)
+
+
+def typed_copy(copies: Databases, sources: Sources) -> SqliteDatabase:
+    """Return the database that some tables make, as they are named and typed under `method=sql`."""
+    return SqliteDatabase(copies.file(sources), copies.tables(sources))

@@ -1,11 +1,13 @@
 """Mends two habits of SQLite that give a wrong result with no error. The rest of a query's text stays as it is."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, NamedTuple
 
-from table_evals.databases.statements import parsed, projection_of, use_of
-from table_evals.tables.column_hazards import AS_A_NUMBER
+from table_evals.databases.statements import origin_of, parsed, projection_of, tables_in, texts_beside, use_of
+from table_evals.tables.column_hazards import AS_A_NUMBER, ColumnUse
+from table_evals.tables.typed import PLAIN_NUMBER
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -13,6 +15,9 @@ if TYPE_CHECKING:
 
 _BEFORE_A_VALUE = {"=", "==", "!=", "<>", "LIKE", "GLOB", "THEN", "ELSE", "||"}
 _LIKE_A_NAME = 0.85
+_NO_NAME = re.compile(
+    r"%[A-Za-z](?:[-/: ]?%[A-Za-z])*|%.+%|[0-9]{4}-[0-9]{2}-[0-9]{2}.*"
+)  # a format, a pattern or a date
 
 
 class _Edit(NamedTuple):
@@ -61,7 +66,9 @@ def with_strict_names(sql: str, columns: Collection[str]) -> str:
     edits = [
         _Edit(token.start, token.end + 1, "`" + token.text.replace("`", "``") + "`")
         for token, is_a_value in zip(tokens, _in_the_place_of_values(tokens), strict=True)
-        if sql[token.start] == '"' and (not is_a_value or get_close_matches(token.text, columns, 1, _LIKE_A_NAME))
+        if sql[token.start] == '"'
+        and not _NO_NAME.fullmatch(token.text)
+        and (not is_a_value or ("%" not in token.text and get_close_matches(token.text, columns, 1, _LIKE_A_NAME)))
     ]
     return _edited(sql, edits)
 
@@ -72,28 +79,35 @@ def _span(node: "exp.Expr") -> tuple[int, int]:
     return parts[0].meta["start"], parts[-1].meta["end"] + 1
 
 
-def with_numbers_compared(sql: str, mixed: Collection[str]) -> str:
-    """SQLite ranks any word above all numbers, and adds it up as 0. In these columns it is skipped, or sorted last.
+def with_numbers_compared(sql: str, kinds: Mapping[str, Mapping[str, str]]) -> str:
+    """SQLite ranks any word above all numbers, and adds it up as 0. In a mixed column it is skipped, or sorted last.
 
-    >>> with_numbers_compared("SELECT max(n) FROM t WHERE n <> 'DNF'", ["n"])
+    `kinds` has the type of each column of each table, by their names in lower case.
+
+    >>> with_numbers_compared("SELECT max(n) FROM t WHERE n <> 'DNF'", {"t": {"n": "mixed"}})
     "SELECT max(CASE WHEN typeof(n) <> 'text' THEN n END) FROM t WHERE n <> 'DNF'"
     """
-    tree = parsed(sql, "sqlite") if mixed else None
+    tree = parsed(sql, "sqlite") if any("mixed" in columns.values() for columns in kinds.values()) else None
     if tree is None:
         return sql
     from sqlglot import exp
 
-    names = {name.lower() for name in mixed}
-
     def is_mixed(node: exp.Expr) -> bool:
-        return isinstance(node, exp.Column) and node.name.lower() in names
+        if not isinstance(node, exp.Column):
+            return False
+        table, name = origin_of(node, tree)
+        read = [table] if table in kinds else tables_in(tree)
+        return {kinds[one][name] for one in read if name in kinds.get(one, ())} == {"mixed"}
 
-    names |= {alias.alias.lower() for alias in tree.find_all(exp.Alias) if is_mixed(alias.this)}
     edits = []
     for column in filter(is_mixed, tree.find_all(exp.Column)):
-        if use_of(column) in AS_A_NUMBER and not isinstance(column.parent, exp.Ordered):
-            start, end = _span(column)
-            edits.append(_Edit(start, end, f"CASE WHEN typeof({sql[start:end]}) <> 'text' THEN {sql[start:end]} END"))
+        start, end = _span(column)
+        number = f"CASE WHEN typeof({sql[start:end]}) <> 'text' THEN {sql[start:end]} END"
+        use = use_of(column)
+        if use in AS_A_NUMBER and not isinstance(column.parent, exp.Ordered):
+            edits.append(_Edit(start, end, number))
+        elif use is ColumnUse.COMPARED_WITH_TEXT and all(map(PLAIN_NUMBER.fullmatch, texts_beside(column))):
+            edits.append(_Edit(start, end, f"CAST({number} AS NUMERIC)"))  # which makes '50' a number, as a column does
     for ordered in tree.find_all(exp.Ordered):
         owner = ordered.parent and ordered.parent.parent
         key = projection_of(ordered.this, owner) if isinstance(owner, exp.Select) else ordered.this

@@ -53,12 +53,40 @@ def is_no_query(sql: str, dialect: str) -> bool:
     return False
 
 
-def texts_in(sql: str) -> list[str]:
-    """Return the texts that a query of SQLite's holds, in lower case."""
+def tables_in(tree: "exp.Query") -> set[str]:
+    """Return the names that a query reads from, in lower case."""
+    from sqlglot import exp
+
+    return {table.name.lower() for table in tree.find_all(exp.Table)}
+
+
+def looks_for(sql: str, label: str) -> bool:
+    """Say whether a query of SQLite's has a condition that a cell with this text meets."""
     from sqlglot import exp
 
     tree = parsed(sql, "sqlite")
-    return [one.name.lower() for one in tree.find_all(exp.Literal) if one.is_string] if tree else []
+    for test in tree.find_all(exp.EQ, exp.In, exp.Like) if tree else ():
+        texts = texts_beside(test.this)
+        is_like = isinstance(test, exp.Like) and any(text.strip("%").lower() in label.lower() for text in texts)
+        if is_like or label in texts or (label.lower() in texts and test.find(exp.Lower)):
+            return True
+    return False
+
+
+def texts_beside(value: "exp.Expr") -> list[str]:
+    """Return the texts that a value is compared with, or stands beside in a call."""
+    return [one.name for one in value.parent.iter_expressions() if one.is_string] if value.parent else []
+
+
+def origin_of(column: "exp.Column", tree: "exp.Query") -> tuple[str, str]:
+    """Return a column's table, if the query says it, and its name there, in lower case. Aliases are followed back."""
+    from sqlglot import exp
+
+    renamed = {one.alias.lower(): one.this for one in tree.find_all(exp.Alias) if isinstance(one.this, exp.Column)}
+    tables = {table.alias_or_name.lower(): table.name.lower() for table in tree.find_all(exp.Table)}
+    while column.name.lower() in renamed:
+        column = renamed.pop(column.name.lower())
+    return tables.get(column.table.lower(), ""), column.name.lower()
 
 
 def changes_by_itself(tree: "exp.Query") -> bool:
@@ -80,7 +108,12 @@ def _passes_its_value_on(node: "exp.Expr") -> bool:
     if isinstance(node.parent, exp.If | exp.Case):
         return node.arg_key in ("true", "false", "default", "ifs")
     is_first = node.arg_key == "this"
-    return isinstance(node.parent, exp.Paren | exp.Coalesce) or (isinstance(node.parent, exp.Nullif) and is_first)
+    if isinstance(node.parent, exp.Distinct):
+        return isinstance(node.parent.parent, exp.Sum | exp.Avg | exp.Min | exp.Max)
+    only_trims = isinstance(node.parent, exp.Trim) and not node.parent.expression
+    return isinstance(node.parent, exp.Paren | exp.Coalesce) or (
+        is_first and (only_trims or isinstance(node.parent, exp.Nullif))
+    )
 
 
 def use_of(value: "exp.Expr") -> ColumnUse | None:
@@ -93,6 +126,11 @@ def use_of(value: "exp.Expr") -> ColumnUse | None:
     others = [other for other in parent.iter_expressions() if other is not value] if parent else []
     has_text = any(other.is_string for other in others)
     arithmetic = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, exp.Round)
+    is_a_condition = isinstance(parent, exp.Where | exp.Connector | exp.Not) or (
+        isinstance(parent, exp.If) and value.arg_key == "this"
+    )
+    if is_a_condition or any(isinstance(other, exp.Boolean) for other in others):
+        return ColumnUse.AS_A_TRUTH
     if isinstance(parent, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Between):
         return ColumnUse.COMPARED_WITH_TEXT if has_text else ColumnUse.COMPARED
     if isinstance(parent, exp.EQ | exp.NEQ | exp.In):
@@ -129,28 +167,36 @@ class UsedColumn(NamedTuple):
     name: str
     use: ColumnUse
     numbers: Sequence[str] = ()  # that it is matched with
-    meets_blank: bool = False  # it is matched with the empty text
+    texts: Sequence[str] = ()  # that it must equal
+    is_out_of_reach: bool = False  # it is a key of the order that cannot be rewritten, as in a UNION
 
 
-def used_columns(tree: "exp.Query") -> Iterator[UsedColumn]:
+def _texts_to_equal(column: "exp.Expr", tree: "exp.Query") -> list[str]:
+    """`<> ''` leaves NULL out too, as it was meant to, and a query that also asks for NULL knows of it."""
+    from sqlglot import exp
+
+    asks_for_null = any(test.this == column for test in tree.find_all(exp.Is))
+    return texts_beside(column) if isinstance(column.parent, exp.EQ | exp.In) and not asks_for_null else []
+
+
+def used_columns(tree: "exp.Query", result_columns: Sequence[str]) -> Iterator[UsedColumn]:
     """Yield each use of a column. One that a subquery or a position renames is followed back to its table."""
     from sqlglot import exp
 
-    tables = {table.alias_or_name.lower(): table.name.lower() for table in tree.find_all(exp.Table)}
-    renamed = {one.alias.lower(): one.this for one in tree.find_all(exp.Alias) if isinstance(one.this, exp.Column)}
     for node in tree.find_all(exp.Column, exp.Literal):
         if isinstance(node, exp.Column) and _is_taken_for_a_date(node):
-            yield UsedColumn(tables.get(node.table.lower(), ""), node.name.lower(), ColumnUse.AS_AN_ISO_DATE)
+            yield UsedColumn(*origin_of(node, tree), ColumnUse.AS_AN_ISO_DATE)
         use = use_of(node)
         clause = node.parent.parent if isinstance(node.parent, exp.Ordered) else node.parent
-        is_a_key = isinstance(clause, exp.Order | exp.Group) and isinstance(clause.parent, exp.Query)
-        column = projection_of(node, clause.parent) if is_a_key else node  # type: ignore[union-attr, arg-type]
-        if use and isinstance(column, exp.Column):
-            column = renamed.get(column.name.lower(), column)
-            beside = [one for one in node.parent.iter_expressions() if isinstance(one, exp.Literal)]  # type: ignore[union-attr]
-            numbers = [one.name for one in beside if one.is_number]
-            meets_blank = use is ColumnUse.TOLD_APART and any(not one.name for one in beside)
-            yield UsedColumn(tables.get(column.table.lower(), ""), column.name.lower(), use, numbers, meets_blank)
+        owner = clause.parent if isinstance(clause, exp.Order | exp.Group) else None
+        column = projection_of(node, owner) if isinstance(owner, exp.Query) else node
+        is_of_a_star = owner is tree and column.is_int and 1 <= column.to_py() <= len(result_columns)
+        if is_of_a_star:
+            column = exp.column(result_columns[column.to_py() - 1])
+        if use and isinstance(column, exp.Column) and node.parent:
+            numbers = [one.name for one in node.parent.iter_expressions() if one.is_number]
+            is_out_of_reach = is_of_a_star or isinstance(owner, exp.SetOperation)
+            yield UsedColumn(*origin_of(column, tree), use, numbers, _texts_to_equal(node, tree), is_out_of_reach)
 
 
 def projection_of(key: "exp.Expr", select: "exp.Query") -> "exp.Expr":

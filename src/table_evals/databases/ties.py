@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
 MOST_TIED = 1000  # rows beyond a limit
-_DIGITS = 12  # of a float. Two sums of the same amounts may differ in the others
+_DIGITS = 14  # of a float. Two sums of the same amounts may differ in the others
 
 RunQuery = Callable[[str], QueryResult]
 
@@ -76,13 +76,14 @@ def _place_of(key: "exp.Expr", tree: "exp.Query", columns: Sequence[str]) -> int
     return selected.index(key) if key in selected else None
 
 
-def _with_keys(tree: "exp.Query", columns: Sequence[str]) -> tuple["exp.Query", list[int]]:
+def _with_keys(tree: "exp.Query", columns: Sequence[str], *, means_aliases: bool) -> tuple["exp.Query", list[int]]:
     """Return the query with each key of its order among its columns, and their places."""
     from sqlglot import exp
 
     def spelt_out(node: exp.Expr) -> exp.Expr:
-        meant = projection_of(node, tree) if isinstance(node, exp.Column) else node
-        return node if meant is node else exp.paren(meant)
+        meant = projection_of(node, tree) if means_aliases and isinstance(node, exp.Column) else node
+        is_a_column_too = any(column.name.lower() == node.name.lower() for column in meant.find_all(exp.Column))
+        return node if meant is node or is_a_column_too else exp.paren(meant)
 
     keyed = tree.copy()
     places = []
@@ -121,15 +122,17 @@ def ranking(tree: "exp.Query", dialect: str, result: QueryResult, run: RunQuery)
     tree = _as_a_ranking(tree) if dialect == "sqlite" else tree
     if not tree.args.get("order") or not result.rows:
         return TiedRows()
-    keyed, places = _with_keys(tree, result.columns)
     offset = _whole_number(tree.args.get("offset")) or 0
     is_cut = bool(tree.args.get("limit") or offset)
     most = offset + len(result.rows) + MOST_TIED
-    keyed.set("offset", None)
-    try:
+    for means_aliases in (False, True):  # inside an expression, a name is an alias only if no table has it
+        keyed, places = _with_keys(tree, result.columns, means_aliases=means_aliases)
+        keyed.set("offset", None)
         needs_more = is_cut or max(places) >= len(result.columns)
-        ranked = run(_written(keyed.limit(most), dialect)).rows if needs_more else result.rows
-    except QueryFailed:
+        with suppress(QueryFailed):
+            ranked = run(_written(keyed.limit(most), dialect)).rows if needs_more else result.rows
+            break
+    else:
         return TiedRows(is_whole=False)
     ties = _ties(ranked, places, result, offset)
     if ties is None:
@@ -151,6 +154,10 @@ def _with_ties_broken(tree: "exp.Query", *, is_descending: bool) -> "exp.Query |
         if select is None:
             continue
         plain = [one.unalias() for one in select.selects if not one.find(exp.Window) and not one.is_star]
+        if select.is_star:  # of whose columns only those that the whole query gives can matter
+            plain += (
+                exp.column(one.this.copy()) for one in tree.selects if type(one) is exp.Column and not one.is_star
+            )
         numbers_rows = isinstance(owner, exp.Window) and isinstance(owner.this, exp.RowNumber)
         is_cut = owner is select and select is not broken and select.args.get("limit")
         if (

@@ -19,6 +19,7 @@ _PYTHON_TYPES = {"integer": "integers", "real": "floats", "mixed": "numbers", "t
 _TAKEN = {"pd", "np", "math", "re", "json", "tables", "df", "answer", "result", *keyword.kwlist, *dir(builtins)}
 
 _LONGEST_WORD = 30  # characters
+_NAMES_A_SECRET = re.compile(r"(?i)(?:passw(?:or)?d|secret|api_?key|private_?key|token)(?:_?(?:hash|digest))?$")
 _LONGEST_CELL = 80  # of a database's rows
 
 
@@ -103,7 +104,10 @@ def described_database(prompts: Prompts, part: DatabasePart, table_format: str, 
     with part.database.session() as session:
         for relation in part.relations:
             first = part.rows(session, relation, most) if relation.name in with_rows else ()
-            rows = [list(map(_abridged, row)) for row in first]
+            secret = [bool(_NAMES_A_SECRET.search(column.name)) for column in relation.columns]
+            rows = [
+                ["..." if hides else _abridged(cell) for cell, hides in zip(row, secret, strict=True)] for row in first
+            ]
             body = _body(relation.sql, [column.name for column in relation.columns], rows, table_format, "NULL")
             statement = definition(relation, part.database.relations)
             is_empty = relation.name in with_rows and not rows

@@ -7,13 +7,13 @@ from typing import Any
 
 from table_evals.api import Cue, Question, Run, Work
 from table_evals.databases.database import Database, FileDatabase, QuerySession
-from table_evals.databases.from_tables import mixed_columns
+from table_evals.databases.excluded import Excluded
 from table_evals.databases.parts import DatabasePart
 from table_evals.databases.sqlite import for_sqlite
 from table_evals.methods import program_text, schemas
 from table_evals.methods.conversation import Conversation, with_context
 from table_evals.methods.programs import Executed, Programs
-from table_evals.sandbox.inner.queries import QueryFailed
+from table_evals.sandbox.inner.queries import QueryFailed, result_message
 from table_evals.sandbox.process import PROGRAM_SECONDS
 from table_evals.sandbox.runners import ProgramExit, Runners, read_exit
 
@@ -25,8 +25,7 @@ def _on_a_server(code: str, database: Database, session: QuerySession, seconds: 
         columns, rows = session.query(database.as_run(code), seconds)
     except QueryFailed as failure:
         return read_exit({"status": failure.status, "error": str(failure)})
-    as_json = [[cell.hex() if isinstance(cell, bytes) else cell for cell in row] for row in rows]
-    return read_exit({"status": "ok", "columns": columns, "rows": as_json})
+    return read_exit(result_message(columns, rows))
 
 
 class Sql(Programs):
@@ -39,6 +38,7 @@ class Sql(Programs):
     def __init__(self, method: Conversation[Any]) -> None:
         super().__init__(method)
         self._schema = lru_cache(maxsize=None)(self._read_schema)  # read once, so that all its prompts start alike
+        self._excluded = lru_cache(maxsize=None)(Excluded)
         self._files: Sequence[Path] = ()  # of the databases
 
     # Tables
@@ -78,7 +78,7 @@ class Sql(Programs):
     def _execute(self, code: str, question: Question, runners: Runners) -> ProgramExit:
         tables = self._stored(question)
         names = {column.name for table in tables for column in table.columns}
-        return super()._execute(for_sqlite(code, names, mixed_columns(tables)), question, runners)
+        return super()._execute(for_sqlite(code, names, tables), question, runners)
 
     def _on_a_file(self, code: str, question: Question, turn: int, runners: Runners) -> Executed:
         part = question.database_part()
@@ -103,9 +103,13 @@ class Sql(Programs):
 
     def _work(self, code: str, question: Question, turn: int, run: Run) -> Generator[Work, Any, Executed]:
         part = question.database_part()
+        excluded = self._excluded(part) if part else None
+        refusal = excluded and excluded.named_in(code)
+        if refusal:
+            return Executed(ProgramExit(status="error", error=refusal))
         if part and not isinstance(part.database, FileDatabase):
             work = partial(self._beside_its_gold, code, question, turn, part.database)
         else:
             work = partial(self._on_a_file, code, question, turn, self._runners(run, self._files))
         executed: Executed = yield Work(work)
-        return executed
+        return executed._replace(ending=excluded.visible(code, executed.ending)) if excluded else executed

@@ -1,11 +1,13 @@
 """`method=direct`, which is also the base of the option's other values."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
 from table_evals.api import (
     Answer,
+    DatabaseTables,
     Item,
     Message,
     Method,
@@ -20,6 +22,8 @@ from table_evals.api import (
 )
 from table_evals.methods.conversation import Conversation
 from table_evals.methods.examples import Examples, FewShot, worked_examples
+
+log = logging.getLogger(__name__)
 
 
 class Strategy:
@@ -48,6 +52,12 @@ class Strategy:
 
     def prepare(self, questions: Sequence[Question], run: Run) -> None:
         """Start what its episodes need, so that a fault is found before the first request."""
+        tables = (table for question in questions for table in question.tables)
+        if self.method.format != "none" and any(isinstance(table, DatabaseTables) for table in tables):
+            log.warning(
+                "Without method=sql, each prompt holds every row of the database, and a query is no answer. To have "
+                "the model write queries, choose method=sql."
+            )
 
     # Tables
 

@@ -7,18 +7,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from cachetools import LRUCache
 
 from table_evals.answers.query_results import Cell, ResultShape
-from table_evals.databases.database import Database, FileDatabase, QueryResult, QuerySession
-from table_evals.databases.from_tables import Databases, Stored, mixed_columns
+from table_evals.databases.database import Database, FileDatabase, QueryResult, QueryRows, QuerySession
+from table_evals.databases.from_tables import Databases, Stored
 from table_evals.databases.query_warnings import query_warnings, typing_fault
 from table_evals.databases.schema import listed
-from table_evals.databases.sqlite import SqliteDatabase
-from table_evals.databases.statements import changes_by_itself, parsed, texts_in
+from table_evals.databases.sqlite import SqliteDatabase, typed_copy
+from table_evals.databases.statements import changes_by_itself, looks_for, parsed
 from table_evals.databases.ties import MOST_TIED, TiedRows, bag, other_results, ranking
 from table_evals.errors import InputError
 from table_evals.own_data.table_files import View
@@ -96,12 +96,13 @@ class SavedQueries:
         dialect = self.database.dialect
         result = self._result(session, sql)
         tree = parsed(sql, dialect)
-        fault = tree and typing_fault(tree, self.typed_tables, run)
+        fault = tree and typing_fault(tree, result, self.typed_tables, run)
         if fault:
             raise InputError(f"{self.place}: `sql` would give a wrong gold, as {fault}")
         ranks = ranking(tree, dialect, result, run) if tree else TiedRows()
-        if is_saved and (self.place, sql, self.database.address) not in _warned:
-            _warned[self.place, sql, self.database.address] = True
+        said = (Path(self.place).name, sql, Path(self.database.address).resolve())  # however the folder is spelt
+        if is_saved and said not in _warned:
+            _warned[said] = True
             for warning in query_warnings(tree, result, ranks, None if self.typed_tables else self.database, run):
                 log.warning("%s: %s", self.place, warning)
         is_sorted = bool(tree and tree.args.get("order") and not tree.args.get("limit"))
@@ -123,10 +124,15 @@ class SavedQueries:
         trees = (parsed(sql, self.database.dialect) for sql in self.sql)
         return any(tree and changes_by_itself(tree) for tree in trees)
 
-    def changed_golds(self, recorded: Sequence[object], session: QuerySession) -> str:
+    def _is_among(self, sql: str, rows: QueryRows, recorded: Sequence[Any]) -> bool:
+        if rows in recorded:
+            return True
+        tree = parsed(sql, self.database.dialect)
+        return not (tree and tree.args.get("order")) and bag(rows) in map(bag, recorded)
+
+    def changed_golds(self, recorded: Sequence[Any], session: QuerySession) -> str:
         """Return the golds as they are now, as JSON, or nothing if each query's result is among the recorded ones."""
-        known = [bag(rows) for rows in recorded]  # type: ignore[arg-type]
-        if all(bag(self._result(session, sql).rows) in known for sql in self.sql):
+        if all(self._is_among(sql, self._result(session, sql).rows, recorded) for sql in self.sql):
             return ""
         return json.dumps(msgspec.to_builtins(self.golds(session)), ensure_ascii=False)
 
@@ -176,8 +182,7 @@ class GoldQueries(ExitStack):
     def _check_totals(self, saved: SavedQueries, views: Sequence[View], golds: Sequence[QueriedGold]) -> None:
         """Refuse a query that counts a row of totals as a record, unless it speaks of that row."""
         labels = [label for view in views for label in self._totals[view]]
-        words = {word for label in labels for word in label.lower().split()}
-        unaware = [sql for sql in saved.sql if not any(word in text for text in texts_in(sql) for word in words)]
+        unaware = [sql for sql in saved.sql if not any(looks_for(sql, label) for label in labels)]
         if not labels or not unaware:
             return
 
@@ -185,7 +190,7 @@ class GoldQueries(ExitStack):
             return list(map(_without_totals, view.read(self._tables)))
 
         sources = {f"records of {view!r}": partial(records, view) for view in views}
-        database = SqliteDatabase(self._typed.file(sources), mixed_columns(self._typed.tables(sources)))
+        database = typed_copy(self._typed, sources)
         with database.session() as session:
             of_records = replace(saved, sql=tuple(unaware), database=database)
             if of_records.changed_golds([gold.rows for gold in golds], session):
@@ -197,14 +202,14 @@ class GoldQueries(ExitStack):
     def on_database(self, saved: SavedQueries) -> list[QueriedGold]:
         """Run queries on a user's database."""
         database = saved.database
-        is_kept = isinstance(database, FileDatabase) and not saved.can_change
-        key = (saved.sql, saved.ordered, _state(Path(database.address)) if is_kept else None)
+        file = database if isinstance(database, FileDatabase) and not saved.can_change else None
+        key = (saved.sql, saved.ordered, file and (file.path.resolve(), file.state(file.path)))
         if key in _golds:
             return _golds[key]
         if database not in self._sessions:
             self._sessions[database] = self.enter_context(database.session())
         golds = saved.golds(self._sessions[database])
-        if is_kept:
+        if file:
             _golds[key] = golds
         return golds
 
@@ -217,7 +222,7 @@ class GoldQueries(ExitStack):
             return _golds[key]
         sources = {repr(view): partial(self._read, view) for view in views}
         tables = self._typed.tables(sources)
-        database = SqliteDatabase(self._typed.file(sources), mixed_columns(tables))
+        database = typed_copy(self._typed, sources)
         saved = SavedQueries(sql=sql, ordered=ordered, database=database, typed_tables=tables, place=place)
         with database.session() as session:
             golds = saved.golds(session)

@@ -1,8 +1,8 @@
 """Says whether a saved query gives another result once its tables are perturbed."""
 
 from table_evals.databases.database import QueryRows
-from table_evals.databases.from_tables import Databases, Sources, mixed_columns
-from table_evals.databases.sqlite import SqliteDatabase
+from table_evals.databases.from_tables import Databases, Sources
+from table_evals.databases.sqlite import typed_copy
 from table_evals.databases.statements import parsed
 from table_evals.databases.ties import bag
 from table_evals.own_data.gold_queries import MAX_SECONDS
@@ -10,7 +10,7 @@ from table_evals.sandbox.inner.queries import QueryFailed
 
 
 def _rows(sql: str, typed: Databases, sources: Sources) -> QueryRows:
-    database = SqliteDatabase(typed.file(sources), mixed_columns(typed.tables(sources)))
+    database = typed_copy(typed, sources)
     with database.session() as session:
         return session.query(database.as_run(sql), MAX_SECONDS).rows
 

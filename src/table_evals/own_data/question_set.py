@@ -14,6 +14,7 @@ from table_evals.answers.literals import read_stretch
 from table_evals.answers.query_results import ResultShape
 from table_evals.answers.result_sets import MatchSettings, compare, read_tolerance
 from table_evals.answers.structured import flatten
+from table_evals.databases.excluded import Excluded
 from table_evals.errors import InputError
 from table_evals.files import JsonObject, blob_id, check_version, digest, inside
 from table_evals.own_data.database_fields import DatabaseView, SetDatabases, names_in
@@ -118,8 +119,6 @@ class _SetTurn(NamedTuple):
 def _turn(record: JsonObject, place: str, queried: Sequence[QueriedGold]) -> _SetTurn:
     question = record["question"]
     answer = unanswerable_gold(record, place) if _switch(record, "unanswerable", place) else record.get("answer")
-    if queried and answer is not None and not compare([answer], queried[0].rows, MatchSettings()).exact_match:
-        log.warning("%s: the server's data no longer gives this `answer`. The result of `sql` is the gold.", place)
     if queried:
         answer = queried[0].rows
     if answer is None:
@@ -128,7 +127,8 @@ def _turn(record: JsonObject, place: str, queried: Sequence[QueriedGold]) -> _Se
             "If the data cannot tell, set `unanswerable` to true."
         )
     check_nesting(answer, place)
-    warn_of_answer(answer, place)
+    if not queried:
+        warn_of_answer(answer, place)
     reference, *others = (json.dumps(one, ensure_ascii=False) for one in (answer, *(gold.rows for gold in queried[1:])))
     return _SetTurn(question.strip().replace("\r\n", "\n"), reference, [*others, *accepted(record, answer, place)])
 
@@ -218,6 +218,11 @@ def _shown(record: JsonObject, place: str, tables: TableFolder, databases: SetDa
     return _Shown(views, DatabaseView(address=address) if address else None, is_database=False)
 
 
+class _Queried(NamedTuple):
+    golds: list[QueriedGold]
+    live: SavedQueries | None = None  # if they may give others later
+
+
 class _EntryReader:
     """Reads the questions of one set."""
 
@@ -225,24 +230,53 @@ class _EntryReader:
         self._tables = tables
         self._databases = databases
         self._queries = queries
+        self._is_generated = (tables.folder.parent / MANIFEST).is_file()
 
-    def _is_queried(self, turn: JsonObject, place: str, database: DatabaseView | None) -> bool:
-        """An `answer` comes before a query, except on a server, whose data moves on."""
+    def _is_queried(self, turn: JsonObject, place: str, shown: _Shown) -> bool:
+        """On files, an `answer` spares the query."""
         if not isinstance(turn.get("question"), str):
             raise InputError(f"{place}: `question` is missing or is not text. The fields there: {', '.join(turn)}.")
-        is_live = database is not None and self._databases.is_server(database.address)
-        return "sql" in turn and not _switch(turn, "unanswerable", place) and (is_live or "answer" not in turn)
+        is_needed = shown.is_database or "answer" not in turn or self._follows_its_data(shown)
+        return "sql" in turn and not _switch(turn, "unanswerable", place) and is_needed
 
-    def _golds(
-        self, turn: JsonObject, place: str, shown: _Shown, ordered: bool | None
-    ) -> tuple[list[QueriedGold], SavedQueries | None]:
-        """Return a turn's golds, and its queries if those may give others later."""
+    def _follows_its_data(self, shown: _Shown) -> bool:
+        """Say whether an `answer` only records what `sql` once gave: on a server, or in a set that was generated."""
+        if shown.database is None:
+            return False
+        return self._databases.is_server(shown.database.address) or (shown.is_database and self._is_generated)
+
+    def _run(self, turn: JsonObject, place: str, shown: _Shown, ordered: bool | None) -> _Queried:
         sql = queries_in(turn["sql"], place)
         if shown.database is None:
-            return self._queries.on_files(sql, ordered, shown.views, place), None
-        database = self._databases.part(shown.database, place).database
-        saved = SavedQueries(sql=sql, ordered=ordered, database=database, place=place)
-        return self._queries.on_database(saved), saved if saved.can_change else None
+            return _Queried(self._queries.on_files(sql, ordered, shown.views, place))
+        part = self._databases.part(shown.database, place)
+        saved = SavedQueries(sql=sql, ordered=ordered, database=part.database, place=place)
+        golds = self._queries.on_database(saved)
+        hidden = next(filter(None, map(Excluded(part).named_in, sql)), None)
+        if hidden:
+            raise InputError(f"{place}: `sql` needs what `exclude` hides from the model, which would get: {hidden}.")
+        return _Queried(golds, saved if saved.can_change else None)
+
+    def _golds(self, turn: JsonObject, place: str, shown: _Shown, ordered: bool | None) -> _Queried:
+        """An `answer` comes before a query that fails or disagrees, unless it only records that query's result."""
+        if not self._is_queried(turn, place, shown):
+            return _Queried([])
+        if "answer" not in turn:
+            return self._run(turn, place, shown, ordered)
+        follows_its_data = self._follows_its_data(shown)
+        try:
+            queried = self._run(turn, place, shown, bool(ordered))
+        except InputError:
+            if follows_its_data:
+                raise
+            return _Queried([])
+        answer = turn["answer"] if isinstance(turn["answer"], list | dict) else [turn["answer"]]
+        matching = MatchSettings(ordered=bool(ordered))
+        if any(compare(answer, gold.rows, matching).exact_match for gold in queried.golds):
+            return queried
+        gold = "the result of `sql`" if follows_its_data else "`answer`"
+        log.warning("%s: `sql` does not give this `answer` on the data as it is now. The gold is %s.", place, gold)
+        return queried if follows_its_data else _Queried([])
 
     def read(self, record: JsonObject, place: str, identifier: str) -> SetEntry:
         ordered = _switch(record, "ordered", place) if "ordered" in record else None
@@ -250,10 +284,7 @@ class _EntryReader:
         shown = _shown(record, place, self._tables, self._databases)
         if shown.is_database and shown.database:
             self._databases.part(shown.database, place)
-        queried = [
-            self._golds(turn, at, shown, ordered) if self._is_queried(turn, at, shown.database) else ([], None)
-            for at, turn in turns.items()
-        ]
+        queried = [self._golds(turn, at, shown, ordered) for at, turn in turns.items()]
         read = [_turn(turn, at, golds) for (at, turn), (golds, _) in zip(turns.items(), queried, strict=True)]
         has_query = any(golds for golds, _ in queried)
         for_all_turns = _tolerance(record, place)

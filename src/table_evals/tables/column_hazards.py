@@ -6,11 +6,18 @@ from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
+from table_evals.answers.dates import MONTH_NAME
 from table_evals.answers.values import Spellings, read_quantity, read_value
 from table_evals.tables.typed import MISSING, Typed, is_number
 
 _SAMPLE = 50  # different cells of a column of text
-_ISO = re.compile(r"[0-9]{4}[-/][0-9]{2}(?:[-/][0-9]{2})?(?:[ T].*)?|[0-9]{2}:[0-9]{2}.*")
+_ISO = re.compile(r"[0-9]{4}[-/][0-9]{2}(?:[-/][0-9]{2})?(?:[ T].*)?|[0-9]{2}:[0-9]{2}[0-9:.]*")
+# What the scorer's reader takes for no day: one with a short year or a time, a month, and a time alone.
+_LIKE_A_DATE = re.compile(
+    rf"(?i)(?:[0-9]{{1,2}}([-/.])(?:[0-9]{{1,2}}|{MONTH_NAME})\1[0-9]{{2,4}}|(?:{MONTH_NAME})[ -][0-9]{{2,4}})(?: .*)?"
+    r"|[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?(?: ?[ap]m)?"
+)
+_TRUTHS = {"true", "false", "yes", "no"}
 _DIGITS_FIRST = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?(?P<unit>[^0-9]*)")  # SQLite reads such a start as a number
 
 
@@ -22,6 +29,7 @@ class ColumnUse(Enum):
     COMPARED = auto()  # by size
     COMPARED_WITH_TEXT = auto()
     AS_AN_ISO_DATE = auto()
+    AS_A_TRUTH = auto()  # it is a condition by itself, or is compared with TRUE
     MATCHED_WITH_A_NUMBER = auto()
     TOLD_APART = auto()  # by DISTINCT, GROUP BY, or equality with anything else
 
@@ -56,6 +64,10 @@ def _is_a_quantity(text: str) -> bool:
     return any(map(str.isdigit, text)) and (is_number(text) or read_quantity(text, Spellings()) is not None)
 
 
+def _is_a_date(text: str) -> bool:
+    return bool(_LIKE_A_DATE.fullmatch(text)) or (text[-1].isdigit() and read_value(text, Spellings()).kind == "date")
+
+
 def _of_text(cells: Sequence[str]) -> Hazard | None:
     texts = [text for text in dict.fromkeys(map(str.strip, cells)) if text and text.lower() not in MISSING]
     sample = list(islice(texts, _SAMPLE))
@@ -63,12 +75,20 @@ def _of_text(cells: Sequence[str]) -> Hazard | None:
         return None
     if all(map(_ISO.fullmatch, sample)):
         return Hazard(frozenset([ColumnUse.ADDED]), f"holds text such as {sample[0]}", "Use julianday() on a date.")
-    dates = [text for text in sample if text[-1].isdigit() and read_value(text, Spellings()).kind == "date"]
+    if {text.lower() for text in texts} <= _TRUTHS:
+        uses = frozenset([ColumnUse.AS_A_TRUTH, ColumnUse.MATCHED_WITH_A_NUMBER, ColumnUse.ADDED, ColumnUse.CAST])
+        return Hazard(uses, "holds words, and not 1 and 0", f"Compare it with the text {sample[0]!r}.")
+    dates = list(filter(_is_a_date, sample))
     if 2 * len(dates) > len(sample):
         uses = AS_A_NUMBER | {ColumnUse.COMPARED_WITH_TEXT}
         return Hazard(uses, f"has dates such as {dates[0]}, which SQL compares as text", "Write them as 2031-01-31.")
     quantities = list(filter(_is_a_quantity, sample))
     if 2 * len(quantities) <= len(sample):
+        if quantities:
+            uses = frozenset([ColumnUse.ADDED, ColumnUse.COMPARED])
+            return Hazard(
+                uses, "is text, as most of its cells are words", "Clear those, or leave them out and CAST it."
+            )
         return Hazard(frozenset([ColumnUse.ADDED]), f"holds text such as {sample[0]!r}", "Check the column's name.")
     cause = f"is text, as its cells are not all numbers of one kind: {', '.join(quantities[:3])}"
     starts = [_DIGITS_FIRST.fullmatch(text) for text in texts]

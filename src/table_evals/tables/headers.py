@@ -9,7 +9,7 @@ from table_evals.answers.values import Spellings, read_value
 from table_evals.tables.nesting import header_depth
 from table_evals.tables.odd_rows import odd_kind
 from table_evals.tables.table import Table, TableError
-from table_evals.tables.typed import MISSING, is_number
+from table_evals.tables.typed import MISSING, is_number, typed
 
 _ROWS_LOOKED_AT = 30
 _DEEPEST = 6  # rows in which more of a header is looked for
@@ -58,12 +58,23 @@ def _shown(row: Sequence[str]) -> str:
     return repr(", ".join(filter(None, map(str.strip, row)))[:_SHOWN])
 
 
-def _is_a_record(header: Sequence[str], figures: dict[int, str]) -> bool:
-    """Whole numbers that rise from column to column name them, as sizes or months do."""
+def _lies_among(text: str, cells: Sequence[str]) -> bool:
+    numbers = [cell for cell in typed(cells).cells if isinstance(cell, int | float)]
+    return bool(numbers) and min(numbers) / 2 <= int(text) <= 2 * max(numbers)
+
+
+def _is_a_record(header: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whole numbers that rise from column to column name them, as sizes or months do. So, mostly, does a year."""
+    figures = _figures(body)
     named = {place: header[place].strip() for place in figures if _kind(header[place]) != "blank"}
     steps = [int(text) for text in named.values() if text.isdecimal()]
-    is_a_scale = len(steps) == len(named) > 1 and steps == sorted(set(steps))
-    return bool(named) and not is_a_scale and all(_kind(text) == figures[place] for place, text in named.items())
+    rises = len(steps) == len(named) > 1 and steps == sorted(set(steps))
+    if not named or (rises and (len(steps) > 2 or steps[1] - steps[0] == 1)):
+        return False
+    unlike = [place for place, text in named.items() if _kind(text) != figures[place]]
+    if len(unlike) == 1 and (_kind(named[unlike[0]]), figures[unlike[0]]) == ("year", "number"):
+        return len(named) > 1 or _lies_among(named[unlike[0]], [row[unlike[0]] for row in body])
+    return not unlike
 
 
 def _is_more_header(row: Sequence[str], above: Sequence[Sequence[str]], figures: dict[int, str]) -> bool:
@@ -90,7 +101,7 @@ def header_doubt(table: Table, field: str = "the question's field `header`") -> 
         return None
     depth = header_depth(table)
     rows = table.rows[: min(depth + _ROWS_LOOKED_AT, max(len(table.rows) - 2, depth + 2))]  # less any notes
-    if depth == 1 and _is_a_record(rows[0], _figures(rows[1:])):
+    if depth == 1 and _is_a_record(rows[0], rows[1:]):
         return (
             f"its first row, {_shown(rows[0])}, looks like a record, and was taken for the names of the columns. Set "
             f"{field} to 0 if the file has no header, or to 1 if that is its header."

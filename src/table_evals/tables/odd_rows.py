@@ -13,6 +13,8 @@ from table_evals.tables.typed import TypedCell, decimal_mark, typed
 TextRow = Sequence[str]
 
 _NAMES_A_TOTAL = re.compile(r"\b(?:sub-?)?totals?\b|^\s*(?:all|sum|overall):?\s*$", re.IGNORECASE)
+_STARTS_A_NOTE = re.compile(r"\s*(?:sources?|notes?): ", re.IGNORECASE)
+_NO_LABEL = "with no label"
 _LABEL_COLUMNS = 3  # in which a row of totals says so
 _ROUNDING = 0.002  # by which a total may differ from the sum of the figures that are shown
 
@@ -24,12 +26,21 @@ def odd_kind(row: TextRow, header: TextRow, *, is_at_the_end: bool) -> str | Non
         return "blank row"
     if list(row) == list(header):
         return "repeated header"
+    if len(row) > 1 and len(filled) == 1 and _STARTS_A_NOTE.match(row[0]):
+        return "heading or note"
     is_one_text = len(row) > 2 and len(set(filled)) == 1 and any(map(str.isalpha, filled[0]))
     return "heading or note" if is_one_text and (len(filled) == len(row) or is_at_the_end) else None
 
 
 def _label(row: TextRow) -> str | None:
     return next((cell.strip() for cell in row[:_LABEL_COLUMNS] if _NAMES_A_TOTAL.search(cell)), None)
+
+
+def _named(rows: Sequence[TextRow]) -> list[int]:
+    """Return the places of the rows that may be totals: those that say so, and a last one that alone has no label."""
+    named = [place for place, row in enumerate(rows) if _label(row)]
+    is_bare = len(rows) > 3 and not rows[-1][0].strip() and all(row[0].strip() for row in rows[:-1])
+    return [*named, len(rows) - 1] if is_bare and not _label(rows[-1]) else named
 
 
 def _sum(cells: Sequence[TypedCell]) -> float:
@@ -60,17 +71,17 @@ def _totals(rows: Sequence[TextRow], named: Sequence[int]) -> set[int]:
     for row in named:
         by_label.setdefault(_label(rows[row]), []).append(row)
     found = {row for alike in by_label.values() if 2 * len(summing.intersection(alike)) >= len(alike) for row in alike}
-    return found | {alike[0] for alike in by_label.values() if alike == [len(rows) - 1]}
+    return found | {alike[0] for label, alike in by_label.items() if label and alike == [len(rows) - 1]}
 
 
 def rows_of_totals(rows: Sequence[TextRow]) -> dict[int, str]:
     """Return the place of each row of totals, with what it is called."""
-    named = [place for place, row in enumerate(rows) if _label(row)]
-    return {place: str(_label(rows[place])) for place in sorted(_totals(rows, named) if named else ())}
+    named = _named(rows)
+    return {place: _label(rows[place]) or _NO_LABEL for place in sorted(_totals(rows, named) if named else ())}
 
 
 def _some_labels(rows: Sequence[TextRow], places: Sequence[int]) -> str:
-    return shorten(", ".join(dict.fromkeys(str(_label(rows[place])) for place in places)), 100)
+    return shorten(", ".join(dict.fromkeys(_label(rows[place]) or _NO_LABEL for place in places)), 100)
 
 
 def records(table: Table, source: str, notes: list[str]) -> list[TextRow]:
@@ -86,7 +97,7 @@ def records(table: Table, source: str, notes: list[str]) -> list[TextRow]:
             rows.append(row)
     rows.reverse()
     named = [place for place, row in enumerate(rows) if _label(row)]
-    totals = _totals(rows, named) if named else set()
+    totals = rows_of_totals(rows)
     kinds = [f"{kind} ({count:,})" for kind, count in sorted(left_out.items())]
     if totals:
         kinds.append(f"total ({len(totals):,}: {_some_labels(rows, sorted(totals))})")

@@ -167,7 +167,7 @@ class SetQuestion(Question):
     def is_changed_by(self, perturbation: str, tables: Sequence[TableRef]) -> bool:
         if Question.is_changed_by(self, perturbation, tables):
             return True
-        if perturbation not in ("shuffle_rows", "empty_rows") or self.typed_copies is None or self.part:
+        if perturbation not in ("shuffle_rows", "empty_rows") or self.typed_copies is None:
             return False
         before, after = ({table.key: table.grids for table in own} for own in (self.tables, tables))
         return any(

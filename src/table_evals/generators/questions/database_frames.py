@@ -1,7 +1,9 @@
 """A database's tables as frames: all rows of a small one, and an even sample of a large one, with their own types."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from textwrap import shorten
 
 import pyarrow as pa
@@ -20,6 +22,10 @@ _MOST_CELLS = 400_000
 _FEWEST_SAMPLED = 1000  # rows, however wide they are
 _LONGEST_TEXT = 200  # characters that are kept of a cell. No question names a longer one
 _BINARY = ("blob", "bytea")
+_NO_PLAIN_VALUE = re.compile(r"(?i)json|interval|xml|^time\b|\]$|^(?:struct|map|union)\(")  # types of columns
+_BOOKKEEPING = re.compile(
+    r"(?i)^(?:(?:schema|django|knex|_prisma)_migrations|alembic_version|flyway_|databasechangelog|ar_internal_metadata)"
+)
 
 
 def _sample_query(part: DatabasePart, relation: DatabaseRelation, size: int, most: int) -> str:
@@ -53,10 +59,25 @@ def _kept(cell: object) -> PlainCell:
     return plain[:_LONGEST_TEXT] if isinstance(plain, str | bytes) else plain
 
 
+def _with_unseen_words(
+    session: QuerySession, relation: DatabaseRelation, columns: Sequence[FrameColumn]
+) -> list[FrameColumn]:
+    """SQLite lets any cell be text, such as the `''` that importing a CSV file leaves. A sample can miss those."""
+    tests = "".join(f", max(typeof({sql_name(column.name)}) IN ('text', 'blob'))" for column in columns)
+    ((_, *has_words),) = session.records(f"SELECT count(*){tests} FROM {relation.sql}")
+    return [
+        replace(column, kind="mixed") if column.is_numeric and has_some else column
+        for column, has_some in zip(columns, has_words, strict=True)
+    ]
+
+
 def _frame(
     part: DatabasePart, session: QuerySession, relation: DatabaseRelation, shown_as: str, notes: list[str]
 ) -> Frame | None:
     source = f"{shown_as} ({relation.name})"
+    if _BOOKKEEPING.search(relation.own_name):
+        notes.append(f"{source} is not used: it records the schema's versions.")
+        return None
     ((size,),) = session.records(f"SELECT count(*) FROM {relation.sql}")
     if size < FEWEST_ROWS:
         notes.append(f"{source} is not used: it has {counted(size, 'row')}, and needs {FEWEST_ROWS}.")
@@ -67,7 +88,13 @@ def _frame(
     binary = [column.name for column in relation.columns if column.type.lower() in _BINARY]
     if binary:
         notes.append(f"{source}: columns that hold BLOBs were left out: {', '.join(binary)}.")
-    columns = [_column(one, own) for one, own in zip(relation.columns, cells, strict=True) if one.name not in binary]
+    columns = [
+        _column(one, own)
+        for one, own in zip(relation.columns, cells, strict=True)
+        if one.name not in binary and not _NO_PLAIN_VALUE.search(one.type)
+    ]
+    if size > most and part.database.dialect == "sqlite":
+        columns = _with_unseen_words(session, relation, columns)
     if any(len(key.columns) > 1 for key in relation.foreign_keys):
         notes.append(f"{source}: a foreign key of several columns is not followed.")
     references = [

@@ -181,7 +181,10 @@ class Draft:
 
     def keep_one_unit(self) -> None:
         """Dollars and yen cannot be added up. So a table that gives each row's unit is asked about one of them."""
-        for field in self._unused(self.subject.own, [Role.CATEGORY]):
+        # A column with one value is no category, but a sample may have missed its others.
+        for field in self._unused(
+            self.subject.own, [Role.CATEGORY, Role.OTHER] if self.is_sampled else [Role.CATEGORY]
+        ):
             if _UNIT_COLUMN.fullmatch(" ".join(words_of(field.facts.column.name))):
                 self.used.append(field)
                 self.add(self.equality(field))

@@ -94,6 +94,8 @@ def having(draft: Draft) -> DrawnQuestion:
     require(
         len(groups) >= 4 and np.count_nonzero(draft.mask) > 1.5 * len(groups) and not field.facts.twins[groups].any()
     )
+    if aggregate.how != "average":
+        figures = figures / draft.subject.frame.share_held  # as they would be in all rows
     bound = _bound(figures, draft, is_count=not aggregate.measure)
     passing = groups[figures > bound].tolist()
     some_rows = draft.rows.removeprefix("the ").removeprefix("all ")

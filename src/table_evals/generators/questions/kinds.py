@@ -44,7 +44,11 @@ def _count_different(draft: Draft) -> DrawnQuestion:
     field = draft.take(Role.CATEGORY, may_link=True)
     draft.narrow(0, 1, 1)
     groups, _ = Aggregate(draft, "count").by_group(field.codes)
-    require(1 < len(groups) < 1000 and (not draft.conditions or len(groups) < field.facts.column.different))
+    require(
+        1 < len(groups) < 1000
+        and field.facts.column.different > 2
+        and (not draft.conditions or len(groups) < field.facts.column.different)
+    )
     names_of_groups(field, groups.tolist())
     question = f"How many different {plural(field.phrase)} appear among {draft.rows}?{without_blanks(draft, field)[1]}"
     return DrawnQuestion(question, [[len(groups)]], draft.query(f"COUNT(DISTINCT {draft.sql(field)})"))
@@ -125,7 +129,7 @@ def top(draft: Draft) -> DrawnQuestion:
     best = _best(field, figure, is_highest=is_highest)
     first, last = ("highest", "lowest") if is_highest else ("lowest", "highest")
     has = "has" if len(best) == 1 else "have"
-    among = f" among {draft.rows}" if draft.conditions else ""
+    among = f" among {draft.rows}" if draft.conditions or draft.subject.is_one_of_many else ""
     if not figure.measure and draft.noun.startswith("rows"):
         lead = f"{'appears' if len(best) == 1 else 'appear'} most often among {draft.rows}"
     elif not figure.measure:

@@ -53,6 +53,7 @@ _AMOUNTS = _names(
 _WRITTEN_DATE = (
     rf"(?i)^((.*\b({'|'.join(month[:3] for month in MONTHS)})[a-z]*\b.*)|\d\d?[./-]\d\d?)[ ,./-](1[5-9]|20)\d\d$"
 )
+_JSON = r"^[{\[].*[}\]]$"
 _UNNAMED = re.compile(r"column \d+|unnamed: \d+|.*[a-z]\.\d", re.IGNORECASE)  # the last repeats a name
 _YEAR_RANGE = (1500, 2100)
 _FEWEST_VALUES = 2
@@ -68,6 +69,8 @@ def _is_id(column: FrameColumn, words: list[str]) -> bool:
         return False
     if not _ORDINALS.isdisjoint(words):
         return True
+    if words[-1] == "by" and len(words) > 1:  # such as `opened by`
+        return column.is_numeric
     return words[-1] in _IDS or words[0] == "id" or bool(re.search(r"[a-z]I[dD]\d*$|^[A-Z]+ID\d*$", column.name))
 
 
@@ -102,7 +105,7 @@ def _role_of_text(column: FrameColumn, *, is_id: bool) -> Role:
         return Role.ISO_DATE
     if all_match(column.stored, _WRITTEN_DATE):
         return Role.WRITTEN_DATE
-    if pc.mean(pc.utf8_length(column.stored)).as_py() > _LONGEST_TEXT:
+    if pc.mean(pc.utf8_length(column.stored)).as_py() > _LONGEST_TEXT or all_match(column.stored, _JSON):
         return Role.OTHER
     with_letters = pc.mean(pc.cast(pc.match_substring_regex(pc.unique(column.stored), r"\pL"), "int8")).as_py()
     has_words = with_letters > 0.5

@@ -26,6 +26,7 @@ JoinPath = tuple[ForeignKey, ...]
 _DEEPEST = 2  # links in a row
 _LONGEST_VALUE = 60  # characters
 _MOST_DECIMALS = 4
+_WITH_NO_PLURAL = ("staff", "personnel", "stock", "inventory", "equipment", "feedback", "people")
 _NAME = re.compile(r"[^\x00-\x1f|`“”]*")
 
 
@@ -217,7 +218,7 @@ class Subject:
         return plural(others[0].role) if self._only_pairs and others else None
 
     @property
-    def _is_one_of_many(self) -> bool:
+    def is_one_of_many(self) -> bool:
         """Whether its questions show other tables too."""
         return bool(self.frame.in_database) or len(self._catalogue.related(self.frame)) > 1
 
@@ -234,11 +235,17 @@ class Subject:
     def noun(self, *, is_joined: bool) -> str:
         """Return what its rows are called. `How many sales` could ask for a sum, unless each row has its own id."""
         name = plain_phrase(self.frame.own_name)
-        if not name or name.split()[0] in ("sheet", "table", "data", "tbl"):
-            return f"rows of {quoted(self.frame.name)}" if is_joined or self._is_one_of_many else "rows"
+        has_a_namesake = any(
+            other is not self.frame and other.part and other.own_name == self.frame.own_name
+            for other in self._catalogue.links
+        )
+        if not name or (self.frame.part and has_a_namesake) or name.split()[0] in ("sheet", "table", "data", "tbl"):
+            return f"rows of {quoted(self.frame.name)}" if is_joined or self.is_one_of_many else "rows"
         own_id = ("id", singular(name).replace(" ", "") + "id")
         has_own_id = any("".join(words_of(c.name)) in own_id and c.is_unique for c in self.frame.columns)
-        if (has_own_id and self.frame.keys) or (is_plural(name) and (has_own_id or len(self.frame.keys) == 1)):
+        if (has_own_id and self.frame.keys and name not in _WITH_NO_PLURAL) or (
+            is_plural(name) and (has_own_id or len(self.frame.keys) == 1)
+        ):
             return plural(name)
         return f"rows of the {name} table"
 

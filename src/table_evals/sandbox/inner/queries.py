@@ -5,6 +5,7 @@
 
 import datetime
 import json
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -19,6 +20,7 @@ _ALLOWED = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION,
 # Those that describe a table, and one that a full-text index runs by itself.
 _ALLOWED_PRAGMAS = {"table_info", "table_xinfo", "foreign_key_list", "index_list", "index_info", "data_version"}
 _LOADS_CODE = {"load_extension", "fts3_tokenizer"}
+_STARTS_A_QUERY = re.compile(r"(?:[\s(]|--.*\n)*(?:select|with|from|pivot)\b", re.IGNORECASE)
 _LONGEST_VALUE = 2**26  # bytes
 _ROWS_AT_ONCE = 256
 
@@ -88,9 +90,12 @@ def open_duckdb(path: Path, settings: Mapping[str, str | int]) -> Any:
     database = duckdb.connect(config={**closed, "allow_persistent_secrets": False, "temp_directory": "", **settings})
     text = str(path).replace("'", "''")
     name = (path.name.partition(".")[0] or "data").replace('"', '""')  # as DuckDB names it, and views may
-    if name.lower() in ("memory", "main", "temp", "system"):
+    database.execute(f"ATTACH '{text}' AS unnamed (READ_ONLY, TYPE duckdb)")
+    schemas = database.execute("SELECT lower(schema_name) FROM duckdb_schemas()").fetchall()
+    if (name.lower(),) in (*schemas, ("memory",), ("temp",), ("system",)):  # which would make `name.table` ambiguous
         name += "_db"
-    database.execute(f"""ATTACH '{text}' AS "{name}" (READ_ONLY, TYPE duckdb); USE "{name}"; SET TimeZone = 'UTC'""")
+    database.execute(f"""DETACH unnamed; ATTACH '{text}' AS "{name}" (READ_ONLY, TYPE duckdb)""")
+    database.execute(f"""USE "{name}"; SET TimeZone = 'UTC'""")
     database.execute("SET enable_progress_bar = false; SET enable_external_access = false")
     database.execute("SET lock_configuration = true")
     return database
@@ -104,7 +109,9 @@ def duckdb_cursor(database: Any, sql: str) -> Iterator[Cursor]:
         statements = database.extract_statements(sql)
         if not statements:
             raise QueryFailed("it holds no query", "no output")
-        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        kinds = [statement.type.name for statement in statements]
+        is_a_pivot = kinds == ["MULTI"] and _STARTS_A_QUERY.match(sql)  # which first looks up its columns
+        if kinds != ["SELECT"] and not is_a_pivot:
             raise QueryFailed(READS_ONLY)  # a read-only file would still take temporary tables and macros
         cursor = database.execute(sql)
         batches = iter(lambda: cursor.fetchmany(_ROWS_AT_ONCE), [])
@@ -132,8 +139,21 @@ def plain_cell(value: object) -> PlainCell:
     if isinstance(value, datetime.timedelta):
         return value.days if value == datetime.timedelta(days=value.days) else str(value)
     if isinstance(value, list | tuple | dict):
-        return json.dumps(value, ensure_ascii=False, default=plain_cell if not isinstance(value, dict) else str)
+        return json.dumps(_as_json(value), ensure_ascii=False)
     return str(value)
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, dict):
+        return {str(_as_json(key)): _as_json(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_json, value))
+    return value.hex() if isinstance(value, bytes) else plain_cell(value)
+
+
+def result_message(columns: Sequence[str], rows: Sequence[Sequence[PlainCell]]) -> QueryMessage:
+    """Return a result as a program sends it, which is as JSON."""
+    return {"status": "ok", "columns": columns, "rows": _as_json(rows)}
 
 
 def fetch(rows: Iterable[Sequence[object]], most_values: int, most_characters: int) -> list[list[PlainCell]]:
@@ -166,8 +186,7 @@ def _answer(database: Any, job: Any) -> QueryMessage:
         return {"status": "limit", "error": "it ran out of memory"}
     except QueryFailed as failure:
         return {"status": failure.status, "error": str(failure)}
-    as_json = [[cell.hex() if isinstance(cell, bytes) else cell for cell in row] for row in found]
-    return {"status": "ok", "columns": columns, "rows": as_json}
+    return result_message(columns, found)
 
 
 def main(receive: Callable[[], Any], send: Callable[[QueryMessage], None]) -> None:
