@@ -63,6 +63,7 @@ def test_results_are_compared_as_an_analyst_would(engine, make_database, tmp_pat
         (extremes, "SELECT max(total) AS hi, min(total) AS lo FROM sales", 1),
         (extremes, "SELECT max(total) AS lo, min(total) AS hi FROM sales", 0),
         (extremes, "SELECT min(total) AS hi, max(total) AS lo FROM sales", 0),
+        ("SELECT 'Jane' AS boss, 'Omar' AS clerk", "SELECT 'Omar' AS boss, 'Jane' AS clerk", 0),
         ("SELECT 2022 AS year", "SELECT 2022 AS year, count(*) AS sale_count FROM sales", 1),
         ({"question": "Which year is best?", "answer": 2022}, "SELECT 2022 AS year, 5 AS total", 1),
         ({"question": "How many sales had a rating?", "answer": 4}, "SELECT 4 AS rating, 5 AS total", 0),

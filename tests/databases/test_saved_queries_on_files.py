@@ -80,6 +80,7 @@ def test_the_true_value(tmp_path, table, sql, expected):
         (SCORES, "SELECT * FROM t ORDER BY 2 DESC LIMIT 1"),
         (SCORES, "SELECT v FROM t UNION ALL SELECT v FROM t ORDER BY v DESC LIMIT 1"),
         (column("5", "120", "08"), "SELECT * FROM t ORDER BY 2 DESC LIMIT 1"),
+        (column("5", "120", "08"), "SELECT count(*) FROM t WHERE v > '10'"),
         (column("$5", "€20"), "SELECT sum(DISTINCT trim(v)) FROM t"),
         *((column(*days), "SELECT max(v) FROM t") for days in UNSORTED_TIMES),
         (column(9, 10, "pending", "absent", "pending", "withdrawn"), "SELECT count(*) FROM t WHERE v > 5"),
@@ -120,7 +121,9 @@ def test_a_row_of_totals_is_counted_only_on_purpose(tmp_path):
     with pytest.raises(InputError, match="which adds up others"):
         gold(tmp_path, TOTALLED.replace("Total", ""), "SELECT sum(sales) FROM t")
     assert gold(tmp_path, TOTALLED, "SELECT staff FROM t WHERE city = 'Total'") == [[17]]
-    assert gold(tmp_path, TOTALLED, "SELECT max(sales) FROM t", header=1) == [[54]]
+    with pytest.raises(InputError, match="which adds up others"):
+        gold(tmp_path, TOTALLED, "SELECT sum(sales) FROM t", header=1)
+    assert gold(tmp_path, column(4, 5) + "Total,7\n", "SELECT sum(v) FROM t", header=1) == [[16]]
 
 
 @pytest.mark.parametrize("table", [f"city,sales,staff\n{ROWS}\n", SCORES])

@@ -71,7 +71,7 @@ def check_answers(records, folder, cli, caplog):
     caplog.clear()
     assert "is valid" in cli("check", folder)
     source = "tables" if "tables" in records[0] else "database"
-    bare = [{name: record[name] for name in ("id", source, "question", "sql")} for record in records]
+    bare = [{name: record[name] for name in ("id", source, "question", "sql", "ordered")} for record in records]
     (folder / "questions.jsonl").write_text("\n".join(map(json.dumps, bare)), encoding="utf-8")
     golds = table_evals.load_dataset("question_set", folder)["reference"]
     assert list(map(json.loads, golds)) == [record["answer"] for record in records]
@@ -85,9 +85,8 @@ def test_a_database_gives_every_kind_and_is_only_read(generate, shop, tmp_path, 
     assert len({record["question"] for record in records}) == 240
     assert min(Counter(record["question_type"] for record in records)[kind] for kind in KINDS) >= 10
     assert "no question is about a view: paid" in printed and "were left out: photo" in printed
-    assert not [
-        record for record in records if re.search(r'(SUM|AVG)\([^)]*(id|buyer)"|SUM\([^)]*(price|rate)"', record["sql"])
-    ]
+    senseless = r'(SUM|AVG)\([^)]*(id|buyer)"|SUM\([^)*]*(price|rate)"'
+    assert not [record for record in records if re.search(senseless, record["sql"])]
     check_answers(records, tmp_path / "set", cli, caplog)
 
 

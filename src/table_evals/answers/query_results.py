@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from table_evals.answers.pairing import FEWEST_PLACES, Margin, ValueRow, count_pairs
-from table_evals.answers.result_columns import Forms, ResultColumn, joined_names, other_forms
+from table_evals.answers.result_columns import Forms, ResultColumn, joined_names, kind_of_column, other_forms
 from table_evals.answers.rival_columns import Paired, has_a_rival
 from table_evals.answers.values import Value
 
@@ -16,6 +16,7 @@ _MOST_TRIES = 200  # ways to pair the columns. Only columns with the same values
 _MANY_ROWS = 3  # that agree by no accident, even in few digits
 _NAMES_A_MONTH = re.compile(r"\bmonth", re.IGNORECASE)
 _NAMES_A_YEAR = re.compile(r"\b(?:year|annual)", re.IGNORECASE)
+_ASKS_FOR_A_DAY = re.compile(r"\b(?:which|what) (?:day|date)\b", re.IGNORECASE)
 _ASKS_WHETHER = re.compile(r"(?:is|are|was|were|do|does|did|has|have)\b", re.IGNORECASE)
 _A_TEST = re.compile(r"(?:not )?exists\b|count\(\*\) ?[<>=]", re.IGNORECASE)
 
@@ -122,7 +123,8 @@ def _matches(
     def may_be(column: ResultColumn, wanted: ResultColumn) -> bool:
         """Where both sides have a `manager` and an `employee`, one is not the other."""
         is_crossed = len({column.name.lower(), wanted.name.lower()} & shared) == 2
-        return not is_crossed and _all_pair(_rows([column]), _rows([wanted]), margin)
+        are_both_joined = len(column.sources) == len(wanted.sources) == 2 and kind_of_column(wanted) == "text"
+        return not is_crossed and not are_both_joined and _all_pair(_rows([column]), _rows([wanted]), margin)
 
     candidates = [[column for column in (*answer, *forms) if may_be(column, wanted)] for wanted in gold.columns]
     for chosen in islice(_pairings(candidates, frozenset()), _MOST_TRIES) if all(candidates) else ():
@@ -152,7 +154,8 @@ def is_same_result(
         return False
     if gold.height >= _MANY_ROWS:
         margin = replace(margin, fewest_digits=2)
-    asked = forms._replace(months=bool(_NAMES_A_MONTH.search(question)), years=bool(_NAMES_A_YEAR.search(question)))
+    periods = "" if _ASKS_FOR_A_DAY.search(question) else question
+    asked = forms._replace(months=bool(_NAMES_A_MONTH.search(periods)), years=bool(_NAMES_A_YEAR.search(periods)))
     others = [*joined_names(answer, forms), *other_forms(answer, asked._replace(months=True))]
     is_a_test = len(gold.columns) == 1 and _A_TEST.match(gold.columns[0].name)
     asked = asked._replace(yes_or_no=bool(is_a_test or _ASKS_WHETHER.match(question)))

@@ -10,7 +10,7 @@ _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PLAIN_NAME = re.compile(r"[^\W\d][\w ]*[^\W\d]")  # so neither an expression, nor `name.1`
 _IDS = {"id", "uuid", "key", "code", "no", "number", "rank"}
 _ENDS_IN_ID = re.compile(r"(?!.*(?:paid|valid|void|bid|mid|grid|liquid|solid|hybrid|covid|kid)$)[a-z]{1,12}id")
-_COUNTS = {"count", "cnt", "n", "num"}
+_COUNTS = {"count", "cnt", "n", "num", "distinct"}
 _MEASURES = {*_COUNTS, "sum", "total", "avg", "average", "mean", "min", "max", "revenue", "ratio", "pct", "percentage"}
 _PARTS_OF_A_NAME = {"first", "last", "given", "family", "surname", "firstname", "lastname"}
 _HEDGES = {

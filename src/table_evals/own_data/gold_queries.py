@@ -96,6 +96,8 @@ class SavedQueries:
         dialect = self.database.dialect
         result = self._result(session, sql)
         tree = parsed(sql, dialect)
+        if tree and self.ordered is False and not any(map(tree.args.get, ("limit", "offset", "distinct"))):
+            tree.set("order", None)  # it neither chooses rows nor counts
         fault = tree and typing_fault(tree, result, self.typed_tables, run)
         if fault:
             raise InputError(f"{self.place}: `sql` would give a wrong gold, as {fault}")
@@ -148,7 +150,8 @@ def _checked(tables: list[Table], path: Path) -> list[Table]:
 def _totals_of(table: Table) -> dict[int, str]:
     """Return the place of each row of totals among all the rows, with what it is called."""
     depth = header_depth(table)
-    return {depth + place: label for place, label in rows_of_totals(table.rows[depth:]).items()}
+    totals = rows_of_totals(table.rows[depth:], must_add_up=table.header_is_stated)
+    return {depth + place: label for place, label in totals.items()}
 
 
 def _without_totals(table: Table) -> Table:
@@ -176,7 +179,7 @@ class GoldQueries(ExitStack):
 
     def _read(self, view: View) -> list[Table]:
         tables = _checked(view.read(self._tables), self._tables / view.name)
-        self._totals[view] = [label for table in tables if view.header is None for label in _totals_of(table).values()]
+        self._totals[view] = [label for table in tables for label in _totals_of(table).values()]
         return tables
 
     def _check_totals(self, saved: SavedQueries, views: Sequence[View], golds: Sequence[QueriedGold]) -> None:
@@ -196,7 +199,7 @@ class GoldQueries(ExitStack):
             if of_records.changed_golds([gold.rows for gold in golds], session):
                 raise InputError(
                     f"{saved.place}: `sql` would give a wrong gold, as it counts the row {labels[0]!r}, which adds up "
-                    "others. Leave that out with WHERE, or set the question's field `header` to keep every row."
+                    "others. Leave that out with WHERE. If it is a record, set the question's field `header`."
                 )
 
     def on_database(self, saved: SavedQueries) -> list[QueriedGold]:

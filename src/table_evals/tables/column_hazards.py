@@ -81,7 +81,9 @@ def _of_text(cells: Sequence[str]) -> Hazard | None:
     dates = list(filter(_is_a_date, sample))
     if 2 * len(dates) > len(sample):
         uses = AS_A_NUMBER | {ColumnUse.COMPARED_WITH_TEXT}
-        return Hazard(uses, f"has dates such as {dates[0]}, which SQL compares as text", "Write them as 2031-01-31.")
+        return Hazard(
+            uses, f"has dates such as {dates[0]}, which SQL compares as text", "Write them as 2031-01-31 09:05."
+        )
     quantities = list(filter(_is_a_quantity, sample))
     if 2 * len(quantities) <= len(sample):
         if quantities:
@@ -98,8 +100,8 @@ def _of_text(cells: Sequence[str]) -> Hazard | None:
         return Hazard(AS_A_NUMBER, cause, "Write them as plain numbers, with any unit in a column of its own.")
     uses = frozenset([ColumnUse.COMPARED, ColumnUse.MATCHED_WITH_A_NUMBER])
     if len(set(map(len, texts))) > 1:
-        uses |= {ColumnUse.SORTED}
-    return Hazard(uses, cause, "Write CAST(... AS NUMERIC) around it, or compare it with text in quotes.")
+        uses |= {ColumnUse.SORTED, ColumnUse.COMPARED_WITH_TEXT}
+    return Hazard(uses, cause, "Write CAST(... AS NUMERIC) around it.")
 
 
 def hazard_of(cells: Sequence[str], found: Typed) -> Hazard | None:

@@ -14,7 +14,7 @@ TextRow = Sequence[str]
 
 _NAMES_A_TOTAL = re.compile(r"\b(?:sub-?)?totals?\b|^\s*(?:all|sum|overall):?\s*$", re.IGNORECASE)
 _STARTS_A_NOTE = re.compile(r"\s*(?:sources?|notes?): ", re.IGNORECASE)
-_NO_LABEL = "with no label"
+_NO_LABEL = "(no label)"
 _LABEL_COLUMNS = 3  # in which a row of totals says so
 _ROUNDING = 0.002  # by which a total may differ from the sum of the figures that are shown
 
@@ -61,7 +61,7 @@ def _adds_up(cells: Sequence[TypedCell], named: Sequence[int]) -> set[int]:
     return found
 
 
-def _totals(rows: Sequence[TextRow], named: Sequence[int]) -> set[int]:
+def _totals(rows: Sequence[TextRow], named: Sequence[int], *, must_add_up: bool) -> set[int]:
     """A brand or a film may be called Total. So a label counts only where its rows add up, or stand apart."""
     mark = decimal_mark(rows)
     summing: set[int] = set()
@@ -71,13 +71,16 @@ def _totals(rows: Sequence[TextRow], named: Sequence[int]) -> set[int]:
     for row in named:
         by_label.setdefault(_label(rows[row]), []).append(row)
     found = {row for alike in by_label.values() if 2 * len(summing.intersection(alike)) >= len(alike) for row in alike}
+    if must_add_up:
+        return found
     return found | {alike[0] for label, alike in by_label.items() if label and alike == [len(rows) - 1]}
 
 
-def rows_of_totals(rows: Sequence[TextRow]) -> dict[int, str]:
+def rows_of_totals(rows: Sequence[TextRow], *, must_add_up: bool = False) -> dict[int, str]:
     """Return the place of each row of totals, with what it is called."""
     named = _named(rows)
-    return {place: _label(rows[place]) or _NO_LABEL for place in sorted(_totals(rows, named) if named else ())}
+    totals = _totals(rows, named, must_add_up=must_add_up) if named else set()
+    return {place: _label(rows[place]) or _NO_LABEL for place in sorted(totals)}
 
 
 def _some_labels(rows: Sequence[TextRow], places: Sequence[int]) -> str:
