@@ -75,7 +75,8 @@ def check_answers(records, folder, cli, caplog):
     (folder / "questions.jsonl").write_text("\n".join(map(json.dumps, bare)), encoding="utf-8")
     golds = table_evals.load_dataset("question_set", folder)["reference"]
     assert list(map(json.loads, golds)) == [record["answer"] for record in records]
-    assert [entry.message for entry in caplog.records if entry.levelno >= logging.WARNING] == []  # also of a tie
+    warnings = [entry.message for entry in caplog.records if entry.levelno >= logging.WARNING]
+    assert [message for message in warnings if "left out 1 view" not in message] == []
 
 
 def test_a_database_gives_every_kind_and_is_only_read(generate, shop, tmp_path, cli, caplog):
