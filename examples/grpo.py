@@ -3,6 +3,8 @@
 pip install "table-evals[train]"
 table-evals generate hct --seed 1 --count 2000 --out sets/hct
 python examples/grpo.py --data sets/hct --model Qwen/Qwen2.5-0.5B-Instruct --out runs/grpo
+
+With `--method agent` the model trains with the tools `run_sql` and `run_python`, so its template must take tools.
 """
 
 import argparse
@@ -31,6 +33,7 @@ class TableEvaluation(TrainerCallback):
             data=self.given.data,
             split="validation",
             limit=self.given.limit,
+            **self.given.asking,
             gen_kwargs={"max_gen_toks": self.given.max_tokens},
             out=self.given.out / "evaluations" / f"step-{step}",
             label="grpo",
@@ -51,12 +54,17 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a question set")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--method", default="direct", choices=["direct", "cot", "sql", "python", "agent"])
+    parser.add_argument("--max-calls", type=int, default=4, help="of tools in a rollout, with --method agent")
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--every", type=int, default=50, help="steps between evaluations")
     parser.add_argument("--limit", type=int, default=100, help="questions in an evaluation")
     parser.add_argument("--generations", type=int, default=8, help="completions of each prompt")
-    parser.add_argument("--max-tokens", type=int, default=128, help="of a completion")
+    parser.add_argument("--max-tokens", type=int, help="of a completion, with its tools' outputs")
     given = parser.parse_args()
+    has_tools = given.method == "agent"
+    given.max_tokens = given.max_tokens or {"direct": 128, "agent": 4096}.get(given.method, 1024)
+    given.asking = {"method": given.method, "max_steps": given.max_calls if has_tools else None}
 
     has_gpu = torch.cuda.is_available()
     settings = GRPOConfig(
@@ -65,6 +73,7 @@ def main() -> None:
         num_generations=given.generations,
         per_device_train_batch_size=given.generations,
         max_completion_length=given.max_tokens,
+        max_tool_calling_iterations=given.max_calls,
         logging_steps=1,
         bf16=has_gpu,
         use_cpu=not has_gpu,
@@ -73,8 +82,9 @@ def main() -> None:
     trainer = GRPOTrainer(
         model=given.model,
         args=settings,
-        train_dataset=table_evals.load_dataset(TASK, given.data, split="train", trainer="trl"),
+        train_dataset=table_evals.load_dataset(TASK, given.data, split="train", trainer="trl", **given.asking),
         reward_funcs=table_evals.reward(TASK),
+        environment_factory=table_evals.environment(TASK) if has_tools else None,
         callbacks=[TableEvaluation(given)],
     )
     trainer.train()

@@ -19,7 +19,7 @@ import tempfile
 import time
 import zlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from itertools import count
 from typing import Any, NamedTuple
@@ -76,7 +76,7 @@ class Clock:
         self.requests: list[Sent] = []
         self._record = record
         self._kind = kind
-        self._seconds = 0.0
+        self.seconds = 0.0
         self._steps = 0
         self._prefilled = 0
         self._decoded = 0
@@ -102,17 +102,17 @@ class Clock:
             request = self._scheduler.requests[name]
             done = request.num_computed_tokens
             if tokens == 1 and request.num_output_tokens:
-                self._seconds += READ * done
+                self.seconds += READ * done
                 self._decoded += 1
             else:
-                self._seconds += ATTEND * tokens * (done - tokens / 2)
+                self.seconds += ATTEND * tokens * (done - tokens / 2)
                 self._prefilled += tokens
             writes = done >= request.num_tokens
             sampled.append([WORD] if writes else [])
             if writes and request.num_output_tokens + 1 >= request.max_tokens:
                 ending += 1
         if sampled:
-            self._seconds += max(WEIGHTS, PER_TOKEN * scheduled.total_num_scheduled_tokens)
+            self.seconds += max(WEIGHTS, PER_TOKEN * scheduled.total_num_scheduled_tokens)
             self._steps += 1
             if ending == self._scheduler.get_num_unfinished_requests():
                 self._dry_since = time.process_time()
@@ -123,7 +123,7 @@ class Clock:
 
     def figures(self) -> dict[str, float]:
         return {
-            "seconds": round(self._seconds, 1),
+            "seconds": round(self.seconds, 1),
             "steps": self._steps,
             "prefilled": self._prefilled,
             "mean_batch": round(self._decoded / self._steps, 1),
@@ -132,10 +132,9 @@ class Clock:
         }
 
 
-def floor(requests: Sequence[Sent]) -> float:
-    """Each distinct prefix once, and each decoded token's own work. The weights' reads are free."""
+def known_tokens(requests: Sequence[Sent]) -> Iterator[int]:
+    """Yield the tokens at the start of each request that an earlier one has read or written."""
     seen = set()
-    seconds = 0.0
     for prompt, length in requests:
         tokens = [*prompt, *[WORD] * length]
         key = 0
@@ -145,6 +144,13 @@ def floor(requests: Sequence[Sent]) -> float:
             if key in seen and end < len(prompt):
                 known = end
             seen.add(key)
+        yield known
+
+
+def floor(requests: Sequence[Sent]) -> float:
+    """Each distinct prefix once, and each decoded token's own work. The weights' reads are free."""
+    seconds = 0.0
+    for (prompt, length), known in zip(requests, known_tokens(requests), strict=True):
         fresh = len(prompt) - known
         seconds += fresh * (PER_TOKEN + ATTEND * (known + fresh / 2))
         seconds += length * (PER_TOKEN + READ * (len(prompt) + length / 2))

@@ -22,12 +22,12 @@ from table_evals.runtime.tokens import load_pretrained
 _ONE_PROMPT = ("-c", "4096", "-np", "1", "--cache-ram", "0")  # one slot and no cache in RAM
 
 
-def write_gguf(path: Path) -> None:
-    """Convert the small model, which has Llama's architecture."""
+def write_gguf(path: Path, name: str = SMALL_MODEL) -> None:
+    """Convert a model that has Llama's architecture, and the small model's kind of tokenizer."""
     import gguf
     from transformers import AutoModelForCausalLM
 
-    model, tokenizer = AutoModelForCausalLM.from_pretrained(SMALL_MODEL), load_pretrained(SMALL_MODEL)
+    model, tokenizer = AutoModelForCausalLM.from_pretrained(name), load_pretrained(name)
     config, writer = model.config, gguf.GGUFWriter(path, "llama")
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
@@ -50,15 +50,15 @@ def write_gguf(path: Path) -> None:
     writer.add_add_bos_token(False)
     writer.add_chat_template(tokenizer.chat_template)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
-    for name, parameter in model.named_parameters():
+    for layer, parameter in model.named_parameters():
         weights = parameter.detach().float().numpy()
         if heads := {"q_proj": config.num_attention_heads, "k_proj": config.num_key_value_heads}.get(
-            name.split(".")[-2]
+            layer.split(".")[-2]
         ):
             # llama.cpp rotates neighbouring dimensions, and transformers the two halves of a head.
             weights = weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
         writer.add_tensor(
-            names.get_name(name, (".weight",)), weights.astype("float16" if weights.ndim > 1 else "float32")
+            names.get_name(layer, (".weight",)), weights.astype("float16" if weights.ndim > 1 else "float32")
         )
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

@@ -132,3 +132,18 @@ def make_database(request, tmp_path):
         return databases.write_file(engine, tmp_path / "set" / f"shop.{engine}", script).name
 
     return make
+
+
+@pytest.fixture(scope="session")
+def tool_caller(tmp_path_factory):
+    """The folder of a tiny model that calls a tool. The test processes share one."""
+    from filelock import FileLock
+
+    from support.agents import save_tool_caller, town_set
+
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "tool_caller"
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            save_tool_caller(folder, town_set(base / "tool_callers_set"))
+    return str(folder)

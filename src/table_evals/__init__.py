@@ -3,17 +3,31 @@
 # The lm-eval hook imports this file whenever Python starts, so it imports nothing more, not even `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from table_evals.api.response import Response
     from table_evals.evaluation import evaluate
     from table_evals.hub.datasets import load_dataset
+    from table_evals.hub.environment import environment
     from table_evals.hub.metric import EvaluateMetric, load_metric
     from table_evals.hub.rewards import reward
     from table_evals.results.dataframe import load_results
 
 __version__ = "0.1.0"
-__all__ = ["EvaluateMetric", "__version__", "evaluate", "load_dataset", "load_metric", "load_results", "reward"]
+__all__ = [
+    "EvaluateMetric",
+    "Response",
+    "__version__",
+    "environment",
+    "evaluate",
+    "load_dataset",
+    "load_metric",
+    "load_results",
+    "reward",
+]
 
 _HOMES = {
     "EvaluateMetric": "hub.metric",
+    "Response": "api.response",
+    "environment": "hub.environment",
     "evaluate": "evaluation",
     "load_dataset": "hub.datasets",
     "load_metric": "hub.metric",

@@ -15,8 +15,11 @@ from table_evals.errors import InputError, choose
 from table_evals.files import JsonObject
 
 TABLE_FORMATS = ("md", "html", "json", "latex", "sql", "xml", "csv")
-METHODS = ("direct", "cot", "sql", "python")
-PROGRAM_METHODS = ("sql", "python")
+METHODS = ("direct", "cot", "sql", "python", "agent")
+PROGRAM_METHODS = ("sql", "python")  # a reply's program gives the answer
+CODE_METHODS = (*PROGRAM_METHODS, "agent")  # a model's code is run, and the prompt shows typed tables
+TOOLS = ("python", "sql")
+SANDBOX_OPTIONS = ("sandbox", "code_timeout", "code_memory")
 PERTURBS = ("none", "shuffle_rows", "shuffle_columns", "transpose", "empty_rows", "redraw")
 MOST_REPEATS = 1024
 JUDGE_KEYS = (
@@ -153,6 +156,19 @@ def _reasoning(name: str, value: Any) -> int | None:
     return None if str(value).lower() == "auto" else int(read(name, value))
 
 
+def _tools(name: str, value: Any) -> tuple[str, ...]:
+    parts = value if isinstance(value, list | tuple) else re.split(r"[,+ ]+", str(value).strip())
+    named = {choose(f"{name} option", str(part).removeprefix("run_"), (*TOOLS, "both")) for part in parts}
+    if not named:
+        raise _wrong(name, value, "sql, python or both")
+    return tuple(tool for tool in TOOLS if named & {tool, "both"})
+
+
+def _tool_parser(name: str, value: Any) -> str | None:
+    """None stands for `auto`."""
+    return None if value == "auto" else read_text(name, value)
+
+
 def option(
     read: OptionReader,
     meaning: str,
@@ -206,12 +222,20 @@ class Options:
         one_of(*TABLE_FORMATS, "image", "none", markdown="md"), "the rendering, where a task does not fix one", "md"
     )
     seed: int = option(read_whole, "of generated sets, examples and perturbations; in `run`, of sampling too", 0)
-    method: str = option(one_of(*METHODS), "how the model answers: direct, cot, sql or python", "direct")
+    method: str = option(one_of(*METHODS), "how the model answers: direct, cot, sql, python or agent", "direct")
     attempts: int = option(read_count, "programs that a model may try under sql and python, seeing each error", 2)
+    tools: tuple[str, ...] = option(_tools, "what an agent may run: sql, python, or both, the default", TOOLS)
+    max_steps: int | None = option(read_count, "the most tool calls in a turn, or steps of a benchmark's own agent")
+    tool_parser: str | None = option(_tool_parser, "fenced turns native tool calls off; on vllm, a parser's name")
     shots: int = option(read_whole, "solved examples in the prompt", 0)
     repeats: int = option(_repeats, "samples per item, which adds pass_at_k, majority and spread", 1)
     perturb: str = option(one_of(*PERTURBS), f"a change to each table: {', '.join(PERTURBS[1:])}", "none")
     price: Price | None = option(_price, "dollars per million tokens, as IN,OUT")
+
+    @property
+    def runs_sql(self) -> bool:
+        """Whether the model's queries are run, so that a database is shown as its schema."""
+        return self.method == "sql" or (self.method == "agent" and "sql" in self.tools)
 
     @classmethod
     def parse(cls, given: object) -> Self:

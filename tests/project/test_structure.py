@@ -54,7 +54,7 @@ BOUNDARIES = """
     hub.llama_factory hub.publishing options own_data.question_file own_data.question_set own_data.table_files
     records report results.checksums
     results.identity results.logs results.summary results.upstream_files runtime.backend runtime.episode runtime.store
-    runtime.transcript sandbox.inner.launcher sandbox.process sandbox.session
+    runtime.tools runtime.transcript sandbox.inner.launcher sandbox.process sandbox.session
 """
 
 

@@ -12,11 +12,16 @@ import psutil
 import pytest
 
 from support import EXAMPLE, ROOT, SMALL_MODEL, write_lines, write_set
+from support.agents import CALL, check_one_call, template, town_set
 from support.models import evaluate, metrics, transcripts
 from support.real_vllm import FED, SHORT, SMALL, TINY_SETS, check_tiny_set, replies, shut_down, steps
 from table_evals.errors import InputError, ModelError
 from table_evals.harness import judges
+from table_evals.harness.backends.chat_templates import tokenizer_chat
+from table_evals.harness.backends.tool_templates import templates_format
 from table_evals.harness.backends.vllm import stream as vllm_stream
+from table_evals.harness.backends.vllm.tool_parsers import vllm_parsers
+from table_evals.methods.tools import TOOLS
 from table_evals.runtime.store import Store
 
 CUSTOM = "table_evals_custom"
@@ -35,6 +40,40 @@ def lm():
 def test_a_benchmarks_tiny_set(lm, task, caplog):
     check_tiny_set(evaluate(task, lm, harness=SHORT, max_steps=2), task)
     assert f"{FED}, into a cache of {lm.model.llm_engine.vllm_config.cache_config.kv_cache_size_tokens} " in caplog.text
+
+
+def test_a_tool_call_and_its_next_turn(lm, tmp_path, monkeypatch):
+    """The model is forced to write the call, which vLLM's template and parser then handle."""
+    from vllm.sampling_params import StructuredOutputsParams
+
+    def forced(settings, **more):
+        given, stops, budget = modify(settings, **more)
+        return given | {"structured_outputs": StructuredOutputsParams(choice=[CALL])}, stops, budget
+
+    modify = lm.modify_gen_kwargs
+    monkeypatch.setattr(lm, "modify_gen_kwargs", forced)
+    monkeypatch.setattr(lm.model, "chat_template", template("qwen2_5"))
+    check_one_call(evaluate(CUSTOM, lm, data=town_set(tmp_path), method="agent", max_steps=1), "native-hermes")
+    with pytest.raises(InputError, match="hermes"):
+        evaluate(CUSTOM, lm, data=tmp_path, method="agent", tool_parser="hermez")
+
+
+@pytest.mark.parametrize(
+    ("name", "parser"),
+    [
+        *(("qwen3", "hermes"), ("smollm3", "hermes"), ("qwen3_5_think", "qwen3_coder"), ("glm4_7", "glm47")),
+        *(("llama3_1", "llama3_json"), ("mistral_medium_3_5", "mistral"), ("gemma4", "gemma4"), ("gemma3", None)),
+    ],
+)
+def test_vllms_parser_is_found_by_the_template(name, parser):
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(SMALL["pretrained"])
+    tokenizer.add_tokens(["<|python_tag|>", "[TOOL_CALLS]", "[ARGS]"])  # which those two parsers look for
+    tokenizer.chat_template = template(name)
+    tools = tuple(TOOLS.values())
+    found = templates_format(tokenizer_chat(tokenizer, {}), tools, vllm_parsers(tokenizer, tools, None), tokenizer)
+    assert (found and found.parser_name) == parser
 
 
 def test_the_replies_are_those_of_lm_evals_batches_and_of_hf(lm):

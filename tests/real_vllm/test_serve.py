@@ -14,9 +14,11 @@ import pytest
 import requests
 
 from support import EXAMPLE, SMALL_MODEL
+from support.agents import CALL, check_one_call, town_set, with_tool_template
 from support.models import evaluate, signature
 from support.real_server import check_real_server
-from support.real_vllm import BUDGET, TINY_SETS, check_tiny_set, replies
+from support.real_vllm import BUDGET, TINY_SETS, check_tiny_set, replies, steps
+from table_evals.runtime.tokens import load_pretrained
 
 # lm-eval sends a server a seed, and vLLM's CPU build dies if it has to sample with one after a long prompt.
 GREEDY = {"gen_kwargs": f"max_gen_toks={BUDGET},temperature=0"}
@@ -27,10 +29,13 @@ OWN_SETTINGS = {"repetition_penalty": 1.5, "top_k": 1, "temperature": 0.7, "do_s
 def address(tmp_path_factory):
     settings = tmp_path_factory.mktemp("settings")
     (settings / "generation_config.json").write_text(json.dumps(OWN_SETTINGS), encoding="utf-8")
+    template = settings / "template.jinja"
+    template.write_text(with_tool_template(load_pretrained(SMALL_MODEL).chat_template), encoding="utf-8")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [Path(sys.executable).with_name("vllm"), "serve", SMALL_MODEL, "--host", "127.0.0.1", "--port", str(port)]
     command += ["--dtype", "float32", "--enforce-eager", "--max-model-len", "4096", "--generation-config", settings]
+    command += ["--chat-template", template, "--enable-auto-tool-choice", "--tool-call-parser", "hermes"]
     with subprocess.Popen(command, start_new_session=True) as server:
         try:
             wait_until_healthy(server, f"http://127.0.0.1:{port}/health")
@@ -89,3 +94,17 @@ def test_the_models_own_top_k_does_not_make_samples_alike(address):
     )
     (sample,) = results["samples"]["table_evals_custom"]
     assert len(set(sample["filtered_resps"][0])) > 1
+
+
+def test_a_tool_call_and_its_next_turn(address, tmp_path):
+    """The model is forced to write the call, which the server's template and parser then handle."""
+    harness = {"gen_kwargs": {"max_gen_toks": 80, "structured_outputs": {"choice": [CALL]}}}
+    options = {"data": town_set(tmp_path), "method": "agent", "max_steps": 1, "harness": harness}
+    results = evaluate(
+        "table_evals_custom",
+        "local-chat-completions",
+        model_args={"model": SMALL_MODEL, "base_url": address},
+        **options,
+    )
+    check_one_call(results, "native")
+    assert "raw" not in steps(results)[0]  # so it was the server that took the call out of the text

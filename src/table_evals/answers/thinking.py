@@ -89,7 +89,12 @@ class Parts:
     @property
     def has_thoughts(self) -> bool:
         """Whether any thinking has ended that is more than its marks."""
-        return bool(self.thinking) and bool(_ANY_MARK.sub("", self.thinking).strip().removeprefix("thought"))
+        return bool(self.thinking) and bool(self.thoughts.removeprefix("thought"))
+
+    @property
+    def thoughts(self) -> str:
+        """The thinking without its marks."""
+        return _ANY_MARK.sub("", self.thinking).strip()
 
 
 def _unwrapped(answer: str, form: Format) -> str:

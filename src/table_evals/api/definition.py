@@ -18,7 +18,7 @@ from table_evals.api.default_scorer import default_scorers
 from table_evals.api.faults import FAULTS, UNMARKED
 from table_evals.api.judging import Judging
 from table_evals.api.method import Method
-from table_evals.api.optional_metrics import LATENCY, PROGRAM_METRICS, REPEAT_METRICS
+from table_evals.api.optional_metrics import AGENT_METRICS, PROGRAM_METRICS, REPEAT_METRICS
 from table_evals.api.prompts import Templates
 from table_evals.api.questions import Corpus, Question, Turn, own_fields
 from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
@@ -190,8 +190,8 @@ class Definition:
         found = [metric for metric in (*REPEAT_METRICS, *PROGRAM_METRICS) if metric not in self.method.metrics]
         if self.judging and not self.judge:
             found += self.judging.metrics
-        has_own_latency = any(metric.name == LATENCY.name for metric in self.metrics)
-        return found if has_own_latency else [*found, LATENCY]
+        taken = {metric.name for metric in (*self.metrics, *found)}
+        return [*found, *(metric for metric in AGENT_METRICS if metric.name not in taken)]
 
     @cached_property
     def all_metrics(self) -> list[Metric]:
@@ -204,6 +204,8 @@ class Definition:
             brought += REPEAT_METRICS
         if options.method in PROGRAM_METHODS:
             brought += PROGRAM_METRICS
+        if options.method == "agent":
+            brought += AGENT_METRICS
         if options.judge and self.judging:
             brought += self.judging.metrics
         return [metric for metric in self.optional_metrics if metric in brought]

@@ -22,7 +22,8 @@ from table_evals.runtime.settings import normalise
 
 # Yields a `Request` and receives a `Reply`, or yields `Work` and receives its result, as often as it needs.
 Steps = Generator[Request | Work, Any, Outcome]
-WAYS = ("method=cot", "method=sql", "method=python", "shots", "perturb")  # the options that only some tasks can take
+# The options that only some tasks can take.
+WAYS = ("method=cot", "method=sql", "method=python", "method=agent", "shots", "perturb")
 
 
 @dataclass

@@ -18,4 +18,13 @@ MAJORITY = Metric("majority")
 SPREAD = Metric("spread", "share", higher_is_better=False, from_sums=spread_of)
 REPEAT_METRICS = (PASS_AT_K, MAJORITY, SPREAD)
 PROGRAM_METRICS = (fault("truncated"), Metric("attempts", "average", higher_is_better=False, unit="attempts an answer"))
-LATENCY = Metric("latency", "average", higher_is_better=False, unit="seconds an item")  # of a user's function
+LATENCY = Metric("latency", "average", higher_is_better=False, unit="seconds an item")  # of a function or an agent
+AGENT_METRICS = (
+    fault("truncated"),
+    fault("out_of_steps"),
+    Metric("steps", "average", higher_is_better=False, unit="steps an item"),
+    Metric("tool_calls", "average", higher_is_better=False, unit="tool calls an item"),
+    Metric("tool_errors", "average", higher_is_better=False, unit="tool errors an item"),
+    Metric("tool_seconds", "average", higher_is_better=False, unit="seconds of tools an item"),
+    LATENCY,
+)

@@ -11,6 +11,7 @@ from table_evals.records import MAX_CONFIG_BYTES, read_text
 Templates = Path | Mapping[str, str]  # a folder of NAME.jinja files, or each template's text by its name
 
 METHOD_TEMPLATES = "methods"  # the folder of those that all benchmarks share
+AGENT_TEMPLATES = "agent"  # that of the agent's, which are in no other method's signature
 JUDGE_TEMPLATES = "judge"  # and that of the judge's prompt, for a benchmark with none of its own
 TEMPLATE_SUFFIX = ".jinja"
 

@@ -78,6 +78,10 @@ class Question:
         """Return the database that a model's SQL runs on, or None for a typed copy of the question's tables."""
         return self.tables[0].part if len(self.tables) == 1 and isinstance(self.tables[0], DatabaseTables) else None
 
+    def gold_query(self, turn: int) -> str:
+        """Return a query whose result is a turn's gold, if it has one, for training. That gold is JSON text."""
+        return ""
+
     def has_live_golds(self) -> bool:
         """Say whether its golds come from data that can change during a run, such as a server's."""
         return False

@@ -154,6 +154,7 @@ class Item:
     cut_short: float = 0.0  # the share of its replies that used their whole budget before they gave an answer
     span: tuple[float, float] | None = None  # an episode's start and end, on its first item
     tokens: tuple[int, int] = (0, 0)  # read and written
+    dollars: float | None = None  # as a user's function reported them, on an episode's first item
     right: Sequence[bool | None] = ()  # each turn's answer, by the corrected rule. None where that leaves it out
     scorings: Sequence[TurnScoring] = ()  # for each turn
     steps: Sequence[Step] = ()  # such as a plan, a program's attempts or an agent's steps

@@ -25,6 +25,10 @@ class Outcome:
     guessed_header: bool = False  # the depth of a table's header was guessed
     changed_golds: Sequence[str] = ()  # for each turn, if any gold had changed by the time that it was answered
 
+    def that_count(self, replies: Sequence[Reply]) -> Sequence[Reply]:
+        """Return those of its episode's replies whose faults are the item's."""
+        return replies
+
     @property
     def is_cut(self) -> bool:
         """Whether the prompt showed only a part of the tables."""
@@ -61,17 +65,27 @@ class Transcript(Generic[AnyOutcome]):
         return [self, *self.repeats]
 
     @property
+    def has_tokens(self) -> bool:
+        """False where an earlier release counted a function's prompts, which that may never have sent."""
+        return self.method == "agent" or not any(one.seconds is not None and one.estimated for one in self.replies)
+
+    @property
     def tokens(self) -> tuple[int, int]:
         """How many the model read, and how many it wrote."""
-        read = sum(reply.prompt_tokens for reply in self.replies)
-        written = sum(reply.reply_tokens for reply in self.replies)
-        return read, written
+        replies = self.replies if self.has_tokens else ()
+        return sum(reply.prompt_tokens for reply in replies), sum(reply.reply_tokens for reply in replies)
 
     @property
     def seconds(self) -> float | None:
-        """How long a user's function took over all its requests. None for a model."""
+        """How long all its requests took, for a user's function or an agent. Otherwise None."""
         timed = [reply.seconds for reply in self.replies if reply.seconds is not None]
         return sum(timed) if timed else None
+
+    @property
+    def dollars(self) -> float | None:
+        """What a user's function said that it spent, if it did."""
+        told = [reply.dollars for reply in self.replies if reply.dollars is not None]
+        return sum(told) if told else None
 
 
 def to_json(record: Outcome | Verdict) -> JsonObject:

@@ -224,6 +224,7 @@ def _judge(arguments: argparse.Namespace) -> None:
 def _prompts(arguments: argparse.Namespace) -> None:
     from table_evals.results.logs import find_logs
     from table_evals.results.prompts import prompts_of
+    from table_evals.runtime.episode import as_dict, offered
 
     shown = 0
     for found in find_logs(arguments.path):
@@ -232,8 +233,8 @@ def _prompts(arguments: argparse.Namespace) -> None:
             samples[identifier] += 1
             place = {"task": found.task, "id": identifier, "sample": samples[identifier]}
             for step, messages in enumerate(prompts, 1):
-                chat = [{"role": m.role, "content": m.content} | ({"image": True} if m.image else {}) for m in messages]
-                print(json.dumps(place | {"step": step, "messages": chat}))
+                chat = [as_dict(message) | ({"image": True} if message.image else {}) for message in messages]
+                print(json.dumps(place | {"step": step, "messages": chat, **offered(messages)}))
                 shown += 1
     if not shown:
         raise InputError(

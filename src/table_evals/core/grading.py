@@ -14,7 +14,7 @@ from table_evals.api.faults import FAULTS, LONGER_WINDOW, UNMARKED, answer_in, f
 from table_evals.api.judging import UNSCORED, JudgeCase
 from table_evals.api.optional_metrics import LATENCY
 from table_evals.api.questions import Question, Turn
-from table_evals.api.scores import Answer, Item, Metric, RuleScore, Score, ScoredTurn, Scorer, TurnScoring
+from table_evals.api.scores import Answer, Item, Metric, RuleScore, Score, ScoredTurn, Scorer, Step, TurnScoring
 from table_evals.api.transcripts import Transcript, Verdict
 from table_evals.core import repeats
 from table_evals.core.messages import message_text
@@ -49,7 +49,7 @@ class _GradedTurn(NamedTuple):
     scoring: TurnScoring
 
 
-def _given(rules: str, scorer: Scorer, answer: Answer) -> Any:
+def given_to(rules: str, scorer: Scorer, answer: Answer) -> Any:
     if rules in answer.extracted:
         return answer.extracted[rules]
     reads_sentences = scorer.takes_question and not scorer.extract
@@ -83,7 +83,7 @@ def checked_score(definition: Definition, rules: str, answer: Any, gold: Any, qu
 
 def case_of(definition: Definition, turn: Turn, answer: Answer) -> JudgeCase:
     """Return a turn as a benchmark's own judge is asked about it."""
-    given = {rules: _given(rules, scorer, answer) for rules, scorer in definition.scorers.items()}
+    given = {rules: given_to(rules, scorer, answer) for rules, scorer in definition.scorers.items()}
     has_paper_rule = definition.judge and definition.judge.read_as_paper and "paper" in given
     return JudgeCase(turn.text, turn.gold, given["paper" if has_paper_rule else "corrected"], given["corrected"])
 
@@ -105,7 +105,7 @@ def _score_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, v
     reasons = []
     by_rules = {}
     for rules, scorer in definition.scorers.items():
-        given = _given(rules, scorer, answer)
+        given = given_to(rules, scorer, answer)
         score = checked_score(definition, rules, given, gold, turn.text)
         values.update(score.values)
         if score.statistics:
@@ -199,7 +199,7 @@ def _with_every_fault(answers: Sequence[Answer], transcript: Transcript[Any]) ->
     told = {name for answer in answers for name in answer.faults}
     if transcript.outcome.shortened:  # a shorter history got past the refusal
         told.add("too_long")
-    untold = [name for name in faults_of(transcript.replies) if name not in told]
+    untold = [name for name in faults_of(transcript.outcome.that_count(transcript.replies)) if name not in told]
     return [answer._replace(faults=[*answer.faults, *untold]) for answer in answers] if untold else answers
 
 
@@ -211,7 +211,7 @@ def answer_texts(definition: Definition, question: Question, transcript: Transcr
     """Return the texts that are scored: each turn's reply, or else its answer under each rule set that extracts one."""
     texts = []
     for answer in (one for sample in transcript.samples for one in definition.method.answers(question, sample)):
-        extracted = [_given(rules, definition.scorers[rules], answer) for rules in _extracting(definition)]
+        extracted = [given_to(rules, definition.scorers[rules], answer) for rules in _extracting(definition)]
         texts += extracted or [answer.reply]
     return texts
 
@@ -226,6 +226,16 @@ def _with_texts(definition: Definition, answers: Sequence[Answer], texts: Sequen
     ]
 
 
+def _add_reported_steps(items: Sequence[Item], question: Question, replies: Sequence[Reply]) -> None:
+    """Put the steps that a user's function reported before any that the method knows of."""
+    if not any(reply.steps for reply in replies):
+        return
+    is_one_a_turn = len(replies) == len(question.turns)
+    by_item = [mine for _, mine in question.items(replies)] if is_one_a_turn else [replies]
+    for item, mine in zip(items, by_item, strict=False):
+        item.steps = [*(Step(*step) for reply in mine for step in reply.steps), *item.steps]
+
+
 def _grade_sample(
     definition: Definition, question: Question, transcript: Transcript[Any], texts: Sequence[str] | None
 ) -> list[Item]:
@@ -236,6 +246,7 @@ def _grade_sample(
     items = score_answers(definition, question, answers, transcript.verdicts)
     _count_faults(definition, items, question, _with_every_fault(answers, transcript))
     items[0].tokens = transcript.tokens
+    items[0].dollars = transcript.dollars
     items[0].outcomes = (transcript.outcome,)
     for item in items:
         item.had_tables = transcript.had_tables
@@ -243,6 +254,7 @@ def _grade_sample(
         for item in items:
             item.scores[LATENCY.name] = transcript.seconds / len(items)
     definition.method.annotate_all(items, question, transcript)
+    _add_reported_steps(items, question, transcript.replies)
     return items
 
 
@@ -302,7 +314,7 @@ def grade_predicted(
 
 
 def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
-    found = set(faults_of(transcript.replies))
+    found = set(faults_of(transcript.outcome.that_count(transcript.replies)))
     if transcript.outcome.truncated:
         found.add("truncated")
     if transcript.outcome.rows_shown is not None:
@@ -315,7 +327,7 @@ def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
         found.add("shortened")
     if definition.judging and any(map(definition.judging.is_unreadable, transcript.verdicts)):
         found.add(UNSCORED)
-    if any(reply.status == "ok" and not reply.cut and not reply.text.strip() for reply in transcript.replies):
+    if any(one.status == "ok" and not (one.cut or one.text.strip() or one.tool_calls) for one in transcript.replies):
         found.add("blank")
     return found
 

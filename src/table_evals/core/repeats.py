@@ -129,6 +129,7 @@ def as_one(samples: Sequence[Item], metrics: Sequence[Metric], scorer: Scorer, *
     scores |= _votes(samples, scorer, is_ordered)
     scores[SPREAD.name] = spread_of(summed[SPREAD.name])
     spans = [sample.span for sample in samples if sample.span]
+    spent = [sample.dollars for sample in samples if sample.dollars is not None]
     return replace(
         first,
         scores=scores,
@@ -138,6 +139,7 @@ def as_one(samples: Sequence[Item], metrics: Sequence[Metric], scorer: Scorer, *
         cut_short=sum(sample.cut_short for sample in samples) / len(samples),
         span=(min(start for start, _ in spans), max(end for _, end in spans)) if spans else None,
         tokens=(sum(sample.tokens[0] for sample in samples), sum(sample.tokens[1] for sample in samples)),
+        dollars=sum(spent) if spent else None,
         trace=_trace(samples, headline),
         outcomes=[outcome for sample in samples for outcome in sample.outcomes],
     )

@@ -106,7 +106,7 @@ class Task:
         self.spec = spec
         self.uses_settings = True  # false once a user's function answers it, which samples as it likes
         self.options = registry.read_options(given, definition.options)
-        self.given = [name for name, value in given_options(given).items() if value is not None]  # the options' names
+        self.given = {name: value for name, value in given_options(given).items() if value is not None}
         prompts = prompts_for(definition, self.options)
         has_judge = definition.judge or (self.options.judge and definition.judging)
         self.judge = judge_for(definition, self.options) if has_judge else None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from table_evals.api.definition import Definition
 from table_evals.api.prompts import (
+    AGENT_TEMPLATES,
     JUDGE_TEMPLATES,
     METHOD_TEMPLATES,
     TEMPLATE_SUFFIX,
@@ -35,7 +36,8 @@ def _check_overrides(folder: Path, templates: Mapping[str, Templates]) -> None:
 def _with_overrides(name: str, own: Templates, options: Options) -> Prompts:
     if options.prompts:
         templates = {found.name: found.templates for found in registry.definitions()}
-        shared = {folder: package_folder("prompts") / folder for folder in (METHOD_TEMPLATES, JUDGE_TEMPLATES)}
+        folders = (METHOD_TEMPLATES, AGENT_TEMPLATES, JUDGE_TEMPLATES)
+        shared = {folder: package_folder("prompts") / folder for folder in folders}
         _check_overrides(options.prompts, templates | shared)
     return Prompts(name, own, options.prompts)
 

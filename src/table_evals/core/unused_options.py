@@ -9,12 +9,11 @@ from dataclasses import fields
 
 from table_evals.core import registry
 from table_evals.core.task import Task
-from table_evals.options import PROGRAM_METHODS, own_options
+from table_evals.options import CODE_METHODS, PROGRAM_METHODS, SANDBOX_OPTIONS, own_options
 
 log = logging.getLogger(__name__)
 
 OptionUses = Mapping[str, str]  # by an option's name: why a task has no use for it, or nothing if it has
-_OF_CODE = ("sandbox", "code_timeout", "code_memory")
 _PROGRAMS = " or ".join(f"method={name}" for name in PROGRAM_METHODS)
 
 
@@ -39,10 +38,13 @@ def _why_unused(name: str, task: Task) -> str:
         return "It needs the option judge."
     if name == "attempts" and not runs_programs:
         return f"It needs {_PROGRAMS}."
-    if name in _OF_CODE and not (runs_programs or task.spec.runs_code):
-        return f"It needs {_PROGRAMS}, or a task that runs code."
-    if name == "max_agents" and not task.spec.runs_code:
-        return "It needs a task that runs an agent."
+    if name in SANDBOX_OPTIONS and not (task.options.method in CODE_METHODS or task.spec.runs_code):
+        return f"It needs {_PROGRAMS}, method=agent, or a task that runs code."
+    is_agent = task.options.method == "agent"
+    if name in ("tools", "tool_parser") and not is_agent:
+        return "It needs method=agent."
+    if name in ("max_agents", "max_steps") and not (is_agent or task.spec.runs_code):
+        return "It needs method=agent, or a task that runs an agent."
     if name == "format" and not task.method.takes_format(task.spec):
         return "Their formats are fixed. Where a benchmark has several, each is a task: see `table-evals tasks`."
     return ""

@@ -12,13 +12,15 @@ from table_evals.core import registry
 from table_evals.core.task import Task
 from table_evals.errors import InputError, choose
 from table_evals.hub.trainers import for_trainer
-from table_evals.options import Choice, own_options
-from table_evals.runtime.episode import Messages
+from table_evals.options import SANDBOX_OPTIONS, Choice, own_options
+from table_evals.runtime.episode import Messages, as_dict
 from table_evals.tables.image import data_url
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
+# The options of all tasks that shape a prompt, and those under which a saved query is tried.
+_OF_ALL_TASKS = ("method", "tools", "max_steps", "shots", "perturb", "prompts", "seed", *SANDBOX_OPTIONS)
 _TAKEN_COLUMNS = ("id", "question", "reference", "questions", "references", "table", "image", "messages", "cluster")
 
 
@@ -103,7 +105,7 @@ def _chat(messages: Messages, picture: str | None) -> list[dict[str, object]]:
     for message in messages:
         parts = [{"type": "image", "url": picture}] if message.image else []
         parts.append({"type": "text", "text": message.content})
-        chat.append({"role": message.role, "content": parts if picture else message.content})
+        chat.append(as_dict(message) | {"content": parts if picture else message.content})
     return chat
 
 
@@ -133,7 +135,7 @@ def _named_task(name: str, config: object, split: str, options: Mapping[str, obj
     own = [option.name for option in own_options(definition.options) if option.name != "split"]
     takes_format = definition.method.takes_format(spec) or "format" in spec.params
     for option in options:
-        choose(f"argument for {name}", option, [*(["format"] if takes_format else []), "prompts", "seed", *own])
+        choose(f"argument for {name}", option, [*(["format"] if takes_format else []), *own, *_OF_ALL_TASKS])
     if config is not None and name != definition.own_data_task:
         raise InputError(f"{name} is a task, and has no configuration {str(config)!r}. Give a split as split=...")
     folder = {} if config is None else {"data": config}
@@ -147,8 +149,10 @@ def task_of(name: str, config: object, split: str, options: Mapping[str, object]
         return _named_task(name, config, split, options)
     described = datasets_of(definition)
     for option in options:
-        choose(f"argument for {name}", option, described.arguments or ["split"])
-    return Task(definition, *described.ask(_config(name, described, config), split, **options))
+        choose(f"argument for {name}", option, [*described.arguments, *_OF_ALL_TASKS])
+    own = {option: value for option, value in options.items() if option in described.arguments}
+    asked = described.ask(_config(name, described, config), split, **own)
+    return Task(definition, asked.spec, {**asked.options, **{one: options[one] for one in options.keys() - own}})
 
 
 def dataset_of(task: Task, split: str, trainer: str | None = None) -> "Dataset":
@@ -171,7 +175,8 @@ def load_dataset(
 
     `config` is one of its configurations, or the folder of your own data. `messages` adds each first prompt, with no
     reply. To train, give `trainer`, which is `trl` or `verl`.
-    `options` are the benchmark's own arguments, such as `format`. The error for an unknown one lists them.
+    `options` are the benchmark's own arguments, such as `format`, and those that shape a prompt, such as `method`. The
+    error for an unknown one lists them.
     """
     if trainer is not None and messages:
         raise InputError("Give `trainer` or `messages`, not both: a trainer would learn from prompts with no replies.")

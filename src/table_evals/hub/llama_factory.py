@@ -27,6 +27,7 @@ _TRAINING = {
     "warmup_ratio": 0.1, "bf16": True, "logging_steps": 20, "save_steps": 5000, "plot_loss": True,
     "preprocessing_num_workers": 16, "ddp_timeout": 180000000,
 }  # fmt: skip
+_EVALUATION = {"do_eval": True, "eval_strategy": "epoch", "per_device_eval_batch_size": 4}  # or none is run
 _VISION = {"model_name_or_path": "Qwen/Qwen2.5-VL-7B-Instruct", "template": "qwen2_vl"}
 
 
@@ -134,7 +135,7 @@ def write(sets: Sequence[TrainingSet], out: Path, index: JsonObject) -> Iterator
     for name, epochs in ((one.name, one.epochs) for one in sets if one.name in files):
         data: JsonObject = {"dataset_dir": str(out.resolve()), "dataset": name, "output_dir": f"saves/{name}"}
         if f"{name}_validation" in files:
-            data["eval_dataset"] = f"{name}_validation"
+            data |= {"eval_dataset": f"{name}_validation", **_EVALUATION}
         data["num_train_epochs"] = epochs
         if "formatting" in index[name]:
             data |= _VISION

@@ -1,29 +1,27 @@
-"""`table_evals.reward`: the `corrected` scores as reward functions. They touch no disk and no network."""
+"""`table_evals.reward`: the `corrected` scores as reward functions.
+
+They touch no disk and no network, except to run the program of a row that was made with `method=sql` or `python`.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 from table_evals.answers import golds
-from table_evals.api import Definition
+from table_evals.api import Answer, Definition
 from table_evals.api.datasets import Columns
 from table_evals.core import registry
-from table_evals.core.grading import checked_score
-from table_evals.core.messages import content_text, message_text
+from table_evals.core.grading import checked_score, given_to
 from table_evals.errors import InputError
+from table_evals.hub.completions import assistants_words
+from table_evals.hub.origins import ORIGIN, OpenTasks, Rollouts, read_origin
+from table_evals.methods.programs import Programs
+from table_evals.options import PROGRAM_METHODS
 
 _GOLD_NAMES = ("reference", "references", "ground_truths", "ground_truth", "solution", "answer")
 _REPLY_NAMES = ("completions", "solution_strs", "solution_str")
-
-
-def _text(completion: Any) -> str:
-    """Return a plain completion, or the last message of a conversational one."""
-    text = message_text(completion)
-    if text is not None:
-        return text
-    if golds.is_batch(completion):  # a trainer's conversation is never an answer itself, whoever spoke last
-        completion = list(completion)[-1] if len(completion) else None
-    return content_text(completion.get("content") if isinstance(completion, Mapping) else completion, "A completion")
+_SOURCE_NAMES = ("data_sources", "data_source")
 
 
 def _first(given: Mapping[str, object], names: tuple[str, ...]) -> Any:
@@ -39,46 +37,69 @@ def _for_each(value: Any, name: str, count: int) -> list[Any]:
     return golds.items_of(value)
 
 
-def _columns(given: Mapping[str, object], count: int, names: Sequence[str]) -> list[dict[str, object]]:
+def _columns(given: Mapping[str, object], count: int, definitions: Sequence[Definition]) -> list[Columns]:
     """Return each question's columns. TRL passes a column as an argument, and verl all in `extra_info`."""
     extras = _for_each(_first(given, ("extra_infos", "extra_info")), "extra_info", count)
     rows = [dict(extra) if isinstance(extra, Mapping) else {} for extra in extras]
+    names = {"question", *(name for definition in definitions for name in definition.reward.columns)}
+    if ORIGIN in given:
+        names |= {ORIGIN, "id", "turn"}
     for name in given.keys() & names:
         for row, value in zip(rows, _for_each(given[name], name, count), strict=True):
             row[name] = value
-    return rows
+    return [*rows]
 
 
 def _rewarded() -> dict[str, Definition]:
     return {definition.reward_name: definition for definition in registry.definitions()}
 
 
+def _find(name: str) -> Definition:
+    definition = _rewarded().get(name) or registry.benchmark_of("reward", name, _rewarded())
+    if definition.reward.obstacle:
+        raise InputError(f"There is no reward {name}: {definition.reward.obstacle}.")
+    return definition
+
+
 class RewardFunction:
     """Callable as TRL calls a reward function, and as verl calls `compute_score`, singly or in a batch."""
 
-    def __init__(self, name: str) -> None:
-        definition = _rewarded().get(name) or registry.benchmark_of("reward", name, _rewarded())
-        self.__name__ = definition.reward_name  # TRL logs a reward under this name
-        if self._definition.reward.obstacle:
-            raise InputError(f"There is no reward {name}: {self._definition.reward.obstacle}.")
+    _options: Mapping[str, object] = MappingProxyType({})
+
+    def __init__(self, name: str, options: Mapping[str, object] | None = None) -> None:
+        self.__name__ = _find(name).reward_name  # TRL logs a reward under this name
+        if options:
+            registry.read_options(options)
+            self._options = dict(options)
 
     @cached_property
     def _definition(self) -> Definition:
         return _rewarded()[registry.known("reward", self.__name__, _rewarded())]
 
-    @property
-    def _column_names(self) -> list[str]:
-        return ["question", *self._definition.reward.columns]
+    @cached_property
+    def _tasks(self) -> OpenTasks:
+        return OpenTasks(self._options)
 
-    def __getstate__(self) -> dict[str, str]:
-        """Only the name is pickled. Another process finds the definition by it."""
-        return {"__name__": self.__name__}
+    def __getstate__(self) -> dict[str, object]:
+        """Another process finds the definition by its name."""
+        return {name: value for name, value in vars(self).items() if name in ("__name__", "_options")}
+
+    def _definition_of(self, source: object) -> Definition:
+        """A `data_source` that is none of our names is the user's own label."""
+        if not isinstance(source, str) or source == self.__name__:
+            return self._definition
+        is_ours = (
+            source in _rewarded()
+            or source in registry.tasks()
+            or any(one.name == source for one in registry.definitions())
+        )
+        return _find(source) if is_ours else self._definition
 
     def __call__(self, *args: Any, **given: Any) -> Any:
         if len(args) == 2 and not given.keys() & _GOLD_NAMES:
             given |= {"completions": args[0], "reference": args[1]}
         elif len(args) > 2:  # verl's order
-            given |= dict(zip(("solution_str", "ground_truth", "extra_info"), args[1:], strict=False))
+            given |= dict(zip(("data_source", "solution_str", "ground_truth", "extra_info"), args, strict=False))
         elif args:  # the completions, after the prompts if both are given
             given["completions"] = args[-1]
         replies = _first(given, _REPLY_NAMES)
@@ -89,21 +110,40 @@ class RewardFunction:
                 "or pass `ground_truth` as verl does."
             )
         if not golds.is_batch(replies):
-            return self._score(replies, wanted, _columns(given, 1, self._column_names)[0])
-        return self._score_all(replies, wanted, given)
-
-    def _score_all(self, replies: Any, wanted: Any, given: Mapping[str, object]) -> list[float]:
+            return self._score_all([replies], [wanted], given)[0]
         if not golds.is_batch(wanted) or len(replies) != len(wanted):
             raise InputError(f"The reward {self.__name__} needs a list with one reference for each completion.")
-        rows = _columns(given, len(replies), self._column_names)
-        triples = zip(golds.items_of(replies), golds.items_of(wanted), rows, strict=True)
-        return [self._score(reply, gold, columns) for reply, gold, columns in triples]
+        for environment in given.get("environments") or ():  # TRL's rollouts are over, and it never closes them
+            if isinstance(environment, Rollouts):
+                environment.__exit__()
+        return self._score_all(golds.items_of(replies), golds.items_of(wanted), given)
 
-    def _score(self, reply: Any, gold: Any, columns: Columns) -> float:
-        definition = self._definition
+    def _score_all(self, replies: Sequence[Any], wanted: Sequence[Any], given: Mapping[str, object]) -> list[float]:
+        sources = _for_each(_first(given, _SOURCE_NAMES), "data_source", len(replies))
+        by_source = {source: self._definition_of(source) for source in set(map(str, sources))}
+        rows = _columns(given, len(replies), list(by_source.values()))
+        definitions = [by_source[str(source)] for source in sources]
+        return list(map(self._score, definitions, replies, wanted, rows))
+
+    def _answer(self, reply: Any, columns: Columns) -> Answer | None:
+        """Return what evaluation would score under the row's method, or None for a program with no result."""
+        text = assistants_words(reply)
+        origin = read_origin(columns.get(ORIGIN))
+        if origin is None or origin.method not in PROGRAM_METHODS:
+            return Answer(text, has_steps=origin is not None)
+        task = self._tasks.of_origin(origin)
+        assert isinstance(task.strategy, Programs)
+        turn = int(str(columns.get("turn") or 1)) - 1
+        result = task.strategy.result_of(text, task.question(columns.get("id")), turn)
+        return None if result is None else Answer(result)
+
+    def _score(self, definition: Definition, reply: Any, gold: Any, columns: Columns) -> float:
         scorer = definition.scorers["corrected"]
-        answer = scorer.read(_text(reply))
         wanted = definition.reward.gold(golds.required(gold, golds.REWARDS_GOLD), columns)
+        found = self._answer(reply, columns)
+        if found is None:
+            return 0.0
+        answer = given_to("corrected", scorer, found)
         question = columns.get("question")
         question = question if isinstance(question, str) else ""
         if definition.reward.score:
@@ -115,9 +155,10 @@ class RewardFunction:
 Reward = RewardFunction  # the name that stored pickles hold
 
 
-def reward(name: str) -> RewardFunction:
+def reward(name: str, **options: object) -> RewardFunction:
     """Return a picklable function that gives each completion its `corrected` score.
 
-    `name` is a metric's, a benchmark's or a task's.
+    `name` is a metric's, a benchmark's or a task's. `options` are a task's, for rows whose programs must be run: the
+    sandbox's, or `data` where that has moved.
     """
-    return RewardFunction(name)
+    return RewardFunction(name, options)

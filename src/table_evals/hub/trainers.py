@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +10,11 @@ from table_evals.api import Question
 from table_evals.api.datasets import Columns
 from table_evals.core.task import Task
 from table_evals.errors import InputError, choose, first_few
+from table_evals.hub.origins import ORIGIN, origin_of
 from table_evals.hub.rewards import RewardFunction
 from table_evals.methods import Direct
-from table_evals.runtime.episode import Message
+from table_evals.options import SANDBOX_OPTIONS
+from table_evals.runtime.episode import Message, as_dict, tools_of
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -29,20 +31,19 @@ class _TrainingTurn:
     id: str  # of its item
     turn: int  # from 1
     prompt: Sequence[Message]
-    completion: str
+    completion: str | None  # None where the data has no reply of the method's kind
     reference: str
     columns: Columns  # that the reward takes
 
 
-def _solved(task: Task, question: Question, item_columns: Mapping[str, Columns]) -> Iterator[_TrainingTurn]:
+def _solved(
+    task: Task, question: Question, item_columns: Mapping[str, Columns], origin: Columns
+) -> Iterator[_TrainingTurn]:
     definition = task.definition
     write = (definition.training and definition.training.write_completion) or definition.write_gold
     of_turn = definition.reward.columns_of_turn
-    later = (
-        task.method.asking_strategy.later_messages(question)
-        if isinstance(task.method, Direct) and question.turns[1:]
-        else []
-    )
+    strategy = task.method.asking_strategy if isinstance(task.method, Direct) else None
+    later = strategy.later_messages(question) if strategy and question.turns[1:] else []
     if len(later) != len(question.turns) - 1:
         raise InputError(f"{task.spec.name} has no data for a trainer: its method has its own way to ask later turns.")
     prompt = list(task.method.first_request(question).messages)
@@ -50,12 +51,13 @@ def _solved(task: Task, question: Question, item_columns: Mapping[str, Columns])
         for place in places:
             gold = question.turns[place].gold
             columns = of_turn(question, place) if of_turn else item_columns.get(item_id, {})
-            columns = {"question": question.turns[place].text, **columns}
+            columns = {"question": question.turns[place].text, **columns, **origin}
+            completion = strategy.right_reply(question, place, write(gold)) if strategy else write(gold)
             yield _TrainingTurn(
-                id=item_id, turn=place + 1, prompt=prompt, completion=write(gold), reference=gold, columns=columns
+                id=item_id, turn=place + 1, prompt=prompt, completion=completion, reference=gold, columns=columns
             )
-            if place < len(later):
-                prompt = [*prompt, Message("assistant", write(gold)), Message("user", later[place])]
+            if strategy and place < len(later):
+                prompt = [*prompt, *strategy.solved_turn(question, place, write(gold), later[place])]
 
 
 def _item_columns(task: Task, plain_rows: Callable[[], "Dataset"]) -> dict[str, Columns]:
@@ -81,13 +83,20 @@ def _without_leaks(task: Task, split: str) -> Sequence[Question]:
 
 def _rewarded(task: Task, turns: Sequence[_TrainingTurn]) -> Sequence[_TrainingTurn]:
     """Leave out a turn whose own gold earns less than 1. No reply could earn more."""
+    from tqdm import tqdm
+
     if task.definition.reward.obstacle:
         return turns
-    reward = RewardFunction(task.definition.reward_name)
+    limits = {name: value for name, value in task.given.items() if name in SANDBOX_OPTIONS}
+    reward = RewardFunction(task.definition.reward_name, limits)
     kept = []
     left_out = []
-    for turn in turns:
-        if reward(solution_str=turn.completion, ground_truth=turn.reference, extra_info=turn.columns) == 1:
+    for turn in tqdm(turns, desc=f"{task.spec.name}: golds", unit="turn", delay=2, leave=False):
+        reply = turn.completion or task.definition.write_gold(turn.reference)
+        columns = {"id": turn.id, "turn": turn.turn, **turn.columns}
+        if turn.completion is None:  # with no program to run, the gold is read as a reply in words
+            del columns[ORIGIN]
+        if reward(solution_str=reply, ground_truth=turn.reference, extra_info=columns) == 1:
             kept.append(turn)
         else:
             left_out.append(turn.id)
@@ -108,9 +117,10 @@ def _for_trl(turn: _TrainingTurn, number: int, reward: str) -> Columns:
     return {
         "id": turn.id,
         "turn": turn.turn,
-        "prompt": [{"role": message.role, "content": message.content} for message in turn.prompt],
-        "completion": [{"role": "assistant", "content": turn.completion}],
+        "prompt": list(map(as_dict, turn.prompt)),
+        **({} if turn.completion is None else {"completion": [{"role": "assistant", "content": turn.completion}]}),
         "reference": turn.reference,
+        "data_source": reward,
         **turn.columns,
         **({"image": {"bytes": picture, "path": None}} if picture else {}),
     }
@@ -121,15 +131,22 @@ def _for_verl(turn: _TrainingTurn, number: int, reward: str) -> Columns:
     prompt = []
     for message in turn.prompt:
         text = message.content.replace("<image>", "<image >") if picture else message.content  # verl's placeholder
-        prompt.append({"role": message.role, "content": f"<image>{text}" if message.image else text})
+        prompt.append(as_dict(message) | {"content": f"<image>{text}" if message.image else text})
+    extra = {"index": number, "id": turn.id, "turn": turn.turn, "answer": turn.completion, **turn.columns}
+    tools = tools_of(tuple(turn.prompt))
+    if tools:  # each tool is created with what an environment's `reset` needs
+        row = {"id": turn.id, ORIGIN: turn.columns[ORIGIN]}
+        extra["tools_kwargs"] = {tool.name: {"create_kwargs": row} for tool in tools}
+        extra["tool_selection"] = [tool.name for tool in tools]
     return {
+        **({"agent_name": "tool_agent"} if tools else {}),
         "id": turn.id,
         "reference": turn.reference,
         "data_source": reward,
         "prompt": prompt,
         "ability": "tables",
         "reward_model": {"style": "rule", "ground_truth": turn.reference},
-        "extra_info": {"index": number, "id": turn.id, "turn": turn.turn, "answer": turn.completion, **turn.columns},
+        "extra_info": extra,
         **({"images": [{"bytes": picture}]} if picture else {}),
     }
 
@@ -159,7 +176,11 @@ def for_trainer(task: Task, trainer: str, split: str, plain_rows: Callable[[], "
     if split == "all" and not task.definition.own_data_task:
         log.warning("%s: these rows hold its test questions. A model that trains on them cannot be scored on it.", name)
     columns = _item_columns(task, plain_rows)
-    turns = _rewarded(task, [turn for one in _without_leaks(task, split) for turn in _solved(task, one, columns)])
+    origin = {} if task.options.method == "direct" else {ORIGIN: origin_of(task)}
+    solved = [turn for one in _without_leaks(task, split) for turn in _solved(task, one, columns, origin)]
+    if any(turn.completion is None for turn in solved):  # a column is in all rows or in none
+        solved = [replace(turn, completion=None) for turn in solved]
+    turns = _rewarded(task, solved)
     if not turns:
         raise InputError(f"{name} has no question to train on in the split {split!r}.")
     return _dataset(shape(turn, number, task.definition.reward_name) for number, turn in enumerate(turns))

@@ -10,10 +10,26 @@ from table_evals.methods.instructed import Instructed
 STEP_TOKENS = 1024  # added to the reply budget
 
 
-def _has_marked_answer(reply: str) -> bool:
+def has_marked_answer(reply: str) -> bool:
     """A fence alone is not enough: it may hold the candidates of a step."""
     visible = split_thinking(reply).visible
     return any(marker.is_sure and marker.kind is not MarkerKind.FENCE for marker in find_markers(visible))
+
+
+def as_final_answer(answer: str) -> str:
+    """Return a reply in a benchmark's own form as the end of one with steps."""
+    if answer.startswith("Answer:"):
+        return answer
+    gap = "\n" if "\n" in answer else " "
+    return f"Answer:{gap}{answer}"
+
+
+def after_steps(answer: Answer) -> Answer:
+    """Return an answer as it is scored where steps came before it."""
+    if "reply_cut" in answer.faults and answer.reply and not has_marked_answer(answer.reply):
+        problem = "the reply was cut before its answer"  # a value in its steps is not one
+        return answer._replace(reply="", said=answer.reply, problem=problem)
+    return answer._replace(has_steps=True)
 
 
 class ChainOfThought(Instructed):
@@ -26,19 +42,11 @@ class ChainOfThought(Instructed):
         return {**settings, "max_gen_toks": settings.get("max_gen_toks", 0) + STEP_TOKENS, "until": []}
 
     def worked_reply(self, worked: Worked) -> str:
-        answer = super().worked_reply(worked)
-        if answer.startswith("Answer:"):
-            return f"{worked.reasoning}\n\n{answer}"
-        gap = "\n" if "\n" in answer else " "
-        return f"{worked.reasoning}\n\nAnswer:{gap}{answer}"
+        return f"{worked.reasoning}\n\n{as_final_answer(super().worked_reply(worked))}"
+
+    def right_reply(self, question: Question, turn: int, answer: str) -> str:
+        return as_final_answer(answer)
 
     @classmethod
     def answers(cls, question: Question, transcript: Transcript[Any]) -> list[Answer]:
-        found = []
-        for answer in super().answers(question, transcript):
-            if "reply_cut" in answer.faults and answer.reply and not _has_marked_answer(answer.reply):
-                problem = "the reply was cut before its answer"  # a value in its steps is not one
-                found.append(answer._replace(reply="", said=answer.reply, problem=problem))
-            else:
-                found.append(answer._replace(has_steps=True))
-        return found
+        return list(map(after_steps, super().answers(question, transcript)))

@@ -25,24 +25,16 @@ from table_evals.api import (
     Transcript,
     Work,
 )
+from table_evals.methods.agent import ToolAgent
 from table_evals.methods.conversation import Conversation
 from table_evals.methods.cot import ChainOfThought
-from table_evals.methods.programs import Python
-from table_evals.methods.sql import Sql
+from table_evals.methods.execution import changed_golds
+from table_evals.methods.programs import Python, Sql
 from table_evals.methods.strategy import Strategy
 
-STRATEGIES = {strategy.name: strategy for strategy in (Strategy, ChainOfThought, Sql, Python)}
-_NEED_CELLS = ("method=sql", "method=python", "perturb")
-_NEED_TEXT = ("method=sql", "method=python", "shots")
-
-
-def _changed_golds(question: Question) -> Sequence[str]:
-    """A user's function may have read the data as it is now, and not as it was when the run began."""
-    part = question.database_part()
-    assert part
-    with part.database.session() as session:
-        changed = [question.changed_gold(turn, session) for turn in range(len(question.turns))]
-    return changed if any(changed) else ()
+STRATEGIES = {strategy.name: strategy for strategy in (Strategy, ChainOfThought, Sql, Python, ToolAgent)}
+_NEED_CELLS = ("method=sql", "method=python", "method=agent", "perturb")
+_NEED_TEXT = ("method=sql", "method=python", "method=agent", "shots")
 
 
 class Direct(Conversation[AnyQuestion]):
@@ -78,8 +70,8 @@ class Direct(Conversation[AnyQuestion]):
             found |= dict.fromkeys(_NEED_TEXT, "it shows its tables as images")
         if cls.table_format(setup) == "none":
             found["shots"] = "format=none shows no table"
-        if setup.options.method == "sql" and any(question.database_part() for question in setup.corpus.questions):
-            found["perturb"] = "method=sql queries its database as it is"
+        if setup.options.runs_sql and any(question.database_part() for question in setup.corpus.questions):
+            found["perturb"] = f"method={setup.options.method} queries its database as it is"
         tables = [table for question in setup.corpus.questions for table in question.tables]
         if not tables or any(isinstance(table, TextTable) for table in tables):
             found |= dict.fromkeys(_NEED_CELLS, "its tables are text, with no grid of cells")
@@ -150,8 +142,10 @@ class Direct(Conversation[AnyQuestion]):
         first, outcome = self.fitted(question, run.model)
         yield from self.converse(question, first)
         is_live = question.has_live_golds() and not run.dry
-        changed = (yield Work(partial(_changed_golds, question))) if is_live else ()
-        return replace(outcome, guessed_header=self._has_guessed_header(question), changed_golds=changed)
+        # A user's function may have read the data as it is now, and not as it was when the run began.
+        changed = (yield Work(partial(changed_golds, question, range(len(question.turns))))) if is_live else ()
+        guessed = self._has_guessed_header(question)
+        return replace(outcome, guessed_header=guessed, changed_golds=changed if any(changed) else ())
 
     # Transcripts
 

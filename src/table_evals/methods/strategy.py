@@ -56,7 +56,7 @@ class Strategy:
         if self.method.format != "none" and any(isinstance(table, DatabaseTables) for table in tables):
             log.warning(
                 "Without method=sql, each prompt holds every row of the database, and a query is no answer. To have "
-                "the model write queries, choose method=sql."
+                "the model write queries, choose method=sql or agent."
             )
 
     # Tables
@@ -129,6 +129,16 @@ class Strategy:
     def episode(self, question: Question, run: Run) -> Steps | None:
         """Return an episode of its own, or None to ask one turn after another."""
         return None
+
+    # Training
+
+    def right_reply(self, question: Question, turn: int, answer: str) -> str | None:
+        """Return a reply that gives a turn's right `answer`, or None if the data has none of this kind."""
+        return answer
+
+    def solved_turn(self, question: Question, turn: int, answer: str, next_text: str) -> list[Message]:
+        """Return a turn's right reply, and the message that follows it."""
+        return [Message("assistant", self.right_reply(question, turn, answer) or answer), Message("user", next_text)]
 
     # Transcripts
 

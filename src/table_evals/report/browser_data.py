@@ -28,6 +28,7 @@ from table_evals.tables.table import Table, TableError
 
 _BUDGET = 60_000_000  # characters for all replies, before compression
 _LEAST_ROOM = 2000  # characters of one
+_LEFT_OUT = "(left out, as this page has no tables)"
 _MOST_ROOM = 200_000
 _MOST_VALUES = 300  # that an explanation lists of each kind
 _KEPT_TABLES = 4  # beyond those of the present group of questions
@@ -175,9 +176,11 @@ class _Packer:
             remarks = [scoring.problem, *(f"The judge: {said.strip() or '(nothing)'}" for said in scoring.verdicts)]
             yield (*texts, tuple(self._rulings(scoring, explained[place])), self._values(list(filter(None, remarks))))
 
-    def _steps_of(self, item: Item) -> int:
+    def _steps_of(self, item: Item, *, with_outputs: bool) -> int:
         """The items of one episode share its steps, and nothing is cut from those for the sake of other replies."""
         steps = [*item.steps, Step("More", item.trace)] if item.trace else item.steps
+        if not with_outputs:  # code can print any row, and an error can quote one
+            steps = [one._replace(output=one.output and _LEFT_OUT, error=one.error and _LEFT_OUT) for one in steps]
         return self.records(tuple(tuple(self.texts(abridged(part, _MOST_ROOM)) for part in step) for step in steps))
 
     def _view(self, entry: _PageItem, tables: _Tables, golds: Sequence[str]) -> int:
@@ -230,7 +233,7 @@ class _Packer:
             self._groups_of(entry),
             self._view(entry, tables, golds),
             self.text(remark),
-            self._steps_of(item),
+            self._steps_of(item, with_outputs=tables.extent(entry) != table_privacy.NO_TABLES),
             list(self._turns(entry, explained)),
         ]
 

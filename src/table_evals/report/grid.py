@@ -74,7 +74,9 @@ def _seconds(summary: Summary) -> str:
 
 
 def _tokens(side: int) -> Callable[[Summary], str]:
-    return lambda summary: f"{'~' if summary.result.estimated_tokens else ''}{summary.tokens[side]:,}"
+    return lambda summary: (
+        f"{'~' if summary.result.estimated_tokens else ''}{summary.tokens[side]:,}" if any(summary.tokens) else _NOTHING
+    )
 
 
 def _dollars(summary: Summary) -> str:
@@ -89,7 +91,13 @@ def _notes(scores: Scores, summaries: list[Summary], headers: list[str]) -> list
     results = [summary.result for summary in summaries]
     prices = {result.usage.price for result in results if result.usage and result.usage.price}
     listed = " or ".join(f"${price.read:g} and ${price.written:g}" for price in sorted(prices))
-    notes = [note.format(prices=listed) for header, note in _NOTES.items() if header in headers]
+    notes = [
+        note.format(prices=listed)
+        for header, note in _NOTES.items()
+        if header in headers and (prices or header != "dollars")
+    ]
+    if "dollars" in headers and any(item.dollars is not None for result in results for item in result.items):
+        notes.append("dollars: as the function reported them, where it did.")
     lone = {variants.ways(result)["perturb"] for result in results if result not in scores.drops} - {"none"}
     if lone:
         notes.append(_NO_PLAIN_RUN.format(",".join(sorted(map(str, lone)))))
@@ -113,7 +121,7 @@ def grid(scores: Scores) -> Grid | None:
     results = [summary.result for summary in summaries]
     varied = variants.varied(results)
     is_special = any(variants.ways(one)["repeats"] != 1 or variants.ways(one)["perturb"] != "none" for one in results)
-    if not (varied or is_special or any(result.usage and result.usage.price for result in results)):
+    if not (varied or is_special or any(summary.dollars is not None for summary in summaries)):
         return None
     columns: dict[str, Callable[[Summary], str]] = {}
     has_twins = len({(result.task, *variants.ways(result).values()) for result in results}) < len(results)
@@ -127,6 +135,7 @@ def grid(scores: Scores) -> Grid | None:
     columns["drop"] = lambda one: show(scores.drops[one.result]) if one.result in scores.drops else _NOTHING
     columns |= {metric.name: _figure(metric.name) for metric in REPEAT_METRICS}
     columns |= {"unanswered": _unanswered} | {name: _share(name) for name in ("unmarked", "reply_cut", "truncated")}
+    columns |= {"out_of_steps": _share("out_of_steps"), "tool_calls": _figure("tool_calls")}
     columns |= {"tokens read": _tokens(0), "written": _tokens(1), "seconds": _seconds, "dollars": _dollars}
     cells = {header: [cell(summary) for summary in summaries] for header, cell in columns.items()}
     headers = [header for header, column in cells.items() if set(column) != {_NOTHING}]

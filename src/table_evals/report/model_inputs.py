@@ -47,7 +47,7 @@ class Seen:
     @property
     def _queried(self) -> DatabasePart | None:
         """The database of which the prompt showed only the schema and a few rows."""
-        return self.question.database_part() if self.task.options.method == "sql" else None
+        return self.question.database_part() if self.task.options.runs_sql else None
 
     @property
     def format(self) -> str:

@@ -11,7 +11,18 @@ from table_evals.results.result import Result
 _AUTHORS = "one comes from the authors' scripts or a file of predictions, whose settings are not known"
 # Fields of a signature.
 _OF_THE_WAYS = (*variants.COMPARED, "perturb_seed", "examples")
-_OF_THE_METHOD = ("prompts", "method_prompts", "generation", "attempts", "code_timeout", "code_memory")
+_OF_THE_METHOD = (
+    "prompts",
+    "method_prompts",
+    "generation",
+    "attempts",
+    "code_timeout",
+    "code_memory",
+    "agent_prompts",
+    "tools",
+    "max_steps",
+    "tool_calls",
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

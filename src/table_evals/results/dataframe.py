@@ -7,6 +7,7 @@ from typing import Any
 from table_evals.api.scores import ScoredTurn
 from table_evals.errors import InputError
 from table_evals.results.reading import read
+from table_evals.results.usage import cost_of
 
 
 def load_results(
@@ -19,6 +20,7 @@ def load_results(
 
     `id` is the dataset's id; each task that asks it has a row. A score that a rule leaves out is NaN.
     `question`, `reference`, `reply` and `answer` are the first turn's, and `turns_detail` has every turn.
+    `steps_detail` has an agent's steps, or a program's attempts.
     """
     import pandas as pd
 
@@ -41,6 +43,8 @@ def load_results(
                 "turns_detail": [turn._asdict() for turn in item.turns],
                 "prompt_tokens": item.tokens[0],
                 "reply_tokens": item.tokens[1],
+                "dollars": cost_of(item, result.usage),
+                "steps_detail": [step._asdict() for step in item.steps],
             }
             rows.append(row | {f"{name}_group" if name in row else name: value for name, value in item.facets.items()})
     return pd.DataFrame(rows)

@@ -12,7 +12,7 @@ FORMAT_VERSION = 1
 # The fields of a signature that go with the model, so that two models on one test often differ in them.
 MODEL_SETTINGS = (
     "template", "system", "window", "reasoning", "reasoning_reserved", "generation", "dropped", "sampling_seed",
-    "check_cuts", "variant", "price",
+    "check_cuts", "tool_calls", "variant", "price",
 )  # fmt: skip
 _OLD_WEIGHTS = ("pretrained", "revision", "peft", "delta", "lora_local_path")
 _LONGEST_SHOWN = 60  # characters of a value

@@ -28,7 +28,7 @@ FILTER = "answers"  # our tasks' one filter. lm-eval's results name each figure 
 
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _THINKING = ("reasoning", "reasoning_reserved")  # which `reasoning=auto` finds out from the replies
-_LEARNT = ("system", "dropped")  # from a server's answers
+_LEARNT = ("system", "dropped", "tool_calls")  # from a server's answers
 _UPDATED = ("data", "version", "scorers")  # the same command gives others after a gold is mended, or an upgrade
 _OUR_DOC = re.compile(rb'\s*\{"doc_id": \d+, "doc": \{"benchmark": ')
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from table_evals.api import Definition, TaskSpec
 from table_evals.core.task import Task
 from table_evals.errors import InputError
-from table_evals.options import PROGRAM_METHODS, own_options
+from table_evals.options import CODE_METHODS, own_options
 from table_evals.results.logs import Log
 from table_evals.runtime.episode import Messages
 from table_evals.runtime.transcript import rebuild, samples_in
@@ -14,7 +14,7 @@ from table_evals.runtime.transcript import rebuild, samples_in
 def table_options(definition: Definition, given: Mapping[str, object]) -> dict[str, object]:
     """Return those of a run's options that decide what its tables look like."""
     own = [option.name for option in own_options(definition.options) if option.metadata["for_tables"]]
-    return {name: given[name] for name in ("format", "seed", "method", "perturb", *own) if name in given}
+    return {name: given[name] for name in ("format", "seed", "method", "tools", "perturb", *own) if name in given}
 
 
 def task_of(definition: Definition, spec: TaskSpec, given: Mapping[str, object]) -> Task:
@@ -24,7 +24,7 @@ def task_of(definition: Definition, spec: TaskSpec, given: Mapping[str, object])
 
 def _task_with_prompts(definition: Definition, spec: TaskSpec, given: Mapping[str, object]) -> Task:
     """Any of a benchmark's options may decide the examples, and a user's templates how a program's tables look."""
-    if not given.get("shots") and given.get("method") not in PROGRAM_METHODS:
+    if not given.get("shots") and given.get("method") not in CODE_METHODS:
         return task_of(definition, spec, given)
     names = {"shots", "prompts", *(option.name for option in own_options(definition.options))}
     return Task(definition, spec, table_options(definition, given) | {n: given[n] for n in names if n in given})

@@ -126,7 +126,7 @@ def _result(sweep: Sweep, rescored: Rescored) -> Result | None:
         notes=cautions(definition, transcripts),
         spec=first.spec,
         options=first.options,
-        estimated_tokens=any(reply.estimated for transcript in transcripts for reply in transcript.replies),
+        estimated_tokens=any(reply.estimated for one in transcripts if one.has_tokens for reply in one.replies),
         usage=usage.of_shards([found.usage for found in logs]),
         absent=list(dict.fromkeys(task for found in logs for task in found.absent)),
         has_old_weights=any(found.has_old_weights for found in logs),

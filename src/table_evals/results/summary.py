@@ -17,7 +17,7 @@ from table_evals.files import JsonObject
 from table_evals.options import TABLE_FORMATS
 from table_evals.results.result import Result
 from table_evals.results.statistics import ScoreSample, estimate
-from table_evals.results.usage import dollars
+from table_evals.results.usage import cost_of
 
 MOST_GROUPS = 100  # a field with more values than this is not a breakdown
 
@@ -50,9 +50,9 @@ class Summary:
 
     @property
     def dollars(self) -> float | None:
-        """What its tokens cost, if the run had a price."""
-        usage = self.result.usage
-        return dollars(usage.price, *self.tokens) if usage and usage.price else None
+        """What a user's function said that it spent, or else what the tokens cost if the run had a price."""
+        costs = [cost for item in self.result.items if (cost := cost_of(item, self.result.usage)) is not None]
+        return sum(costs) if costs else None
 
 
 def group_order(result: Result) -> Callable[[str], tuple[Any, ...]]:

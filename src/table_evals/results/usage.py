@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 import msgspec
 
+from table_evals.api.scores import Item
 from table_evals.options import Options, Price
 from table_evals.runtime.backend import Arguments
 
@@ -46,6 +47,13 @@ def of_shards(shards: Sequence[Usage | None]) -> Usage | None:
 
 def dollars(price: Price, read: int, written: int) -> float:
     return (read * price.read + written * price.written) / 1e6
+
+
+def cost_of(item: Item, usage: Usage | None) -> float | None:
+    """Return an item's dollars, if they are known."""
+    if item.dollars is not None:
+        return item.dollars
+    return dollars(usage.price, *item.tokens) if usage and usage.price and any(item.tokens) else None
 
 
 def show_dollars(amount: float) -> str:

@@ -1,9 +1,10 @@
 """What the runtime needs from a model. `harness/backends` has an adaptor for each of lm-eval's families."""
 
+import json
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,6 +14,7 @@ from table_evals.answers.thinking import Format
 from table_evals.files import JsonObject, digest
 from table_evals.runtime.episode import Messages, Request, Settings
 from table_evals.runtime.tokens import Tokenizer
+from table_evals.runtime.tools import Tool, ToolCall, ToolFormat
 
 # The user's model arguments. They pass untouched to lm-eval, where each kind of model takes names of its own.
 Arguments = Mapping[str, Any]
@@ -37,7 +39,7 @@ class Call:
     without_room: "Call | None" = None  # the same request, as a model that does not think gets it
 
 
-Loss = Literal["too_long", "budget_too_large", "system_role", "failed", "refused"]
+Loss = Literal["too_long", "budget_too_large", "system_role", "no_tools", "failed", "refused"]
 DEFAULT_SEED = 1234  # lm-eval's, for every backend
 
 
@@ -49,7 +51,11 @@ class Completion:
     reply_tokens: int | None = None
     cut: bool | None = None
     room: int | None = None  # of its call. Set only in the store
-    seconds: float | None = None  # that a user's function took
+    seconds: float | None = None  # these five are as in a `Reply`
+    tool_calls: tuple[ToolCall, ...] | None = None  # None unless a server or a function gave some
+    echo: str | None = None
+    dollars: float | None = None
+    steps: tuple[tuple[str, ...], ...] | None = None
     refusal: Loss | None = None  # why there is no reply. Such a completion is never stored
     error: str = ""
     limit: int | None = None  # the tokens that a server says it allows, where it refused a call for its size
@@ -84,9 +90,12 @@ class Stream(ABC):
     def expect(self, calls: Sequence[Call]) -> None:
         """Learn the first calls of the episodes that are next in line. They are usually about one table."""
 
+    def reserve(self, calls: Collection[Call], to_come: int) -> None:  # noqa: B027
+        """Learn the last call of each agent that waits for its tools, and the tokens that agents' chats will add."""
+
     @abstractmethod
     def has_room(self) -> bool:
-        """Say whether the expected calls should be added now. It is asked only while the stream is busy."""
+        """Say whether the expected calls should be added now. It is not asked while all is idle."""
 
     @abstractmethod
     def add(self, call: Call) -> None:
@@ -164,7 +173,14 @@ class Backend(ABC):
 
     def count(self, messages: Messages) -> int:
         """Return the tokens of a whole prompt, template and images included."""
-        return sum(self._count_text(message.content) for message in messages)
+        texts = [message.content for message in messages]
+        texts += (call.arguments for message in messages for call in message.tool_calls)
+        texts += (json.dumps(tool.schema) for message in messages for tool in message.tools)
+        return sum(map(self._count_text, texts))
+
+    def tool_format(self, tools: Sequence[Tool]) -> ToolFormat | None:
+        """Find out how the model calls these tools natively. None if it cannot."""
+        return None
 
     def sent(self, settings: Settings) -> JsonObject:
         """Return the settings that this backend really uses when given these, as the signature records them."""

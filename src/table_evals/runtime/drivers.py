@@ -20,7 +20,8 @@ def feed_stream(runner: EpisodeRunner, stream: Stream) -> None:
     """
 
     def has_room() -> bool:
-        return not stream.busy or stream.has_room()
+        stream.reserve(runner.agents.paused, runner.agents.to_come(runner.windows.next_episodes()))
+        return not (stream.busy or runner.agents.paused) or stream.has_room()
 
     def prepare_next() -> None:
         stream.expect(runner.to_send(runner.windows.prepare_next()))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from table_evals.runtime.backend import Backend, Call, Completion, Deliver, Prompt, plain_text
-from table_evals.runtime.episode import Message, Messages
+from table_evals.runtime.episode import Message, Messages, tools_of
 from table_evals.runtime.model import prompt_hash
+from table_evals.runtime.tools import Tool, ToolFormat
 
 
 @dataclass(slots=True)
@@ -31,7 +32,15 @@ class DryBackend(Backend):
     def identity(self) -> Any:
         return None
 
+    def tool_format(self, tools: Sequence[Tool]) -> ToolFormat | None:
+        """A dry run sends only an agent's first request, so it needs no parser."""
+        prompt = self._template((Message("user", "Question?", tools=tuple(tools)),))
+        is_shown = prompt != self._template((Message("user", "Question?"),))
+        return ToolFormat() if is_shown or self.template == "server" else None
+
     def count(self, messages: Messages) -> int:
+        if self._template is plain_text and tools_of(messages):
+            return super().count(messages)
         prompt = self._template(messages)
         return len(prompt) if isinstance(prompt, list) else self.tokenizer.count(prompt)
 

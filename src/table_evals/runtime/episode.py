@@ -1,10 +1,12 @@
 """An episode is a generator. It yields a `Request` and receives a `Reply`, as often as it needs."""
 
+import json
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from table_evals.files import JsonObject
+from table_evals.runtime.tools import Tool, ToolCall
 
 Settings = Mapping[str, Any]  # generation settings, under lm-eval's names
 Status = Literal["ok", "unfinished", "too_long", "failed", "refused"]
@@ -17,9 +19,36 @@ class Message:
     content: str
     image: bytes | None = None  # a PNG or JPEG file, shown before the text
     raw: bool = False  # a prompt that ends with it gets no chat template, where the backend can leave that out
+    tools: tuple[Tool, ...] = ()  # that the model may call natively. One message of a chat has them
+    tool_calls: tuple[ToolCall, ...] = ()  # of the assistant
+    result_of: ToolCall | None = None  # in a message with the role `tool`
+    echo: str = ""  # of the reply that it stands for
 
 
 Messages = tuple[Message, ...]
+
+
+def tools_of(messages: Messages) -> tuple[Tool, ...]:
+    """Return the tools that a chat offers natively."""
+    return next((message.tools for message in messages if message.tools), ())
+
+
+def offered(messages: Messages) -> JsonObject:
+    """Return the argument `tools` of a template or an API, if a chat offers any."""
+    tools = tools_of(messages)
+    return {"tools": [tool.schema for tool in tools]} if tools else {}
+
+
+def as_dict(message: Message, *, for_template: bool = True) -> JsonObject:
+    """Return a message as a chat template takes it, or else as OpenAI's API does. Its image is left out."""
+    found: JsonObject = {"role": message.role, "content": message.content}
+    if message.tool_calls:
+        found["tool_calls"] = [call.as_json(for_template=for_template) for call in message.tool_calls]
+    if message.result_of:
+        found["tool_call_id"] = message.result_of.id
+    if message.result_of and for_template:
+        found["name"] = message.result_of.name
+    return found | json.loads(message.echo) if message.echo else found
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +69,7 @@ class Request:
     example_tables: Sequence[str] = ()  # the tables inside the messages of solved examples. No log holds them either
     turn: int | None = None  # which of the question's turns it asks, from 0. None: each request asks the next one
     cue: Cue | None = None  # None if the prompt can be continued as it is
+    tools: tuple[Tool, ...] = ()  # of an agent, whether or not a message offers them. Its reply is read for calls
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,7 +82,12 @@ class Reply:
     reply_tokens: int = 0
     estimated: bool = False  # the token counts are neither the server's nor a real tokenizer's
     cut: bool = False  # the reply used its whole budget
-    seconds: float | None = None  # that a user's function took
+    seconds: float | None = None  # that a user's function took, or that an agent waited for the model
+    tool_calls: tuple[ToolCall, ...] = ()  # they are no part of `text`
+    # With calls: a JSON object of fields that the model wants back in this message, such as its signed thinking.
+    echo: str = ""
+    dollars: float | None = None  # as a user's function reported them
+    steps: tuple[tuple[str, ...], ...] = ()  # likewise. Each has the fields of a `Step`
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +96,7 @@ class Work:
 
     run: Callable[[], Any]
     needs_cpu: bool = True  # no more of these run at once than there are cores
+    key: str | None = None  # under which its result, a JSON object, is stored. A resumed run then does not redo it
 
 
 Episode = Generator[Request | Work, Any, JsonObject]  # it returns what it found out beyond its replies, for the log

@@ -3,19 +3,24 @@
 import logging
 import queue
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from table_evals.errors import ModelError
+from table_evals.runtime.agent_load import AgentLoad
 from table_evals.runtime.backend import Call, Completion
 from table_evals.runtime.episode import Job, Request, Work
 from table_evals.runtime.model import Model, without_secrets
 from table_evals.runtime.recheck import GREEDY_PROMPTS, Recheck
 from table_evals.runtime.store import Store
+from table_evals.runtime.tools import ToolCall
 from table_evals.runtime.transcript import Recorder, Recording
 from table_evals.runtime.windows import MOST_EPISODES, Live, Windows
 from table_evals.runtime.workers import Event, Workers, cpu_count
@@ -25,10 +30,16 @@ log = logging.getLogger(__name__)
 _HOPELESS = 20  # failures, with no success, after which the run stops
 _OF_A_REFUSAL = ("refusal", "error", "limit", "own_fault")
 _STORED_FIELDS = [field.name for field in fields(Completion) if field.name not in _OF_A_REFUSAL]
+_NO_FAILURES = (None, "refused", "no_tools")
 _LESSONS = "lessons"  # their key in the store
 _THINKS = "thinks"  # beside an agent's stored transcript, whose replies are not read again
 
 Answered = list[tuple[Call, Completion]]
+
+
+def _key_of_work(live: Live) -> str:
+    """Each sample has results of its own."""
+    return f"{live.step.key} {live.job.sample or 0}"
 
 
 class EpisodeRunner:
@@ -45,6 +56,7 @@ class EpisodeRunner:
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self.ready: deque[Call] = deque()
         self.transcripts: dict[int, Recording] = {}
+        self.agents = AgentLoad()
         self.sent = 0
         self.reused = 0
         self.tokens = 0
@@ -56,6 +68,7 @@ class EpisodeRunner:
         self._waits = Workers(MOST_EPISODES, self.events)
         self._waiting: dict[str, list[Live]] = {}
         self._open: set[Live] = set()
+        self._taken_at: dict[str, float] = {}  # for each agent's call that is with the model
         self._refusals: list[Completion] = []
         self._played_under: dict[int, int] = {}  # each finished job's `_changes`
         self._reused_keys: set[str] = set()
@@ -86,7 +99,7 @@ class EpisodeRunner:
 
     @property
     def _changes(self) -> int:
-        return self.model.thinking.changes + self._store.generation
+        return self.model.changes + self._store.generation
 
     def outdated(self) -> list[int]:
         """Return the finished jobs that must be played again."""
@@ -143,7 +156,11 @@ class EpisodeRunner:
 
     def _proceed(self, live: Live, *, first: bool = False) -> None:
         """Take an episode as far as it goes without waiting."""
-        while isinstance(call := live.step, Call):
+        while self._recall_work(live) or isinstance(live.step, Call):
+            call = live.step
+            if not isinstance(call, Call):
+                continue
+            self.agents.asks(live, call)
             if live.changes != self._changes:
                 self._restart(live)
                 continue
@@ -157,10 +174,19 @@ class EpisodeRunner:
             self._bar.update()
             self._answer(live, *found)
         if isinstance(live.step, Work):
+            self.agents.works(live)
             workers = self._programs if live.step.needs_cpu else self._waits
             workers.submit(live.step.run, partial(self._work_done, live))
         else:
+            self.agents.ends(live)
             self.windows.release(live)
+
+    def _recall_work(self, live: Live) -> bool:
+        """Give an episode the stored result of the work that it waits for, if there is one."""
+        stored = self._store.get(_key_of_work(live)) if isinstance(live.step, Work) and live.step.key else None
+        if stored:
+            self._advance(live, stored)
+        return bool(stored)
 
     def _answer(self, live: Live, call: Call, completion: Completion) -> None:
         reply = self.model.read(call, completion)
@@ -174,9 +200,13 @@ class EpisodeRunner:
         else:
             self.windows.note_reply(reply.reply_tokens)
             live.recorder.add(call, reply)
+            if len(live.recorder.steps) > live.job.steps:  # an agent's steps are not known beforehand
+                self._bar.total += 1
             self._advance(live, reply)
 
     def _work_done(self, live: Live, result: Any) -> None:
+        if live.step.key:
+            self._store.put(_key_of_work(live), result, sampled=True)
         self._advance(live, result)
         self._proceed(live, first=True)
 
@@ -187,6 +217,10 @@ class EpisodeRunner:
         if stored is None:
             return None
         completion = Completion(**{name: stored[name] for name in _STORED_FIELDS if name in stored})
+        if completion.tool_calls:
+            completion = replace(completion, tool_calls=msgspec.convert(stored["tool_calls"], tuple[ToolCall, ...]))
+        if completion.steps:
+            completion = replace(completion, steps=tuple(map(tuple, completion.steps)))
         if not self._store.is_checked(call.key) and self.model.backend.may_be_truncated(call, completion):
             return None
         return without_secrets(completion)
@@ -274,6 +308,8 @@ class EpisodeRunner:
         if not self.ready or (budget and self.tokens >= budget):
             return None
         call = self.ready.popleft()
+        if call.request.tools:
+            self._taken_at[call.key] = time.monotonic()
         with self._counting:
             self.tokens += call.tokens
         return call
@@ -289,11 +325,14 @@ class EpisodeRunner:
             self._store.put(_LESSONS, {_LESSONS: lessons})
             self._lessons = lessons
         completion = without_secrets(completion)
+        taken_at = self._taken_at.pop(call.key, None)
+        if taken_at is not None and completion.seconds is None:
+            completion = replace(completion, seconds=round(time.monotonic() - taken_at, 3))
         if not completion.refusal:
             stored = {name: value for name in _STORED_FIELDS if (value := getattr(completion, name)) is not None}
             if call.room is not None:
                 stored["room"] = call.room
-            self._store.put(call.key, stored, sampled=call.settings["temperature"] > 0)
+            self._store.put(call.key, msgspec.to_builtins(stored), sampled=call.settings["temperature"] > 0)
         written = completion.reply_tokens or self.model.backend.tokenizer.count(completion.text[: 2**20])
         with self._counting:
             self.tokens += (completion.prompt_tokens or call.tokens) - call.tokens + written
@@ -303,7 +342,7 @@ class EpisodeRunner:
     def resume(self, answered: Answered, *, first: bool = False) -> None:
         """Give each waiting episode its reply. With `first`, their next calls go ahead of those that are ready."""
         self.sent += len(answered)
-        self._refusals += (completion for _, completion in answered if completion.refusal not in (None, "refused"))
+        self._refusals += (completion for _, completion in answered if completion.refusal not in _NO_FAILURES)
         self.check_failures(at_least=_HOPELESS)
         for call, completion in answered:
             waiting = self._waiting.pop(call.key)

@@ -6,7 +6,7 @@ those in use and their growing replies, and the engine's own queue stays short.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from table_evals.runtime.backend import Call
@@ -42,6 +42,8 @@ class Room:
         self._expected: Sequence[Call] = ()
         self._footprints: dict[str, Footprint] = {}  # of the expected calls, by key
         self._together = Footprint()
+        self._reserved: dict[str, Footprint] = {}  # of the calls whose episodes wait for their tools, by key
+        self._to_come = 0
         self._replies: Counter[int] = Counter()  # by reply budget: how many have ended
         self._reply_tokens: Counter[int] = Counter()  # and their tokens
 
@@ -49,6 +51,16 @@ class Room:
         self._expected = calls
         self._footprints = {call.key: Footprint.of(call) for call in calls}
         self._together = Footprint.together(self._footprints.values())
+
+    def reserve(self, calls: Collection[Call], to_come: int) -> None:
+        """Count these prompts as held, though no request holds them, and keep so many more tokens free."""
+        self._to_come = to_come
+        wanted = {call.key: call for call in calls}
+        for key in self._reserved.keys() - wanted.keys():
+            self._occupancy.remove(self._reserved.pop(key))
+        for key in wanted.keys() - self._reserved.keys():
+            self._reserved[key] = Footprint.of(wanted[key])
+            self._occupancy.add(self._reserved[key])
 
     def enter(self, name: str, call: Call) -> None:
         footprint = self._footprints.get(call.key) or Footprint.of(call)
@@ -83,6 +95,7 @@ class Room:
         first = self._expected[0]
         table = self._occupancy.fresh(self._footprints[first.key])
         free = self._cache - self._occupancy.tokens - sum(flight.written for flight in flights) - table
+        free -= self._to_come
         if free < 0:
             return False
         # Where only a few tables fit, leaving one out costs more than a squeeze does.

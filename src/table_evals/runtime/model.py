@@ -6,13 +6,16 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from table_evals.answers.thinking import THINK, split_thinking
+import msgspec
+
+from table_evals.answers.thinking import THINK, Parts, split_thinking
 from table_evals.errors import InputError
 from table_evals.options import Options
 from table_evals.redaction import redact, redact_reply
 from table_evals.runtime import base_models
 from table_evals.runtime.backend import DEFAULT_SEED, Backend, Call, Completion, Encoder, is_raw, seed_of
 from table_evals.runtime.episode import Cue, Message, Messages, Reply, Request, Settings
+from table_evals.runtime.native_tools import NativeTools
 from table_evals.runtime.settings import UNSET
 from table_evals.runtime.splicing import Splicer
 from table_evals.runtime.table_tokens import Meter
@@ -41,6 +44,9 @@ def prompt_hash(messages: Messages) -> str:
         for part in (message.role.encode(), message.content.encode("utf-8", "surrogatepass"), message.image or b""):
             hasher.update(b"%d:" % len(part))
             hasher.update(part)
+        if message.tools or message.tool_calls or message.result_of:
+            extras = [message.tools, message.tool_calls, message.result_of and message.result_of.id, message.echo]
+            hasher.update(json.dumps(msgspec.to_builtins(extras)).encode())
     return hasher.hexdigest()[:32]
 
 
@@ -48,6 +54,11 @@ def without_secrets(completion: Completion) -> Completion:
     """A server or a function may repeat a key that it was sent."""
     thinking = completion.thinking and redact_reply(completion.thinking)
     text = redact_reply(completion.text)
+    if completion.tool_calls:
+        calls = tuple(replace(call, arguments=redact_reply(call.arguments)) for call in completion.tool_calls)
+        completion = replace(completion, tool_calls=calls, echo=completion.echo and redact_reply(completion.echo))
+    if completion.steps:
+        completion = replace(completion, steps=tuple(tuple(map(redact_reply, step)) for step in completion.steps))
     if not completion.error and text == completion.text and thinking == completion.thinking:
         return completion
     return replace(completion, text=text, thinking=thinking, error=redact(completion.error))
@@ -67,6 +78,7 @@ class Model:
         self.window = min(filter(None, (backend.window, options.context_window)), default=None)
         self.folds = not (options.system_prompt and backend.takes_system)
         self.thinking = Thinking(backend, options.reasoning, self.window)
+        self.native_tools = NativeTools(backend, options.tool_parser)
         self._splicer = None
         if backend.encoder:
             self._splicer = Splicer(
@@ -80,6 +92,11 @@ class Model:
                 "No tokenizer is known, so prompt lengths are estimates, and so is what counts as too long. "
                 "Name the model's tokenizer with the option `tokenizer`."
             )
+
+    @property
+    def changes(self) -> int:
+        """It rises whenever the episodes that have started would now be asked or read otherwise."""
+        return self.thinking.changes + self.native_tools.was_refused
 
     def budget(self, settings: Settings) -> int:
         """Return the tokens that must be free for a reply. `reasoning=auto` adds whatever else the window has."""
@@ -110,7 +127,7 @@ class Model:
     def _messages(self, request: Request) -> Messages:
         messages = fold_system(request.messages, request.glue) if self.folds else request.messages
         if not self.backend.takes_blank_reply:
-            messages = tuple(m if m.content.strip() else replace(m, content=NO_REPLY) for m in messages)
+            messages = tuple(m if m.content.strip() or m.tool_calls else replace(m, content=NO_REPLY) for m in messages)
         if is_raw(messages) and not self.backend.takes_raw:
             return *messages[:-1], replace(messages[-1], raw=False)
         cue = self._cue(request)
@@ -160,6 +177,8 @@ class Model:
     def _surely_fits(self, messages: Messages, budget: int) -> bool:
         """A token has at least a byte, so a short prompt needs no count."""
         most = sum(len(message.content.encode("utf-8", "replace")) + _MARGIN for message in messages) + _TEMPLATE
+        most += sum(len(call.arguments.encode()) + _MARGIN for message in messages for call in message.tool_calls)
+        most += sum(len(message.echo) + _TEMPLATE * len(message.tools) for message in messages)
         return self.window is None or most + budget <= self.window
 
     def _ids(self, encoder: Encoder, messages: Messages, tables: str) -> list[int]:
@@ -254,6 +273,8 @@ class Model:
                 log.warning("The server refuses a system message, so it is folded into the first user message.")
             self.folds = True
             return self.prepare(call.request, sample=call.sample)
+        if completion.refusal == "no_tools":
+            self.native_tools.refused(completion.error)  # its episode starts again
         if completion.refusal in ("too_long", "budget_too_large") and call.room and call.without_room:
             return self.with_room(call.without_room, self.thinking.less_room(call, completion))
         if self.thinking.ends_trial(call):
@@ -278,6 +299,10 @@ class Model:
         is_unfinished = self.thinking.is_unfinished(call, completion, parts, cut=cut)
         return cut or may_be_stopped or (is_unfinished and (completion.cut is None or bool(call.settings["until"])))
 
+    def _may_hold_calls(self, call: Call, parts: Parts, *, cut: bool) -> bool:
+        """A call in thinking that was cut is a draft. But some models go from their thinking straight to a call."""
+        return not cut or (parts.finished and bool(parts.thinking or not self.thinking.starts_inside(call)))
+
     def read(self, call: Call, completion: Completion) -> Reply:
         """Return a completion as its episode gets it, and learn from it whether the model thinks."""
         if completion.refusal:
@@ -290,6 +315,8 @@ class Model:
         cut = self._is_cut(call, completion, written)
         parts = split_thinking(completion.text, self.backend.own_format)
         self.thinking.observe(call, completion, parts, cut=cut)
+        if call.request.tools and not completion.tool_calls and self._may_hold_calls(call, parts, cut=cut):
+            completion, parts = self.native_tools.with_calls(call, completion, parts)
         is_unfinished = self.thinking.is_unfinished(call, completion, parts, cut=cut)
         has_thought = bool(parts.thinking) or completion.thinking is not None
         visible = parts.visible.lstrip() if has_thought else parts.visible
@@ -310,4 +337,8 @@ class Model:
             estimated=(not tokenizer.exact or tokenizer.remote) and not is_counted,
             cut=cut and (is_unfinished or text == visible),  # what follows a stop is no part of the reply
             seconds=completion.seconds,
+            tool_calls=completion.tool_calls or (),
+            echo=completion.echo or "",
+            dollars=completion.dollars,
+            steps=completion.steps or (),
         )

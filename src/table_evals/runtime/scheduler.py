@@ -15,7 +15,7 @@ from table_evals.runtime.model import Model
 from table_evals.runtime.order import NumberedJob, balanced, in_prefix_order
 from table_evals.runtime.store import Store
 from table_evals.runtime.transcript import Recording
-from table_evals.runtime.windows import Windows
+from table_evals.runtime.windows import MOST_EPISODES, Windows
 
 log = logging.getLogger(__name__)
 
@@ -102,13 +102,14 @@ class Scheduler:
                 self._store.put(checkpoint, None, sampled=True)
 
     def _play(self, runner: EpisodeRunner, stream: Stream | None, jobs: Sequence[NumberedJob]) -> None:
-        """Play the plain jobs, and then the agents, of which only a few can be live at once."""
+        """Play the plain jobs, and then the agents that hold a process, of which only a few can be live at once."""
         backend = self._model.backend
         options = self._model.options
         plain = [(index, job) for index, job in jobs if not job.checkpoint]
         cache = options.prefix_cache or backend.cache_tokens
         order = balanced if stream else in_prefix_order
-        runner.windows = Windows(plain, runner.start, backend, cache=cache, order=order)
+        most = (options.max_agents if options.method == "agent" else None) or MOST_EPISODES
+        runner.windows = Windows(plain, runner.start, backend, cache=cache, order=order, most_episodes=most)
         self._drive(runner, stream, rolling=False)
         runner.sample_agents([job for _, job in jobs])
         runner.recheck()

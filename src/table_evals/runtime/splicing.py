@@ -22,8 +22,8 @@ _MOST_MARKS = 8  # special tokens, such as BOS, that a tokenizer may put before 
 _KEPT_TOKENS = 4_000_000  # of the tables that were used last; about 150 MB
 
 
-def common_start(one: Sequence[int], other: Sequence[int]) -> int:
-    """Return how many tokens two lists share at their start."""
+def common_start(one: Sequence[object], other: Sequence[object]) -> int:
+    """Return how many tokens or characters two sequences share at their start."""
     for index, (mine, theirs) in enumerate(zip(one, other, strict=False)):
         if mine != theirs:
             return index

@@ -123,8 +123,14 @@ class Thinking:
         if self._state(call.request.settings) != before:
             self.changes += 1
 
+    def starts_inside(self, call: Call) -> bool:
+        """Say whether a call's reply is known to start inside the thinking."""
+        return self._opens_unseen or bool(self._backend.opens_thinking(call.request.settings))
+
     def is_unfinished(self, call: Call, completion: Completion, parts: Parts, *, cut: bool) -> bool:
         """Say whether a reply ended before its thinking did, or may have."""
+        if completion.tool_calls:
+            return False
         if not parts.finished:
             return True
         is_blank = not completion.text.strip()

@@ -1,8 +1,10 @@
 """An episode's record, as JSON: every message once and without its tables, every reply, and the outcome."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NotRequired, TypedDict
+
+import msgspec
 
 from table_evals.errors import DataError
 from table_evals.files import JsonObject
@@ -10,9 +12,11 @@ from table_evals.redaction import redact
 from table_evals.runtime.backend import Call
 from table_evals.runtime.episode import Message, Messages, Reply, Request, Status
 from table_evals.runtime.model import prompt_hash
+from table_evals.runtime.tools import Tool, ToolCall
 
 # Version 1 had no checksum in sample logs, and no status `refused`. Version 2 had no `method`, `repeats` or `example`.
-FORMAT_VERSION = 3
+# Version 3 had nothing of tools, and no `dollars` or `steps` in a step.
+FORMAT_VERSION = 4
 
 
 class Said(TypedDict):
@@ -20,6 +24,10 @@ class Said(TypedDict):
     parts: list[str]  # the tables stood between these
     image: NotRequired[bool]
     example: NotRequired[int]  # the tables were those of this solved example
+    tools: NotRequired[list[Tool]]  # these four are a message's own, as JSON
+    tool_calls: NotRequired[list[ToolCall]]
+    result_of: NotRequired[ToolCall]
+    echo: NotRequired[str]
 
 
 class RecordedStep(TypedDict):
@@ -36,6 +44,9 @@ class RecordedStep(TypedDict):
     estimated: NotRequired[bool]
     cut: NotRequired[bool]
     seconds: NotRequired[float]
+    tool_calls: NotRequired[list[ToolCall]]
+    dollars: NotRequired[float]
+    steps: NotRequired[list[tuple[str, str, str, str, str]]]
 
 
 class Recording(TypedDict):
@@ -50,7 +61,12 @@ class Recording(TypedDict):
     checksum: NotRequired[str]  # in a sample log
 
 
-_DEFAULTS = {field.name: field.default for field in fields(Reply)}
+_DEFAULTS = {field.name: field.default for field in fields(Reply) if field.name != "echo"}  # a message keeps that
+_OF_TOOLS = ("tools", "tool_calls", "result_of", "echo")
+
+
+def _as_json(value: object) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def _split(message: Message, request: Request) -> tuple[tuple[str, ...], int | None]:
@@ -65,23 +81,30 @@ def _split(message: Message, request: Request) -> tuple[tuple[str, ...], int | N
 
 class Recorder:
     def __init__(self) -> None:
-        self._messages: dict[tuple[str, bool, tuple[str, ...], int | None], int] = {}
+        self._messages: dict[tuple[Message, bool, tuple[str, ...], int | None], int] = {}
         self.steps: list[RecordedStep] = []
 
     def add(self, call: Call, reply: Reply) -> None:
         prompt = []
         for message in call.messages:
-            said = (message.role, bool(message.image), *_split(message, call.request))
+            said = (
+                replace(message, content="", image=None, raw=False),
+                bool(message.image),
+                *_split(message, call.request),
+            )
             prompt.append(self._messages.setdefault(said, len(self._messages)))
         step: Any = {name: value for name, usual in _DEFAULTS.items() if (value := getattr(reply, name)) != usual}
         if reply.raw == reply.text:
             step.pop("raw", None)
+        step |= {name: _as_json(step[name]) for name in ("tool_calls", "steps") if name in step}
         self.steps.append({"prompt": prompt, "hash": call.key[:32]} | step)
 
     def finish(self, outcome: JsonObject) -> Recording:
         messages = []
-        for role, has_image, parts, example in self._messages:
-            said = Said(role=role, parts=list(parts))
+        for message, has_image, parts, example in self._messages:
+            of_tools: Any = {name: _as_json(value) for name in _OF_TOOLS if (value := getattr(message, name))}
+            said = Said(role=message.role, parts=list(parts))
+            said.update(of_tools)
             if has_image:
                 said["image"] = True
             if example is not None:
@@ -111,6 +134,8 @@ def replies(transcript: Recording) -> list[Reply]:
         given: Any = {name: value for name, value in step.items() if name in _DEFAULTS}
         if "error" in given:  # a log of an earlier release may hold a key
             given["error"] = redact(given["error"])
+        given["tool_calls"] = msgspec.convert(given.get("tool_calls", ()), tuple[ToolCall, ...])
+        given["steps"] = tuple(map(tuple, given.get("steps", ())))
         found.append(Reply(**{"raw": step.get("text", "")} | given))
     return found
 
@@ -123,7 +148,9 @@ def prompts(
     messages = []
     for entry in transcript["messages"]:
         between = examples.get(entry["example"], "[tables of an example]") if "example" in entry else tables
-        messages.append(Message(entry["role"], between.join(entry["parts"]), image if entry.get("image") else None))
+        message = msgspec.convert({**entry, "content": "", "image": None}, Message)
+        shown = image if entry.get("image") else None
+        messages.append(replace(message, content=between.join(entry["parts"]), image=shown))
     for step in transcript["steps"]:
         yield tuple(messages[index] for index in step["prompt"])
 

@@ -99,10 +99,14 @@ class Windows:
         self._next = self._next or next(self._groups, None)
         return self._next
 
+    def next_episodes(self) -> Sequence[Live]:
+        """Return those that `admit` would let in next."""
+        group = self._upcoming()
+        return group.members if group else ()
+
     def prepare_next(self) -> list[Call]:
         """Start the next group's episodes, which builds their first prompts, and return those calls."""
-        group = self._upcoming()
-        return [call for live in group.members if (call := _first_call(live))] if group else []
+        return [call for live in self.next_episodes() if (call := _first_call(live))]
 
     def _fits(self, group: PrefixGroup) -> bool:
         self._weigh(group)

@@ -3,8 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -26,7 +26,7 @@ _TINY = 1e-7
 _NOISE = 1e-9  # that a sum of floats may be off a number of few decimals
 _FEW_DECIMALS = 6
 
-Script = Literal["queries", "frames"]  # in `inner/`
+Script = Literal["queries", "frames", "notebook"]  # in `inner/`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +38,7 @@ class ProgramExit:
     columns: Sequence[str] = ()  # none where a Python value had no names
     rows: Sequence[Sequence[TypedCell | bool]] = ()
     keyed: bool = False  # it was a dict, and each row starts with a key
+    has_more: bool = False  # these are only the first rows of a look at the data
 
 
 def tidy(cell: TypedCell | bool) -> TypedCell | bool:
@@ -69,43 +70,39 @@ def read_exit(message: object) -> ProgramExit:
         columns=[clean(name) for name in ending.columns],
         rows=[[tidy(cell) for cell in row] for row in ending.rows],
         keyed=ending.keyed and all(ending.rows),
+        has_more=ending.has_more,
     )
 
 
-class _Runner:
+class Runner:
     """One confined process, with its working folder."""
 
     def __init__(self, sandbox: Sandbox, script: Script) -> None:
-        self._limits = sandbox.limits
-        self._runs_python = script == "frames"
+        self.limits = sandbox.limits
+        self._runs_python = script != "queries"
         with ExitStack() as stack:
-            self._scratch = stack.enter_context(scratch_folder())
-            self.process = stack.enter_context(closing(sandbox.start(script, self._scratch)))
+            self.scratch = stack.enter_context(scratch_folder())
+            self.process = stack.enter_context(closing(sandbox.start(script, self.scratch)))
             self.close = stack.pop_all().close
         # Under bwrap: its own second process, and the script. Otherwise the script, beside its supervisor.
         self._own_processes = 2 if sandbox.kind == "bwrap" else 1
-        self.is_fresh = True  # nothing is left in it that could reach the next program
+        self.is_done = True  # its last job ended by itself, within the limits
 
-    def run(self, code: str, file: Path, variables: Mapping[str, str], dialect: str) -> ProgramExit:
-        job = {"code": code, "file": str(file), "variables": dict(variables), "dialect": dialect}
-        limits = {"most_values": MOST_VALUES, "most_characters": MOST_CHARACTERS, "mib": self._limits.mib}
-        self.is_fresh = False
-        self.process.send({**job, **limits})
+    def load(self, job: Mapping[str, object]) -> None:
+        """Send a job, and wait until its tables are loaded."""
+        self.is_done = False
+        self.process.send(dict(job))
         try:
             self.process.receive(time.monotonic() + _LOAD_SECONDS)
         except Stopped as stop:
             raise SandboxError(f"The sandbox could not load the tables: {stop}. Is `code_memory` too low?") from None
-        try:
-            ending = read_exit(self.process.receive(time.monotonic() + self._limits.seconds))
-        except Stopped as stop:
-            return read_exit({"status": stop.cause, "error": str(stop)})
-        self.is_fresh = ending.status != "limit" and not self._has_leftovers()
-        return ending
 
-    def _has_leftovers(self) -> bool:
-        if not self._runs_python:
-            return False
-        return any(self._scratch.iterdir()) or len(self.process.family()) != self._own_processes
+    @property
+    def is_fresh(self) -> bool:
+        """Whether nothing is left in it that could reach the next program."""
+        if not (self.is_done and self._runs_python):
+            return self.is_done
+        return not any(self.scratch.iterdir()) and len(self.process.family()) == self._own_processes
 
 
 class Runners:
@@ -114,30 +111,64 @@ class Runners:
     def __init__(self, sandbox: Sandbox, script: Script) -> None:
         self._sandbox = sandbox
         self._script = script
-        self._idle: dict[threading.Thread, _Runner] = {}
-        self._busy: set[_Runner] = set()
+        self._idle: dict[threading.Thread, Runner] = {}
+        self._busy: set[Runner] = set()
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, code: str, file: Path, variables: Mapping[str, str], dialect: str = "sqlite") -> ProgramExit:
-        """Run a program on a database's file. `variables` holds each data frame's table, by its name in Python."""
+    @contextmanager
+    def runner(self) -> Iterator[Runner]:
+        """Lend this thread's process for one job. It is replaced afterwards unless it is fresh."""
         with self._lock:
-            runner = self._idle.pop(threading.current_thread(), None) or _Runner(self._sandbox, self._script)
+            for thread in [thread for thread in self._idle if not thread.is_alive()]:
+                self._idle.pop(thread).close()
+            runner = self._idle.pop(threading.current_thread(), None) or Runner(self._sandbox, self._script)
             self._busy.add(runner)
+        is_fresh = False
         try:
-            return runner.run(code, file, variables, dialect)
+            yield runner
+            is_fresh = not self._closed and runner.is_fresh
         finally:
             with self._lock:
                 self._busy.remove(runner)
-                if runner.is_fresh and not self._closed:
+                if is_fresh and not self._closed:
                     self._idle[threading.current_thread()] = runner
                 else:
                     runner.close()
+
+    def run(
+        self, code: str, file: Path, variables: Mapping[str, str], dialect: str = "sqlite", *, is_a_look: bool = False
+    ) -> ProgramExit:
+        """Run a program on a database's file. `variables` holds each data frame's table, by its name in Python.
+
+        A query that `is_a_look` gives the start of a result that is too large.
+        """
+        job = {
+            "code": code,
+            "file": str(file),
+            "variables": dict(variables),
+            "dialect": dialect,
+            "is_a_look": is_a_look,
+        }
+        limits = {"most_values": MOST_VALUES, "most_characters": MOST_CHARACTERS, "mib": self._sandbox.limits.mib}
+        with self.runner() as runner:
+            runner.load({**job, **limits})
+            try:
+                ending = read_exit(runner.process.receive(time.monotonic() + runner.limits.seconds))
+            except Stopped as stop:
+                return read_exit({"status": stop.cause, "error": str(stop)})
+            runner.is_done = ending.status != "limit"
+            return ending
+
+    def close_idle(self) -> None:
+        """End the processes that have no job."""
+        with self._lock:
+            while self._idle:
+                self._idle.popitem()[1].close()
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
             for runner in self._busy:
                 runner.process.kill()
-            while self._idle:
-                self._idle.popitem()[1].close()
+        self.close_idle()

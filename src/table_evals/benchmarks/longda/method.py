@@ -32,7 +32,6 @@ from table_evals.api import (
     faults_of,
     option,
     problem_of,
-    read_count,
     read_fraction,
     read_path,
     require,
@@ -57,7 +56,6 @@ class AgentOptions(ProtocolOptions):
     """The method signs these itself, as the config file resolves them."""
 
     agent_config: Path | None = option(read_path, "a config file in the authors' shape", signed=False, for_tables=False)
-    max_steps: int | None = option(read_count, "the step limit of a block", signed=False)
     tolerance: float = option(read_fraction, "the relative tolerance", TOLERANCE, signed=False)
 
 

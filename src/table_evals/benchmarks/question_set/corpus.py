@@ -104,6 +104,9 @@ class SetQuestion(Question):
             month_first=self.month_first,
         )
 
+    def gold_query(self, turn: int) -> str:
+        return self.sql[turn][0].strip() if self.sql and self.sql[turn] else ""
+
     def accepted(self, turn: int = 0) -> list[object]:
         """Return a turn's other right answers."""
         return list(map(json.loads, self.accept[turn])) if self.accept else []

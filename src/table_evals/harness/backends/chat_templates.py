@@ -8,8 +8,9 @@ from typing import Any
 
 from table_evals.answers.thinking import THINK, Format, ends_in_thinking, holds_a_mark, plain_format
 from table_evals.errors import InputError
+from table_evals.files import JsonObject
 from table_evals.runtime.backend import Arguments, Backend, Prompt
-from table_evals.runtime.episode import Message, Messages
+from table_evals.runtime.episode import Message, Messages, as_dict, offered
 from table_evals.runtime.tokens import is_mistrals
 
 Chat = Callable[[Messages], Prompt]
@@ -18,8 +19,8 @@ _SENTINEL = "sentinel-7f3a"
 QUESTION = Message("user", "Question?")
 
 
-def as_dicts(messages: Messages) -> list[dict[str, str]]:
-    return [{"role": message.role, "content": message.content} for message in messages]
+def as_dicts(messages: Messages, *, for_template: bool = True) -> list[JsonObject]:
+    return [as_dict(message, for_template=for_template) for message in messages]
 
 
 def as_text(prompt: Prompt, tokenizer: Any) -> str:
@@ -40,7 +41,7 @@ def template_arguments(arguments: Arguments) -> Arguments:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """lm-eval and vLLM warn of each chat that a template refuses."""
     before = logging.root.manager.disable
     logging.disable(logging.ERROR)
@@ -52,7 +53,7 @@ def _quietly() -> Iterator[None]:
 
 def _shows(render: Callable[[Messages], str], *messages: Message) -> bool:
     try:
-        with _quietly():
+        with quietly():
             return _SENTINEL in render(messages)
     except Exception:  # Jinja, vLLM and mistral-common each have errors of their own for a chat that they refuse
         return False
@@ -65,13 +66,13 @@ def tokenizer_chat(tokenizer: Any, arguments: Arguments) -> Chat | None:
     settings = {**arguments, "add_generation_prompt": True, "return_dict": False, "tokenize": is_mistrals(tokenizer)}
 
     def with_texts(messages: Messages) -> Prompt:
-        prompt: Prompt = tokenizer.apply_chat_template(as_dicts(messages), **settings)
+        prompt: Prompt = tokenizer.apply_chat_template(as_dicts(messages), **settings | offered(messages))
         return prompt
 
     def with_parts(messages: Messages) -> Prompt:
         """The templates of some vision models take a message only as a list of parts."""
-        chat = [{"role": one.role, "content": [{"type": "text", "text": one.content}]} for one in messages]
-        return str(tokenizer.apply_chat_template(chat, **settings))
+        chat = [one | {"content": [{"type": "text", "text": one["content"]}]} for one in as_dicts(messages)]
+        return str(tokenizer.apply_chat_template(chat, **settings | offered(messages)))
 
     def works(chat: Chat) -> bool:
         return _shows(lambda messages: as_text(chat(messages), tokenizer), Message("user", _SENTINEL))

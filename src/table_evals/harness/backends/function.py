@@ -3,6 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from table_evals.answers import golds
 from table_evals.api import Question
 from table_evals.api.asking import Asking, GivenTable
+from table_evals.api.response import Response
 from table_evals.api.tables import DatabaseTables, FileTable, TableRef, TextTable
 from table_evals.core.messages import message_text
 from table_evals.core.perturbations import PerturbedTable
@@ -24,11 +26,13 @@ from table_evals.errors import DatabaseError, InputError
 from table_evals.files import JsonObject, blob_id, digest
 from table_evals.harness.backends.coroutines import Coroutines, Deadlock
 from table_evals.harness.backends.engine import clean_text
+from table_evals.harness.backends.server.responses import calls_in
 from table_evals.harness.in_process import StandIn
 from table_evals.harness.tagging import tag_requests
 from table_evals.options import PROGRAM_METHODS, Options
 from table_evals.runtime.backend import Arguments, Backend, Call, Completion, Deliver
 from table_evals.runtime.episode import Message, Request, Settings
+from table_evals.runtime.tools import ToolCall
 from table_evals.tables.image import data_url
 
 log = logging.getLogger(__name__)
@@ -124,6 +128,29 @@ def _as_reply(task: Task, returned: object) -> str:
     return task.definition.write_value(value) or ""
 
 
+def _tool_calls(returned: object) -> tuple[ToolCall, ...]:
+    """Return the calls in a chat message or a response of OpenAI's shape, as a dict or as its SDK's object."""
+    message = returned.model_dump() if hasattr(returned, "model_dump") else returned
+    if isinstance(message, dict) and isinstance(message.get("choices"), list) and message["choices"]:
+        message = message["choices"][0].get("message")
+    return tuple(calls_in(message)) if isinstance(message, dict) and message.get("role") == "assistant" else ()
+
+
+def _as_completion(task: Task, response: Response) -> Completion:
+    """Only the function knows what it sent to a model, so tokens that it does not report are none."""
+    calls = _tool_calls(response.answer) if task.options.method == "agent" else ()
+    text = message_text(response.answer) or "" if calls else _as_reply(task, response.answer)
+    return Completion(
+        text=clean_text(text),
+        cut=False,
+        prompt_tokens=int(response.input_tokens or 0),
+        reply_tokens=int(response.output_tokens or 0),
+        dollars=None if response.dollars is None else float(response.dollars),
+        steps=tuple(map(tuple, response.shown_steps())) or None,
+        tool_calls=calls or None,
+    )
+
+
 class FunctionBackend(Backend):
     template = "server"
     takes_images = True
@@ -193,7 +220,8 @@ class FunctionBackend(Backend):
         try:
             returned = self._result(asking)
             seconds = perf_counter() - started
-            text = _as_reply(task, returned)
+            response = returned if isinstance(returned, Response) else Response(returned)
+            completion = _as_completion(task, response)
         except (Deadlock, DatabaseError):
             raise
         except Exception as error:  # the user's code can fail in any way
@@ -205,7 +233,7 @@ class FunctionBackend(Backend):
                 )
             cause = clean_text(f"{type(error).__name__}: {error}")
             return Completion(refusal="failed", error=cause, own_fault=True, seconds=round(seconds, 6))
-        return Completion(text=clean_text(text), cut=False, seconds=round(seconds, 6))
+        return replace(completion, seconds=round(seconds, 6))
 
     def generate(self, calls: Sequence[Call], deliver: Deliver) -> None:
         for call in calls:

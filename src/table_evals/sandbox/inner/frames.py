@@ -51,7 +51,8 @@ def _read(path: str) -> Frames:
     return frames
 
 
-def _frames(kept: dict[str, Frames], path: str) -> Frames:
+def load_frames(kept: dict[str, Frames], path: str) -> Frames:
+    """Return a file's tables, which are `kept` for the next job. `notebook.py` uses this too."""
     found = kept.pop(path, None)
     while sum(frame.size for frames in kept.values() for frame in frames.values()) > _KEPT_CELLS:
         del kept[next(iter(kept))]
@@ -230,6 +231,6 @@ def main(receive: Callable[[], Any], send: Callable[[FrameMessage], None]) -> No
     kept: dict[str, Frames] = {}
     while True:
         job = receive()
-        frames = _frames(kept, job["file"])
+        frames = load_frames(kept, job["file"])
         send({"ready": True})
         send(_in_a_fork(job, frames))

@@ -22,6 +22,7 @@ _ALLOWED_PRAGMAS = {"table_info", "table_xinfo", "foreign_key_list", "index_list
 _LOADS_CODE = {"load_extension", "fts3_tokenizer"}
 _STARTS_A_QUERY = re.compile(r"(?:[\s(]|--.*\n)*(?:select|with|from|pivot)\b", re.IGNORECASE)
 _LONGEST_VALUE = 2**26  # bytes
+_LONGEST_SHOWN = 4000  # characters of a value, which is more than an agent is shown
 _ROWS_AT_ONCE = 256
 
 QueryMessage = Mapping[str, object]
@@ -169,6 +170,21 @@ def fetch(rows: Iterable[Sequence[object]], most_values: int, most_characters: i
     return found
 
 
+def first_rows_message(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], most_values: int, most_characters: int
+) -> QueryMessage:
+    """Return as much of a result as is within the limits, and whether there is more. A long text loses its end."""
+    found: list[list[PlainCell]] = []
+    characters = 0
+    for row in rows:
+        if (len(found) + 1) * len(row) > most_values or characters > most_characters:
+            return {**result_message(columns, found), "has_more": True}
+        cells = map(plain_cell, row)
+        found.append([cell[:_LONGEST_SHOWN] if isinstance(cell, str | bytes) else cell for cell in cells])
+        characters += sum(len(cell) for cell in found[-1] if isinstance(cell, str | bytes))
+    return result_message(columns, found)
+
+
 @lru_cache(maxsize=16)
 def _open(path: str, dialect: str, mib: int) -> Any:
     if dialect == "sqlite":
@@ -181,6 +197,8 @@ def _answer(database: Any, job: Any) -> QueryMessage:
     cursor = sqlite_cursor if job["dialect"] == "sqlite" else duckdb_cursor
     try:
         with cursor(database, job["code"]) as (columns, rows):
+            if job["is_a_look"]:
+                return first_rows_message(columns, rows, job["most_values"], job["most_characters"])
             found = fetch(rows, job["most_values"], job["most_characters"])
     except MemoryError:
         return {"status": "limit", "error": "it ran out of memory"}

@@ -14,9 +14,11 @@ from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.chat_templates import Chat, tokenizer_chat
 from table_evals.harness.backends.engine import Engine, Overrides, replaced_method
 from table_evals.harness.backends.hf.sampling import ignored_settings, neutral_sampling
+from table_evals.harness.backends.tool_templates import templates_format, transformers_parsers
 from table_evals.options import Options
 from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Deliver, Stream
 from table_evals.runtime.episode import Settings
+from table_evals.runtime.tools import Tool, ToolFormat
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +65,20 @@ class Transformers(Engine):
 
     def _own_chat(self) -> Chat | None:
         return tokenizer_chat(self.lm.tokenizer, self.lm.chat_template_args)
+
+    def tool_format(self, tools: Sequence[Tool]) -> ToolFormat | None:
+        tokenizer = self.lm.tokenizer
+        form = (
+            templates_format(self._text, tools, transformers_parsers(tokenizer, tools), tokenizer)
+            if self._chat
+            else None
+        )
+        if form:  # a call may be made of any special tokens, so only those that end a reply are still left out
+            ends = self.lm.model.generation_config.eos_token_id
+            ending = {tokenizer.eos_token_id, tokenizer.pad_token_id, *(ends if isinstance(ends, list) else [ends])}
+            self._mark_ids |= self._hidden_ids - ending
+            self._hidden_ids &= ending
+        return form
 
     def _is_part_of_a_mark(self, token: str) -> bool:
         own = self.own_format

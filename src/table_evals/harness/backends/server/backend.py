@@ -48,6 +48,7 @@ _LOSSES: dict[FailureKind, Loss] = {
     FailureKind.CROWDED: "too_long",  # by now it has been sent with room for it
     FailureKind.BUDGET_TOO_LARGE: "budget_too_large",
     FailureKind.SYSTEM_ROLE: "system_role",
+    FailureKind.NO_TOOLS: "no_tools",
     FailureKind.REFUSED: "refused",
 }
 
@@ -73,6 +74,7 @@ class Server(Backend):
         self.address = transport.safe_address(self._url)
         attempts = lm.max_retries if "max_retries" in arguments or lm.max_retries != 3 else transport.ATTEMPTS
         self._refusals = Refusals()
+        self._has_taken_tools = False
         # A class with its own `model_call`, such as LiteLLM's, does not speak plain HTTP.
         speaks_http = type(lm).model_call is TemplateAPI.model_call
         self._http = transport.Http(lm, self._url, self._key) if speaks_http else None
@@ -270,9 +272,13 @@ class Server(Backend):
             self._is_ollama = self._is_ollama or _OLLAMA in answer.text
             if self._is_ollama and self._taken(payload) != payload:
                 continue
-            found = classify(answer, droppable(payload) if self._sends_payload else [], self._own_reader)
+            settings = droppable(payload) if self._sends_payload else []
+            found = classify(answer, settings, self._own_reader, has_tools=bool(call.request.tools))
             if isinstance(found, Completion):
+                self._has_taken_tools = self._has_taken_tools or "tools" in payload
                 return found
+            if found.kind is FailureKind.NO_TOOLS and (self._has_taken_tools or "tools" not in payload):
+                return replace(found, kind=FailureKind.REJECTED)  # so the fault is in this chat alone
             if found.is_about_budget and call.room:  # the runtime tries a smaller one
                 counts_the_prompt = found.kind is FailureKind.OWN_FAULT  # as a limit per minute does
                 return replace(found, kind=FailureKind.TOO_LONG if counts_the_prompt else FailureKind.BUDGET_TOO_LARGE)

@@ -2,6 +2,8 @@
 
 import base64
 import json
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from lm_eval.models.api_models import JsonChatStr
@@ -9,9 +11,11 @@ from lm_eval.models.api_models import JsonChatStr
 from table_evals.files import JsonObject
 from table_evals.harness.backends.chat_templates import QUESTION, as_text, opens_thinking, tokenizer_chat
 from table_evals.harness.backends.server.backend import Server
+from table_evals.harness.backends.tool_templates import servers_format
 from table_evals.options import Options
 from table_evals.runtime.backend import Arguments
-from table_evals.runtime.episode import Message, Messages, Settings
+from table_evals.runtime.episode import Message, Messages, Settings, as_dict, offered, tools_of
+from table_evals.runtime.tools import Tool, ToolFormat
 from table_evals.tables.image import media_type
 
 _TOKENS_PER_MESSAGE = 5  # about what a chat template adds
@@ -54,8 +58,14 @@ class ChatServer(Server):
             self._opens[key] = None if prompt is None else opens_thinking(prompt, self.own_format)
         return self._opens[key]
 
+    def tool_format(self, tools: Sequence[Tool]) -> ToolFormat | None:
+        """vLLM takes tools even where its template would not show them to the model."""
+        more: JsonObject = {"chat_template_kwargs": self._template_arguments} if self._template_arguments else {}
+        remote = self._remote or self._servers_tokenizer()
+        return servers_format(partial(remote.render, **more), tools) if remote else ToolFormat()
+
     def count(self, messages: Messages) -> int:
-        if self._chat:
+        if self._chat and not tools_of(messages):  # the server may write tools by a template of its own
             prompt = self._chat(messages)
             return len(prompt) if isinstance(prompt, list) else self.tokenizer.count(prompt)
         ids = self._remote.chat_ids(messages) if self._remote else None
@@ -72,5 +82,8 @@ class ChatServer(Server):
         return parts[::-1] if "pixtral" in self.name.lower() else parts
 
     def _input(self, messages: Messages) -> Any:
-        chat = [{"role": message.role, "content": self._content(message)} for message in messages]
+        chat = [as_dict(message, for_template=False) | {"content": self._content(message)} for message in messages]
         return JsonChatStr(json.dumps(chat))
+
+    def _payload(self, messages: Messages, settings: Settings, tables: str = "") -> JsonObject:
+        return super()._payload(messages, settings, tables) | offered(messages)

@@ -1,6 +1,7 @@
 """`local-completions`, and other APIs that complete a text. We apply the template, if the model has one."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.harness.backends import fingerprints
-from table_evals.harness.backends.chat_templates import QUESTION, probe
+from table_evals.harness.backends.chat_templates import QUESTION, as_text, probe
 from table_evals.harness.backends.server.backend import Server
+from table_evals.harness.backends.tool_templates import templates_format, transformers_parsers
 from table_evals.options import Options
 from table_evals.runtime import tokens
 from table_evals.runtime.backend import Arguments, Prompt, is_raw, plain_text
 from table_evals.runtime.episode import Messages
+from table_evals.runtime.tools import Tool, ToolFormat
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +67,19 @@ class CompletionServer(Server):
                 with suppress(InputError):
                     return tokens.load_pretrained(name)
         return None
+
+    def tool_format(self, tools: Sequence[Tool]) -> ToolFormat | None:
+        """This API gives only text, which transformers' parser reads."""
+        chat = self._chat
+        if chat is None:
+            return None
+
+        def render(messages: Messages) -> str:
+            return (
+                self._servers_text(messages) if chat == self._servers_chat else as_text(chat(messages), self._tokenizer)
+            )
+
+        return templates_format(render, tools, transformers_parsers(self._tokenizer, tools), self._tokenizer)
 
     def arguments(self) -> dict[str, str]:
         """A chat server is sent these with each request, so its signature has them."""

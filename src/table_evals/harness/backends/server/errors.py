@@ -16,6 +16,8 @@ class FailureKind(Enum):
     CROWDED = auto()  # the server's context is full, perhaps with our other requests
     SETTING = auto()  # the request is sent again without one of its settings
     SYSTEM_ROLE = auto()  # or with its system prompt folded in
+    NO_TOOLS = auto()  # or with fenced blocks in place of its tools
+    MALFORMED_CALL = auto()  # the model wrote a call that the server's parser could not read
     TOO_LONG = auto()
     BUDGET_TOO_LARGE = auto()  # for a call whose room to think can shrink, where the failure `is_about_budget`
     OUT_OF_TOKENS = auto()  # the thinking used the whole reply budget, which this server calls an error
@@ -67,6 +69,16 @@ _LIMIT = re.compile(
 _SYSTEM_ROLE = _any_of(
     r"system.{0,40}(not |un)(supported|allowed|enabled)", r"not support.{0,40}system", r"roles must alternate",
     r"developer instruction is not enabled",
+)  # fmt: skip
+_MALFORMED_CALL = _any_of(
+    r"tool_use_failed", r"(failed to parse|error parsing) (the )?(tool call|input at pos)",
+    r"output (that )?does not match the expected",
+)  # fmt: skip
+_NO_TOOLS = _any_of(
+    r"tool.choice requires|tools param requires", r"no endpoints found that support tool",
+    r"(not |n't |un)(support|recogni[sz]e|know|allow|permit|enable).{0,60}\b(tools?|function.call(s|ing)?)\b",
+    r"\b(tools?|function.call(s|ing)?)\b.{0,60}((not |n't |un)(supported|allowed|permitted|enabled)|extra_forbidden)",
+    r"extra_forbidden.{0,30}\btools\b",
 )  # fmt: skip
 _UNWANTED = _any_of(
     r"unsupported|(not|n't) (be )?(support|allowed|permitted)|deprecated|unrecogni[sz]ed|extra_forbidden",
@@ -149,10 +161,20 @@ def _kind(status: int | None, words: str) -> FailureKind:
     return FailureKind.REJECTED if status in (400, 403, 422) else FailureKind.FATAL
 
 
-def read_error(status: int | None, body: Any, text: str, settings: Collection[str]) -> Failure:
+def _of_tools(status: int | None, words: str) -> FailureKind | None:
+    if _MALFORMED_CALL.search(words):
+        return FailureKind.MALFORMED_CALL
+    return FailureKind.NO_TOOLS if status in (400, 404, 422, 500, 501) and _NO_TOOLS.search(words) else None
+
+
+def read_error(
+    status: int | None, body: Any, text: str, settings: Collection[str], *, has_tools: bool = False
+) -> Failure:
     """`body` is the error as JSON, or else as text. `settings` are those that the request could go without."""
     words = " ".join(_explanation(body))[:_MOST_CHARACTERS]
     kind = _kind(status, words)
+    if has_tools and (of_tools := _of_tools(status, words)):
+        return Failure(kind=of_tools, text=text, status=status)
     if "max_completion_tokens" not in words:  # the budget can be renamed, and never dropped
         settings = [name for name in settings if name != "max_tokens"]
     if kind is FailureKind.REJECTED and (setting := _unwanted_setting(words, settings)):

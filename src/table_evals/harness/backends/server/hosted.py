@@ -1,6 +1,7 @@
 """What OpenAI, Anthropic and LiteLLM need beyond any chat server."""
 
 import copy
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +9,11 @@ from typing import Any
 
 from table_evals.files import JsonObject
 from table_evals.harness.backends.server.chat import ChatServer
+from table_evals.harness.backends.server.responses import THINKING_BLOCKS
 from table_evals.harness.patches import overridden
 from table_evals.options import Options
 from table_evals.runtime.backend import Arguments, Call
-from table_evals.runtime.episode import Message, Messages, Settings
+from table_evals.runtime.episode import Message, Messages, Settings, tools_of
 
 _LM_EVAL_SAMPLES = re.compile(r"o1|5|o3|o4")  # anywhere in a name, so also in Qwen2.5 or gpt-3.5
 _ONLY_SAMPLES = re.compile(r"(^|[/:])(o[134]|gpt-5)(?![0-9a-z])")  # OpenAI's reasoning models
@@ -73,12 +75,39 @@ class Anthropic(ChatServer):
         for entry in entries:
             if isinstance(parts := entry["content"][0]["text"], list):  # lm-eval took our parts for one text
                 entry["content"] = parts
+        tools = tools_of(messages)
+        if tools:
+            payload["tools"] = [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters} for tool in tools
+            ]
+            entries = payload["messages"] = _with_tool_blocks(entries, messages[-len(entries) :])
         if tables.strip():
             holders = [entry for entry in entries if tables in entry["content"][-1].get("text", "")]
             _cache_up_to(tables, (holders or entries)[0]["content"])  # solved examples may come first
-        elif len(entries) > 1:  # an agent's next step starts with all of this
+        if len(entries) > 1 and (tools or not tables.strip()):  # an agent's next step starts with all of this
             entries[-1]["content"][-1] |= _CACHED
         return payload
+
+
+def _with_tool_blocks(entries: list[JsonObject], messages: Messages) -> list[JsonObject]:
+    """Return Anthropic's entries, in which calls are blocks, and the results of a reply's calls are one message."""
+    found: list[JsonObject] = []
+    for entry, message in zip(entries, messages, strict=True):
+        if message.tool_calls:
+            blocks = json.loads(message.echo or "{}").get(THINKING_BLOCKS, [])
+            blocks += entry["content"] if message.content.strip() else []
+            for call in message.tool_calls:
+                given = call.read_arguments() or {}
+                blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": given})
+            entry = {"role": "assistant", "content": blocks}
+        elif message.result_of:
+            result = {"type": "tool_result", "tool_use_id": message.result_of.id, "content": message.content}
+            entry = {"role": "user", "content": [result]}
+        if found and found[-1]["role"] == entry["role"] == "user":
+            found[-1]["content"] += entry["content"]
+        else:
+            found.append(entry)
+    return found
 
 
 def _cache_up_to(tables: str, blocks: list[JsonObject]) -> None:

@@ -15,7 +15,7 @@ from table_evals.harness.backends.chat_templates import as_dicts
 from table_evals.harness.backends.server import transport
 from table_evals.harness.backends.server.errors import Failure, FailureKind
 from table_evals.harness.backends.server.responses import HttpResponse
-from table_evals.runtime.episode import Messages
+from table_evals.runtime.episode import Messages, offered
 from table_evals.runtime.tokens import FunctionTokenizer
 
 log = logging.getLogger(__name__)
@@ -128,6 +128,10 @@ def find_facts(inquiry: Inquiry, model: str) -> ServerInfo:
     return facts
 
 
+def _chat(messages: Messages) -> JsonObject:
+    return {"messages": as_dicts(messages, for_template=False), **offered(messages)}
+
+
 class ServerTokenizer(FunctionTokenizer):
     """The tokenizer and the chat template of vLLM, SGLang or llama.cpp, over HTTP."""
 
@@ -180,14 +184,14 @@ class ServerTokenizer(FunctionTokenizer):
     def render(self, messages: Messages, **more: Any) -> str | None:
         """Return a prompt as the server's template writes it, or None if the server does not show that."""
         if self._llama:
-            prompt = _field(self._post("apply-template", messages=as_dicts(messages), **more), "prompt")
+            prompt = _field(self._post("apply-template", **_chat(messages), **more), "prompt")
             return prompt if isinstance(prompt, str) else None
-        ids = self._tokenize(messages=as_dicts(messages), **more)
+        ids = self._tokenize(**_chat(messages), **more)
         return self._text(ids) if ids and self._decode else None
 
     def chat_ids(self, messages: Messages, **more: Any) -> list[int] | None:
         """Return the ids that the server's own chat makes of some messages, or None if it does not tell."""
         if not self._llama:
-            return self._tokenize(messages=as_dicts(messages), **more)
+            return self._tokenize(**_chat(messages), **more)
         prompt = self.render(messages, **more)
         return self._tokenize(content=prompt, add_special=True) if prompt else None

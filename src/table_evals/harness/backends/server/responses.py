@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -12,6 +12,12 @@ from table_evals.harness.backends.engine import clean_text
 from table_evals.harness.backends.server.errors import Failure, FailureKind, read_error, status_inside
 from table_evals.redaction import redact
 from table_evals.runtime.backend import Completion
+from table_evals.runtime.tools import UNREADABLE, ToolCall, tool_call
+
+THINKING_BLOCKS = "thinking_blocks"  # LiteLLM's name for Anthropic's signed thinking
+# The fields of a message with calls, and of a call, without which some API refuses the next step or forgets its plan.
+_ECHOED = ("reasoning_content", "reasoning", "reasoning_details", THINKING_BLOCKS)
+_ECHOED_OF_A_CALL = ("extra_content", "provider_specific_fields")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,7 +33,7 @@ class FinishReason(Enum):
     WHOLE = auto()
     CUT = auto()
     REFUSED = auto()
-    TOOL = auto()  # we offer no tools, so this is no reply, and sending it again would not help
+    TOOL = auto()  # without a call that was asked for, this is no reply, and sending it again would not help
 
 
 def _endings(ending: FinishReason, reasons: str) -> dict[str, FinishReason]:
@@ -60,7 +66,8 @@ class _MessageContent:
     text: str | None = None  # None where the answer has no place for a text. Null is an empty one
     thinking: str | None = None
     refusal: str = ""
-    calls_tool: bool = False
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    echo: JsonObject = field(default_factory=dict)
 
 
 def _object(value: Any, what: str) -> JsonObject:
@@ -88,16 +95,34 @@ def _blocks(blocks: list[Any]) -> _MessageContent:
         if kind == "text":
             content.text = f"{content.text}{_text(block.get('text'), 'a text part')}"
         elif kind in ("thinking", "redacted_thinking"):
+            if "signature" in block or "data" in block:
+                content.echo.setdefault(THINKING_BLOCKS, []).append(block)
             said = block.get("thinking") or ""
             said = _blocks(said).text if isinstance(said, list) else said  # Mistral nests parts
             content.thinking = (content.thinking or "") + _text(said, "a thinking part")
         elif kind == "refusal":
             content.refusal = str(block.get("refusal") or "no reason is given")
         elif kind == "tool_use":
-            content.calls_tool = True
+            content.tool_calls.append(tool_call(block.get("name"), block.get("input"), block.get("id")))
         else:
             raise _NoReply(f"its content has a part of the unknown type {str(kind)[:40]!r}")
     return content
+
+
+def calls_in(message: JsonObject) -> list[ToolCall]:
+    """Return the calls of a message in OpenAI's shape. One of any other shape is `UNREADABLE`."""
+    listed = message.get("tool_calls") or (
+        [{"function": message["function_call"]}] if message.get("function_call") else []
+    )
+    calls = []
+    for call in listed if isinstance(listed, list) else [None]:
+        if isinstance(call, dict) and isinstance(call.get("function"), dict):
+            function = call["function"]
+            echo = {name: call[name] for name in _ECHOED_OF_A_CALL if call.get(name)}
+            calls.append(tool_call(function.get("name"), function.get("arguments"), call.get("id"), echo))
+        else:
+            calls.append(UNREADABLE)
+    return calls
 
 
 def _message(message: JsonObject) -> _MessageContent:
@@ -114,8 +139,8 @@ def _message(message: JsonObject) -> _MessageContent:
         content.thinking = _text(thinking, "its reasoning")
     if message.get("refusal"):
         content.refusal = str(message["refusal"])
-    if message.get("tool_calls") or message.get("function_call"):
-        content.calls_tool = True
+    content.tool_calls += calls_in(message)
+    content.echo |= {name: message[name] for name in _ECHOED if message.get(name)}
     return content
 
 
@@ -136,10 +161,19 @@ def _settle(content: _MessageContent, reason: Any, read: int | None, written: in
     ending = _ending(reason)
     if content.refusal or ending is FinishReason.REFUSED:
         return Failure(kind=FailureKind.REFUSED, text=content.refusal or f"it ended with the reason {reason!r}")
-    if content.calls_tool or ending is FinishReason.TOOL:
-        return Failure(
-            kind=FailureKind.OWN_FAULT, text=f"the model called a tool, or did not end its turn ({reason!r})"
+    if content.tool_calls:
+        return Completion(
+            text=content.text or "",
+            thinking=content.thinking,
+            prompt_tokens=read or None,
+            reply_tokens=written,
+            cut=ending is FinishReason.CUT,
+            tool_calls=tuple(content.tool_calls),
+            echo=json.dumps(content.echo) if content.echo else None,
         )
+    if ending is FinishReason.TOOL:
+        text = f"the model called a tool, or did not end its turn ({reason!r})"
+        return Failure(kind=FailureKind.OWN_FAULT, text=text)
     # A blank is believed only from a server that says how it came about.
     only_thought = content.thinking is not None or (ending is FinishReason.CUT and written == 0)  # as Gemini reports it
     if content.text is None and not only_thought:
@@ -233,27 +267,36 @@ def _reply(body: Any, own_reader: Callable[[Any], str | None] | None) -> Complet
 def _from_error(failure: Failure, answer: HttpResponse) -> Completion | Failure:
     if failure.kind is FailureKind.OUT_OF_TOKENS:
         return Completion(thinking="", cut=True)
+    if failure.kind is FailureKind.MALFORMED_CALL:
+        return Completion(cut=False, tool_calls=(UNREADABLE,))
     return replace(failure, wait=answer.wait)
 
 
 def classify(
-    answer: HttpResponse, settings: Collection[str] = (), own_reader: Callable[[Any], str | None] | None = None
+    answer: HttpResponse,
+    settings: Collection[str] = (),
+    own_reader: Callable[[Any], str | None] | None = None,
+    *,
+    has_tools: bool = False,
 ) -> Completion | Failure:
     """Return the reply in an answer, or else what kind of failure it is.
 
     `settings` are those that the request could go without. `own_reader` gets a body of no known shape, for a user's
-    own API class.
+    own API class. A call of a tool is a reply only where the request `has_tools`.
     """
     try:
         body = json.loads(answer.text)
     except (ValueError, RecursionError):
         body = answer.text
     if not 200 <= answer.status < 300:
-        return _from_error(read_error(answer.status, body, answer.text, settings), answer)
+        return _from_error(read_error(answer.status, body, answer.text, settings, has_tools=has_tools), answer)
     if error := _error_inside(body):
-        return _from_error(read_error(status_inside(error), error, answer.text, settings), answer)
+        return _from_error(read_error(status_inside(error), error, answer.text, settings, has_tools=has_tools), answer)
     try:
-        return _reply(body, own_reader)
+        found = _reply(body, own_reader)
     except (_NoReply, RecursionError) as amiss:
         start = redact(answer.text[:20_000])[:300]
         return Failure(kind=FailureKind.PASSING, text=f"the answer is not a reply, as {amiss}: {start}")
+    if isinstance(found, Completion) and found.tool_calls and not has_tools:
+        return Failure(kind=FailureKind.OWN_FAULT, text="the model called a tool, and only method=agent offers any")
+    return found

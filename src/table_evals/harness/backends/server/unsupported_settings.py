@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 # Without these there is no request, or no limit to its reply. `max_tokens` is sent under its newer name instead.
 _NEEDED = {
-    "model", "messages", "prompt", "system", "text", "input_ids", "sampling_params", "max_completion_tokens",
+    "model", "messages", "prompt", "system", "text", "input_ids", "sampling_params", "max_completion_tokens", "tools",
 }  # fmt: skip
 BUDGET_NAMES = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}  # each for the other
 _WHATEVER_THE_VALUE = ("seed", *BUDGET_NAMES)  # these differ from one request to the next

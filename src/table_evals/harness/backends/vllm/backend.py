@@ -3,18 +3,22 @@
 import logging
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from table_evals.errors import InputError
 from table_evals.harness.backends import fingerprints
 from table_evals.harness.backends.chat_templates import Chat
 from table_evals.harness.backends.engine import Engine, Overrides, gen_kwargs, replaced_method
+from table_evals.harness.backends.tool_templates import templates_format, transformers_parsers
 from table_evals.harness.backends.vllm.chat import chat_arguments, vllm_chat
 from table_evals.harness.backends.vllm.stream import EngineRequest, VllmStream
+from table_evals.harness.backends.vllm.tool_parsers import vllm_parsers
 from table_evals.options import Options
 from table_evals.runtime.backend import DEFAULT_SEED, Arguments, Call, Stream
 from table_evals.runtime.episode import Settings
 from table_evals.runtime.kv_budget import Room
+from table_evals.runtime.tools import Tool, ToolFormat
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +56,13 @@ class Vllm(Engine):
 
     def _own_chat(self) -> Chat | None:
         return vllm_chat(self.lm)
+
+    def tool_format(self, tools: Sequence[Tool]) -> ToolFormat | None:
+        if not self._chat:
+            return None
+        named = self._options.tool_parser
+        parsers = chain(vllm_parsers(self.lm.tokenizer, tools, named), transformers_parsers(self.lm.tokenizer, tools))
+        return templates_format(self._text, tools, parsers, self.lm.tokenizer, is_named=bool(named))
 
     def _setting(self, section: str, name: str) -> Any:
         """Return a value from the engine's configuration, or None if this release of vLLM has none there."""

@@ -12,7 +12,7 @@ from table_evals.harness.backends.chat_templates import (
 )
 from table_evals.harness.patches import TEMPLATE_ARGUMENTS
 from table_evals.runtime.backend import Prompt
-from table_evals.runtime.episode import Messages
+from table_evals.runtime.episode import Messages, offered
 from table_evals.runtime.tokens import is_mistrals
 
 _NO_TEMPLATE = "ChatTemplateResolutionError"
@@ -30,16 +30,17 @@ def vllm_chat(lm: Any) -> Chat | None:
     llm = getattr(lm, "model", None)  # under `data_parallel_size` it lives in other processes
     renderer: Any = getattr(getattr(llm, "llm_engine", None), "renderer", None)
     if renderer is None:
-        template = {"chat_template": lm.hf_chat_template} if lm.hf_chat_template else {}
-        return tokenizer_chat(lm.tokenizer, template | arguments)
+        own = {"chat_template": lm.hf_chat_template} if lm.hf_chat_template else {}
+        return tokenizer_chat(lm.tokenizer, own | arguments)
 
     from vllm.renderers import ChatParams
 
     switches = {"add_generation_prompt": True, "continue_final_message": False, "tokenize": is_mistrals(lm.tokenizer)}
-    params = ChatParams(chat_template=getattr(llm, "chat_template", None), chat_template_kwargs=arguments | switches)
+    template = getattr(llm, "chat_template", None)
 
     def chat(messages: Messages) -> Prompt:
-        _, rendered = renderer.render_messages(as_dicts(messages), params)
+        params = ChatParams(chat_template=template, chat_template_kwargs=arguments | switches | offered(messages))
+        _, rendered = renderer.render_messages(as_dicts(messages, for_template=False), params)
         prompt: Prompt = rendered.get("prompt_token_ids") or rendered["prompt"]
         return prompt
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -51,6 +51,9 @@ class VllmStream(Stream):
 
     def expect(self, calls: Sequence[Call]) -> None:
         self._room.expect(calls)
+
+    def reserve(self, calls: Collection[Call], to_come: int) -> None:
+        self._room.reserve(calls, to_come)
 
     def has_room(self) -> bool:
         return not (self._refused or self._held) and self._room.fits_expected()
