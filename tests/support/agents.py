@@ -1,8 +1,10 @@
 """For tests of `method=agent`."""
 
 import json
+import re
 from importlib.util import find_spec
 from pathlib import Path
+from random import Random
 
 from support import SMALL_MODEL, write_set
 from support.asking import TOWNS
@@ -73,17 +75,20 @@ def save_tool_caller(folder, data):
     settings = {"tools": [tool.schema for tool in TOOLS.values()], "tokenize": False, "add_generation_prompt": True}
     later = [{"role": "assistant", "content": CALL}, {"role": "tool", "content": RESULT}]
     prompts = [base.apply_chat_template(row["prompt"] + more, **settings) for more in ([], later)]
-    tokenizer = base.train_new_from_iterator([*prompts, FINAL], vocab_size=600, show_progress=False)
+    texts = [re.sub("[0-9]", " ", text) for text in (*prompts, FINAL)]  # llama.cpp never joins digits
+    tokenizer = base.train_new_from_iterator(texts, vocab_size=600, show_progress=False)
     tokenizer.chat_template = base.chat_template
     torch.manual_seed(0)
     ends = dict.fromkeys(("bos_token_id", "eos_token_id", "pad_token_id"), tokenizer.eos_token_id)
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
     model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), max_position_embeddings=4096, **sizes, **ends))
+    rng = Random(0)
     optimiser = torch.optim.AdamW(model.parameters(), lr=5e-3)
-    for step in range(160):
+    for step in range(240):
         for prompt, reply in zip(prompts, (CALL, FINAL), strict=True):
-            # Only the prompt's end decides the reply, so a server may write the tools in its own way.
-            asked = tokenizer.encode(prompt)[0 if step % 4 == 3 else -40 - step :]
+            # Only the prompt's end decides the reply, so a server may write and tokenise the rest in its own way.
+            ids = tokenizer.encode(prompt)[0 if step % 3 == 2 else -40 - step :]
+            asked = [token for token in ids[:-6] for _ in range(rng.choice([0, 2, *[1] * 20]))] + ids[-6:]
             said = tokenizer.encode(reply + tokenizer.eos_token)
             model(torch.tensor([asked + said]), labels=torch.tensor([[-100] * len(asked) + said])).loss.backward()
         optimiser.step()

@@ -8,7 +8,6 @@ from table_evals.runtime.windows import Live
 # Check a change to these on the GPU clock in `perf`.
 _FIRST_GUESS = 1500  # tokens by which a turn's steps lengthen a chat, before any episode has ended
 _GUESS_WEIGHT = 4  # turns that the guess counts as
-_AT_ONCE = float(__import__("os").environ.get("AT", 1))  # the share of all growth to come that is there at one time
 
 
 class AgentLoad:
@@ -49,4 +48,4 @@ class AgentLoad:
         )
         for live, call in self._last_calls.items():
             tokens += max(usual * live.job.steps - (call.tokens - self._first_tokens[live]), 0)
-        return int(_AT_ONCE * tokens)
+        return int(tokens)
