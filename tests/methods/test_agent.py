@@ -144,7 +144,7 @@ def test_a_call_inside_thinking_is_a_draft(play):
 
 
 def test_the_option_tools_takes_the_other_away(play):
-    results, request = play(python("print(1)"), FINAL, tools="sql")
+    _, request = play(python("print(1)"), FINAL, tools="sql")
     assert [tool["function"]["name"] for tool in request["tools"]] == ["run_sql"]
     assert "You have run_sql." in outputs(request)[0] and "Python" not in request["messages"][0]["content"]
     with pytest.raises(InputError, match="tools"):

@@ -1,6 +1,7 @@
 """An engine that is fed call by call: what goes in when, and what happens when it goes wrong."""
 
 import zlib
+from itertools import groupby
 from types import SimpleNamespace
 
 import pytest
@@ -78,6 +79,13 @@ class TestFeeding:
             if not tables_in([text]) <= tables_in(running) and "Turn 1" not in text
         ]
         assert [len(tables_in(running)) for running in firsts] == [0, 1, 1, 1, 1, 1]
+
+    def test_an_agent_that_waits_for_its_tool_keeps_its_table_in_the_cache(self, fed, six_tables):
+        lm, engine = fed(lambda prompt: "Answer: 1" if "Output:" in prompt[-200:] else "```sql\nSELECT 1\n```", 5000)
+        lm._max_length = 8192
+        assert metrics(run(lm, six_tables, method="agent"))["tool_calls"] == 2
+        order = [name for text, _ in engine.added for name in tables_in([text])]
+        assert len(list(groupby(order))) == len(TABLES)
 
     def test_a_later_turn_does_not_wait_for_other_replies(self, fed, six_tables):
         lm, engine = fed(longest=50)
