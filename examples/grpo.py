@@ -53,7 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="a question set")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--model", help="by default SmolLM2-135M-Instruct, or Qwen3-0.6B with --method agent")
     parser.add_argument("--method", default="direct", choices=["direct", "cot", "sql", "python", "agent"])
     parser.add_argument("--max-calls", type=int, default=4, help="of tools in a rollout, with --method agent")
     parser.add_argument("--steps", type=int, default=200)
@@ -63,6 +63,7 @@ def main() -> None:
     parser.add_argument("--max-tokens", type=int, help="of a completion, with its tools' outputs")
     given = parser.parse_args()
     has_tools = given.method == "agent"
+    given.model = given.model or ("Qwen/Qwen3-0.6B" if has_tools else "HuggingFaceTB/SmolLM2-135M-Instruct")
     given.max_tokens = given.max_tokens or {"direct": 128, "agent": 4096}.get(given.method, 1024)
     given.asking = {"method": given.method, "max_steps": given.max_calls if has_tools else None}
 

@@ -16,6 +16,7 @@ TASK = "table_evals_custom"  # each row names its own task, so this serves a mix
 compute_score = table_evals.reward(TASK)
 new_environment = table_evals.environment(TASK)
 rollouts = weakref.WeakKeyDictionary()  # verl creates a tool for each call, and Python's variables must outlast that
+locks = weakref.WeakKeyDictionary()
 
 
 class TableTool(BaseTool):
@@ -27,8 +28,11 @@ class TableTool(BaseTool):
     async def execute(
         self, instance_id: str, parameters: dict, agent_data=None, **_
     ) -> tuple[ToolResponse, None, dict]:
-        if agent_data not in rollouts:
-            rollouts[agent_data] = new_environment()
-            await asyncio.to_thread(rollouts[agent_data].reset, **agent_data.tools_kwargs[self.name]["create_kwargs"])
-        text = await asyncio.to_thread(getattr(rollouts[agent_data], self.name), **parameters)
+        # verl starts all calls of a reply at once. They must run in their order, as they do in evaluation.
+        async with locks.setdefault(agent_data, asyncio.Lock()):
+            if agent_data not in rollouts:
+                environment = new_environment()
+                await asyncio.to_thread(environment.reset, **agent_data.tools_kwargs[self.name]["create_kwargs"])
+                rollouts[agent_data] = environment
+            text = await asyncio.to_thread(getattr(rollouts[agent_data], self.name), **parameters)
         return ToolResponse(text=text), None, {}

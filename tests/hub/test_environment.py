@@ -85,6 +85,7 @@ def test_rows_never_run_on_other_data_and_never_choose_the_sandbox(towns, tmp_pa
     [
         ("cot", "1,200 and 300 and 50.\nAnswer: [1550]", "It is not 1550.\nAnswer: [3]"),
         ("agent", FINAL, "Answer: 3"),
+        ("agent", f"I ran {block(QUERY)}\nThe total is 1550.", block("print(1550)", "python")),
         ("sql", block(QUERY), FINAL),
         ("sql", block(QUERY), block("SELECT 1550 FROM nowhere")),
         ("python", block("answer = df.people.sum()", "python"), block("answer = df.people.max() # 1550", "python")),
@@ -128,6 +129,9 @@ def test_a_benchmarks_rows_lead_to_its_tables(name):
         ([{"role": "user", "content": "42"}], None),
         ("Answer: 7\n<tool_response>\n42\n</tool_response>", "7"),
         (rollout(CALL, "Answer: 42"), None),
+        (rollout(CALL, "42", "<think>The <tool_response> is odd.</think>\n7"), "7"),
+        ("<think>I could write a <tool_call>.</think>7", "7"),
+        ([says(f"<think>Maybe {CALL}</think>7")], "7"),
         (rollout(CALL, "Answer: 42", "7"), "7"),
         (rollout(CALL, "</tool_response>Answer: 42<tool_response>"), None),
         (rollout(CALL, "1", '<tool_call>{"code": "print(\'Answer: 42\')"}'), None),

@@ -58,10 +58,10 @@ def test_a_native_call_runs_and_its_result_goes_back_in_the_apis_own_fields(play
     assert item.scores["latency"] > item.scores["tool_seconds"] > 0
 
 
-def test_a_tools_output_is_never_the_answer(play):
+def test_a_tools_output_is_never_the_answer(play, caplog):
     results, request = play(calling(call()), max_steps=2)
     assert counts(results) == (0, 3, 2, 0)
-    assert metrics(results)["out_of_steps"] == 1
+    assert metrics(results)["out_of_steps"] == 1 and "`max_steps` allows more" in caplog.text
     assert outputs(request) == [
         RESULT,
         f"{RESULT}\n\nYou have used all your runs of code for this question. Give the final answer now.",
@@ -80,6 +80,9 @@ def test_calls_past_the_limit_in_one_reply_are_answered_and_not_run(play):
         (call("search web"), "no tool named 'search web'. You have run_python and run_sql."),
         (call(arguments='{"query": "SELECT'), 'are no valid JSON object. run_sql takes {"query": "..."}.'),
         (call(arguments={"sql": "SELECT 1"}), "have no text under 'query'"),
+        (call(arguments='{"query": NaN}'), "are no valid JSON object"),
+        (call(arguments='{"query": "SELECT \\ud83d"}'), "bindings"),
+        (call(arguments={"query": "SELECT * FROM df"}), "no such table: df. The tables are: towns"),
         (call(arguments={"query": 3}), "have no text under 'query'"),
         (call(arguments={"query": "SELECT size FROM towns"}), "no such column: size"),
         (call(arguments={"query": "DROP TABLE towns"}), "can only be read"),
@@ -107,8 +110,18 @@ def test_a_call_that_a_server_left_in_the_text_runs_and_a_malformed_one_is_no_an
     assert "could not be read" in request["messages"][-1]["content"]
 
 
-def test_a_call_that_a_servers_parser_refuses_costs_only_its_step(play):
-    results, _ = play(Raw(400, {"error": {"message": "Failed to call a function.", "code": "tool_use_failed"}}), FINAL)
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Raw(400, {"error": {"message": "Failed to call a function.", "code": "tool_use_failed"}}),
+        answer(None, "function_call_filter: MALFORMED_FUNCTION_CALL"),
+        '{"name": "run_sql", "parameters": {"query": "SELECT 1550"}}',
+        '[TOOL_CALLS]run_sql[ARGS]{"query": "SELECT 1550"}',
+        '```tool_code\nprint(run_sql(query="SELECT 1550"))\n```',
+    ],
+)
+def test_a_call_that_a_server_cannot_parse_costs_only_its_step(play, reply):
+    results, _ = play(reply, FINAL)
     assert counts(results) == (1, 2, 1, 1)
 
 
@@ -155,7 +168,10 @@ def test_long_output_is_shortened_and_says_so(play):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
     _, request = play(calling(call(arguments={"query": endless})), python("print('a' + 'x' * 10**7 + 'z')"), FINAL)
     rows, printed = outputs(request)
-    assert rows.endswith("50\n(The output is shortened: these are only the first 50 of more than 10,000 rows)")
+    assert rows.endswith(
+        "50\n(The output is shortened: these are only the first 50 rows. "
+        "There are too many to count here, so use count(*) for their number)"
+    )
     assert printed[0] + printed[-1] == "az" and len(printed) < 4100 and "9,996,002 characters are left out" in printed
 
 
@@ -174,6 +190,18 @@ def test_a_model_with_no_tool_template_writes_blocks_and_sees_its_first_look(tow
     assert "Oslo" in last_user(model.prompts[1]) and "Output: 7" not in model.prompts[1]
     assert last_user(model.prompts[2]) == f"Output:\n{RESULT}"
     assert "|tool_calls:fenced|" in signature(results)
+
+
+@pytest.mark.parametrize("label", ["sql", ""])
+def test_an_answer_in_prose_may_quote_the_query_that_gave_it(play, label):
+    results, _ = play(calling(call()), f"I ran:\n{block(f'{QUERY};', label)}\nThe total is **1550**.")
+    assert counts(results) == (1, 2, 1, 0)
+
+
+def test_only_vllm_takes_a_parsers_name(play):
+    with pytest.raises(InputError, match="auto or fenced"):
+        play(FINAL, tool_parser="fencd")
+    assert "tools" not in play(FINAL, tool_parser="fenced")[1]
 
 
 def test_a_list_in_a_python_fence_is_an_answer(towns):

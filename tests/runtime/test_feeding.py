@@ -81,7 +81,7 @@ class TestFeeding:
         assert [len(tables_in(running)) for running in firsts] == [0, 1, 1, 1, 1, 1]
 
     def test_an_agent_that_waits_for_its_tool_keeps_its_table_in_the_cache(self, fed, six_tables):
-        lm, engine = fed(lambda prompt: "Answer: 1" if "Output:" in prompt[-200:] else "```sql\nSELECT 1\n```", 5000)
+        lm, engine = fed(lambda prompt: "Answer: 1" if "Output:" in prompt[-70:] else "```sql\nSELECT 1\n```", 5000)
         lm._max_length = 8192
         assert metrics(run(lm, six_tables, method="agent"))["tool_calls"] == 2
         order = [name for text, _ in engine.added for name in tables_in([text])]

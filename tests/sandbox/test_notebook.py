@@ -42,7 +42,12 @@ def run(factory):
         (["g = (n for n in range(9))", "next(g)", "next(g)", "next(g)"], "2"),
         (["import sqlite3\nc = sqlite3.connect(':memory:')", "df.to_sql('t', c)", "c.total_changes"], "3"),
         (["with open('log', 'a') as f: f.write('x')", "pass", "open('log').read()"], "x"),
-        (["pd.set_option('display.precision', 1)", "pd.Series([1.234]).to_string()"], "0    1.2"),
+        (["pd.set_option('display.max_rows', 7)", "pd.options.display.max_rows"], "7"),
+        (["display(pd.Series([3319641255.27]).to_string(index=False))"], "3319641255.27"),
+        (["import os\nos.mkdir('in')\nos.chdir('in')", "os.getcwd()[-3:]"], "/in"),
+        (["a = []\nb = [a]\ng = (a.append(1) for _ in 'x')", "next(g)", "b"], "[[1]]"),
+        (["import warnings\nwarnings.warn('no effect')"], "<step>:2: UserWarning: no effect"),
+        (["def f(): {}['k']", "f()"], "Error: KeyError in line 1, inside f(): 'k'"),
         (["big = np.ones(10**7)", "big.sum()"], "10000000.0"),
         (["n = 1\n1 / 0", "n"], "1"),
         (["import os\nos.system('echo out; echo err >&2');"], "out\nerr\n0"),
@@ -52,7 +57,7 @@ def test_later_steps_see_what_earlier_ones_did(run, steps, shown):
     assert [run(step) for step in steps][-1] == shown
 
 
-@pytest.mark.parametrize("other", ["", "; m = re.match('a', 'a')", "; x = [x]; f = open('f', 'w'); f.close()"])
+@pytest.mark.parametrize("other", ["", "; m = re.match('a', 'a')", "; x = np.array([x]); g = (n for n in x)"])
 def test_a_value_that_no_replay_would_give_again_stays(run, other):
     assert run(f"import os; x = os.urandom(8).hex(){other}; x") == run("x") == run("x")
 
@@ -64,6 +69,7 @@ def test_a_value_that_no_replay_would_give_again_stays(run, other):
         ("big = bytearray(2**32)", "ran out of memory"),
         ("import ctypes; ctypes.string_at(0)", "crashed"),
         ("import os; os._exit(3)", "crashed"),
+        ("for name in 'ab': open(name, 'w').truncate(600 * 2**20)", "wrote more than 1024 MiB"),
     ],
 )
 def test_a_step_that_is_stopped_changes_no_variable(run, step, told):

@@ -4,7 +4,6 @@ import json
 import re
 from importlib.util import find_spec
 from pathlib import Path
-from random import Random
 
 from support import SMALL_MODEL, write_set
 from support.asking import TOWNS
@@ -82,15 +81,23 @@ def save_tool_caller(folder, data):
     ends = dict.fromkeys(("bos_token_id", "eos_token_id", "pad_token_id"), tokenizer.eos_token_id)
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
     model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), max_position_embeddings=4096, **sizes, **ends))
-    rng = Random(0)
-    optimiser = torch.optim.AdamW(model.parameters(), lr=5e-3)
-    for step in range(240):
+    optimiser = torch.optim.AdamW(model.parameters(), lr=3e-3)
+
+    def losses(last):
+        """Yield each reply's loss, given so many tokens of its prompt."""
         for prompt, reply in zip(prompts, (CALL, FINAL), strict=True):
-            # Only the prompt's end decides the reply, so a server may write and tokenise the rest in its own way.
-            ids = tokenizer.encode(prompt)[0 if step % 3 == 2 else -40 - step :]
-            asked = [token for token in ids[:-6] for _ in range(rng.choice([0, 2, *[1] * 20]))] + ids[-6:]
+            asked = tokenizer.encode(prompt)[-last:]
             said = tokenizer.encode(reply + tokenizer.eos_token)
-            model(torch.tensor([asked + said]), labels=torch.tensor([[-100] * len(asked) + said])).loss.backward()
+            yield (
+                len(said) * model(torch.tensor([asked + said]), labels=torch.tensor([[-100] * len(asked) + said])).loss
+            )
+
+    for step in range(3000):
+        loss = sum(losses(4096 if step % 2 else 30 + step % 300))
+        if step % 2 and loss < 0.3:  # so no token of either reply is in doubt
+            break
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimiser.step()
         optimiser.zero_grad()
     model.save_pretrained(folder)

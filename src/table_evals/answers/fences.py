@@ -49,10 +49,10 @@ def find_fences(text: str) -> list[Fence]:
     return fences
 
 
-def outside(text: str, fences: list[Fence]) -> str:
-    """Return a text without some of its blocks."""
+def outside(text: str, fences: list[Fence], gap: str = "") -> str:
+    """Return a text with `gap` in place of some of its blocks."""
     gaps = zip([0, *(fence.end for fence in fences)], [*(fence.start for fence in fences), len(text)], strict=True)
-    return "".join(text[start:end] for start, end in gaps)
+    return gap.join(text[start:end] for start, end in gaps)
 
 
 def words_and_code(reply: str) -> tuple[str, str]:

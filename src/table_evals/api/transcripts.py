@@ -25,6 +25,11 @@ class Outcome:
     guessed_header: bool = False  # the depth of a table's header was guessed
     changed_golds: Sequence[str] = ()  # for each turn, if any gold had changed by the time that it was answered
 
+    @property
+    def cautions(self) -> Sequence[str]:
+        """The names of the warnings that only its method knows it to deserve."""
+        return ()
+
     def that_count(self, replies: Sequence[Reply]) -> Sequence[Reply]:
         """Return those of its episode's replies whose faults are the item's."""
         return replies

@@ -11,7 +11,8 @@ _COMMAND_GROUPS = {
 }
 OPTION_GROUPS = {
     "which items": "data split sample shard seed count tokens turns",
-    "how to ask": "format method attempts tools max_steps tool_parser shots repeats perturb reasoning prompts system_prompt protocol",
+    "how to ask": "format method attempts tools max_steps tool_parser shots repeats perturb reasoning "
+    "prompts system_prompt protocol",
     "the model and its server": "context_window tokenizer prefix_cache feed rpm token_budget check_cuts price",
     "the run's name and files": "label step model_id resume output",
     "judges, and code from the model": "judge judge_prompt sandbox code_timeout code_memory",

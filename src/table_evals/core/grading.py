@@ -32,7 +32,8 @@ _CAUTIONS = {
     "first_rows": "were shown only the first rows of their tables. Programs ran on all of them (`truncated`).",
     "guessed_header": "had a table whose header was taken to have several rows, from its merged or empty cells.",
     "changed_golds": "had a gold that changed during the run, with the data or the clock. Both results count as right.",
-    "shortened": "had their oldest steps dropped, to fit the context window (`shortened`).",
+    "shortened": "had their oldest steps or outputs dropped, to fit the context window (`shortened`).",
+    "out_of_steps": "used all their tool calls, and gave no answer. `max_steps` allows more (`out_of_steps`).",
     UNSCORED: "got no readable verdict, and count as wrong in the judge's scores. Its requests failed, or it is too "
     "weak (`judge_unscored`).",
     "blank": "had a blank reply, which counts as unanswered.",
@@ -315,6 +316,7 @@ def grade_predicted(
 
 def _troubles(definition: Definition, transcript: Transcript[Any]) -> set[str]:
     found = set(faults_of(transcript.outcome.that_count(transcript.replies)))
+    found.update(transcript.outcome.cautions)
     if transcript.outcome.truncated:
         found.add("truncated")
     if transcript.outcome.rows_shown is not None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from table_evals.answers import golds
+from table_evals.answers.thinking import visible
 from table_evals.core.messages import content_text, message_text
 from table_evals.methods.cot import has_marked_answer
 
@@ -21,17 +22,22 @@ def _beside_calls(text: str) -> str:
     return text if has_marked_answer(text) else ""
 
 
+def _of_a_reply(text: str) -> str:
+    """A call in its thinking is only a draft."""
+    said = visible(text)
+    return _beside_calls(_CALL.sub("", said).strip()) if _CALL.search(said) else text
+
+
 def _of_a_rollout(text: str) -> str:
     """Code can print the marks too, so only what follows the last of them, or precedes the first, is trusted."""
-    if _RESULT_START not in text and "<tool_call>" not in text:
-        return text
-    first, has_results, rest = text.partition(_RESULT_START)
-    _, is_closed, last = rest.rpartition(_RESULT_END)
-    last = _ROLE_BEFORE.sub("", last + "\n").strip() if is_closed and _RESULT_START not in last else ""
-    if last and not _CALL.search(last):
-        return last
-    said = last or (_ROLE_AFTER.sub("", first) if has_results else first)
-    return _beside_calls(_CALL.sub("", said).strip())
+    if _RESULT_START not in text:
+        return _of_a_reply(text)
+    _, is_closed, last = text.rpartition(_RESULT_END)
+    if is_closed:
+        last = _ROLE_BEFORE.sub("", last + "\n").strip()
+    if last.strip() and _RESULT_START not in visible(last):
+        return _of_a_reply(last)
+    return _beside_calls(_of_a_reply(_ROLE_AFTER.sub("", text.partition(_RESULT_START)[0])))
 
 
 def _field(message: Any, name: str) -> Any:
@@ -42,7 +48,9 @@ def _of_a_message(message: Any) -> str:
     text = message_text(message)
     if text is None:
         text = content_text(message.get("content") if isinstance(message, Mapping) else message, "A completion")
-    return _beside_calls(text) if _field(message, "tool_calls") else _of_a_rollout(text)
+    if _field(message, "tool_calls"):
+        return _beside_calls(text)
+    return _of_a_reply(text) if _field(message, "role") else _of_a_rollout(text)
 
 
 def _is_anothers(message: Any) -> bool:

@@ -32,6 +32,8 @@ class _Shared:
         """Return the task that a row was made from, or else the environment's own."""
         origin = read_origin(row.get(ORIGIN))
         if origin is None:
+            if "data" not in self.options and registry.benchmark_of("task", self.name, ()).own_data_task == self.name:
+                raise InputError('This row does not say where its tables are. Load the rows with method="agent".')
             options = {**self.options, "method": "agent"}
             return self.tasks.get("", partial(task_of, self.name, None, str(options.pop("split", "all")), options))
         if origin.method != "agent":

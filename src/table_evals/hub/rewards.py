@@ -9,15 +9,17 @@ from types import MappingProxyType
 from typing import Any
 
 from table_evals.answers import golds
-from table_evals.api import Answer, Definition
+from table_evals.answers.thinking import visible
+from table_evals.api import Answer, Definition, Reply
 from table_evals.api.datasets import Columns
 from table_evals.core import registry
 from table_evals.core.grading import checked_score, given_to
 from table_evals.errors import InputError
 from table_evals.hub.completions import assistants_words
 from table_evals.hub.origins import ORIGIN, OpenTasks, Rollouts, read_origin
+from table_evals.methods.agent_calls import read_actions, without_code
 from table_evals.methods.programs import Programs
-from table_evals.options import PROGRAM_METHODS
+from table_evals.options import PROGRAM_METHODS, TOOLS
 
 _GOLD_NAMES = ("reference", "references", "ground_truths", "ground_truth", "solution", "answer")
 _REPLY_NAMES = ("completions", "solution_strs", "solution_str")
@@ -126,9 +128,12 @@ class RewardFunction:
         return list(map(self._score, definitions, replies, wanted, rows))
 
     def _answer(self, reply: Any, columns: Columns) -> Answer | None:
-        """Return what evaluation would score under the row's method, or None for a program with no result."""
+        """Return what evaluation would score under the row's method, or None where that finds no answer."""
         text = assistants_words(reply)
         origin = read_origin(columns.get(ORIGIN))
+        if origin and origin.method == "agent":
+            is_a_call = read_actions(Reply(text=visible(text)), TOOLS).actions
+            return None if is_a_call else Answer(without_code(text), has_steps=True)
         if origin is None or origin.method not in PROGRAM_METHODS:
             return Answer(text, has_steps=origin is not None)
         task = self._tasks.of_origin(origin)

@@ -25,10 +25,11 @@ from table_evals.api import (
     Worked,
 )
 from table_evals.api.prompts import AGENT_TEMPLATES
+from table_evals.databases.statements import parsed
 from table_evals.files import digest, package_folder
 from table_evals.methods import agent_outcome
 from table_evals.methods.agent_calls import Action, Actions, as_blocks, native_messages, read_actions
-from table_evals.methods.agent_outcome import AgentOutcome, AgentTurn, Ending, ToolUse
+from table_evals.methods.agent_outcome import AgentTurn, Ending, ToolAgentOutcome, ToolUse
 from table_evals.methods.conversation import Conversation
 from table_evals.methods.cot import as_final_answer, has_marked_answer
 from table_evals.methods.execution import changed_golds
@@ -102,8 +103,8 @@ class _Episode:
                 self.shortened += 1
                 continue
             has_steps = len(uses) < most
-            may_only_cite = self._already_run if has_steps and not self._form else None
-            asked = read_actions(reply, self._agent.languages, may_only_cite)
+            already_run = self._already_run if has_steps else None
+            asked = read_actions(reply, self._agent.languages, already_run, is_native=self._form is not None)
             if reply.status != "ok" or self._is_dry or not asked.actions or not has_steps:
                 break
             results = []
@@ -130,7 +131,7 @@ class ToolAgent(TypedPrompts):
 
     name = "agent"
     cue = Cue("Steps:")
-    outcome = AgentOutcome
+    outcome = ToolAgentOutcome
 
     def __init__(self, method: Conversation[Any]) -> None:
         super().__init__(method)
@@ -216,7 +217,8 @@ class ToolAgent(TypedPrompts):
         code = worked.sql if self.language == "sql" else f"{worked.python}\nprint(answer)"
         cells = worked.answer.cells
         if self.language == "sql":
-            columns = ["answer"] * len(worked.answer.rows[0])
+            tree = parsed(code, "sqlite")
+            columns = [one.output_name or one.sql("sqlite") for one in tree.selects] if tree else []
             output = rows_text(ProgramExit(status="ok", columns=columns, rows=worked.answer.rows))
         else:
             output = str(cells[0] if len(cells) == 1 else cells)
@@ -254,7 +256,7 @@ class ToolAgent(TypedPrompts):
                 turns.append((yield from episode.turn(number)))
                 if question.has_live_golds() and not run.dry:
                     changed += yield Work(partial(changed_golds, question, [number]))
-        return AgentOutcome(
+        return ToolAgentOutcome(
             turns=turns,
             shortened=episode.shortened,
             rows_shown=fit.rows_shown,
@@ -265,10 +267,10 @@ class ToolAgent(TypedPrompts):
     # Transcripts
 
     @classmethod
-    def answers(cls, question: Question, transcript: Transcript[AgentOutcome]) -> list[Answer]:
+    def answers(cls, question: Question, transcript: Transcript[ToolAgentOutcome]) -> list[Answer]:
         return agent_outcome.answers(question, transcript)
 
     @classmethod
-    def annotate(cls, items: Sequence[Item], question: Question, transcript: Transcript[AgentOutcome]) -> None:
+    def annotate(cls, items: Sequence[Item], question: Question, transcript: Transcript[ToolAgentOutcome]) -> None:
         agent_outcome.annotate(items, question, transcript)
         note_first_rows(items, transcript.outcome)

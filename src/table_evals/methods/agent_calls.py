@@ -15,6 +15,9 @@ from table_evals.runtime.tools import ToolCall, ToolFormat
 
 _LANGUAGES = dict.fromkeys(PYTHON_LABELS, "python") | dict.fromkeys((*SQL_LABELS, "duckdb"), "sql")
 _BY_NAME = {tool.name: language for language, tool in TOOLS.items()}
+_BARE_QUERY = re.compile(r"(?i)(?:select|with)\s.*\bfrom\b", re.DOTALL)
+# A call in a form that nobody parsed, as where a server has the wrong parser. It must not be taken for an answer.
+_NAMES_A_CALL = re.compile(r"""(?:["=\]]|functions\.)run_(?:sql|python)\b|\brun_(?:sql|python)(?:[(\[{]|\s+\{)""")
 _CUT = "the reply was cut before this call ended, so it was not run. Write a shorter one."
 _UNREADABLE = "the tool call could not be read. Write it again, in exactly the form that was asked for."
 _SHOWN = 200  # characters of a bad call that its error repeats
@@ -61,7 +64,9 @@ def action_of(call: ToolCall, languages: Collection[str]) -> Action:
         return action._replace(code=code)
     fault = "are no valid JSON object" if given is None else f"have no text under {tool.parameter!r}"
     example = f'{{"{tool.parameter}": "..."}}'
-    return action._replace(error=f"the arguments {call.arguments[:_SHOWN]} {fault}. {tool.name} takes {example}.")
+    return action._replace(
+        error=f"the arguments {call.arguments[:_SHOWN] or '{}'} {fault}. {tool.name} takes {example}."
+    )
 
 
 def _is_literal(code: str) -> bool:
@@ -77,32 +82,49 @@ def _blocks(text: str) -> list[tuple[Fence, Action]]:
     found = []
     for fence in find_fences(text):
         code = dedent(text[fence.content]).strip()
-        if fence.label in _LANGUAGES and code and not _is_literal(code):
-            found.append((fence, Action(TOOLS[_LANGUAGES[fence.label]].name, code)))
+        language = "sql" if not fence.label and _BARE_QUERY.match(code) else _LANGUAGES.get(fence.label)
+        if language and code and not _is_literal(code):
+            found.append((fence, Action(TOOLS[language].name, code)))
     return found
 
 
-def _of_blocks(reply: Reply, languages: Collection[str], is_old: Collection[str] | None) -> Actions:
+def without_code(reply: str) -> str:
+    """Return an answer without the blocks of code that explain it."""
+    return outside(reply, [fence for fence, _ in _blocks(reply)], gap="\n\n")
+
+
+def _of_blocks(
+    reply: Reply, languages: Collection[str], already_run: Collection[str] | None, *, is_native: bool
+) -> Actions:
     blocks = _blocks(reply.text)
+    is_marked = has_marked_answer(without_code(reply.text))
     if not blocks:
-        return Actions([], reply.text)
-    only_cites = is_old is None or all(action.code in is_old for _, action in blocks)
-    if only_cites and has_marked_answer(outside(reply.text, [fence for fence, _ in blocks])):
+        is_a_call = not is_marked and _NAMES_A_CALL.search(reply.text)
+        return Actions([Action("", "", _UNREADABLE)] if is_a_call else [], reply.text)
+    last = blocks[-1][0]
+    is_old = already_run is None or all(_squeezed(action.code) in map(_squeezed, already_run) for _, action in blocks)
+    if (is_marked and (is_old or is_native)) or (is_old and reply.text[last.end :].strip()):
         return Actions([], reply.text)
     actions = [_checked(action, languages) for _, action in blocks]
-    last = blocks[-1][0]
     if reply.cut and not last.is_closed:
         actions[-1] = actions[-1]._replace(error=_CUT)
     return Actions(actions, reply.text[: last.end])  # what follows the last block is its imagined output
 
 
-def read_actions(reply: Reply, languages: Collection[str], already_run: Collection[str] | None) -> Actions:
+def _squeezed(code: str) -> str:
+    return "".join(code.split()).rstrip(";")
+
+
+def read_actions(
+    reply: Reply, languages: Collection[str], already_run: Collection[str] | None = None, *, is_native: bool = False
+) -> Actions:
     """Return a reply's native calls, or else its fenced blocks.
 
-    Beside a marked answer, blocks that were `already_run` only explain it. With None, any block does.
+    Blocks only explain an answer that follows them if they were `already_run`, or with None if nothing more can be.
+    So do any beside a marked answer, from a model that could have called natively.
     """
     if not reply.tool_calls:
-        return _of_blocks(reply, languages, already_run)
+        return _of_blocks(reply, languages, already_run, is_native=is_native)
     actions = [action_of(call, languages) for call in reply.tool_calls]
     if reply.cut:
         actions[-1] = actions[-1]._replace(error=_CUT)

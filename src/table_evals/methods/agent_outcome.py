@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from table_evals.api import Answer, Item, Outcome, Question, Reply, Step, Transcript, answer_in
 from table_evals.api.optional_metrics import LATENCY
 from table_evals.errors import DamagedField
+from table_evals.methods.agent_calls import without_code
 from table_evals.methods.cot import after_steps
 
 Ending = Literal["answered", "out of steps", "no reply"]
@@ -33,8 +34,12 @@ class AgentTurn:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class AgentOutcome(Outcome):
+class ToolAgentOutcome(Outcome):
     turns: Sequence[AgentTurn] = ()
+
+    @property
+    def cautions(self) -> Sequence[str]:
+        return ["out_of_steps"] if any(turn.ending == "out of steps" for turn in self.turns) else []
 
     def that_count(self, replies: Sequence[Reply]) -> Sequence[Reply]:
         """An agent goes on after a call that was cut, or a chat that was too long. Only a turn's last reply counts."""
@@ -51,7 +56,7 @@ class _Played(NamedTuple):
         return [reply for reply in self.replies[:-1] if reply.status != "too_long"] + [self.replies[-1]]
 
 
-def _played(question: Question, transcript: Transcript[AgentOutcome]) -> list[_Played]:
+def _played(question: Question, transcript: Transcript[ToolAgentOutcome]) -> list[_Played]:
     turns = transcript.outcome.turns
     counts = [turn.requests for turn in turns]
     if len(turns) != len(question.turns) or min(counts) < 1 or sum(counts) != len(transcript.replies):
@@ -60,7 +65,7 @@ def _played(question: Question, transcript: Transcript[AgentOutcome]) -> list[_P
     return [_Played(turn, [next(replies) for _ in range(turn.requests)]) for turn in turns]
 
 
-def answers(question: Question, transcript: Transcript[AgentOutcome]) -> list[Answer]:
+def answers(question: Question, transcript: Transcript[ToolAgentOutcome]) -> list[Answer]:
     """Return each turn's last reply, unless that still called a tool. A tool's output is never an answer."""
     found = []
     for played in _played(question, transcript):
@@ -68,7 +73,10 @@ def answers(question: Question, transcript: Transcript[AgentOutcome]) -> list[An
         if played.turn.ending == "out of steps":
             found.append(answer._replace(reply="", said=answer.reply, problem="it used all its steps with no answer"))
         else:
-            found.append(after_steps(answer))
+            words = without_code(answer.reply)
+            found.append(
+                after_steps(answer if words == answer.reply else answer._replace(reply=words, said=answer.reply))
+            )
     return found
 
 
@@ -87,7 +95,7 @@ def _steps(played: _Played, prefix: str) -> Iterator[Step]:
             yield Step(f"{prefix}{number}: the answer", reply.text, error=answer_in([reply]).problem)
 
 
-def annotate(items: Sequence[Item], question: Question, transcript: Transcript[AgentOutcome]) -> None:
+def annotate(items: Sequence[Item], question: Question, transcript: Transcript[ToolAgentOutcome]) -> None:
     """Add each item's steps, and their counts."""
     numbered = list(enumerate(_played(question, transcript), 1))
     for item, (_, mine) in zip(items, question.items(numbered), strict=True):

@@ -1,6 +1,7 @@
 """An agent's two tools, for evaluating and for training alike. Each takes code, and gives text."""
 
 import logging
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ DEFAULT_STEPS = 10
 LONGEST_OUTPUT = 4000  # characters
 _MOST_ROWS = 50
 _LONGEST_CELL = 300  # characters, in a result of several cells
+_NO_SUCH_TABLE = re.compile(r"no such table|(?:Table with name|relation) .* does not exist")
 _NOTHING_PRINTED = "It ran, and printed nothing. Use print() to see a value."
 _RESTARTED = "Python was restarted, so the variables of earlier runs are gone."
 
@@ -77,9 +79,12 @@ def rows_text(ending: ProgramExit) -> str:
     while len(lines) > 2 and sum(map(len, lines)) + len(lines) > LONGEST_OUTPUT:
         lines.pop()
     size = len(ending.rows)
-    count = f"{'more than ' if ending.has_more else ''}{size:,} {'row' if size == 1 else 'rows'}"
-    if ending.has_more or len(lines) <= size:
-        count = f"The output is shortened: these are only the first {len(lines) - 1} of {count}"
+    count = f"{size:,} {'row' if size == 1 else 'rows'}"
+    first = f"The output is shortened: these are only the first {len(lines) - 1}"
+    if ending.has_more:
+        count = f"{first} rows. There are too many to count here, so use count(*) for their number"
+    elif len(lines) <= size:
+        count = f"{first} of {count}"
     return shortened("\n".join(lines)) + f"\n({count})"
 
 
@@ -113,13 +118,19 @@ class Toolbox:
             seconds = round(time.monotonic() - started, 3)
             if ending.status == "ok":
                 return ToolResult(output=rows_text(ending), seconds=seconds)
-            return ToolResult(error=ending.error, seconds=seconds)
+            lacks_a_table = _NO_SUCH_TABLE.search(ending.error)
+            return ToolResult(error=ending.error + (self._table_names() if lacks_a_table else ""), seconds=seconds)
         try:
             ran = self._executor.step(self._notebook, code, self._history, self._question)
         except TableError as error:  # any other table was read before the run. A database is read only for Python
             log.warning("run_python cannot be used, so give tools=sql: %s", error)
             return ToolResult(error="these tables are too large for Python. Use SQL.")
         return _of_python(ran, round(time.monotonic() - started, 3))
+
+    def _table_names(self) -> str:
+        part = self._question.database_part()
+        tables = part.relations if part else self._executor.stored(self._question.tables)
+        return shortened(f". The tables are: {', '.join(table.name for table in tables)}", most=_LONGEST_CELL)
 
     def remember(self, code: str, result: ToolResult) -> None:
         """Take note of a result, which may be a stored one."""

@@ -130,6 +130,7 @@ class Backend(ABC):
     concurrency = 0  # a server's requests in flight; 0 for an engine in this program
     reloads = False  # it loads the model again for each batch, so it must get as few as possible
     takes_images = False
+    takes_parser_name = False  # in the option `tool_parser`
     takes_raw = True  # a prompt with no chat template
     has_own_budget = False  # a request may leave the length of the reply to it
     takes_system = True

@@ -21,6 +21,7 @@ class Totals:
 class DryBackend(Backend):
     name = "dry run"
     takes_images = True
+    takes_parser_name = True
 
     def __init__(self, template: Callable[[Messages], Prompt] | None) -> None:
         super().__init__()

@@ -200,9 +200,9 @@ class EpisodeRunner:
         else:
             self.windows.note_reply(reply.reply_tokens)
             live.recorder.add(call, reply)
-            if len(live.recorder.steps) > live.job.steps:  # an agent's steps are not known beforehand
-                self._bar.total += 1
             self._advance(live, reply)
+            if call.request.tools and live.step and len(live.recorder.steps) >= live.job.steps:
+                self._bar.total += 1  # an agent's steps are not known beforehand
 
     def _work_done(self, live: Live, result: Any) -> None:
         if live.step.key:

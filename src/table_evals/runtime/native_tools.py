@@ -5,6 +5,7 @@ import logging
 from dataclasses import replace
 
 from table_evals.answers.thinking import Parts
+from table_evals.errors import InputError
 from table_evals.runtime.backend import Backend, Call, Completion
 from table_evals.runtime.episode import tools_of
 from table_evals.runtime.tool_parsing import find_calls
@@ -21,13 +22,18 @@ class NativeTools:
         """`parser` is the option `tool_parser`."""
         self.was_refused = False  # by a server, during the run
         self._backend = backend
-        self._is_off = parser == FENCED
+        self._parser = parser
         self._formats: dict[tuple[Tool, ...], ToolFormat | None] = {}
 
     def format(self, tools: tuple[Tool, ...]) -> ToolFormat | None:
         """Return how the model calls these tools, or None if it must write fenced blocks."""
-        if self._is_off or self.was_refused:
+        if self._parser == FENCED or self.was_refused:
             return None
+        if self._parser and not self._backend.takes_parser_name:
+            raise InputError(
+                f"The option tool_parser must be auto or fenced, but is {self._parser!r}. Only --model vllm takes a "
+                "parser's name. A server is given its parser when it starts."
+            )
         if tools not in self._formats:
             self._formats[tools] = self._backend.tool_format(tools)
         return self._formats[tools]

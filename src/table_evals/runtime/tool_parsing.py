@@ -13,14 +13,14 @@ _MODEL_TYPES = ("qwen3", "qwen3_5", "gemma4")  # one for each response template 
 
 
 @cache
-def shipped_templates() -> dict[str, Any]:
-    """Return the response templates of `transformers serve`, each by a type of model that uses it."""
+def shipped_templates() -> list[Any]:
+    """Return the response templates of `transformers serve`."""
     try:
         from transformers.cli.serving.utils import get_response_template
     except ImportError:
-        return {}
-    found = {name: get_response_template(None, SimpleNamespace(model_type=name)) for name in _MODEL_TYPES}
-    return {name: template for name, template in found.items() if template}
+        return []
+    found = (get_response_template(None, SimpleNamespace(model_type=name)) for name in _MODEL_TYPES)
+    return list(filter(None, found))
 
 
 def transformers_parser(template: Any, tools: Sequence[Tool]) -> ToolParser:
@@ -49,7 +49,7 @@ def find_calls(text: str, form: ToolFormat | None, tools: Sequence[Tool]) -> Par
     """Return the calls in a text. One that was opened and cannot be read is `UNREADABLE`, and never an answer."""
     parsers = [form.parser] if form and form.parser else []
     if USUAL_OPENING in text and not parsers:
-        parsers = [transformers_parser(template, tools) for template in shipped_templates().values()]
+        parsers = [transformers_parser(template, tools) for template in shipped_templates()]
     for parser in parsers:
         parsed = try_parser(parser, text)
         if parsed.calls and all(call.name for call in parsed.calls):

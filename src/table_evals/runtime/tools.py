@@ -38,9 +38,10 @@ class ToolCall:
     echo: str = ""  # a JSON object of more fields, which the API wants back with it, such as Gemini's signature
 
     def read_arguments(self) -> JsonObject | None:
-        """Return the arguments by name, or None if they are no JSON object."""
+        """Return the arguments by name, or None if they are no JSON object. Half a surrogate pair becomes `?`."""
         try:
             found = json.loads(self.arguments or "{}", strict=False)  # models write line breaks into strings
+            found = json.loads(json.dumps(found, ensure_ascii=False, allow_nan=False).encode("utf-8", "replace"))
         except (ValueError, RecursionError):
             return None
         return found if isinstance(found, dict) else None

@@ -11,9 +11,9 @@ from typing import Literal
 import msgspec
 
 from table_evals.sandbox.confinement import inner_source
-from table_evals.sandbox.process import Stopped, scratch_folder
+from table_evals.sandbox.process import Stopped, is_overfull, scratch_folder
 from table_evals.sandbox.program import clean
-from table_evals.sandbox.runners import Runner, Runners
+from table_evals.sandbox.runners import Runners, SandboxRunner
 
 _FOLDER = "item"
 _MOST_BYTES = 2**16  # of each end of what a step prints
@@ -70,19 +70,20 @@ class Notebook:
         outside.mkdir(exist_ok=True)
         with runners.runner() as runner:
             inside = outside.rename(runner.scratch / _FOLDER)
-            try:
-                return _step(runner, job, history)
-            finally:
-                with suppress(OSError):  # the code has removed it or put a link there, so the next step replays
-                    if not inside.is_symlink() and inside.is_dir():
-                        inside.rename(outside)
+            ran = _step(runner, job, history)
+            if is_overfull(runner.scratch, runner.limits.file_mib * 2**20):  # the folder goes with this sandbox
+                return CellRun(status="limit", error=runner.limits.too_much_written)
+            with suppress(OSError):  # if the code has removed it or put a link there, the next step replays too
+                if not inside.is_symlink() and inside.is_dir():
+                    inside.rename(outside)
+            return ran
 
     def close(self) -> None:
         self._home = None
         self._ending.close()
 
 
-def _step(runner: Runner, job: Mapping[str, object], history: Sequence[str]) -> CellRun | None:
+def _step(runner: SandboxRunner, job: Mapping[str, object], history: Sequence[str]) -> CellRun | None:
     """Return None if the step never started."""
     runner.load({**job, "history": list(history), "frames": inner_source("frames"), "most_bytes": _MOST_BYTES})
     ran = None

@@ -35,6 +35,10 @@ class Limits:
     file_mib: int = 1024  # of each file, and of the scratch folder
     output_mib: int = 16
 
+    @property
+    def too_much_written(self) -> str:
+        return f"it wrote more than {self.file_mib} MiB or {_MOST_FILES:,} files"
+
 
 class Stopped(Exception):
     """The process was ended, or ended itself. `cause` is time-out, limit or error."""
@@ -56,7 +60,8 @@ def scratch_folder() -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _overfull(folder: Path, most_bytes: int) -> bool:
+def is_overfull(folder: Path, most_bytes: int) -> bool:
+    """Say whether a folder holds too many bytes or files."""
     folders, count, size = [str(folder)], 0, 0
     while folders:
         with suppress(OSError), os.scandir(folders.pop()) as entries:
@@ -161,8 +166,8 @@ class Process:
                 memory += member.memory_info().rss
         if memory > limits.mib * 2**20:
             raise Stopped("limit", f"it used more than {limits.mib} MiB of memory")
-        if _overfull(self._scratch, limits.file_mib * 2**20):
-            raise Stopped("limit", f"it wrote more than {limits.file_mib} MiB or {_MOST_FILES:,} files")
+        if is_overfull(self._scratch, limits.file_mib * 2**20):
+            raise Stopped("limit", limits.too_much_written)
 
     def receive(self, deadline: float) -> JsonObject:
         """Return the next message. Raises `Stopped` at the deadline, at a limit, or if the process ends."""

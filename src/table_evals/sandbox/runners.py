@@ -74,7 +74,7 @@ def read_exit(message: object) -> ProgramExit:
     )
 
 
-class Runner:
+class SandboxRunner:
     """One confined process, with its working folder."""
 
     def __init__(self, sandbox: Sandbox, script: Script) -> None:
@@ -111,18 +111,18 @@ class Runners:
     def __init__(self, sandbox: Sandbox, script: Script) -> None:
         self._sandbox = sandbox
         self._script = script
-        self._idle: dict[threading.Thread, Runner] = {}
-        self._busy: set[Runner] = set()
+        self._idle: dict[threading.Thread, SandboxRunner] = {}
+        self._busy: set[SandboxRunner] = set()
         self._lock = threading.Lock()
         self._closed = False
 
     @contextmanager
-    def runner(self) -> Iterator[Runner]:
+    def runner(self) -> Iterator[SandboxRunner]:
         """Lend this thread's process for one job. It is replaced afterwards unless it is fresh."""
         with self._lock:
             for thread in [thread for thread in self._idle if not thread.is_alive()]:
                 self._idle.pop(thread).close()
-            runner = self._idle.pop(threading.current_thread(), None) or Runner(self._sandbox, self._script)
+            runner = self._idle.pop(threading.current_thread(), None) or SandboxRunner(self._sandbox, self._script)
             self._busy.add(runner)
         is_fresh = False
         try:

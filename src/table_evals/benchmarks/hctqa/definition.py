@@ -56,7 +56,7 @@ def _load(task: TaskSpec, options: HctOptions) -> Corpus[builder.HctQuestion]:
     return builder.load(task.params["subset"], format=task.params.get("format"), split=options.split)
 
 
-def _paper(reply: str | upstream.Response, gold: str) -> Score:
+def _paper(reply: str | upstream.SavedResponse, gold: str) -> Score:
     if isinstance(reply, str):
         found = rules.paper(reply, gold)
     else:
@@ -66,7 +66,7 @@ def _paper(reply: str | upstream.Response, gold: str) -> Score:
     return Score(values)
 
 
-def _explain_paper(reply: str | upstream.Response, gold: str) -> Explanation:
+def _explain_paper(reply: str | upstream.SavedResponse, gold: str) -> Explanation:
     if isinstance(reply, str):
         return rules.explain_paper(reply, gold)
     return rules.explain_paper(reply.text, gold, split_labels=reply.splits_labels)

@@ -20,7 +20,7 @@ _REAL_SOURCES = ("arxiv", "census", "pak", "psa")
 _NOT_MODEL = {"example_results", "results", "hctqa_real", "hctqa_syn", "hitab", "realhcts", "synthetichcts", "allhcts"}
 
 
-class Response(NamedTuple):
+class SavedResponse(NamedTuple):
     """A reply, as the `paper` rule needs it from these files."""
 
     text: str | None  # None is left out of the means, where an empty reply scores 0
@@ -111,7 +111,7 @@ def _read(file: ResponseFile, mark: ScoreAnswers) -> Imported:
     known = _known(lines, kinds, file.hints.subset)
     items = []
     for line in lines:
-        response = Response(line.reply if line.has_reply else "", splits_labels)
+        response = SavedResponse(line.reply if line.has_reply else "", splits_labels)
         items += mark(_question(line, known.get(line.id)), [Answer(line.reply or "", {"paper": response})], ())
     kind = next(iter(kinds)) if len(kinds) == 1 else "all"
     if kind == "synthetic":

@@ -29,7 +29,7 @@ _RESULT = "sentinel_result"
 _MARK = re.compile(r"<[^<>\s]+>|\[[A-Z_]+\]")
 
 
-class _Probe:
+class _ToolProbe:
     """Short chats with tools, as one template writes them."""
 
     def __init__(self, render: Render, tools: Sequence[Tool]) -> None:
@@ -87,7 +87,7 @@ class _Probe:
 
 def servers_format(render: Render, tools: Sequence[Tool]) -> ToolFormat | None:
     """Return the format of a server that shows its template at work, and parses for itself."""
-    probe = _Probe(render, tools)
+    probe = _ToolProbe(render, tools)
     if not probe.prompt:  # it does not show a chat with tools, and its answer to a request will tell
         return ToolFormat()
     return replace(probe.form, shows_calls=True) if probe.tool.name in probe.prompt else None
@@ -97,7 +97,7 @@ def templates_format(
     render: Render, tools: Sequence[Tool], candidates: Candidates, tokenizer: Any, *, is_named: bool = False
 ) -> ToolFormat | None:
     """Return the format with the first parser that fits the template. One that the user has named needs no proof."""
-    probe = _Probe(render, tools)
+    probe = _ToolProbe(render, tools)
     if not probe.takes_tools:
         if is_named:
             raise InputError("The option tool_parser names a parser, but the model's chat template takes no tools.")
@@ -122,7 +122,7 @@ def transformers_parsers(tokenizer: Any, tools: Sequence[Tool]) -> Iterator[tupl
     """Yield transformers' parser under the checkpoint's own response template, then under its own and TRL's."""
     if getattr(tokenizer, "response_template", None):
         yield "transformers", transformers_parser(tokenizer.response_template, tools)
-    for template in shipped_templates().values():
+    for template in shipped_templates():
         yield "transformers", transformers_parser(template, tools)
     template = None
     with suppress(ImportError, ValueError):  # TRL is optional, and knows only some templates

@@ -20,6 +20,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -27,17 +28,27 @@ import numpy as np
 import pandas as pd
 
 _FILE_NAME = "<step>"
+_OWN_FILES = (_FILE_NAME, "<dynamic")  # cloudpickle renames the file of a function from an earlier step
 _MOST_STATE = 2**26  # bytes of an item's variables. Larger ones are made again
-_DISPLAY = {"max_rows": 60, "min_rows": 20, "max_columns": 50, "width": 250, "max_colwidth": 100}
-_DISPLAY_OPTIONS = (*_DISPLAY, "precision", "float_format")
+_MOST_DATA = 2**22  # of each variable that keeps its value even then
+_DATA_MODULES = ("builtins", "collections", "datetime", "decimal", "numpy", "pandas", "uuid")
+# A model copies its answer from what is printed, so no number may lose digits there.
+_DISPLAY = {
+    "max_rows": 60, "min_rows": 20, "max_columns": 50, "width": 250, "max_colwidth": 100,
+    "float_format": "{:.15g}".format,
+}  # fmt: skip
 
 StepMessage = Mapping[str, object]
 Tables = dict[str, pd.DataFrame]
 
 
 class _Bounded(io.BytesIO):
+    def __init__(self, most: int) -> None:
+        super().__init__()
+        self._most = most
+
     def write(self, data: Any) -> int:
-        if self.tell() + memoryview(data).nbytes > _MOST_STATE:
+        if self.tell() + memoryview(data).nbytes > self._most:
             raise OverflowError
         return super().write(data)
 
@@ -93,18 +104,25 @@ class _Session:
         np.random.seed(0)
         self._names.clear()
         self._names |= {"__name__": "__main__", "pd": pd, "np": np, "math": math, "re": re, "json": json}
+        self._names["display"] = print
         self._names |= {variable: self._tables[table] for variable, table in self._job["variables"].items()}
         self._names["tables"] = dict(self._tables)
         for code in self._job["history"]:
             self.run(code)
 
-    def _load(self, file: Any) -> None:
-        variables, display, of_random, of_numpy = _Unpickler(file, self._names, self._tables).load()
-        self._names |= variables
+    def _load(self, file: Any, *, is_whole: bool) -> None:
+        variables, folder, display, of_random, of_numpy = _Unpickler(file, self._names, self._tables).load()
+        if is_whole:
+            self._names |= variables
+        for name, data in () if is_whole else variables.items():
+            if data != self._pickled(self._names.get(name), {}, _MOST_DATA):  # else what shares it would no longer
+                self._names[name] = _Unpickler(io.BytesIO(data), self._names, self._tables).load()
         for name, value in display.items():
             pd.set_option(f"display.{name}", value)
         random.setstate(of_random)
         np.random.set_state(of_numpy)
+        with suppress(OSError):
+            os.chdir(os.path.join(self._files, folder))
 
     def restore(self) -> None:
         """Bring the variables to where the earlier steps left them."""
@@ -117,7 +135,7 @@ class _Session:
                     _import_submodules(history)
                 else:  # what was pickled then wins, since a clock or a random id would now give another value
                     self._replay()
-                self._load(file)
+                self._load(file, is_whole=is_whole)
                 return
         self._replay()
 
@@ -138,8 +156,8 @@ class _Session:
                 return {"status": "error", "error": _explained(fault)}
         return {"status": "ok"}
 
-    def _pickled(self, value: object, unchanged: Tables) -> bytes | None:
-        file = _Bounded()
+    def _pickled(self, value: object, unchanged: Tables, most: int = _MOST_STATE) -> bytes | None:
+        file = _Bounded(most)
         try:
             _Pickler(file, self._names, unchanged).dump(value)
         except Exception:  # each type refuses in its own way
@@ -149,12 +167,13 @@ class _Session:
     def save(self) -> None:
         unchanged = {name: frame for name, frame in self._tables.items() if _is_same(frame, self._loaded[name])}
         variables = {name: value for name, value in self._names.items() if name != "__builtins__"}
-        display = {name: pd.get_option(f"display.{name}") for name in _DISPLAY_OPTIONS}
-        rest = (display, random.getstate(), np.random.get_state())
+        display = {name: pd.get_option(f"display.{name}") for name in _DISPLAY}
+        rest = (os.path.relpath(os.getcwd(), self._files), display, random.getstate(), np.random.get_state())
         data = self._pickled((variables, *rest), unchanged)
         is_whole = data is not None
         if not is_whole:
-            kept = {name: value for name, value in variables.items() if _is_plain(value)}
+            each = {name: self._pickled(value, {}, _MOST_DATA) for name, value in variables.items() if _is_data(value)}
+            kept = {name: pickled for name, pickled in each.items() if pickled}
             data = self._pickled((kept, *rest), unchanged)
         if data is not None:
             with open(f"{self._state}.new", "wb") as file:
@@ -162,11 +181,11 @@ class _Session:
             os.replace(f"{self._state}.new", self._state)
 
 
-def _is_plain(value: object) -> bool:
-    """Say whether a value cannot change, so that a copy serves as well as the one that other variables share."""
-    if isinstance(value, tuple | frozenset):
-        return all(map(_is_plain, value))
-    return type(value).__module__ in ("datetime", "uuid") or isinstance(value, str | bytes | int | float | np.generic)
+def _is_data(value: object) -> bool:
+    """Say whether a value is of a kind that a clock or a random number can decide, unlike a function or a module."""
+    return type(value).__module__.partition(".")[0] in _DATA_MODULES and not (
+        callable(value) or isinstance(value, ModuleType)
+    )
 
 
 def _is_same(frame: pd.DataFrame, loaded: pd.DataFrame) -> bool:
@@ -187,8 +206,11 @@ def _import_submodules(history: Sequence[str]) -> None:
 def _explained(fault: BaseException) -> str:
     if isinstance(fault, SyntaxError):
         return f"SyntaxError in line {fault.lineno}: {fault.msg}"
-    lines = [frame.lineno for frame in traceback.extract_tb(fault.__traceback__) if frame.filename == _FILE_NAME]
-    return f"{type(fault).__name__}{f' in line {lines[0]}' if lines else ''}: {fault}"[:1000]
+    frames = [frame for frame in traceback.extract_tb(fault.__traceback__) if frame.filename.startswith(_OWN_FILES)]
+    place = f" in line {frames[0].lineno}" if frames else ""
+    if frames[1:] and frames[-1].name.isidentifier():
+        place += f", inside {frames[-1].name}()"
+    return f"{type(fault).__name__}{place}: {fault}"[:1000]
 
 
 def _printed(output: int, most: int) -> StepMessage:
@@ -213,6 +235,9 @@ def _step(job: Any, loaded: Tables) -> Iterator[StepMessage]:
     sys.stdout.flush()
     for stream in (1, 2):
         os.dup2(output, stream)
+    warnings.simplefilter("default")  # such as pandas', that an assignment has changed nothing
+    for quiet in (DeprecationWarning, ResourceWarning, ImportWarning):
+        warnings.simplefilter("ignore", quiet)
     yield {"ready": True}
     ending = session.run(job["code"])
     yield {**ending, **_printed(output, job["most_bytes"])}
@@ -254,6 +279,7 @@ def main(receive: Callable[[], Any], send: Callable[[StepMessage], None]) -> Non
     warnings.simplefilter("ignore")
     for name, value in _DISPLAY.items():
         pd.set_option(f"display.{name}", value)
+    np.set_printoptions(precision=12, suppress=True)
     str(pd.DataFrame({"a": [1], "b": ["c"]}).describe())  # so that no fork pays for the imports
     library: dict[str, Callable[..., Tables]] = {}
     kept: dict[str, Tables] = {}

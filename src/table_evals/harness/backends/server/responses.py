@@ -61,6 +61,10 @@ class _NoReply(Exception):
     """The answer has no known shape. The message says what is amiss."""
 
 
+class _MalformedCall(_NoReply):
+    """Gemini's own parser could not read the model's call."""
+
+
 @dataclass(slots=True, kw_only=True)
 class _MessageContent:
     text: str | None = None  # None where the answer has no place for a text. Null is an empty one
@@ -153,7 +157,8 @@ def _ending(reason: Any) -> FinishReason | None:
     if reason in (None, ""):
         return None
     if _bare(reason) not in ENDINGS:
-        raise _NoReply(f"it ended with the reason {str(reason)[:40]!r}")
+        kind = _MalformedCall if "malformed_function_call" in str(reason).lower() else _NoReply
+        raise kind(f"it ended with the reason {str(reason)[:40]!r}")
     return ENDINGS[_bare(reason)]
 
 
@@ -295,6 +300,8 @@ def classify(
     try:
         found = _reply(body, own_reader)
     except (_NoReply, RecursionError) as amiss:
+        if has_tools and isinstance(amiss, _MalformedCall):
+            return Completion(cut=False, tool_calls=(UNREADABLE,))
         start = redact(answer.text[:20_000])[:300]
         return Failure(kind=FailureKind.PASSING, text=f"the answer is not a reply, as {amiss}: {start}")
     if isinstance(found, Completion) and found.tool_calls and not has_tools:

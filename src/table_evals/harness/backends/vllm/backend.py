@@ -28,6 +28,8 @@ _LM_EVAL = ("lm_eval.models.vllm_causallms", "lm_eval.models.vllm_vlms")
 
 
 class Vllm(Engine):
+    takes_parser_name = True
+
     def __init__(self, lm: Any, options: Options, arguments: Arguments) -> None:
         super().__init__(lm, options, arguments)
         self.name = str(lm.model_args["model"])
