@@ -85,7 +85,7 @@ def test_rows_never_run_on_other_data_and_never_choose_the_sandbox(towns, tmp_pa
     [
         ("cot", "1,200 and 300 and 50.\nAnswer: [1550]", "It is not 1550.\nAnswer: [3]"),
         ("agent", FINAL, "Answer: 3"),
-        ("agent", f"I ran {block(QUERY)}\nThe total is 1550.", block("print(1550)", "python")),
+        ("agent", f"I ran:\n{block(QUERY)}\nThe total is 1550.", block("print(1550)", "python")),
         ("sql", block(QUERY), FINAL),
         ("sql", block(QUERY), block("SELECT 1550 FROM nowhere")),
         ("python", block("answer = df.people.sum()", "python"), block("answer = df.people.max() # 1550", "python")),

@@ -83,6 +83,7 @@ def test_calls_past_the_limit_in_one_reply_are_answered_and_not_run(play):
         (call(arguments='{"query": NaN}'), "are no valid JSON object"),
         (call(arguments='{"query": "SELECT \\ud83d"}'), "bindings"),
         (call(arguments={"query": "SELECT * FROM df"}), "no such table: df. The tables are: towns"),
+        (call("run_python", {"code": "pd.read_csv('towns.csv')"}), "loaded already. The tables are: towns"),
         (call(arguments={"query": 3}), "have no text under 'query'"),
         (call(arguments={"query": "SELECT size FROM towns"}), "no such column: size"),
         (call(arguments={"query": "DROP TABLE towns"}), "can only be read"),
@@ -116,6 +117,7 @@ def test_a_call_that_a_server_left_in_the_text_runs_and_a_malformed_one_is_no_an
         Raw(400, {"error": {"message": "Failed to call a function.", "code": "tool_use_failed"}}),
         answer(None, "function_call_filter: MALFORMED_FUNCTION_CALL"),
         '{"name": "run_sql", "parameters": {"query": "SELECT 1550"}}',
+        '{"name": "run_sql", "arguments": {"query": "SELECT 1"}}\nAnswer: 7',  # as SmolLM3 wrote one
         '[TOOL_CALLS]run_sql[ARGS]{"query": "SELECT 1550"}',
         '```tool_code\nprint(run_sql(query="SELECT 1550"))\n```',
     ],

@@ -67,6 +67,24 @@ def test_a_version_3_run_of_programs_with_examples_and_repeats_opens_whole_and_i
     assert f"f1 {figures['f1']:.4f}" in cli("run", "--tasks", "table_evals_custom", *server.flags(), *flags)
 
 
+def test_a_version_4_run_of_an_agent_opens_whole_and_its_store_resumes(cli, serve, tmp_path):
+    items = table_evals.load_results(STORED / "v4" / "run")
+    assert (list(items["tool_calls"]), set(items["mark"])) == ([2, 2, 2], {""})
+    assert all(steps[1]["output"].isdigit() for steps in items["steps_detail"])
+    folder = shutil.copytree(STORED / "v4" / "run", tmp_path / "run")
+    server = serve(lambda request: pytest.fail("a stored reply was asked for again"))
+    flags = ["--data", STORED / "v1" / "set", "--model-id", "stored", "--method", "agent", "--out", folder]
+    cli("run", "--tasks", "table_evals_custom", *server.flags(), *flags)
+    assert list(table_evals.load_results(folder)["tool_seconds"]) == list(items["tool_seconds"])
+
+
+def test_training_rows_of_version_1_lead_to_their_tables():
+    row = json.loads((STORED / "v4" / "training_row.json").read_text(encoding="utf-8"))
+    with table_evals.environment("table_evals_custom", data=STORED / "v1" / "set") as environment:
+        environment.reset(**row)
+        assert environment.run_sql("SELECT 1 AS n") == "n\n1\n(1 row)"
+
+
 def test_a_functions_run_on_an_analysts_set_resumes_and_its_rows_for_trl_open(tmp_path):
     stored = STORED / "pipeline"
     folder = shutil.copytree(stored / "run", tmp_path / "run")

@@ -18,8 +18,12 @@ _BY_NAME = {tool.name: language for language, tool in TOOLS.items()}
 _BARE_QUERY = re.compile(r"(?i)(?:select|with)\s.*\bfrom\b", re.DOTALL)
 # A call in a form that nobody parsed, as where a server has the wrong parser. It must not be taken for an answer.
 _NAMES_A_CALL = re.compile(r"""(?:["=\]]|functions\.)run_(?:sql|python)\b|\brun_(?:sql|python)(?:[(\[{]|\s+\{)""")
+_CALL_AS_JSON = re.compile(r'\W*"name":\s*"run_(?:sql|python)"')
 _CUT = "the reply was cut before this call ended, so it was not run. Write a shorter one."
-_UNREADABLE = "the tool call could not be read. Write it again, in exactly the form that was asked for."
+_UNREADABLE = (
+    "the tool call could not be read. Write it again with no answer, in exactly the form that your instructions show, "
+    'with any tags around it. In JSON, each text is in double quotes, and a double quote inside it is \\".'
+)
 _SHOWN = 200  # characters of a bad call that its error repeats
 
 
@@ -99,7 +103,8 @@ def _of_blocks(
     blocks = _blocks(reply.text)
     is_marked = has_marked_answer(without_code(reply.text))
     if not blocks:
-        is_a_call = not is_marked and _NAMES_A_CALL.search(reply.text)
+        guesses_its_output = already_run is not None and _CALL_AS_JSON.match(reply.text)
+        is_a_call = guesses_its_output or (not is_marked and _NAMES_A_CALL.search(reply.text))
         return Actions([Action("", "", _UNREADABLE)] if is_a_call else [], reply.text)
     last = blocks[-1][0]
     is_old = already_run is None or all(_squeezed(action.code) in map(_squeezed, already_run) for _, action in blocks)

@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from table_evals.api import Question
 from table_evals.methods.execution import Executor
@@ -125,6 +125,10 @@ class Toolbox:
         except TableError as error:  # any other table was read before the run. A database is read only for Python
             log.warning("run_python cannot be used, so give tools=sql: %s", error)
             return ToolResult(error="these tables are too large for Python. Use SQL.")
+        if ran.error.startswith("FileNotFoundError"):
+            ran = replace(
+                ran, error=f"{ran.error}. Use the dict `tables`, which is loaded already{self._table_names()}"
+            )
         return _of_python(ran, round(time.monotonic() - started, 3))
 
     def _table_names(self) -> str:
