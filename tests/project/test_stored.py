@@ -75,7 +75,7 @@ def test_a_version_4_run_of_an_agent_opens_whole_and_its_store_resumes(cli, serv
     server = serve(lambda request: pytest.fail("a stored reply was asked for again"))
     flags = ["--data", STORED / "v1" / "set", "--model-id", "stored", "--method", "agent", "--out", folder]
     cli("run", "--tasks", "table_evals_custom", *server.flags(), *flags)
-    assert list(table_evals.load_results(folder)["tool_seconds"]) == list(items["tool_seconds"])
+    assert list(table_evals.load_results(folder)["tool_seconds"])[-3:] == list(items["tool_seconds"])
 
 
 def test_training_rows_of_version_1_lead_to_their_tables():

@@ -25,6 +25,7 @@ from table_evals.api import (
     Worked,
 )
 from table_evals.api.prompts import AGENT_TEMPLATES
+from table_evals.core.docs import to_doc
 from table_evals.databases.statements import parsed
 from table_evals.files import digest, package_folder
 from table_evals.methods import agent_outcome
@@ -36,6 +37,7 @@ from table_evals.methods.execution import changed_golds
 from table_evals.methods.tools import DEFAULT_STEPS, TOOLS, Toolbox, ToolResult, rows_text
 from table_evals.methods.typed_prompts import TypedPrompts, note_first_rows
 from table_evals.methods.worked import WORKED
+from table_evals.options import signed_options
 from table_evals.runtime.tools import ToolFormat, tool_call
 from table_evals.sandbox.runners import ProgramExit, Script
 
@@ -172,10 +174,11 @@ class ToolAgent(TypedPrompts):
         }
 
     def key_of(self, question: Question) -> str:
-        """Return what two items share if the same calls give them the same results."""
+        """Return what two items share if the same calls give them the same results, wherever their files lie."""
+        method = self.method
         options = self.options
-        tables = [self.method.benchmark, self.method.revision, [table.key for table in question.tables]]
-        return digest([question.id, tables, options.perturb, options.seed, options.code_timeout, options.code_memory])
+        data = [dict(method.spec.params), method.revision, signed_options(options), to_doc(method.benchmark, question)]
+        return digest([data, options.perturb, options.seed, options.code_timeout, options.code_memory], 32)
 
     # Prompts
 
