@@ -169,8 +169,10 @@ def test_trl_takes_two_steps_of_sft_and_learns_only_the_answer(towns, tmp_path):
 
 
 @pytest.mark.model
-def test_the_example_takes_two_steps_of_grpo_and_evaluates_as_it_goes(towns, tmp_path, cli):
+@pytest.mark.parametrize("method", ["direct", "agent"])
+def test_the_example_takes_two_steps_of_grpo_and_evaluates_as_it_goes(towns, tmp_path, tool_caller, method):
     small = ["--steps", "2", "--every", "2", "--generations", "2", "--max-tokens", "8", "--limit", "1"]
+    small += ["--model", tool_caller, "--method", method]
     command = [sys.executable, ROOT / "examples/grpo.py", "--data", towns, "--out", tmp_path / "run", *small]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr[-3000:]

@@ -1,7 +1,6 @@
 """The README's command, with nothing but the model's name."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 
 from support import SMALL_MODEL
 from support.models import metrics, signature
+from support.tiny_models import save_engine_model
 
 TASK = "longtablebench_md_8k"
 
@@ -41,16 +41,15 @@ def test_the_small_model(tmp_path):
 
 
 def test_a_template_that_opens_the_thinking(tmp_path):
-    """The small model never closes it, so nothing that it writes may be taken for an answer."""
-    from huggingface_hub import hf_hub_download
+    """The model never closes it, so nothing that it writes may be taken for an answer. Its weights are random."""
     from transformers import AutoTokenizer
 
     folder = tmp_path / "model"
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
     tokenizer.chat_template += "{% if add_generation_prompt %}<think>\n{% endif %}"
     tokenizer.save_pretrained(folder)
-    shutil.copy(hf_hub_download(SMALL_MODEL, "model.safetensors"), folder)
-    config = json.loads(Path(hf_hub_download(SMALL_MODEL, "config.json")).read_text(encoding="utf-8"))
+    save_engine_model(folder, len(tokenizer))
+    config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 2048}), encoding="utf-8")
     results = run(folder, tmp_path / "out")
     found = metrics(results, TASK)

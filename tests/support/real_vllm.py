@@ -29,10 +29,13 @@ def steps(results):
 
 
 def _without_special_tokens(text):
-    """A model with random weights may write one. lm-eval's `vllm` spells it out, and its `hf` leaves it out."""
+    """A model with random weights may write one. lm-eval's `vllm` spells it out, and its `hf` leaves it out.
+
+    It may also end in a part of a character, which only vLLM holds back.
+    """
     for token in small_tokenizer().added_tokens_decoder.values():
         text = text and text.replace(token.content, "")
-    return text
+    return text and text.rstrip("\ufffd")
 
 
 def replies(results):
