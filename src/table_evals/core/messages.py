@@ -11,7 +11,8 @@ _TEXT_PARTS = ("text", "output_text")
 _THINKING_PARTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_text")
 
 
-def _field(value: object, name: str) -> Any:
+def field_of(value: object, name: str) -> Any:
+    """Return a field of a dict or of an SDK's object, or None."""
     return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
 
 
@@ -24,22 +25,22 @@ def _is_one_of(value: object, words: tuple[str, ...]) -> bool:
 
 
 def _is_reply(value: object) -> bool:
-    is_models = _is_one_of(_field(value, "role"), _SPEAKERS) or _is_one_of(_field(value, "type"), ("ai",))
-    return is_models and (_has_field(value, "content") or isinstance(_field(value, "parts"), list))
+    is_models = _is_one_of(field_of(value, "role"), _SPEAKERS) or _is_one_of(field_of(value, "type"), ("ai",))
+    return is_models and (_has_field(value, "content") or isinstance(field_of(value, "parts"), list))
 
 
 def _is_text_part(value: object) -> bool:
-    return _is_one_of(_field(value, "type"), _TEXT_PARTS) and isinstance(_field(value, "text"), str)
+    return _is_one_of(field_of(value, "type"), _TEXT_PARTS) and isinstance(field_of(value, "text"), str)
 
 
 def _inner(value: object) -> object:
     """Return what a response, or one of its choices, wraps. None if it is neither."""
     for name in ("choices", "candidates"):
-        listed = _field(value, name)
+        listed = field_of(value, name)
         if isinstance(listed, list) and listed:
             return listed[0]
     for name in ("message", "output", "generated_text", "messages", "content"):
-        inner = _field(value, name)
+        inner = field_of(value, name)
         if inner is not None and not isinstance(inner, str):
             return inner
     return None
@@ -48,9 +49,9 @@ def _inner(value: object) -> object:
 def _parts_text(parts: Any) -> str:
     texts = []
     for part in parts:
-        is_thinking = _is_one_of(_field(part, "type"), _THINKING_PARTS) or _field(part, "thought")
+        is_thinking = _is_one_of(field_of(part, "type"), _THINKING_PARTS) or field_of(part, "thought")
         if not is_thinking:
-            texts.append(part if isinstance(part, str) else str(_field(part, "text") or ""))
+            texts.append(part if isinstance(part, str) else str(field_of(part, "text") or ""))
     return "".join(texts)
 
 
@@ -81,8 +82,8 @@ def message_text(value: object, depth: int = 0) -> str | None:
             return _parts_text(value)
         return message_text(value[0], depth + 1) if len(value) == 1 else None
     if _is_reply(value):
-        parts = _field(value, "parts")
-        return _parts_text(parts) if isinstance(parts, list) else content_text(_field(value, "content"))
+        parts = field_of(value, "parts")
+        return _parts_text(parts) if isinstance(parts, list) else content_text(field_of(value, "content"))
     if _is_text_part(value):
         return _parts_text([value])
     inner = _inner(value)

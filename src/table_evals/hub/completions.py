@@ -6,7 +6,7 @@ from typing import Any
 
 from table_evals.answers import golds
 from table_evals.answers.thinking import visible
-from table_evals.core.messages import content_text, message_text
+from table_evals.core.messages import content_text, field_of, message_text
 from table_evals.methods.cot import has_marked_answer
 
 # verl decodes a whole rollout into one text, and drops the special tokens. These marks and the roles' names stay.
@@ -40,21 +40,17 @@ def _of_a_rollout(text: str) -> str:
     return _beside_calls(_of_a_reply(_ROLE_AFTER.sub("", text.partition(_RESULT_START)[0])))
 
 
-def _field(message: Any, name: str) -> Any:
-    return message.get(name) if isinstance(message, Mapping) else getattr(message, name, None)
-
-
 def _of_a_message(message: Any) -> str:
     text = message_text(message)
     if text is None:
         text = content_text(message.get("content") if isinstance(message, Mapping) else message, "A completion")
-    if _field(message, "tool_calls"):
+    if field_of(message, "tool_calls"):
         return _beside_calls(text)
-    return _of_a_reply(text) if _field(message, "role") else _of_a_rollout(text)
+    return _of_a_reply(text) if field_of(message, "role") else _of_a_rollout(text)
 
 
 def _is_anothers(message: Any) -> bool:
-    role = _field(message, "role") or _field(message, "type")  # the second is LangChain's
+    role = field_of(message, "role") or field_of(message, "type")  # the second is LangChain's
     return isinstance(role, str) and role in ("tool", "function", "ipython", "user", "human", "system", "environment")
 
 
@@ -67,7 +63,7 @@ def assistants_words(completion: Any) -> str:
     '7'
     """
     messages = list(completion) if golds.is_batch(completion) else [completion]
-    if not any(_field(message, "role") or _is_anothers(message) for message in messages):
+    if not any(field_of(message, "role") or _is_anothers(message) for message in messages):
         text = message_text(completion)  # such as content parts, or an SDK's response
         if text is not None:
             return _of_a_rollout(text)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from table_evals.api import Question, TaskSpec
+from table_evals.api import Definition, Question, TaskSpec
 from table_evals.core import registry
 from table_evals.core.task import Task
 from table_evals.errors import InputError
@@ -41,13 +41,15 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
         return str(self.options.get("method"))
 
 
-def _recorded(task: Task) -> list[str]:
-    return [*_OF_ALL_TASKS, *(option.name for option in own_options(task.definition.options))]
+def _recorded(definition: Definition, options: Mapping[str, object]) -> dict[str, object]:
+    """Return those of the options that an origin holds."""
+    names = {*_OF_ALL_TASKS, *(option.name for option in own_options(definition.options))}
+    return {name: value for name, value in options.items() if name in names}
 
 
 def origin_of(task: Task) -> str:
     """Return the column's value for a task's rows. A trainer's workers may have another working folder."""
-    options = {name: value for name, value in task.given.items() if name in _recorded(task)}
+    options = _recorded(task.definition, task.given)
     paths = {name: getattr(task.options, name) for name in options}
     options |= {name: str(path.resolve()) for name, path in paths.items() if isinstance(path, Path)}
     origin = Origin(
@@ -103,8 +105,7 @@ class OpenTasks:
 
     def _load(self, origin: Origin) -> Task:
         definition = registry.definition(origin.benchmark)
-        known = {*_OF_ALL_TASKS, *(option.name for option in own_options(definition.options))}
-        options = {name: value for name, value in origin.options.items() if name in known}
+        options = _recorded(definition, origin.options)
         options |= {name: value for name, value in self._options.items() if name not in ("split", "method")}
         task = Task(definition, TaskSpec(origin.task, origin.params), options)
         if task.method.revision != origin.revision:

@@ -39,7 +39,7 @@ def _for_each(value: Any, name: str, count: int) -> list[Any]:
     return golds.items_of(value)
 
 
-def _columns(given: Mapping[str, object], count: int, definitions: Sequence[Definition]) -> list[Columns]:
+def _columns(given: Mapping[str, object], count: int, definitions: Sequence[Definition]) -> Sequence[Columns]:
     """Return each question's columns. TRL passes a column as an argument, and verl all in `extra_info`."""
     extras = _for_each(_first(given, ("extra_infos", "extra_info")), "extra_info", count)
     rows = [dict(extra) if isinstance(extra, Mapping) else {} for extra in extras]
@@ -49,7 +49,7 @@ def _columns(given: Mapping[str, object], count: int, definitions: Sequence[Defi
     for name in given.keys() & names:
         for row, value in zip(rows, _for_each(given[name], name, count), strict=True):
             row[name] = value
-    return [*rows]
+    return rows
 
 
 def _rewarded() -> dict[str, Definition]:
@@ -86,9 +86,9 @@ class RewardFunction:
         """Another process finds the definition by its name."""
         return {name: value for name, value in vars(self).items() if name in ("__name__", "_options")}
 
-    def _definition_of(self, source: object) -> Definition:
+    def _definition_of(self, source: str) -> Definition:
         """A `data_source` that is none of our names is the user's own label."""
-        if not isinstance(source, str) or source == self.__name__:
+        if source == self.__name__:
             return self._definition
         is_ours = (
             source in _rewarded()

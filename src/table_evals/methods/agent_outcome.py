@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from table_evals.api import Answer, Item, Outcome, Question, Reply, Step, Transcript, answer_in
 from table_evals.api.optional_metrics import LATENCY
-from table_evals.errors import DamagedField
 from table_evals.methods.agent_calls import without_code
 from table_evals.methods.cot import after_steps
+from table_evals.methods.turns import replies_by_turn
 
 Ending = Literal["answered", "out of steps", "no reply"]
 
@@ -58,11 +58,8 @@ class _Played(NamedTuple):
 
 def _played(question: Question, transcript: Transcript[ToolAgentOutcome]) -> list[_Played]:
     turns = transcript.outcome.turns
-    counts = [turn.requests for turn in turns]
-    if len(turns) != len(question.turns) or min(counts) < 1 or sum(counts) != len(transcript.replies):
-        raise DamagedField("steps", "they are not the requests of its turns")
-    replies = iter(transcript.replies)
-    return [_Played(turn, [next(replies) for _ in range(turn.requests)]) for turn in turns]
+    by_turn = replies_by_turn(question, transcript.replies, [turn.requests for turn in turns], "requests")
+    return [_Played(turn, replies) for turn, replies in zip(turns, by_turn, strict=True)]
 
 
 def answers(question: Question, transcript: Transcript[ToolAgentOutcome]) -> list[Answer]:
@@ -87,10 +84,10 @@ def _steps(played: _Played, prefix: str) -> Iterator[Step]:
         if not uses and place < len(played.replies) - 1:
             continue
         number += 1
-        for order, use in enumerate(uses):
-            said = "" if order or not reply.tool_calls else reply.text
-            words = said or ("" if order else reply.text.partition("```")[0].strip())
+        words = reply.text if reply.tool_calls else reply.text.partition("```")[0].strip()
+        for use in uses:
             yield Step(f"{prefix}{number}: {use.tool or 'a tool call'}", words, use.code, use.output, use.error)
+            words = ""  # they stand once, with the reply's first call
         if not uses:
             yield Step(f"{prefix}{number}: the answer", reply.text, error=answer_in([reply]).problem)
 

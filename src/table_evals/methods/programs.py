@@ -26,9 +26,9 @@ from table_evals.api import (
     Worked,
     answer_in,
 )
-from table_evals.errors import DamagedField
 from table_evals.methods import program_text
 from table_evals.methods.execution import Executed
+from table_evals.methods.turns import replies_by_turn
 from table_evals.methods.typed_prompts import TypedPrompts, note_first_rows
 from table_evals.sandbox.runners import ProgramExit, Script
 
@@ -181,33 +181,34 @@ class Programs(TypedPrompts):
 
     # Transcripts
 
+    @staticmethod
+    def _turns(question: Question, transcript: Transcript[ProgramOutcome]) -> list[tuple[TurnOutcome, list[Reply]]]:
+        """Return how each turn ended, with the reply of each attempt."""
+        turns = transcript.outcome.turns
+        by_turn = replies_by_turn(question, transcript.replies, [solved.attempts for solved in turns], "attempts")
+        return list(zip(turns, by_turn, strict=True))
+
     @classmethod
     def answers(cls, question: Question, transcript: Transcript[ProgramOutcome]) -> list[Answer]:
-        turns = transcript.outcome.turns
-        counts = [solved.attempts for solved in turns]
-        if len(turns) != len(question.turns) or min(counts) < 1 or sum(counts) != len(transcript.replies):
-            raise DamagedField("steps", "they are not the attempts of its turns")
-        replies = iter(transcript.replies)
         found = []
-        for solved in turns:
-            written = answer_in([next(replies) for _ in range(solved.attempts)])
+        for solved, replies in cls._turns(question, transcript):
+            written = answer_in(replies)
             problem = written.problem or (solved.error and f"{solved.program}: {solved.error}")
             found.append(written._replace(reply=solved.result, said=written.reply, problem=problem))
         return found
 
     @classmethod
-    def _steps(cls, transcript: Transcript[ProgramOutcome]) -> list[list[Step]]:
+    def _steps(cls, question: Question, transcript: Transcript[ProgramOutcome]) -> list[list[Step]]:
         """Return each turn's attempts."""
-        replies = iter(transcript.replies)
         by_turn = []
-        for turn, solved in enumerate(transcript.outcome.turns, 1):
+        for turn, (solved, replies) in enumerate(cls._turns(question, transcript), 1):
+            errors = dict(enumerate(solved.earlier_errors, 1))
             steps = []
-            for attempt in range(1, solved.attempts + 1):
-                reply = next(replies)
+            for attempt, reply in enumerate(replies, 1):
                 code = program_text.find_program(reply.text, cls.syntax, is_cut=reply.cut)
                 title = f"Turn {turn}, attempt {attempt}" if transcript.outcome.turns[1:] else f"Attempt {attempt}"
                 step = Step(title, "" if code else reply.text, code or "", solved.result, solved.error)
-                error = dict(enumerate(solved.earlier_errors, 1)).get(attempt, "It failed, and was asked again.")
+                error = errors.get(attempt, "It failed, and was asked again.")
                 steps.append(step if attempt == solved.attempts else step._replace(output="", error=error))
             by_turn.append(steps)
         return by_turn
@@ -215,7 +216,7 @@ class Programs(TypedPrompts):
     @classmethod
     def annotate(cls, items: Sequence[Item], question: Question, transcript: Transcript[ProgramOutcome]) -> None:
         outcome = transcript.outcome
-        for item, (_, by_turn) in zip(items, question.items(cls._steps(transcript)), strict=True):
+        for item, (_, by_turn) in zip(items, question.items(cls._steps(question, transcript)), strict=True):
             item.steps = [step for steps in by_turn for step in steps]
         for item, (_, turns) in zip(items, question.items(outcome.turns), strict=True):
             first_trouble = next((solved.program for solved in turns if solved.program != "ok"), "ok")

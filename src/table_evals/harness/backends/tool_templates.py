@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from table_evals.answers.thinking import split_thinking
@@ -56,7 +57,7 @@ class _ToolProbe:
     def takes_tools(self) -> bool:
         return self.tool.name in self.prompt and _RESULT in self.with_call
 
-    @property
+    @cached_property
     def form(self) -> ToolFormat:
         shows_calls = "sentinel_one" in self.with_call
         two = self._with_calls(_CODE, _OTHER_CODE)

@@ -197,7 +197,8 @@ def _run(job: Any, frames: Frames) -> FrameMessage:
         return {"status": "error", "error": f"{type(fault).__name__}: {fault}"}
 
 
-def _in_a_fork(job: Any, frames: Frames) -> FrameMessage:
+def start_fork(messages: Iterator[FrameMessage]) -> tuple[int, int]:
+    """Run a generator in a fork, which writes each message to a pipe as a line. Return the fork's id and the pipe."""
     dumps = json.dumps  # kept, since the program can replace it in the module
     reading, writing = os.pipe()
     child = os.fork()
@@ -208,13 +209,22 @@ def _in_a_fork(job: Any, frames: Frames) -> FrameMessage:
             for stream in (1, 2):
                 os.dup2(0, stream)  # 0 is /dev/null
             process = os.getpid()
-            line = dumps(_run(job, frames)) + "\n"
-            if os.getpid() == process:  # and not a fork that ran off the end
-                with open(writing, "w", encoding="utf-8") as pipe:
-                    pipe.write(line)
+            for message in messages:
+                if os.getpid() != process:  # a fork that ran off the end
+                    break
+                with open(writing, "w", encoding="utf-8", closefd=False) as pipe:
+                    pipe.write(dumps(message) + "\n")
         finally:
             os._exit(0)
     os.close(writing)
+    return child, reading
+
+
+def _in_a_fork(job: Any, frames: Frames) -> FrameMessage:
+    def result() -> Iterator[FrameMessage]:
+        yield _run(job, frames)
+
+    child, reading = start_fork(result())
     with open(reading, "rb") as answers:
         received = answers.readline(16 * job["most_characters"])
     os.waitpid(child, 0)

@@ -114,9 +114,10 @@ class _Session:
         variables, folder, display, of_random, of_numpy = _Unpickler(file, self._names, self._tables).load()
         if is_whole:
             self._names |= variables
-        for name, data in () if is_whole else variables.items():
-            if data != self._pickled(self._names.get(name), {}, _MOST_DATA):  # else what shares it would no longer
-                self._names[name] = _Unpickler(io.BytesIO(data), self._names, self._tables).load()
+        else:
+            for name, data in variables.items():
+                if data != self._pickled(self._names.get(name), {}, _MOST_DATA):  # else what shares it would no longer
+                    self._names[name] = _Unpickler(io.BytesIO(data), self._names, self._tables).load()
         for name, value in display.items():
             pd.set_option(f"display.{name}", value)
         random.setstate(of_random)
@@ -228,8 +229,6 @@ def _step(job: Any, loaded: Tables) -> Iterator[StepMessage]:
     """Yield a message when the step starts, its result, and a message when its variables are saved."""
     output, name = tempfile.mkstemp()  # a file, since a full pipe would block the step
     os.unlink(name)
-    for stream in (1, 2):
-        os.dup2(0, stream)  # 0 is /dev/null
     session = _Session(job, loaded)
     session.restore()
     sys.stdout.flush()
@@ -246,24 +245,8 @@ def _step(job: Any, loaded: Tables) -> Iterator[StepMessage]:
     yield {"saved": True}
 
 
-def _in_a_fork(job: Any, loaded: Tables, send: Callable[[StepMessage], None]) -> None:
-    """Pass on the three messages of a step. In place of one that never comes, say that the fork has died."""
-    dumps = json.dumps  # kept, since the code can replace it in the module
-    reading, writing = os.pipe()
-    child = os.fork()
-    if not child:
-        try:
-            os.closerange(3, writing)  # the channel to the evaluation is among these
-            os.closerange(writing + 1, 1024)
-            process = os.getpid()
-            for message in _step(job, loaded):
-                if os.getpid() != process:  # a fork that ran off the end
-                    break
-                with open(writing, "w", encoding="utf-8", closefd=False) as pipe:
-                    pipe.write(dumps(message) + "\n")
-        finally:
-            os._exit(0)
-    os.close(writing)
+def _pass_on(child: int, reading: int, send: Callable[[StepMessage], None]) -> None:
+    """Pass on the three messages of a step's fork. In place of one that never comes, say that the fork has died."""
     with open(reading, "rb") as messages:
         for is_last in (False, False, True):
             passed: object = None
@@ -275,13 +258,13 @@ def _in_a_fork(job: Any, loaded: Tables, send: Callable[[StepMessage], None]) ->
 
 
 def main(receive: Callable[[], Any], send: Callable[[StepMessage], None]) -> None:
-    """For each job, load its tables and say so, and then run its step. A job brings the script that loads them."""
+    """For each job, load its tables and say so, and then run its step. A job brings the script that loads and forks."""
     warnings.simplefilter("ignore")
     for name, value in _DISPLAY.items():
         pd.set_option(f"display.{name}", value)
     np.set_printoptions(precision=12, suppress=True)
     str(pd.DataFrame({"a": [1], "b": ["c"]}).describe())  # so that no fork pays for the imports
-    library: dict[str, Callable[..., Tables]] = {}
+    library: dict[str, Callable[..., Any]] = {}
     kept: dict[str, Tables] = {}
     while True:
         job = receive()
@@ -289,4 +272,5 @@ def main(receive: Callable[[], Any], send: Callable[[StepMessage], None]) -> Non
             exec(job["frames"], library)
         loaded = library["load_frames"](kept, job["file"])
         send({"ready": True})
-        _in_a_fork(job, loaded, send)
+        child, reading = library["start_fork"](_step(job, loaded))
+        _pass_on(child, reading, send)

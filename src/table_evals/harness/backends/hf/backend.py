@@ -67,12 +67,10 @@ class Transformers(Engine):
         return tokenizer_chat(self.lm.tokenizer, self.lm.chat_template_args)
 
     def tool_format(self, tools: Sequence[Tool]) -> ToolFormat | None:
+        if not self._chat:
+            return None
         tokenizer = self.lm.tokenizer
-        form = (
-            templates_format(self._text, tools, transformers_parsers(tokenizer, tools), tokenizer)
-            if self._chat
-            else None
-        )
+        form = templates_format(self._text, tools, transformers_parsers(tokenizer, tools), tokenizer)
         if form:  # a call may be made of any special tokens, so only those that end a reply are still left out
             ends = self.lm.model.generation_config.eos_token_id
             ending = {tokenizer.eos_token_id, tokenizer.pad_token_id, *(ends if isinstance(ends, list) else [ends])}

@@ -113,6 +113,9 @@ class Server(Backend):
         )
         self._own_reader = self._parse if replaced_method(lm, "parse_generations", home=_LM_EVAL) else None
 
+    def _for_the_template(self) -> Arguments:
+        return {"chat_template_kwargs": self._template_arguments} if self._template_arguments else {}
+
     def _servers_tokenizer(self) -> ServerTokenizer | None:
         remote = ServerTokenizer(self._inquiry, self.name, self._facts)
         return remote if self._facts.engine and remote.check() else None

@@ -60,9 +60,8 @@ class ChatServer(Server):
 
     def tool_format(self, tools: Sequence[Tool]) -> ToolFormat | None:
         """vLLM takes tools even where its template would not show them to the model."""
-        more: JsonObject = {"chat_template_kwargs": self._template_arguments} if self._template_arguments else {}
         remote = self._remote or self._servers_tokenizer()
-        return servers_format(partial(remote.render, **more), tools) if remote else ToolFormat()
+        return servers_format(partial(remote.render, **self._for_the_template()), tools) if remote else ToolFormat()
 
     def count(self, messages: Messages) -> int:
         if self._chat and not tools_of(messages):  # the server may write tools by a template of its own

@@ -42,9 +42,6 @@ class CompletionServer(Server):
 
     # The template
 
-    def _for_the_template(self) -> Arguments:
-        return {"chat_template_kwargs": self._template_arguments} if self._template_arguments else {}
-
     def _ask_for_ids(self, messages: Messages) -> list[int] | None:
         return self._remote.chat_ids(messages, **self._for_the_template()) if self._remote else None
 
