@@ -21,12 +21,16 @@ TASK = "table_evals_custom"
 
 
 class TableEvaluation(TrainerCallback):
-    """Evaluates the model that is in training: before the first step, and then every so many steps."""
+    """Evaluates the model that is in training: before the first step, and then every so many steps.
+
+    A later evaluation stops as soon as its difference from the first is decided.
+    """
 
     def __init__(self, given: argparse.Namespace) -> None:
         self.given = given
 
     def evaluate(self, step: int, model: Any, tokenizer: Any) -> None:
+        folder = self.given.out / "evaluations"
         figures = table_evals.evaluate(
             (model, tokenizer),
             TASK,
@@ -35,11 +39,16 @@ class TableEvaluation(TrainerCallback):
             limit=self.given.limit,
             **self.given.asking,
             gen_kwargs={"max_gen_toks": self.given.max_tokens},
-            out=self.given.out / "evaluations" / f"step-{step}",
+            out=folder / f"step-{step}",
+            against=folder / "step-0" if step else None,
             label="grpo",
             step=step,
-        )
-        print(f"Step {step}: F1 on held-out tables is {figures[TASK]['f1']:.3f}")
+        )[TASK]
+        print(f"Step {step}: F1 on held-out tables is {figures['f1']:.3f}")
+        if step:
+            print(
+                "  {difference:+.3f} since step 0, p = {p_value:.2g}, on {share_of_items:.0%} of them".format(**figures)
+            )
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         self.evaluate(state.global_step, given["model"], given["processing_class"])
@@ -58,7 +67,7 @@ def main() -> None:
     parser.add_argument("--max-calls", type=int, default=4, help="of tools in a rollout, with --method agent")
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--every", type=int, default=50, help="steps between evaluations")
-    parser.add_argument("--limit", type=int, default=100, help="questions in an evaluation")
+    parser.add_argument("--limit", type=int, default=1000, help="the most questions in an evaluation")
     parser.add_argument("--generations", type=int, default=8, help="completions of each prompt")
     parser.add_argument("--max-tokens", type=int, help="of a completion, with its tools' outputs")
     given = parser.parse_args()

@@ -10,7 +10,7 @@ from pathlib import Path
 os.environ |= {"TQDM_DISABLE": "1", "TOKENIZERS_PARALLELISM": "false"}  # read when the libraries are imported
 
 import table_evals
-from perf import agent, engines, llama, methods, own_data, parts, prefill, throughput, workbooks
+from perf import agent, engines, llama, methods, own_data, parts, prefill, stopping, throughput, workbooks
 from perf.tools import Missing
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
         *(parts.hook, parts.scoring, parts.classic, parts.parsers, parts.sandbox, parts.prompt, parts.documents),
         *(parts.generators, parts.report, workbooks.workbooks, methods.programs, methods.repeats),
         *(agent.agent_clock, agent.agent_memory),
+        *(stopping.stopping, stopping.stopping_clock),
         *(own_data.questions, own_data.database, own_data.shared_table),
     )
 }

@@ -5,6 +5,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from table_evals.api.response import Response
     from table_evals.evaluation import evaluate
+    from table_evals.gating import gate
     from table_evals.hub.datasets import load_dataset
     from table_evals.hub.environment import environment
     from table_evals.hub.metric import EvaluateMetric, load_metric
@@ -18,6 +19,7 @@ __all__ = [
     "__version__",
     "environment",
     "evaluate",
+    "gate",
     "load_dataset",
     "load_metric",
     "load_results",
@@ -29,6 +31,7 @@ _HOMES = {
     "Response": "api.response",
     "environment": "hub.environment",
     "evaluate": "evaluation",
+    "gate": "gating",
     "load_dataset": "hub.datasets",
     "load_metric": "hub.metric",
     "load_results": "results.dataframe",

@@ -147,6 +147,7 @@ read_count = _number("a whole number above 0", lambda number: number > 0, int)
 read_whole = _number("a whole number, 0 or more", lambda number: number >= 0, int)
 read_positive = _number("a number above 0", lambda number: number > 0)
 _share = _number("a share above 0 and up to 1, such as 0.1", lambda number: 0 < number <= 1)
+_precision = _number("a share above 0 and below 0.5, such as 0.02 for two points", lambda number: 0 < number < 0.5)
 read_fraction = _number("a share from 0 to 1, such as 0.05", lambda number: 0 <= number <= 1)
 
 
@@ -201,8 +202,10 @@ class Options:
     prompts: Path | None = option(read_path, "a folder of templates that override ours")
     prefix_cache: int | None = option(read_count, "tokens that the engine's prefix cache holds")
     feed: bool = option(read_switch, "false sends vllm and hf whole batches, through lm-eval", True)
-    sample: float | None = option(_share, "a share of the tables to run, such as 0.1")
+    sample: float | None = option(_share, "a share of the tables, or of your own questions, to run, such as 0.1")
     shard: tuple[int, int] | None = option(_shard, "one part of a job array, such as 2/8")
+    against: str | None = option(read_text, "a finished run; stop once the difference from it is decided")
+    precision: float | None = option(_precision, "stop once the 95% interval is within this either way, such as 0.02")
     reasoning: int | None = option(_reasoning, "tokens added to each reply budget for thinking, or auto, the default")
     resume: Path | None = option(read_path, "a folder for the resume store")
     output: Path | None = option(read_path, "a folder for extra files, such as an agent's")
@@ -221,7 +224,7 @@ class Options:
     format: str = option(
         one_of(*TABLE_FORMATS, "image", "none", markdown="md"), "the rendering, where a task does not fix one", "md"
     )
-    seed: int = option(read_whole, "of generated sets, examples and perturbations; in `run`, of sampling too", 0)
+    seed: int = option(read_whole, "of generated sets, examples, perturbations and order; in `run`, of sampling too", 0)
     method: str = option(one_of(*METHODS), "how the model answers: direct, cot, sql, python or agent", "direct")
     attempts: int = option(read_count, "programs that a model may try under sql and python, seeing each error", 2)
     tools: tuple[str, ...] = option(_tools, "what an agent may run: sql, python, or both, the default", TOOLS)
@@ -236,6 +239,10 @@ class Options:
     def runs_sql(self) -> bool:
         """Whether the model's queries are run, so that a database is shown as its schema."""
         return self.method == "sql" or (self.method == "agent" and "sql" in self.tools)
+
+    @property
+    def may_stop_early(self) -> bool:
+        return bool(self.against or self.precision)
 
     @classmethod
     def parse(cls, given: object) -> Self:

@@ -179,3 +179,4 @@ def test_the_example_takes_two_steps_of_grpo_and_evaluates_as_it_goes(towns, tmp
     state = json.loads((tmp_path / "run/checkpoints/checkpoint-2/trainer_state.json").read_text(encoding="utf-8"))
     assert [entry["step"] for entry in state["log_history"] if "rewards/question_set_f1/mean" in entry] == [1, 2]
     assert sorted(table_evals.load_results(tmp_path / "run/evaluations")["step"]) == [0, 2]
+    assert "since step 0" in done.stdout

@@ -52,11 +52,11 @@ def test_the_mean_its_spread_pass_at_k_and_majority(four, stored_run, cli):
     assert {name: metrics(results)[name] for name in expected} == pytest.approx(expected)
     assert "|repeats:3|" in signature(results)
     assert 'Sample 3 scores 0.00: ["1"]' in items(results)["a"].trace
-    # Two tables, with means of 1/2 and 1/6. Twelve independent samples would give a smaller error.
-    assert metrics(results)["f1_stderr"] == pytest.approx(1 / 6)
+    # Four questions, and not twelve independent samples.
+    assert metrics(results)["f1_stderr"] == pytest.approx(statistics.stdev([2 / 3, 1 / 3, 0, 1 / 3]) / 2)
     (line,) = json_lines(cli("score", stored_run("run", in_turn(replies), "--repeats", 3, *WARM, data=four), "--json"))
     assert {name: line["metrics"][name] for name in expected} == pytest.approx(expected)
-    assert (line["n"], line["clusters"], line["tokens"]["prompt"]) == (4, 2, 1200)
+    assert (line["n"], line["clusters"], line["tokens"]["prompt"]) == (4, 4, 1200)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ LAYERS = [
     {"core", "dataset_builders"},
     {"methods", "results"},
     {"harness", "report"},
-    {"hub", "evaluation", "lm_eval_tasks", "autoload"},
+    {"hub", "evaluation", "gating", "lm_eval_tasks", "autoload"},
     {"benchmarks", "testing", "cli"},
     {"__init__"},
     {"metrics", "__main__"},

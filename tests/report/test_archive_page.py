@@ -123,7 +123,7 @@ def test_four_models_fit_and_intervals_need_no_mouse(archive, browse, size):
     )
     assert page.evaluate(clipped) == 0
     assert re.fullmatch(
-        r"64\.7\s+56\.7–72\.6", page.locator(".heat:visible tr", has_text="arXiv").locator("a").first.inner_text()
+        r"64\.7\s+56\.4–72\.2", page.locator(".heat:visible tr", has_text="arXiv").locator("a").first.inner_text()
     )
 
 

@@ -84,7 +84,7 @@ def test_compare_takes_many_runs_and_says_where_and_on_what_they_differ(three, c
     assert (hard["group"], hard["difference"], easy["difference"]) == ("hard", -1, 0)
     assert hard["adjusted_p"] == pytest.approx(2 * hard["p_value"])
     printed = cli("compare", *three, "--changed", 1)
-    assert re.search(r"question +What is 0\?\n +gold +100\n", printed) and "each run B against A" in printed
+    assert re.search(r"question +What is 0\?\n +gold +100\n", printed) and "p allows for 2 tests" in printed
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ CUSTOM = "table_evals_custom"
 def test_compare_pairs_items_and_warns_of_other_differences(stored_run, cli, caplog):
     poor, good = stored_run("poor", "[3.8]"), stored_run("good", oracle(CUSTOM, data=EXAMPLE))
     line = next(line for line in json_lines(cli("compare", poor, good, "--json")) if line["metric"] == "f1")
-    assert [line[key] for key in ("task", "a", "b", "difference", "n", "clusters")] == [CUSTOM, 0.2, 1, 0.8, 5, 2]
+    assert [line[key] for key in ("task", "a", "b", "difference", "n", "clusters")] == [CUSTOM, 0.2, 1, 0.8, 5, 5]
     assert sorted(line["better"]) == ["breads", "cakes", "cheapest", "rolls"] and "differ in more" not in caplog.text
     assert "4 items changed in f1: 4 are better in B" in cli("compare", poor, good)
     for same in json_lines(cli("compare", poor, poor, "--json")):

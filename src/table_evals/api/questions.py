@@ -44,14 +44,18 @@ class Question:
     """
 
     id: str  # unique in its task, and the same in every run
-    # Questions that are not independent, such as those on one table, share a cluster. Intervals, samples and shards
-    # keep a cluster together.
+    # Questions that are not independent, such as those on one table, share a cluster. Intervals, tests and samples
+    # take a cluster as one unit.
     cluster: str
     turns: Sequence[Turn]
     tables: Sequence[TableRef] = ()  # a question that is read from a log has none
     context: str = ""  # prose that goes with the tables, such as a caption. It is shown after them, and never logged
     facets: Mapping[str, Facet] = field(default_factory=dict)  # its group in each breakdown, such as {"topic": "sport"}
     stratum: str = ""  # the option `sample` takes the same share of the clusters of each stratum
+
+    def table_group(self) -> str:
+        """Return what the questions on the same tables share, for shards and examples. By default the cluster."""
+        return self.cluster
 
     def asked(self) -> str:
         """Return the first turn as a prompt asks it. Override it to add a hint that is no part of the question."""

@@ -150,6 +150,7 @@ class Item:
     reason: str
     facets: Mapping[str, Facet] = field(default_factory=dict)
     statistics: Mapping[str, Sequence[float]] = field(default_factory=dict)  # for each metric that has `from_sums`
+    weight: float = 1.0  # the items that it stands for, where its run stopped early
     had_tables: bool = True  # as its transcript says
     cut_short: float = 0.0  # the share of its replies that used their whole budget before they gave an answer
     span: tuple[float, float] | None = None  # an episode's start and end, on its first item

@@ -10,7 +10,7 @@ _COMMAND_GROUPS = {
     "make data": "generate check build export",
 }
 OPTION_GROUPS = {
-    "which items": "data split sample shard seed count tokens turns",
+    "which items": "data split sample shard against precision seed count tokens turns",
     "how to ask": "format method attempts tools max_steps tool_parser shots repeats perturb reasoning "
     "prompts system_prompt protocol",
     "the model and its server": "context_window tokenizer prefix_cache feed rpm token_budget check_cuts price",
@@ -23,9 +23,19 @@ _EXAMPLES = {
     "run": [
         f"--tasks table_evals_classic {_MODEL} --out runs/a",
         f"--tasks TASK --sample 0.1 --method direct,sql {_MODEL} --out runs/ways",
+        f"--tasks TASK --against runs/a {_MODEL} --out runs/b",
     ],
-    "score": ["runs/a --breakdowns", "runs/a runs/b --latex --metrics corrected", "mine.jsonl --task TASK"],
-    "compare": ["runs/base runs/tuned", "runs/base runs/b runs/c --changed 0 --breakdowns"],
+    "score": [
+        "runs/a --breakdowns",
+        "runs/a runs/b --latex --metrics corrected",
+        "mine.jsonl --task TASK",
+        "runs/a --min 0.8",
+    ],
+    "compare": [
+        "runs/base runs/tuned",
+        "runs/base runs/b runs/c --changed 0 --breakdowns",
+        "runs/main runs/change --fail-on-regression --max-drop 0.02 --summary summary.md",
+    ],
     "report": ["runs/a runs/b --out report.html"],
     "judge": [f"runs/a {_MODEL}"],
     "prompts": ["runs/a --id ID"],

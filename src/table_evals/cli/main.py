@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from table_evals import __version__, redaction
-from table_evals.cli import data, generate, rescoring, results, run, tasks
+from table_evals.cli import compare, data, generate, rescoring, results, run, tasks
 from table_evals.cli.help_texts import group_commands
 from table_evals.errors import TableEvalsError
 from table_evals.tables.table import TableError
@@ -24,7 +24,7 @@ def parser(command: str | None = None) -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="table-evals", description="Table-reasoning benchmarks for lm-eval.")
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (run, tasks, results, data, generate):
+    for module in (run, tasks, results, compare, data, generate):
         module.add_to(commands)
     group_commands(top, commands.choices, {one.dest: one.help or "" for one in commands._get_subactions()})
     if command in (None, "run"):
@@ -68,6 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         top.error(redaction.redact(f"unrecognized arguments: {' '.join(rest)}"))
     arguments.rest = rest
     arguments.argv = words
+    arguments.status = 0  # a gate sets it before it prints, so that a closed pipe cannot make it pass
     gc.set_threshold(100_000)  # by default, reading a large file spends a third of its time in the collector
     if arguments.command not in _LOAD_A_MODEL:
         atexit.register(gc.freeze)  # or Python searches every module for garbage before it ends
@@ -94,4 +95,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         error.add_note(_whose_bug(error))
         raise
-    return 0
+    return int(arguments.status)

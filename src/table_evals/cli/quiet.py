@@ -15,7 +15,7 @@ class _OncePerKind(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         message = record.getMessage()
-        if message.startswith("Signature: "):  # `score` and the report show it
+        if message.startswith(("Signature: ", "Decision: ")):  # `score` shows the one, and the summary the other
             return False
         if message.startswith("Sent "):
             return True

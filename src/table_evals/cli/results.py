@@ -1,9 +1,9 @@
-"""`score`, `compare`, `report`, `judge` and `prompts`: the commands that read finished runs."""
+"""`score`, `report`, `judge` and `prompts`: the commands that read finished runs."""
 
 import argparse
 import json
+import sys
 from collections import Counter
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from table_evals.cli import rescoring, sources
 from table_evals.cli.run import add_verdicts, chosen_judge
 from table_evals.errors import InputError
-from table_evals.options import Options, ProtocolOptions
+from table_evals.files import write_text
+from table_evals.options import Options, ProtocolOptions, read_fraction
 
 if TYPE_CHECKING:
     from table_evals.report.scores import Scores
@@ -41,6 +42,9 @@ def add_to(commands: Any) -> None:
     score.add_argument("--breakdowns", action="store_true", help="show every breakdown. In a table, it is --by all")
     score.add_argument("--labels", type=Path, help="a file of your `id` and `label`, to compare with the judge")
     score.add_argument("--out", type=Path, help="write to this file")
+    gate = score.add_argument_group("a gate, which exits with 3 if it fails")
+    gate.add_argument("--min", metavar="X", help="fail if a task's corrected headline is below X, such as 0.8")
+    gate.add_argument("--summary", type=Path, metavar="FILE", help="with --min: write Markdown for a pull request")
     papers = score.add_argument_group("for --latex and --markdown")
     papers.add_argument("--metrics", metavar="A,B", help="the metrics to show; paper and corrected are the headlines")
     papers.add_argument(
@@ -48,17 +52,11 @@ def add_to(commands: Any) -> None:
     )
     papers.add_argument("--no-intervals", action="store_true", help="show only the scores")
 
-    compare = commands.add_parser("compare", help="paired differences between runs")
-    compare.add_argument("paths", nargs="+", metavar="RUN", help=f"the first is A, the baseline: {sources.PATH_HELP}")
-    compare.add_argument("--json", action="store_true", help="a line per task, run and metric")
-    compare.add_argument("--breakdowns", action="store_true", help="show every group, not only those that moved most")
-    compare.add_argument("--changed", type=int, default=10, metavar="N", help="how many changed items to list")
-
     report = commands.add_parser("report", help="write one self-contained HTML page")
     report.add_argument("paths", nargs="+", metavar="RUN", help=sources.PATH_HELP)
     report.add_argument("--out", type=Path, required=True, metavar="FILE.html")
     report.add_argument("--no-tables", action="store_true", help="leave every table out of the page")
-    for command, handler in ((score, _score), (compare, _compare), (report, _report)):
+    for command, handler in ((score, _score), (report, _report)):
         sources.add_flags(command)
         command.set_defaults(handler=handler)
 
@@ -133,13 +131,31 @@ def _curves(arguments: argparse.Namespace, option: str, by_value: list[list["Res
     return _written(arguments, [replace(one, model=f"{one.model} ({option} {one.signed[option]})") for one in every])
 
 
-def _score(arguments: argparse.Namespace) -> None:
-    from table_evals.files import write_text
+def _gate(arguments: argparse.Namespace, results: list["Result"], least: float) -> str:
+    """Set the exit status and write the summary. Returns the gate's last word."""
+    from table_evals.report import gate_summary, scores
+    from table_evals.results import gate
 
+    figures = scores.Scores.of(results)
+    failures = gate.below(figures.headlines, results, least)
+    if failures:
+        arguments.status = gate.FAILED
+    if arguments.summary:
+        write_text(arguments.summary.expanduser(), gate_summary.to_markdown(failures, scores=figures))
+    return gate_summary.to_text(failures)
+
+
+def _score(arguments: argparse.Namespace) -> None:
+    least = None if arguments.min is None else read_fraction("--min", arguments.min)
+    if arguments.summary and least is None:
+        raise InputError("--summary goes with --min. For a table of scores, use --markdown.")
     sources.check_flags(arguments, arguments.paths)
     read = partial(sources.read, arguments, arguments.paths, judge=sources.judge_of_files(arguments))
     asked = rescoring.wanted(arguments)
     by_value = rescoring.at_each_value(read, asked) if asked else [read({})]
+    if asked and len(by_value) > 1 and least is not None:
+        raise InputError(f"--min needs one score for each task. Give --{asked.option} one value.")
+    last_word = "" if least is None else _gate(arguments, by_value[0], least)
     text = (
         _curves(arguments, asked.option, by_value) if asked and len(by_value) > 1 else _written(arguments, by_value[0])
     )
@@ -147,31 +163,8 @@ def _score(arguments: argparse.Namespace) -> None:
         write_text(arguments.out, text)
     else:
         print(text, end="")
-
-
-def _for_one_path(values: list[str] | None, place: int, paths: int) -> str | None:
-    if values and len(values) not in (1, paths):
-        raise InputError(f"Give --tier and --table-format once, or once for each of the {paths} paths.")
-    return values[place % len(values)] if values else None
-
-
-def _compare(arguments: argparse.Namespace) -> None:
-    from table_evals.report import comparisons
-    from table_evals.results import compare
-
-    sources.check_flags(arguments, arguments.paths)
-    judge = sources.judge_of_files(arguments)
-    by_path = []
-    for place, path in enumerate(arguments.paths):
-        own = copy(arguments)
-        own.tier = _for_one_path(arguments.tier, place, len(arguments.paths))
-        own.table_format = _for_one_path(arguments.table_format, place, len(arguments.paths))
-        by_path.append(sources.read(own, [path], {}, judge))
-    found = compare.against_the_first(by_path)
-    if arguments.json:
-        print(comparisons.to_json(found), end="")
-    else:
-        print(comparisons.to_text(found, arguments.changed, all_groups=arguments.breakdowns), end="")
+    if last_word:
+        print(f"\n{last_word}", end="", file=None if arguments.format == "text" else sys.stderr)
 
 
 def _report(arguments: argparse.Namespace) -> None:

@@ -24,13 +24,14 @@ class Tally(float):
 
     __slots__ = ("cluster", "span", "statistics", "weight")
 
-    weight: int  # how many items it is the mean of; 0 if a rule leaves them all out
+    weight: float  # how many items it stands for; 0 if a rule leaves them all out
     cluster: str
     span: tuple[float, float] | None
     statistics: Sequence[float]  # for a metric that has `from_sums`
 
     @classmethod
-    def of(cls, items: Sequence[Item], metric: Metric) -> "Tally":
+    def of(cls, items: Sequence[Item], metric: Metric, scale: float = 1) -> "Tally":
+        """`scale` makes a task that stopped early weigh in its group as the whole of it would."""
         if len(items) == 1:  # nearly every doc, and several times faster
             score = items[0].scores.get(metric.name)
             tally = cls(score or 0)
@@ -38,6 +39,7 @@ class Tally(float):
         else:
             tally = cls(aggregate(items, metric))
             tally.weight = sum(item.scores.get(metric.name) is not None for item in items)
+        tally.weight *= scale
         tally.cluster = items[0].cluster
         tally.span = items[0].span
         tally.statistics = ()

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from table_evals.api import Run
@@ -16,6 +17,7 @@ from table_evals.harness.backends.function import FunctionBackend
 from table_evals.harness.connection import connect, open_store
 from table_evals.harness.judges import HarnessJudge
 from table_evals.harness.patches import RECHECKED, take_options_checked
+from table_evals.harness.stopping import StoppingSupply, StoppingTask
 from table_evals.options import shard_name
 from table_evals.redaction import redact_arguments
 from table_evals.results.checksums import with_checksum
@@ -26,6 +28,7 @@ from table_evals.results.usage import Usage, price_of
 from table_evals.runtime.backend import plain_text
 from table_evals.runtime.model import Model
 from table_evals.runtime.scheduler import Scheduler
+from table_evals.runtime.supply import AllJobs
 from table_evals.runtime.transcript import Recording, joined, prompts
 
 log = logging.getLogger(__name__)
@@ -38,7 +41,7 @@ def _identities(tasks: Sequence[Any], model: Model) -> dict[str, Identity]:
         task.task_name: Identity(
             weights=weights,
             arguments=arguments,
-            signature=sign(task.loaded, task.VERSION, model, task.run_questions, task.judged_by),
+            signature=sign(task.loaded, task.VERSION, model, task.run_questions, task.judged_by, task.counted),
             recorded=True,
         )
         for task in tasks
@@ -67,11 +70,35 @@ def _record(task: Any, identity: Identity, model: Model) -> None:
     log.info("Signature: %s", identity.signature)
 
 
+def _ask(tasks: Sequence[Any], run: Run, scheduler: Scheduler) -> None:
+    """Play the tasks' questions, and give each task the recordings of those that count."""
+    options = run.model.options
+    numbers = count()
+    by_task = [
+        [(one, [(next(numbers), job) for job in task.loaded.jobs(one, run)]) for one in task.my_questions]
+        for task in tasks
+    ]
+    jobs = [job for asked in by_task for _, own in asked for _, job in own]
+    if options.may_stop_early:
+        stopping = [StoppingTask(task.loaded, own, task.baseline) for task, own in zip(tasks, by_task, strict=True)]
+        recordings = scheduler.run_from(StoppingSupply(stopping), jobs)
+        for task, stopped in zip(tasks, stopping, strict=True):
+            task.note_stop(stopped.record(), stopped.counted)
+            log.info("Decision: %s", task.stop.describe(task.task_name))
+    else:
+        recordings = scheduler.run_from(AllJobs(jobs), jobs)
+    for task, asked in zip(tasks, by_task, strict=True):
+        task.recordings = {
+            question.id: joined([recordings[index] for index, _ in own], options.method)
+            for question, own in asked
+            if task.counted is None or question.id in task.counted
+        }
+
+
 def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
     options = tasks[0].options
     model = connect(lm, options, tasks[0].model_arguments)
     run = Run(model, rank=lm.rank, ranks=lm.world_size)
-    pairs = [(task, question) for task in tasks for question in task.my_questions]
     with run.ending:
         for task in tasks:
             if options.repeats > 1:
@@ -84,13 +111,11 @@ def _play(lm: Any, tasks: list[Any], mirror: Any) -> Model:
         store.rechecked_from = rechecked.get(store.folder, store.rechecked_from)
         scheduler = Scheduler(model, store, progress=lm.rank == 0)
         started = time.monotonic()
-        recordings = iter(scheduler.run([job for task, question in pairs for job in task.loaded.jobs(question, run)]))
+        _ask(tasks, run, scheduler)
     rechecked[store.folder] = store.rechecked_from
     seconds = round(time.monotonic() - started, 3)
     price = price_of(type(lm).__name__, tasks[0].model_arguments, options)
     usage = Usage(seconds=seconds, reused=scheduler.reused, price=price, ended=time.time(), generation=store.generation)
-    for task, question in pairs:
-        task.recordings[question.id] = joined([next(recordings) for _ in range(options.repeats)], options.method)
     is_nameless = model.backend.identity() is None
     for task in tasks:
         task.read_transcripts()
@@ -174,8 +199,10 @@ def run_episodes(lm: Any, instances: Sequence[Any]) -> list[str]:
         identities = _identities(tasks, model)
         for task in tasks:
             _record(task, identities[task.task_name], model)
+    logged = []
     for instance in instances:
-        if instance.doc:
-            shown = _shown_prompt(instance.task.recordings[instance.doc["id"]])
-            instance.arguments = (shown, redact_arguments(instance.task.loaded.method.settings))
-    return [with_checksum(i.doc, i.task.recordings[i.doc["id"]]) if i.doc else "" for i in instances]
+        recording = instance.task.recordings.get(instance.doc.get("id"))  # none in an empty shard, or after a stop
+        if recording:
+            instance.arguments = (_shown_prompt(recording), redact_arguments(instance.task.loaded.method.settings))
+        logged.append(with_checksum(instance.doc, recording) if recording else "")
+    return logged

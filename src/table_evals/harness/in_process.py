@@ -72,6 +72,9 @@ def play(
     for task, reported in results["results"].items():
         mine = {key.removesuffix(f",{FILTER}"): value for key, value in reported.items() if key.endswith(f",{FILTER}")}
         numbers = {key: float(value) for key, value in mine.items() if not isinstance(value, str | None)}
+        stop = getattr(loaded["tasks"].get(task), "stop", None)
+        if stop:
+            numbers |= stop.figures()
         if numbers:
             figures[task] = numbers
     return figures

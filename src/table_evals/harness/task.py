@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,13 +26,21 @@ from table_evals.harness.compatibility import check_lm_eval
 from table_evals.harness.connection import share_lm_eval_log
 from table_evals.harness.episodes import run_episodes
 from table_evals.options import given_options, own_options
+from table_evals.results import early_stop
+from table_evals.results.baseline import baseline
+from table_evals.results.early_stop import EarlyStop
 from table_evals.results.logs import read_spec
+from table_evals.results.result import Result
 from table_evals.results.signature import JudgedBy
 from table_evals.runtime.transcript import Recording
 
 log = logging.getLogger(__name__)
 
 _NOT_MODEL_ARGUMENTS = ("table_evals", "version", "config_source")
+_ONE_PROCESS = (
+    "`against` and `precision` need all scores in one process, so they cannot go with {}. To use several GPUs, give "
+    "vLLM tensor_parallel_size, or use a server."
+)
 
 
 @dataclass
@@ -136,6 +144,9 @@ class EpisodeTask(ConfigurableTask):
         self.recordings: dict[str, Recording] = {}  # by question id
         self.transcripts: dict[str, Transcript[Any]] = {}
         self.judged_by: JudgedBy | None = None
+        self.baseline: Result | None = None  # of the option `against`
+        self.stop: EarlyStop | None = None
+        self.counted: Collection[str] | None = None  # the ids of the questions that count, if it has stopped early
         self.aggregators: dict[str, Aggregator] = {}
         if given:
             config["metadata"] = metadata | {"table_evals": _with_whole_paths(dict(given), self.loaded)}
@@ -204,9 +215,16 @@ class EpisodeTask(ConfigurableTask):
         return samples
 
     def check_questions(self, limit: int | None, samples: Sequence[int] | None) -> None:
-        """Refuse a question of the run that a sample log could not hold."""
-        if not self.config.process_docs:
-            self.loaded.check([self._sampled[place] for place in self._places(limit, samples)])
+        """Refuse a question of the run that a sample log could not hold, or that its baseline lacks."""
+        if self.config.process_docs:
+            questions = list(map(self.question, self.chosen(limit, samples)))
+        else:
+            questions = [self._sampled[place] for place in self._places(limit, samples)]
+            self.loaded.check(questions)
+        if self.options.may_stop_early and self.options.shard:
+            raise InputError(_ONE_PROCESS.format("`shard`"))
+        if self.options.against:
+            self.baseline = baseline(self.options.against, self.task_name, questions)
 
     def chosen(self, limit: int | None, samples: Sequence[int] | None) -> list[JsonObject]:
         """Return the docs of the whole run, before it is split into shards and ranks."""
@@ -223,7 +241,8 @@ class EpisodeTask(ConfigurableTask):
                 f"{self.task_name} has {len(numbered)} items for {world_size} processes, and lm-eval needs at "
                 "least one for each. Raise --limit, or start fewer processes."
             )
-        return ((number, docs[number]) for number, _ in selection.for_rank(numbered, rank, world_size))
+        mine = selection.for_rank(numbered, rank, world_size)
+        return ((number, docs[number]) for number, one in mine if self.counted is None or one.id in self.counted)
 
     def build_all_requests(
         self,
@@ -235,6 +254,9 @@ class EpisodeTask(ConfigurableTask):
         system_instruction: str | None = None,
         **ignored: Any,  # templates are the adaptor's, and instances hold no prompt worth `--cache_requests`
     ) -> None:
+        if self.options.may_stop_early and world_size > 1:
+            raise InputError(_ONE_PROCESS.format("several processes"))
+        self.counted = None
         self.configure(system_instruction)
         self.check_questions(limit, samples)
         self.run_questions = [self.question(doc) for doc in self.chosen(limit, samples)]
@@ -255,6 +277,15 @@ class EpisodeTask(ConfigurableTask):
         """The questions of this shard and rank."""
         return [instance.question for instance in self.instances if instance.question]
 
+    def note_stop(self, stop: EarlyStop, counted: Collection[str]) -> None:
+        """Record what `against` or `precision` decided, and keep only the questions that count."""
+        self.stop = stop
+        self.config.metadata = self.config.metadata | {early_stop.KEY: stop.to_json()}
+        if stop.is_estimate:
+            self.counted = counted
+            self._instances = [instance for instance in self.instances if instance.question.id in counted]
+            self.config.task_alias = f"{self.task_name} (estimate from {stop.items / stop.planned:.1%} of the items)"
+
     def read_transcripts(self) -> None:
         """Bring `transcripts` up to date with `recordings`."""
         self.transcripts = {name: self.loaded.definition.read(recording) for name, recording in self.recordings.items()}
@@ -274,7 +305,8 @@ class EpisodeTask(ConfigurableTask):
         definition = self.loaded.definition
         items = grade(definition, self.question(doc), self.transcripts[doc["id"]], results[0])
         scored = items[0].scores
-        return {metric.name: Tally.of(items, metric) for metric in definition.all_metrics if metric.name in scored}
+        scale = self.stop.planned / self.stop.items if self.stop else 1
+        return {one.name: Tally.of(items, one, scale) for one in definition.all_metrics if one.name in scored}
 
     def aggregation(self) -> dict[str, Aggregator]:
         metrics = {metric.name: metric for metric in self.loaded.definition.all_metrics}

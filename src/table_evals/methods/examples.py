@@ -74,15 +74,15 @@ class Examples:
         for table in tables:
             if table.key not in self._cells:
                 self._cells[table.key] = _cells_digest(table)
-        return frozenset([question.cluster, *(self._cells[table.key] for table in tables)])
+        return frozenset([question.table_group(), *(self._cells[table.key] for table in tables)])
 
     def _short_ones(self, setup: Setup, questions: Sequence[Question], show: Show) -> Iterator[FewShot]:
         """Yield the examples and their spares, no two with a table in common. The seed alone decides which."""
         wanted = self._count + _SPARES
         order = sorted(questions, key=lambda question: Random(f"{setup.options.seed}/{question.id}").random())
-        one_a_cluster = list({question.cluster: question for question in order}.values())
+        one_a_table = list({question.table_group(): question for question in order}.values())
         taken: set[str] = set()
-        for question in one_a_cluster[: wanted * _LOOKS_PER_EXAMPLE]:
+        for question in one_a_table[: wanted * _LOOKS_PER_EXAMPLE]:
             tables = show(_unperturbed(question))
             reply = setup.write_gold(question.turns[0].gold)
             if len(tables) + len(reply) <= LONGEST_EXAMPLE and taken.isdisjoint(self._table_ids(question)):

@@ -17,7 +17,7 @@ _QUESTION_FILES = ("questions.jsonl", "questions.json", "questions.csv", "questi
 _OTHER_QUESTION_FILES = ("questions.xlsm", "questions.xls", "questions.xlsb", "questions.ods")
 FIELDS = (
     "id", "tables", "question", "answer", "accept", "unanswerable", "turns", "ordered", "sql", "database", "tolerance",
-    "encoding", "header", "exclude",
+    "encoding", "header", "exclude", "cluster",
 )  # fmt: skip
 _LIST_FIELDS = ("tables", "answer", "accept", "turns", "sql", "exclude")
 _SYNONYMS = {"table": "tables", "answers": "answer"}

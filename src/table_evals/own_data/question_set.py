@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MANIFEST = "set.json"  # written by the generators; a user's own set needs none
+# The generators, with their versions, that invent tables. `long` has other versions for sets on a user's tables.
+_INVENTING = (("hct", 1), ("long", 1))
 
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 
@@ -47,6 +49,7 @@ class SetEntry:
     facets: Mapping[str, str | list[str]]
     accept: list[list[str]] | None = None  # for each turn, if any has some: other right answers, as JSON text
     typed: list[bool] | None = None  # for each turn, if any is so: its gold is from a database
+    cluster: str | None = None
     month_first: bool = False
     database: DatabaseView | None = None  # that its golds and a model's SQL both query
     shows_database: bool = False  # its tables are that database's, and no other files
@@ -82,6 +85,7 @@ class QuestionSet:
     rows: list[SetEntry]
     revision: str
     databases: SetDatabases = field(compare=False)
+    has_invented_tables: bool = False
 
 
 def _signed(entry: SetEntry) -> JsonObject:
@@ -163,11 +167,12 @@ def _groups(value: Any) -> str | list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else _facet(value)
 
 
-def _check_folder(folder: Path) -> None:
-    if (folder / MANIFEST).is_file():
-        manifest = read_json(folder / MANIFEST)
-        check_version(manifest.get("format") if isinstance(manifest, dict) else None, FORMAT_VERSION, folder / MANIFEST)
-    inside(folder, "tables", folder)
+def _manifest(folder: Path) -> JsonObject:
+    if not (folder / MANIFEST).is_file():
+        return {}
+    manifest = read_json(folder / MANIFEST)
+    check_version(manifest.get("format") if isinstance(manifest, dict) else None, FORMAT_VERSION, folder / MANIFEST)
+    return dict(manifest)
 
 
 def _tolerance(record: JsonObject, place: str, default: float | None = None) -> float | None:
@@ -300,6 +305,7 @@ class _EntryReader:
             ordered=bool(ordered),
             tolerances=tolerances if has_tolerance else None,
             facets={key: groups for key, groups in extras.items() if groups},
+            cluster=_facet(record["cluster"]) if "cluster" in record else None,
             accept=[turn.accept for turn in read] if any(turn.accept for turn in read) else None,
             typed=[bool(golds) for golds, _ in queried] if has_query and shown.database else None,
             # Beside files and an `answer`, as in a generated set, a database only records where that came from.
@@ -328,7 +334,8 @@ def load(folder: Path, *, reads_dates: bool = True) -> QuestionSet:
     A set that was generated from invented tables has no date that could be misread, and needs no `reads_dates`.
     """
     path = locate(folder)
-    _check_folder(folder)
+    manifest = _manifest(folder)
+    inside(folder, "tables", folder)
     tables = TableFolder(folder / "tables")
     databases = SetDatabases(folder)
     rows: dict[str, SetEntry] = {}
@@ -352,4 +359,5 @@ def load(folder: Path, *, reads_dates: bool = True) -> QuestionSet:
     contents += (databases.part(view, path).database.fingerprint() for view in unlisted.values())
     revision = digest([list(map(_signed, entries)), contents])
     dated = _with_date_orders(entries, places, tables.folder) if reads_dates else entries
-    return QuestionSet(folder, dated, revision, databases)
+    is_invented = (manifest.get("generator"), manifest.get("generator_version")) in _INVENTING
+    return QuestionSet(folder, dated, revision, databases, is_invented)

@@ -15,7 +15,9 @@ log = logging.getLogger(__name__)
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _DAY_OR_MONTH = "(?:0?[1-9]|1[0-2])"
 _DAY_AND_MONTH = re.compile(rf"{_DAY_OR_MONTH}[./-]{_DAY_OR_MONTH}[./-][0-9]{{4}}")
-_OPTIONAL_FIELDS = ("ordered", "accept", "unanswerable", "tolerance", "encoding", "sheet", "range", "header", "exclude")
+_OPTIONAL_FIELDS = (
+    "ordered", "accept", "unanswerable", "tolerance", "encoding", "sheet", "range", "header", "exclude", "cluster",
+)  # fmt: skip
 _LIKENESS = 0.85  # `tolerence` and `sheets` are as like a field as this, and `order` is not
 
 

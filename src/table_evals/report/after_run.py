@@ -1,6 +1,7 @@
 """What follows a run: its folder's report, and the scores for the terminal."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from table_evals.errors import InputError
@@ -11,6 +12,7 @@ from table_evals.results import variants
 from table_evals.results.logs import find_logs
 from table_evals.results.naming import tell_apart
 from table_evals.results.rescoring import read_logs
+from table_evals.results.result import Result
 from table_evals.tables.table import counted
 
 log = logging.getLogger(__name__)
@@ -24,6 +26,12 @@ def _counts(summaries: scores.Scores) -> str:
         counts = [f"{FLAGS[flag].lower()} {count:,}" for flag, count in found.items()]
         if counts:
             lines.append(f"{result.name}, {result.task}, of {counted(len(result.items), 'item')}: {', '.join(counts)}.")
+    return scores.printable("\n".join(lines))
+
+
+def _stops(results: Sequence[Result]) -> str:
+    """Return a line for each task that had `against` or `precision`."""
+    lines = [f"{result.name}, {stop.describe(result.task)}" for result in results for stop in result.stops]
     return scores.printable("\n".join(lines))
 
 
@@ -44,4 +52,4 @@ def write_up(out: Path) -> str:
     else:
         ways_text = grid.to_text(ways) if ways else ""
         blocks = [scores_text.overview(summaries), ways_text, _counts(summaries), place, scores_text.caveats(summaries)]
-    return "\n\n".join(filter(None, blocks))
+    return "\n\n".join(filter(None, [blocks[0], _stops(results), *blocks[1:]]))

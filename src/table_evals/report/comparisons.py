@@ -7,13 +7,14 @@ from table_evals.api import Definition, Item
 from table_evals.files import JsonObject
 from table_evals.report import labels
 from table_evals.report.scores import MARKED, plain_table
-from table_evals.results.compare import Comparison, MetricDifference
-from table_evals.results.statistics import holm
+from table_evals.results.compare import Comparison, Decision, MetricDifference
+from table_evals.results.verdicts import WORDS, conclusion, why_untested
 from table_evals.tables.spreadsheet import printable
 from table_evals.tables.table import counted
 
 _BRIEF = 110  # characters of a question or an answer
 _MOST_GROUPS = 5  # unless all are asked for
+SUMMARY_HEADERS = ("task", "run B", "metric", "n", "A", "B", "B - A", "95% interval", "p", "verdict on B")
 
 
 def _figures(line: MetricDifference) -> JsonObject:
@@ -22,11 +23,13 @@ def _figures(line: MetricDifference) -> JsonObject:
     return {"a": line.a, "b": line.b, "difference": change.value, **interval, "p_value": change.p_value}
 
 
-def _json_line(found: Comparison, line: MetricDifference) -> JsonObject:
+def _json_line(decision: Decision, line: MetricDifference) -> JsonObject:
+    found = decision.comparison
     written = {
         "task": found.task,
         "metric": line.metric,
         **_figures(line),
+        "verdict": decision.conclusion if line.metric == found.headline else conclusion(line.difference),
         "n": len(found.pairs),
         "clusters": line.difference.clusters,
         "a_name": found.a.name,
@@ -49,12 +52,12 @@ def _json_line(found: Comparison, line: MetricDifference) -> JsonObject:
         }
         for group in found.by_group(line.metric)
     ]
-    return {**written, "better": better, "worse": worse, "groups": groups}
+    return {**written, "adjusted_p": decision.p_value, "better": better, "worse": worse, "groups": groups}
 
 
-def to_json(comparisons: Sequence[Comparison]) -> str:
+def to_json(decisions: Sequence[Decision]) -> str:
     """Return a line for each task and metric."""
-    return "".join(json.dumps(_json_line(found, line)) + "\n" for found in comparisons for line in found.lines())
+    return "".join(json.dumps(_json_line(one, line)) + "\n" for one in decisions for line in one.comparison.lines())
 
 
 def _brief(texts: Iterable[str]) -> str:
@@ -67,13 +70,18 @@ def _answer(item: Item) -> str:
     return _brief(turn.reply if len(turn.reply) <= _BRIEF or not turn.answer else turn.answer for turn in item.turns)
 
 
-def _changed_item(definition: Definition, change: float, a: Item, b: Item) -> str:
-    fields = {
+def item_fields(definition: Definition, a: Item, b: Item) -> dict[str, str]:
+    """Return an item's question, its gold and the two answers, each shortened."""
+    return {
         "question": _brief(turn.question for turn in a.turns),
         "gold": _brief(labels.gold_text(definition, turn.reference) for turn in a.turns),
         "A": _answer(a),
         "B": _answer(b),
     }
+
+
+def _changed_item(definition: Definition, change: float, a: Item, b: Item) -> str:
+    fields = item_fields(definition, a, b)
     return printable(
         "\n".join([f"{a.id}  {change:+.2f}", *(f"  {name:9}{text}" for name, text in fields.items() if text)])
     )
@@ -84,8 +92,7 @@ def _row(line: MetricDifference) -> list[str]:
     row = [line.metric, f"{line.a:.4f}", f"{line.b:.4f}", f"{change.value:+.4f}"]
     if change.p_value is None:
         return [*row, "-", "-"]
-    interval = f"[{change.low:+.4f}, {change.high:+.4f}]" if change.error else "-"  # no spread was seen
-    return [*row, interval, f"{change.p_value:.2g}"]
+    return [*row, f"[{change.low:+.4f}, {change.high:+.4f}]", f"{change.p_value:.2g}"]
 
 
 def _groups(found: Comparison, *, everything: bool) -> list[str]:
@@ -128,26 +135,34 @@ def _blocks(found: Comparison, shown: int, *, all_groups: bool) -> list[str]:
     ]
 
 
-def _summary(task: str, alike: Sequence[Comparison]) -> str:
-    """Return one table of several runs against one."""
-    lines = [line for found in alike for line in found.lines(found.headline)]
-    rows = [
-        [
-            f"{found.b.name} {MARKED}" if found.b.mark else found.b.name,
-            *_row(line)[:-1],
-            "-" if p is None else f"{p:.2g}",
-        ]
-        for found, line, p in zip(alike, lines, holm([line.difference.p_value for line in lines]), strict=True)
-    ]
-    title = printable(f"{task}: each run B against A, which is {alike[0].a.name}. p allows for {len(alike)} tests.")
-    return f"{title}\n{plain_table(rows, ['run B', 'metric', 'A', 'B', 'B - A', '95% interval', 'p'])}"
+def summary_row(decision: Decision) -> list[str]:
+    """Return the cells under `SUMMARY_HEADERS`."""
+    found = decision.comparison
+    metric, *figures, _ = _row(found.main_line)
+    name = f"{found.b.name} {MARKED}" if found.b.mark else found.b.name
+    p_value = "-" if decision.p_value is None else f"{decision.p_value:.2g}"
+    return [found.task, name, metric, f"{len(found.pairs):,}", *figures, p_value, WORDS[decision.conclusion]]
 
 
-def to_text(comparisons: Sequence[Comparison], shown: int, *, all_groups: bool = False) -> str:
-    """Return each comparison's figures, and the `shown` items that changed most. Several runs end in one table."""
-    blocks = [block for found in comparisons for block in _blocks(found, shown, all_groups=all_groups)]
-    by_task: dict[str, list[Comparison]] = {}
-    for found in comparisons:
-        by_task.setdefault(found.task, []).append(found)
-    blocks += (_summary(task, alike) for task, alike in by_task.items() if len(alike) > 1)
+def summary_notes(decisions: Sequence[Decision]) -> list[str]:
+    """Return the sentences that go under the summary."""
+    comparisons = [one.comparison for one in decisions]
+    notes = [f"A is {comparisons[0].a.name}."]
+    tests = sum(one.conclusion != "untested" and not one.comparison.has_own_verdict for one in decisions)
+    if tests > 1:
+        notes[0] += f" p allows for {tests} tests (Holm), and the intervals do not."
+    for decision in decisions:
+        if decision.conclusion == "untested":
+            reason = why_untested(decision.comparison.main_line.difference)
+            notes.append(f"{decision.comparison.task} was not tested: {reason}.")
+    sides = [side for found in comparisons for side in (found.a, found.b)]
+    notes += (f"{MARKED} {side.name}, {side.task}: {side.mark}." for side in sides if side.mark)
+    return list(dict.fromkeys(notes))
+
+
+def to_text(decisions: Sequence[Decision], shown: int, *, all_groups: bool = False) -> str:
+    """Return the summary, and then each comparison's figures with the `shown` items that changed most."""
+    table = plain_table(list(map(summary_row, decisions)), SUMMARY_HEADERS)
+    blocks = [table + printable("\n" + "\n".join(summary_notes(decisions)))]
+    blocks += (block for one in decisions for block in _blocks(one.comparison, shown, all_groups=all_groups))
     return "\n\n".join(blocks) + "\n"

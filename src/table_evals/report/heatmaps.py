@@ -96,11 +96,13 @@ def by_two_facets(column: TaskColumn, run: ColumnRun, facets: tuple[str, str]) -
     for item in run.result.items:
         members[item.facets[down], item.facets[across]].append(item)
 
+    look = run.result.look
+
     def square(rules: str, first: str, second: str) -> Square | None:
         metrics = [metric for metric in run.result.metrics if metric.name == run.metric(rules)]
         items = members.get((first, second))
         link = column.items_link(run, rules, group=[f"{down}={first}", f"{across}={second}"])
-        return Square(estimate(samples(items, metrics, None)[run.metric(rules)]), link) if items else None
+        return Square(estimate(samples(items, metrics, None)[run.metric(rules)], look), link) if items else None
 
     def row(rules: str, first: str) -> HeatmapRow:
         squares = [square(rules, first, second) for second in run.summary.breakdowns[across]]

@@ -17,8 +17,8 @@ from table_evals.report.columns import TaskColumn, columns_of
 from table_evals.report.grid import grid
 from table_evals.report.packing import TableStore, as_json, packed
 from table_evals.report.scores import Scores, cell_text
+from table_evals.results import verdicts
 from table_evals.results.result import Result
-from table_evals.results.statistics import SIGNIFICANT
 from table_evals.tables.table import counted
 
 ASSETS = Path(__file__).with_name("assets")
@@ -53,7 +53,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     jinja.globals |= {"labels": labels, "charts": charts, "counted": counted, "cell_text": cell_text}
-    jinja.globals |= {"RULES": RULES, "CAUSES": CAUSES, "SIGNIFICANT": SIGNIFICANT, "YOURS": findings.YOURS}
+    jinja.globals |= {"RULES": RULES, "CAUSES": CAUSES, "verdicts": verdicts, "YOURS": findings.YOURS}
     jinja.globals |= {"JUDGE_ACC": JUDGE_ACC}
     return jinja
 

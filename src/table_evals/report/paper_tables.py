@@ -12,8 +12,8 @@ from table_evals.errors import InputError, choose
 from table_evals.report import labels
 from table_evals.report.columns import ColumnRun, TaskColumn, columns_of
 from table_evals.report.scores import MARKED, PARTIAL, Scores, other_notes, signs, signs_explained
+from table_evals.results.boundaries import SIGNIFICANT
 from table_evals.results.compare import MetricDifference
-from table_evals.results.statistics import SIGNIFICANT
 from table_evals.results.summary import group_order, paper_groups, paper_table
 
 PAPER = "paper"  # in place of a facet: the columns of the benchmark's own paper
@@ -140,7 +140,7 @@ def _p_values(
         (group.facet, group.label): group.line for group in found.by_group(metric)
     }
     (lines[None],) = found.lines(metric)
-    return {group: line.difference.p_value for group, line in lines.items()}
+    return {group: line.tested_p for group, line in lines.items()}
 
 
 def _p_value(

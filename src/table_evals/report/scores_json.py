@@ -53,6 +53,7 @@ def to_json(scores: Scores) -> str:
             "weights": dict(result.identity.weights),
             "mark": result.marks,
             "partial": bool(result.gaps),
+            "estimate": bool(result.estimates),
             "missing_tasks": result.absent,
             "not_comparable": scores.not_comparable(headline.result),
         }
@@ -62,6 +63,8 @@ def to_json(scores: Scores) -> str:
             }
         }
         line |= _drop_and_cost(scores, summary) | _beyond_the_scores(scores, summary)
+        if result.stops:
+            line["early_stop"] = result.stops[0].to_json()
         if result.ids:
             line["ids"] = asdict(result.ids)
         table = paper_table(headline)

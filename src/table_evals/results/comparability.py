@@ -7,6 +7,7 @@ from table_evals.core.perturbations import LEFT_OUT
 from table_evals.results import variants
 from table_evals.results.identity import MODEL_SETTINGS, differences
 from table_evals.results.result import Result
+from table_evals.results.signature import ESTIMATE_FROM
 
 _AUTHORS = "one comes from the authors' scripts or a file of predictions, whose settings are not known"
 # Fields of a signature.
@@ -45,6 +46,8 @@ def unlike(results: Sequence[Result], but: Collection[str] = ()) -> Unlike:
         return Unlike(test=[_AUTHORS], settings=[])
     beside = results[0].fields_beside if results else ()
     found = {name: words for name, words in differences(*signed).items() if name not in (*but, *beside, "price")}
+    if found.pop(ESTIMATE_FROM, None):
+        found.setdefault("items", "items (a run that stopped early has only some of them)")
     # Another judge, or none, leaves the rules' scores comparable. Two judges' own scores are not alike.
     judges = differences(*({name: one.signed.get(name, "") for name in beside} for one in results if one.is_judged))
     if len({result.headline for result in results}) > 1:

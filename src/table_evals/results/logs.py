@@ -15,10 +15,11 @@ from table_evals.errors import DamagedField, InputError
 from table_evals.files import JsonObject, check_version, digest
 from table_evals.options import shard_name
 from table_evals.records import convert_json, json_lines, read_json
+from table_evals.results import early_stop
 from table_evals.results.identity import Identity
 from table_evals.results.plans import FOLDER as PLANS
 from table_evals.results.plans import Plan, find_plans
-from table_evals.results.signature import JUDGE_FIELDS
+from table_evals.results.signature import ESTIMATE_FROM, JUDGE_FIELDS
 from table_evals.results.usage import Usage, read_usage
 from table_evals.runtime.transcript import FORMAT_VERSION, Recording, samples_in
 
@@ -58,6 +59,7 @@ class Log:
     options: Mapping[str, object]  # as the user gave them
     identity: Identity
     usage: Usage | None = None
+    stop: early_stop.EarlyStop | None = None
     replies: str = ""  # a hash of them, if nothing else tells its model from another
     is_run_again: bool = False  # a later log in its folder has its model, its task and its shard
     has_old_weights: bool = False  # a later run in its folder found that the server's had changed
@@ -168,6 +170,7 @@ def _logs(paths: Sequence[Path]) -> Iterator[Log]:
             options=options,
             identity=Identity.from_metadata(metadata, results_path),
             usage=read_usage(metadata.get("usage")),
+            stop=early_stop.read_early_stop(metadata.get(early_stop.KEY), results_path),
             replies=str(metadata.get("replies", "")),
             planned=tuple(configs or ()),
         )
@@ -177,10 +180,20 @@ def _run_key(found: Log) -> tuple[Any, ...]:
     return found.path.parent, found.model, found.step, found.shard
 
 
-def _what_was_asked(found: Log) -> str:
+def _what_was_asked(found: Log, *without: str) -> str:
     """Return a key that two logs of one model and task share only if one is the other's command, run again."""
-    fields = found.identity.fields((*JUDGE_FIELDS, *_LEARNT, *_UPDATED, *found.thinking_fields))
-    return digest([fields, found.options.get("data"), found.replies])
+    fields = found.identity.fields((*JUDGE_FIELDS, *_LEARNT, *_UPDATED, *found.thinking_fields, *without))
+    return digest([fields, found.options.get("data"), "" if without else found.replies])
+
+
+def _has_grown(found: Log, logs: Sequence[Log]) -> bool:
+    """Say whether an estimate's run has since gone further, or to its end."""
+    if not (found.stop and found.stop.is_estimate):
+        return False
+    run = (_run_key(found), found.task, _what_was_asked(found, ESTIMATE_FROM))
+    later = (other for other in logs if other.order > found.order)
+    same = (other for other in later if (_run_key(other), other.task, _what_was_asked(other, ESTIMATE_FROM)) == run)
+    return any(other.stop is None or other.stop.items >= found.stop.items for other in same)
 
 
 def _has_old_weights(found: Log, logs: Sequence[Log]) -> bool:
@@ -204,6 +217,7 @@ def _latest(logs: Sequence[Log]) -> list[Log]:
     return [
         replace(found, is_run_again=found is not last_of_task[key[:-1]], has_old_weights=_has_old_weights(found, logs))
         for key, found in latest.items()
+        if not _has_grown(found, logs)
     ]
 
 
@@ -241,7 +255,7 @@ def _fulfils(found: Log, plan: Plan) -> bool:
     """Say whether a log came from this very plan, and not from an earlier run with other settings."""
     if found.task not in plan.tasks or not _follows(found, plan):
         return False
-    learnt = [*JUDGE_FIELDS, *_LEARNT, *found.thinking_fields]
+    learnt = [ESTIMATE_FROM, *JUDGE_FIELDS, *_LEARNT, *found.thinking_fields]
     if "dropped" in found.identity.fields():
         learnt += ["generation", "sampling_seed"]
     return found.identity.fields(learnt) == plan.tasks[found.task].fields(learnt)

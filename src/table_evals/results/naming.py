@@ -10,9 +10,11 @@ from table_evals.files import digest
 from table_evals.results import variants
 from table_evals.results.identity import differences
 from table_evals.results.result import Result, by_run
+from table_evals.results.signature import ESTIMATE_FROM
 from table_evals.tables.table import counted
 
-_UNNAMED = ("data", "items", "version", "scorers", "reasoning_reserved")  # hashes, and what other words say better
+# Hashes, and what other words say better.
+_UNNAMED = ("data", "items", "version", "scorers", "reasoning_reserved", ESTIMATE_FROM)
 _LONGEST_NAMED = 60  # characters of a setting's value
 
 

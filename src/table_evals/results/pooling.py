@@ -26,7 +26,7 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
     if not definition.pooling or not parts or len(parts) + len(absent) < 2:
         return None
     signed = [part.signed for part in parts]
-    names = set().union(*signed) - {"task", "data", "items", "examples"}
+    names = set().union(*signed) - {"task", "data", "items", "examples", signature.ESTIMATE_FROM}
     if "made_by" in signed[0] and definition.pooling.part:
         names.discard(definition.pooling.part)
     if not all(part.is_judged for part in parts):  # the pool then has no judge metric
@@ -58,6 +58,7 @@ def pool(definition: Definition, results: Sequence[Result]) -> Result | None:
         altered=sum(part.altered for part in parts),
         unpredicted=sum(part.unpredicted for part in parts),
         repeated=sum(part.repeated for part in parts),
+        stops=[stop for part in parts for stop in part.stops],
         mixed=mixed,
     )
 

@@ -33,6 +33,8 @@ def _obstacle(result: Result, whole: int) -> str:
     signed = result.signed
     if result.gaps:
         return "the run is partial"
+    if result.estimates:
+        return "it stopped early, so its score is an estimate"
     if result.unpredicted:
         return f"it has no prediction for {result.unpredicted:,} of its items"
     count = len(result.items)

@@ -71,6 +71,7 @@ def read(
     logs: list[tuple[str, Log]] = []
     results: list[Result] = []
     order: dict[str, int] = {}
+    stopped: dict[str, str] = {}  # by a folder's name
     for source, hints in zip(sources, map(Hints, tiers, formats, subsets), strict=True):
         name, _, wanted = (source, "", "") if Path(source).exists() else source.partition("::")
         if not (path := Path(name).expanduser()).exists():
@@ -81,6 +82,7 @@ def read(
                 log.warning(
                     "%s: %s did not finish. Any results there are an earlier run's.", plan.folder, plan.describe()
                 )
+                stopped[name] = plan.describe()
             logs += ((name, found) for found in ours if wanted in f"{found.model} {found.task} {found.path}")
         else:
             files = [(str(file), file) for file in _files_in(path)] if path.is_dir() else [(name, path)]
@@ -97,6 +99,7 @@ def read(
     results = read_logs(logs, rescored) + results
     for result in results:
         result.note_rescoring(rescored)
+        result.unfinished_run = stopped.get(result.source, "")
     if not results:
         raise InputError(f"{', '.join(sources)}: no item was run.")
     return tell_apart(sorted(results, key=lambda result: (order[result.source], result.step or 0)))

@@ -9,6 +9,7 @@ from table_evals.api import Definition, Item, Transcript
 from table_evals.api.judging import DISAGREES, UNSCORED
 from table_evals.core.grading import cautions, grade
 from table_evals.results import checksums, signature, usage
+from table_evals.results.early_stop import EarlyStop
 from table_evals.results.logs import Log
 from table_evals.results.result import AS_RUN, Rescored, Result
 from table_evals.results.shards import ShardLog, Sweep, sweeps_of
@@ -52,11 +53,18 @@ def _note_gaps(result: Result, logs: Sequence[Log], ids: Sequence[str], fields: 
             result.warn(f"{first.task}: {result.gaps[-1]}. The scores are for the shards in {place} only.")
     if first.results_lost:  # which alone says how many items and shards there should be
         result.gaps.append("its results file is lost, so it may not be whole")
-    expected = int(fields.get("items", "0").partition("-")[0])
+    expected = int((fields.get(signature.ESTIMATE_FROM) or fields.get("items", "0")).partition("-")[0])
     if len(ids) < expected:
         result.gaps.append(f"only {len(ids):,} of {expected:,} items")
         result.warn(f"{first.task}: only {len(ids):,} of the run's {expected:,} items are here.")
         fields["items"] = f"{signature.items(ids)}-of-{expected}"
+
+
+def _note_stop(result: Result, stop: EarlyStop) -> None:
+    result.stops = [stop]
+    result.notes.append(stop.describe(result.task))
+    for item in result.items:
+        item.weight = stop.planned / stop.items
 
 
 def _note_rules(result: Result, fields: dict[str, str]) -> None:
@@ -132,6 +140,8 @@ def _result(sweep: Sweep, rescored: Rescored) -> Result | None:
         has_old_weights=any(found.has_old_weights for found in logs),
         altered=sum(not one.is_intact for one in graded.values()),
     )
+    if first.stop:
+        _note_stop(result, first.stop)
     fields = signature.read(first.signature)
     fields.pop("shard", None)
     _note_gaps(result, logs, list(graded), fields)

@@ -10,7 +10,10 @@ from table_evals.answers.averages import mean
 from table_evals.api import Definition, Estimate, Item, Metric, ScoredRun, TaskSpec
 from table_evals.api.judging import JUDGE_ACC, UNSCORED
 from table_evals.api.optional_metrics import SPREAD
+from table_evals.files import digest
 from table_evals.results import signature
+from table_evals.results.boundaries import ONE_LOOK, Look
+from table_evals.results.early_stop import EarlyStop
 from table_evals.results.identity import Identity
 from table_evals.results.statistics import ScoreSample, difference
 from table_evals.results.usage import Usage
@@ -63,12 +66,14 @@ class Result:
     stratum: str | None = None  # a facet whose groups weigh alike in every mean
     gaps: list[str] = field(default_factory=list)  # what it lacks of what was planned. With any, it has no headline
     absent: list[str] = field(default_factory=list)  # other tasks of its run, which left no result
+    unfinished_run: str = ""  # a run that was started in its folder, and left no result
     altered: int = 0  # samples that fail their checksum
     has_old_weights: bool = False  # a later run in its folder found that the server's had changed
     unpredicted: int = 0  # items that a file of predictions lacks, or is in two minds about
     ids: IdFaults | None = None  # of such a file
     repeated: int = 0  # items whose id an earlier item of the same task has
     shared_name: str = ""  # its model's name, if `model` had to be changed to tell it from another run
+    stops: Sequence[EarlyStop] = ()  # of each of its tasks that had `against` or `precision`
     mixed: list[str] = field(default_factory=list)  # of an average: the settings in which its tasks differ
 
     @property
@@ -89,6 +94,34 @@ class Result:
         """The fields of its signature."""
         return signature.read(self.signature)
 
+    @property
+    def estimates(self) -> list[EarlyStop]:
+        """The records of those of its tasks that stopped before their end."""
+        return [stop for stop in self.stops if stop.is_estimate]
+
+    @cached_property
+    def replies_digest(self) -> str:
+        """What tells it from another run wherever it is moved, and under any later rules."""
+        return digest(sorted([item.id, *(turn.reply for turn in item.turns)] for item in self.items))
+
+    @property
+    def look(self) -> Look | None:
+        """What its intervals must allow for. None for an average of tasks that each stopped on a test of their own."""
+        tested = [stop for stop in self.estimates if stop.baseline]
+        if not tested:
+            return ONE_LOOK
+        return None if self.is_pooled else tested[0].look
+
+    def look_beside(self, other: "Result") -> Look | None:
+        """Return what a difference of two runs must allow for. Looks that did not stop a run were still taken."""
+        if self.look is None or other.look is None:
+            return None
+        looks = [self.look, other.look]
+        for one, baseline in ((self, other), (other, self)):
+            tested = (stop for stop in one.stops if stop.baseline and not one.is_pooled)
+            looks += (stop.look for stop in tested if stop.baseline_replies == baseline.replies_digest)
+        return min(looks, key=lambda look: look.level)
+
     def gain_over(self, other: ScoredRun, metric: str, ids: Sequence[str]) -> Estimate:
         """Return the paired difference from another run, on some items that both have."""
         before = {item.id: item for item in other.items if item.turns}
@@ -97,6 +130,7 @@ class Result:
         return difference(
             ScoreSample.of([before[name].scores[metric] for name in ids], clusters),
             ScoreSample.of([after[name].scores[metric] for name in ids], clusters),
+            self.look_beside(other) if isinstance(other, Result) else self.look,
         )
 
     @cached_property
@@ -128,16 +162,31 @@ class Result:
         return "; ".join(filter(None, (self.mark, self.paper_mark, self.judge_mark)))
 
     @property
+    def estimate_mark(self) -> str:
+        """What says that it stopped early, or nothing."""
+        if not self.estimates:
+            return ""
+        planned = len(self.items) + sum(stop.planned - stop.items for stop in self.estimates)
+        tokens = sum(stop.tokens_saved for stop in self.estimates)
+        saved = f", which saved about {float(f'{tokens:.2g}'):,.0f} tokens" if tokens else ""
+        return f"an estimate from {_percent(len(self.items) / planned)} of its {planned:,} items{saved}"
+
+    @property
     def loss_counts(self) -> tuple[str, ...]:
         """The counts of the items that its headline scores as 0 with no answer weighed."""
         return (*_LOSSES, UNSCORED) if self.definition.judge else _LOSSES
 
     @property
-    def losses(self) -> list[str]:
+    def lost(self) -> list[str]:
         """Words such as `33.3% failed` for each way in which items were lost."""
         shares = {name: mean(item.scores.get(name) for item in self.items) for name in self.loss_counts}
-        shares["cut before an answer"] = mean(item.cut_short for item in self.items)
         return [f"{_percent(share)} {name}" for name, share in shares.items() if share]
+
+    @property
+    def losses(self) -> list[str]:
+        """Its `lost`, and the replies that were cut before an answer."""
+        cut = mean(item.cut_short for item in self.items)
+        return [*self.lost, f"{_percent(cut)} cut before an answer"] if cut else self.lost
 
     def is_paper_score(self, metric: str) -> bool:
         paper = self.definition.scorers.get("paper")
@@ -152,6 +201,7 @@ class Result:
     def mark(self) -> str:
         """What must be shown wherever its score is. Empty if nothing."""
         marks = [f"partial: {', '.join(self.gaps)}"] if self.gaps else []
+        marks += filter(None, [self.estimate_mark])
         marks += self.losses
         if self.truncated:
             marks.append(f"{_percent(self.truncated)} truncated")

@@ -1,6 +1,6 @@
 """A result's signature: one line of all that makes a score what it is, other than the model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from table_evals.answers.rule_sets import RULES
@@ -14,6 +14,7 @@ from table_evals.runtime.episode import Settings
 from table_evals.runtime.model import Model
 
 JUDGE_FIELDS = ("judge", "judge_prompt")  # which `table-evals judge` changes afterwards
+ESTIMATE_FROM = "estimate_from"  # those of its `items` that count, where a run stopped early
 
 
 class JudgedBy(NamedTuple):
@@ -37,7 +38,7 @@ def read(signature: str) -> dict[str, str]:
     return {name: value for name, _, value in (part.partition(":") for part in signature.split("|") if part)}
 
 
-def items(ids: Sequence[str]) -> str:
+def items(ids: Collection[str]) -> str:
     return f"{len(ids)}-{digest(sorted(ids), 8)}"
 
 
@@ -93,8 +94,15 @@ def _reasoning(model: Model, settings: Settings) -> dict[str, object]:
     return {"reasoning": thinking.room(0, settings["max_gen_toks"]), "reasoning_reserved": thinking.reserved(settings)}
 
 
-def sign(task: Task, version: object, model: Model, questions: Sequence[Question], judged_by: JudgedBy | None) -> str:
-    """Return the signature of a task's run on these questions."""
+def sign(
+    task: Task,
+    version: object,
+    model: Model,
+    questions: Sequence[Question],
+    judged_by: JudgedBy | None,
+    counted: Collection[str] | None,
+) -> str:
+    """Return the signature of a task's run on these questions. If it stopped early, only the ids in `counted` count."""
     options = task.options
     method = task.method
     backend = model.backend
@@ -121,6 +129,7 @@ def sign(task: Task, version: object, model: Model, questions: Sequence[Question
         "check_cuts": None if options.check_cuts else "false",
         "sample": options.sample,
         "items": items([question.id for question in questions]),
+        ESTIMATE_FROM: items(counted) if counted else None,
         "shard": shard_name(options.shard),
     }
     fields: dict[str, object] = {"task": task.spec.name, "version": version, "data": method.revision}

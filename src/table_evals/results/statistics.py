@@ -1,7 +1,7 @@
 """Means with 95% intervals that respect clusters: questions on one table are not independent.
 
-The standard error is the delete-one-cluster jackknife's, and the interval uses Student's t with one degree
-of freedom fewer than there are clusters. It needs no random numbers, so an interval is the same every time.
+The standard error is the delete-one-cluster jackknife's, and the interval uses Student's t. A difference in few
+clusters gets an exact test. Nothing needs random numbers, so an interval is the same every time.
 """
 
 import math
@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from table_evals.api.analyses import Estimate
+from table_evals.results import sign_flips
+from table_evals.results.boundaries import ONE_LOOK, SIGNIFICANT, Look
 
 Floats = NDArray[np.float64]
-SIGNIFICANT = 0.05  # a p-value below this is marked
+_NOTHING = 1e-12
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,46 +116,101 @@ def _jackknife(sample: ScoreSample) -> tuple[float, Floats]:
     return float(_mean_of_strata(total, count)), _mean_of_strata(total - totals, count - counts)
 
 
-def _spread(without: Floats) -> tuple[float, float]:
-    """Return the standard error and the interval's half width."""
+def _error(without: Floats) -> float:
+    error = math.sqrt((len(without) - 1) * float(without.var()))
+    return 0.0 if error < _NOTHING else error
+
+
+def _freedom(sample: ScoreSample) -> float:
+    """Return the degrees of freedom. Clusters of uneven sizes count as fewer, by Kish's formula."""
+    sizes = np.bincount(sample.clusters, sample.weights)
+    return max(float(sizes.sum() ** 2 / max((sizes**2).sum(), _NOTHING)) - 1, 1)
+
+
+def _quantile(freedom: float, level: float) -> float:
     from scipy.special import stdtrit
 
-    freedom = len(without) - 1
-    error = math.sqrt(freedom * float(without.var()))
-    error = 0.0 if error < 1e-12 else error
-    return error, float(stdtrit(freedom, 0.975)) * error
+    return float(stdtrit(freedom, 1 - level / 2))
 
 
-def estimate(sample: ScoreSample) -> Estimate:
-    """Estimate a score between 0 and 1.
+def unseen_share(clusters: int, level: float = SIGNIFICANT) -> float:
+    """Return the share of all clusters that could be unlike every one of those seen: the exact binomial bound."""
+    return float(1 - (level / 2) ** (1 / clusters))
+
+
+def _wilson(value: float, reach: float) -> tuple[float, float]:
+    """Return Wilson's interval, for as many independent items as would give a plain interval of this reach."""
+    pull = reach**2 / max(value * (1 - value), _NOTHING)
+    centre = (value + pull / 2) / (1 + pull)
+    half = math.sqrt(reach**2 + pull**2 / 4) / (1 + pull)
+    return centre - half, centre + half
+
+
+def estimate(sample: ScoreSample, look: Look | None = ONE_LOOK) -> Estimate:
+    """Estimate a score between 0 and 1. With no `look`, nothing allows for how its run stopped, so it has no interval.
 
     >>> estimate(ScoreSample.of([1, 1, 0, None], clusters="aabc")).error
     0.5
     """
     value, without = _jackknife(sample.take(sample.weights > 0))
-    if len(without) < 2:
-        return Estimate(value, len(without))
-    error, half = _spread(without)
-    if value in (0, 1):  # no spread was seen, which is not certainty: use the exact binomial bound
-        half = 1 - 0.025 ** (1 / len(without))
-    return Estimate(value, len(without), error, max(value - half, 0.0), min(value + half, 1.0))
+    clusters = len(without)
+    if clusters < 2 or look is None:
+        return Estimate(value, clusters)
+    error = _error(without)
+    if error:
+        low, high = _wilson(value, _quantile(_freedom(sample), look.level) * error)
+    else:  # no spread was seen, which is not certainty
+        unseen = unseen_share(clusters, look.level)
+        low, high = value * (1 - unseen), value + (1 - value) * unseen
+    return Estimate(value, clusters, error, max(low, 0.0), min(high, 1.0))
 
 
-def difference(a: ScoreSample, b: ScoreSample) -> Estimate:
-    """Estimate b minus a, with a two-sided p-value. Both hold the same items in the same order."""
+def _changes(a: ScoreSample, b: ScoreSample) -> Floats | None:
+    """Return the clusters' parts of the difference, other than 0, or None if it is no sum of such parts."""
+    if a.from_sums or not np.array_equal(a.weights, b.weights):
+        return None
+    totals = np.bincount(a.strata, a.weights)
+    shares = a.weights / np.maximum(totals[a.strata] * np.count_nonzero(totals), _NOTHING)
+    parts = np.bincount(a.clusters, (b.values - a.values) * shares).astype(float)
+    return np.asarray(parts[np.abs(parts) > _NOTHING])
+
+
+def _plain_p_value(value: float, error: float, clusters: int, freedom: float, changes: Floats | None) -> float:
     from scipy.special import stdtr
 
+    if abs(value) < _NOTHING:
+        return 1.0
+    if changes is not None and 0 < len(changes) <= sign_flips.MOST_CHANGES:
+        return sign_flips.p_value(changes)
+    least = 2.0 ** (1 - clusters)  # that an exact test could give
+    return max(2 * float(stdtr(freedom, -abs(value) / error)), least) if error else least
+
+
+def difference(a: ScoreSample, b: ScoreSample, look: Look | None = ONE_LOOK) -> Estimate:
+    """Estimate b minus a, with a two-sided p-value. Both hold the same items in the same order and clusters."""
     before, without_a = _jackknife(a)
     after, without_b = _jackknife(replace(b, clusters=a.clusters))
-    value, clusters = after - before, len(without_a)
-    if clusters < 2:
+    value = after - before
+    clusters = len(without_a)
+    if clusters < 2 or look is None:
         return Estimate(value, clusters)
-    error, half = _spread(without_b - without_a)
-    if error:
-        p_value = 2 * float(stdtr(clusters - 1, -abs(value) / error))
-    else:  # every cluster moved alike: the sign test
-        p_value = 1.0 if abs(value) < 1e-12 else 2.0 ** (1 - clusters)
-    return Estimate(value, clusters, error, max(value - half, -1.0), min(value + half, 1.0), p_value)
+    error = _error(without_b - without_a)
+    changes = _changes(a, b)
+    p_value = _plain_p_value(value, error, clusters, _freedom(a), changes)
+    if changes is not None and len(changes):
+        # A few changes say little of their spread. One more of the usual size each way is Bonett and Price's mend.
+        error = math.sqrt(error**2 + 2 * float(np.mean(changes**2)))
+    reach = _quantile(_freedom(a), look.level) * error if error else unseen_share(clusters, look.level)
+    low = max(value - reach, -1.0)
+    high = min(value + reach, 1.0)
+    # Where the exact test and the interval disagree about 0, the test is right.
+    if p_value >= look.level:
+        low, high = min(low, 0.0), max(high, 0.0)
+    elif value > 0:
+        low = max(low, 0.0)
+    else:
+        high = min(high, 0.0)
+    return Estimate(value, clusters, error, low, high, look.adjusted(p_value))
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

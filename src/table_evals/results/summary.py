@@ -60,16 +60,25 @@ def group_order(result: Result) -> Callable[[str], tuple[Any, ...]]:
     return partial(natural_order, first=[*result.definition.breakdowns.order, *TABLE_FORMATS])
 
 
-def samples(items: Sequence[Item], metrics: Sequence[Metric], stratum: str | None) -> dict[str, ScoreSample]:
-    strata = [str(item.facets[stratum]) for item in items] if stratum else None
-    shape = ScoreSample.of([0.0] * len(items), [item.cluster for item in items], strata)
+def samples(
+    items: Sequence[Item], metrics: Sequence[Metric], stratum: str | None, like: ScoreSample | None = None
+) -> dict[str, ScoreSample]:
+    """Return each metric's scores. With `like`, a `shape`, the items have its clusters and weights."""
+    like = like or shape(items, stratum)
     found = {}
     for metric in metrics:
-        sample = shape.scored([item.scores.get(metric.name) for item in items])
+        sample = like.scored([item.scores.get(metric.name) for item in items])
         if metric.from_sums:
             sample = sample.summed([item.statistics.get(metric.name, ()) for item in items], metric.total)
         found[metric.name] = sample
     return found
+
+
+def shape(items: Sequence[Item], stratum: str | None, weights: Sequence[float] | None = None) -> ScoreSample:
+    """Return the items' clusters, strata and weights, with no scores."""
+    strata = [str(item.facets[stratum]) for item in items] if stratum else None
+    weights = weights or [item.weight for item in items]
+    return ScoreSample.of([0.0] * len(items), [item.cluster for item in items], strata, weights)
 
 
 def groups(result: Result, items: Sequence[Item] | None = None) -> dict[str, dict[str, list[int]]]:
@@ -96,6 +105,7 @@ def _divisible(items: Sequence[Item], metrics: Sequence[Metric], facet: str) -> 
 
 def summarise(result: Result) -> Summary:
     items, metrics = result.items, result.metrics
+    look = result.look
     pooled = samples(items, [metric for metric in metrics if metric.kind in ("score", "share")], result.stratum)
 
     def figures(indices: Sequence[int], whole: bool, shown: Sequence[Metric]) -> Figures:
@@ -106,7 +116,7 @@ def summarise(result: Result) -> Summary:
                 continue
             sample = pooled[metric.name].take(chosen)
             sample = sample if whole else replace(sample, strata=np.zeros_like(sample.strata))
-            found[metric.name] = estimate(sample) if metric.kind == "score" else Estimate(sample.mean(), 0)
+            found[metric.name] = estimate(sample, look) if metric.kind == "score" else Estimate(sample.mean(), 0)
         has_losses = any(found[name].value > 0 for name in result.loss_counts if name in found)
         return Figures(len(indices), found, has_losses)
 

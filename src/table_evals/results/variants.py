@@ -6,6 +6,7 @@ from table_evals.api.analyses import Estimate
 from table_evals.core.perturbations import LEFT_OUT
 from table_evals.options import METHODS, PERTURBS, TABLE_FORMATS, Options
 from table_evals.results.result import Result
+from table_evals.results.signature import ESTIMATE_FROM
 from table_evals.results.statistics import difference
 from table_evals.results.summary import samples
 
@@ -41,7 +42,7 @@ def in_order(result: Result) -> list[int]:
 
 def _plain_run(perturbed: Result, results: Sequence[Result]) -> Result | None:
     """Return the result that has the same model, data and settings, and no perturbation."""
-    items = ["items"] if LEFT_OUT in perturbed.signed else []
+    items = [ESTIMATE_FROM, "items"] if LEFT_OUT in perturbed.signed else [ESTIMATE_FROM]
     wanted = perturbed.identity.fields((*_OF_THE_PERTURBATION, *items, *perturbed.fields_beside))
     whole = (one for one in results if not one.gaps)
     return next((one for one in whole if one.identity.fields((*items, *one.fields_beside)) == wanted), None)
@@ -67,4 +68,4 @@ def drop(perturbed: Result, results: Sequence[Result]) -> Estimate | None:
         )[name]
         for result in (perturbed, plain)
     )
-    return difference(after, before)
+    return difference(after, before, perturbed.look_beside(plain))

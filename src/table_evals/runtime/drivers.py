@@ -26,11 +26,12 @@ def feed_stream(runner: EpisodeRunner, stream: Stream) -> None:
     def prepare_next() -> None:
         stream.expect(runner.to_send(runner.windows.prepare_next()))
 
-    prepare_next()
     while True:
         while not runner.events.empty():
             runner.events.get().handle()
         _add_ready(runner, stream)
+        if not runner.windows.has_next:  # a run that may stop early gives its jobs out as replies come in
+            prepare_next()
         while not runner.ready and runner.admit(has_room):
             _add_ready(runner, stream)
             prepare_next()

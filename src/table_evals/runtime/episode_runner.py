@@ -51,7 +51,9 @@ class EpisodeRunner:
 
     windows: Windows  # of the jobs that are being played
 
-    def __init__(self, model: Model, store: Store, bar: Any, *, must_succeed: bool) -> None:
+    def __init__(
+        self, model: Model, store: Store, bar: Any, finished: Callable[[int, Recording], None], *, must_succeed: bool
+    ) -> None:
         self.model = model
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self.ready: deque[Call] = deque()
@@ -63,6 +65,7 @@ class EpisodeRunner:
         self.tokens_of_checks = 0  # outside the token budget, or a run that resumes might never get further
         self._store = store
         self._bar = bar
+        self._finished = finished
         self._must_succeed = must_succeed
         self._programs = Workers(cpu_count(), self.events)
         self._waits = Workers(MOST_EPISODES, self.events)
@@ -101,9 +104,12 @@ class EpisodeRunner:
     def _changes(self) -> int:
         return self.model.changes + self._store.generation
 
-    def outdated(self) -> list[int]:
-        """Return the finished jobs that must be played again."""
-        return [index for index, changes in self._played_under.items() if changes != self._changes]
+    def take_outdated(self) -> list[int]:
+        """Return the finished jobs that must be played again if they are to count, each only once."""
+        outdated = [index for index, changes in self._played_under.items() if changes != self._changes]
+        for index in outdated:
+            del self._played_under[index]
+        return outdated
 
     def start(self, index: int, job: Job) -> Live:
         if self.transcripts.pop(index, None):
@@ -153,6 +159,7 @@ class EpisodeRunner:
         self._bar.update(max(job.steps - shown, 0))
         if job.finished:
             job.finished(transcript)
+        self._finished(index, transcript)
 
     def _proceed(self, live: Live, *, first: bool = False) -> None:
         """Take an episode as far as it goes without waiting."""

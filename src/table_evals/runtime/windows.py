@@ -8,7 +8,7 @@ from typing import Any
 
 from table_evals.runtime.backend import Backend, Call
 from table_evals.runtime.episode import Episode, Job
-from table_evals.runtime.order import Order, in_prefix_order
+from table_evals.runtime.order import NumberedJob, Order, in_prefix_order
 from table_evals.runtime.transcript import Recorder
 
 # Bounds on memory, whatever the cache holds: lm-eval keeps every token of a batch in Python lists.
@@ -49,7 +49,7 @@ class Windows:
 
     def __init__(
         self,
-        jobs: Sequence[tuple[int, Job]],
+        more_jobs: Callable[[], Sequence[NumberedJob]],
         start: Callable[[int, Job], Live],
         backend: Backend,
         *,
@@ -60,15 +60,14 @@ class Windows:
         self._cache = math.inf if backend.reloads else cache or math.inf
         self._most_episodes = math.inf if backend.reloads else most_episodes
         self._most_tokens = math.inf if backend.reloads else MOST_PROMPT_TOKENS
-        self._groups = self._start_groups(order(jobs), start)
+        self._more_groups = lambda: self._start_groups(order(more_jobs()), start)
+        self._groups: Iterator[PrefixGroup] = iter(())
         self._next: PrefixGroup | None = None
         self._replies = self._reply_tokens = self._prompt_tokens = 0
         self._cached = 0.0
         self.live = 0
 
-    def _start_groups(
-        self, jobs: Sequence[tuple[int, Job]], start: Callable[[int, Job], Live]
-    ) -> Iterator[PrefixGroup]:
+    def _start_groups(self, jobs: Sequence[NumberedJob], start: Callable[[int, Job], Live]) -> Iterator[PrefixGroup]:
         for _, alike in groupby(jobs, lambda pair: pair[1].prefix):
             by_tables: dict[str, PrefixGroup] = {}  # one prefix has several texts if its tables were cut differently
             count = tokens = 0
@@ -97,7 +96,15 @@ class Windows:
 
     def _upcoming(self) -> PrefixGroup | None:
         self._next = self._next or next(self._groups, None)
+        if self._next is None:
+            self._groups = self._more_groups()
+            self._next = next(self._groups, None)
         return self._next
+
+    @property
+    def has_next(self) -> bool:
+        """Whether the next group's episodes have started."""
+        return self._next is not None
 
     def next_episodes(self) -> Sequence[Live]:
         """Return those that `admit` would let in next."""

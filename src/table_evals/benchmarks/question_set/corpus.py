@@ -73,6 +73,19 @@ class _OwnFile(FileTable):
         return grids
 
 
+def _table_group(names: Sequence[str]) -> str:
+    return "+".join(sorted(names))
+
+
+def _cluster(entry: question_set.SetEntry, found: question_set.QuestionSet) -> str:
+    """Invented tables stand for all that could have been. A user's are all that matter, so each question is a unit."""
+    if entry.cluster is not None:
+        return entry.cluster
+    if found.has_invented_tables:
+        return _table_group([view.name for view in entry.sources])
+    return f"question {entry.id}"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SetQuestion(Question):
     files: Sequence[str] = logged_as("tables", ())  # their names under tables/
@@ -90,6 +103,9 @@ class SetQuestion(Question):
     sql: Sequence[Sequence[str]] = unlogged(())  # for each turn
     live: Sequence[SavedQueries | None] = unlogged(())
     typed_copies: Databases | None = unlogged()  # where its queries are run under a perturbation
+
+    def table_group(self) -> str:
+        return _table_group(self.files or [self.database.address if self.database else ""])
 
     def asked(self) -> str:
         return f"{self.turns[0].text}\n{_HOW_TO_DECLINE}" if self.may_decline else self.turns[0].text
@@ -218,7 +234,7 @@ def load(task: TaskSpec, options: SetOptions) -> Corpus[SetQuestion]:
     questions = [
         SetQuestion(
             id=entry.id,
-            cluster="+".join(sorted(view.name for view in entry.sources)),
+            cluster=_cluster(entry, found),
             turns=tuple(map(Turn, entry.questions, entry.references)),
             facets=entry.facets,
             files=entry.tables,

@@ -25,7 +25,7 @@ def _examples(method: Direct[SetQuestion], splits: Mapping[str, str]) -> Iterato
         yield Example(
             split=splits[question.id],
             id=question.id,
-            cluster=question.cluster,
+            cluster=question.table_group(),
             system=system[0].content if system else "",
             turns=list(zip(asked, answers, strict=True)),
             image=user.image,
