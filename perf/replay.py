@@ -24,7 +24,7 @@ def replay(
     """Ask the clusters in a random order."""
     count = int(own.clusters.max()) + 1
     turns = rng.permutation(count)[own.clusters]
-    rule = StopRule(looks=planned_looks(count), precision=precision)
+    rule = StopRule(looks=planned_looks(count, are_tests=baseline is not None), precision=precision)
     for place, seen in enumerate(rule.looks):
         items = np.flatnonzero(turns < seen)
         figure = rule.figure(place, own.take(items), baseline and baseline.take(items))

@@ -128,6 +128,6 @@ def test_a_reward_that_an_earlier_release_pickled_still_scores():
 def test_a_version_1_early_stop_opens_as_an_estimate_with_its_verdict(cli):
     base, stopped = (STORED / "early_stop_1" / name for name in ("base", "stopped"))
     (line,) = json_lines(cli("score", stopped, "--json"))
-    assert (line["n"], line["partial"], line["mark"]) == (20, False, "an estimate from 90.9% of its 22 items")
+    assert (line["n"], line["partial"], line["mark"]) == (20, False, "an estimate from 80.0% of its 25 items")
     compared = json_lines(cli("compare", base, stopped, "--json"))[0]
     assert compared["p_value"] == pytest.approx(line["early_stop"]["figure"]["p_value"])

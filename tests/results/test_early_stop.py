@@ -61,6 +61,24 @@ def test_a_few_tables_that_break_outright_are_not_called_negligible():
     assert replay(rng, baseline, baseline).reason == "negligible"
 
 
+def test_small_gains_that_a_few_broken_tables_cancel_are_seldom_called_better():
+    rng = np.random.default_rng(0)
+    baseline, _ = two_models(rng, [8] * 300, score=0.8, gap=0, differ=0.01)
+    helped = np.maximum(baseline.values, rng.random(2400) < 0.2)
+    changed = baseline.scored(np.where(baseline.clusters % 20 == 0, 0, helped))
+    assert changed.mean() < baseline.mean() + 0.005
+    assert sum(replay(rng, changed, baseline).reason == "better" for _ in range(100)) <= 3
+
+
+def test_a_rerun_replaces_an_estimate_that_lost_items(base, tmp_path):
+    data, baseline = base
+    given = {"against": baseline, "model_id": "m"}
+    first, _ = run(data, tmp_path / "new", lambda text: right_on(1)(text) if number_in(text) % 12 else 1 / 0, **given)
+    second, _ = run(data, tmp_path / "new", right_on(1), **given)
+    assert second["share_of_items"] < first["share_of_items"] < 1
+    assert table_evals.gate(tmp_path / "new", against=baseline).passed
+
+
 @pytest.mark.slow
 def test_real_replies_get_the_whole_sets_verdict_and_tabfact_needs_under_a_quarter(real_data):
     pairs = separated_pairs(real_data / ARCHIVE)
@@ -173,7 +191,12 @@ def test_a_baseline_that_does_not_fit_is_refused_before_any_request(base, tmp_pa
     other = numbers(tmp_path / "other", 600, tables=3)
     path = other / "questions.jsonl"
     path.write_text(path.read_text(encoding="utf-8").replace('"answer": 7}', '"answer": 8}'), encoding="utf-8")
+    run(data, tmp_path / "lossy", lambda text: 1 / number_in(text))
+    edited = numbers(tmp_path / "edited", 600, tables=3)
+    (edited / "tables" / "t0.csv").write_text("a\n9\n", encoding="utf-8")
     for words, folder, options in (
+        ("requests failed", data, {"against": tmp_path / "lossy"}),
+        ("other data", edited, {"against": baseline}),
         ("does not exist", data, {"against": tmp_path / "nowhere"}),
         ("it lacks q5", data, {"against": tmp_path / "few"}),
         ("another question or gold there \\(q7\\)", other, {"against": baseline}),

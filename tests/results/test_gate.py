@@ -98,6 +98,11 @@ def test_invented_tables_keep_their_clusters_and_a_users_do_not(cli, tmp_path):
         assert tables < units == count
 
 
+def test_a_fall_that_could_never_be_significant_does_not_pass(pair):
+    a, b = pair(wrong_on(0), lambda text: "-1", count=6)
+    assert "too few right answers" in table_evals.gate(b, against=a).failures[0]
+
+
 def test_max_drop_and_min_take_the_score_as_it_is(pair, gated):
     a, b = pair(wrong_on(), wrong_on(0, 1), count=20)
     assert gated("compare", a, b, "--fail-on-regression")[0] == 0
@@ -122,9 +127,9 @@ def _cut_the_log(data, folder):
 
 
 def _crash_after_a_good_run(data, folder):
-    run(data, folder, wrong_on(), model_id="old")
+    run(data, folder, wrong_on(), label="same")
     with pytest.raises(KeyboardInterrupt):
-        run(data, folder, lambda text: (_ for _ in ()).throw(KeyboardInterrupt), model_id="new")
+        run(data, folder, lambda text: (_ for _ in ()).throw(KeyboardInterrupt), label="same")
 
 
 def _edit_a_table(data, folder):

@@ -57,6 +57,7 @@ def _write_plan(tasks: Sequence[Any], model: Model) -> None:
             step=options.step,
             shard=shard_name(options.shard),
             tasks=_identities(tasks, model),
+            started=time.time(),
         ).write()
 
 

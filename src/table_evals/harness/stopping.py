@@ -23,6 +23,7 @@ from table_evals.runtime.order import NumberedJob
 from table_evals.runtime.transcript import Recording, joined
 
 _AHEAD = 2  # times the questions that have ended: the most that may have started
+_PAST_THE_GUESS = 1.07  # times the likely stop. If that falls just short, the engine has not run dry for it
 _NEWS = 1.03  # times as many questions must have ended, for a new guess at where the task will stop
 _FEWEST_TO_GUESS = 16  # questions
 
@@ -50,7 +51,8 @@ class StoppingTask:
         turns = {cluster: turn for turn, cluster in enumerate(order)}
         asked = (_Asked(question=question, jobs=own, turn=turns[question.cluster]) for question, own in jobs)
         self._asked = sorted(asked, key=lambda one: one.turn)
-        self._rule = StopRule(looks=planned_looks(len(order)), precision=task.options.precision)
+        looks = planned_looks(len(order), are_tests=baseline is not None)
+        self._rule = StopRule(looks=looks, precision=task.options.precision)
         self._by_job = {index: one for one in self._asked for index, _ in one.jobs}
         self._by_tables: dict[tuple[str, ...], list[_Asked]] = {}
         for one in self._asked:
@@ -114,7 +116,8 @@ class StoppingTask:
             self._guessed_on = self._ended
             ended = [one for one in self._asked if one.items]
             self._likely = self._rule.likely_stop(self._place, *self._samples(ended), seen)
-        allowed = [count for count in looks[: self._likely + 1] if count <= _AHEAD * seen * looks[-1]]
+        most = min(_PAST_THE_GUESS * looks[self._likely], _AHEAD * seen * looks[-1])
+        allowed = [count for count in looks if count <= most]
         return max([looks[self._place], *allowed])
 
     def take(self) -> list[NumberedJob]:

@@ -224,7 +224,7 @@ class EpisodeTask(ConfigurableTask):
         if self.options.may_stop_early and self.options.shard:
             raise InputError(_ONE_PROCESS.format("`shard`"))
         if self.options.against:
-            self.baseline = baseline(self.options.against, self.task_name, questions)
+            self.baseline = baseline(self.options.against, self.task_name, self.loaded.method.revision, questions)
 
     def chosen(self, limit: int | None, samples: Sequence[int] | None) -> list[JsonObject]:
         """Return the docs of the whole run, before it is split into shards and ranks."""

@@ -1,5 +1,6 @@
 """The finished run that the option `against` names."""
 
+import logging
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -7,8 +8,11 @@ from pathlib import Path
 from table_evals.api import Question
 from table_evals.errors import InputError, first_few
 from table_evals.results.compare import latest_runs
+from table_evals.results.gate import faults
 from table_evals.results.reading import read
 from table_evals.results.result import Result
+
+log = logging.getLogger(__name__)
 
 
 @lru_cache(maxsize=1)
@@ -40,7 +44,19 @@ def _changed(result: Result, questions: Sequence[Question]) -> list[str]:
     return [name for name, turns in ours if theirs[name] != [tuple(turn) for turn in turns]]
 
 
-def baseline(source: str, task: str, questions: Sequence[Question]) -> Result:
+def _check_sound(source: str, found: Result, revision: str) -> None:
+    """A baseline that lost items by accident would make any model look better."""
+    failed = ["has items whose requests failed"] if any(item.scores.get("failed") for item in found.items) else []
+    is_on_other_data = "made_by" not in found.signed and found.signed.get("data", revision) != revision
+    other_data = [f"was run on other data ({found.signed['data']}, and now {revision})"] if is_on_other_data else []
+    fault = next(iter([*failed, *faults(found), *other_data]), None)
+    if fault:
+        raise InputError(f"against={source} cannot be the baseline of {found.task}: it {fault}. Run it again.")
+    if found.lost:
+        log.warning("%s: the baseline lost items (%s), which count as wrong.", found.task, ", ".join(found.lost))
+
+
+def baseline(source: str, task: str, revision: str, questions: Sequence[Question]) -> Result:
     """Return a run's result on a task, or refuse one that has not answered exactly these questions."""
     results = _results(source)
     own = [result for result in results if result.task == task]
@@ -65,4 +81,5 @@ def baseline(source: str, task: str, questions: Sequence[Question]) -> Result:
             f"against={source} cannot be paired with this run of {task}: {len(changed):,} ids have another question "
             f"or gold there ({first_few(changed)}). Run the baseline again on this data."
         )
+    _check_sound(source, found, revision)
     return found

@@ -63,6 +63,10 @@ class Look:
     place: int  # of this one
 
     @property
+    def is_early(self) -> bool:
+        return self.place < len(self.clusters) - 1
+
+    @property
     def level(self) -> float:
         """The plain two-sided p-value that counts as 0.05 at this look.
 

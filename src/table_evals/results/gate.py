@@ -8,7 +8,7 @@ from table_evals.results.compare import Comparison, Decision, other_golds
 from table_evals.results.identity import differences
 from table_evals.results.result import Result
 from table_evals.results.summary import Summary
-from table_evals.results.verdicts import NEGLIGIBLE, why_untested
+from table_evals.results.verdicts import FEWEST_CLUSTERS, NEGLIGIBLE, why_untested
 
 FAILED = 3  # the exit status
 _ROUNDING = 1e-9
@@ -26,15 +26,13 @@ class Allowance:
         return self.fail_on_regression or self.max_drop is not None
 
 
-def _faults(result: Result) -> Iterator[str]:
-    """Yield why a result's score is not that of a whole, undisturbed run."""
+def faults(result: Result) -> Iterator[str]:
+    """Yield why a result is not that of a whole, undisturbed run. Lost items are not among these."""
     yield from (f"is partial ({gap})" for gap in result.gaps)
     if result.absent:
         yield f"did not finish ({', '.join(result.absent)} missing)"
     if result.unfinished_run:
         yield f"may be out of date, as {result.unfinished_run} was started in its folder and did not finish"
-    if result.lost:
-        yield f"lost items ({', '.join(result.lost)})"
     if result.unpredicted:
         yield f"has no prediction for {result.unpredicted:,} of its items"
     if result.altered:
@@ -44,7 +42,11 @@ def _faults(result: Result) -> Iterator[str]:
 
 
 def _untrusted(results: Sequence[Result]) -> list[str]:
-    return [f"{result.task}: {result.name} {fault}." for result in results for fault in _faults(result)]
+    found: list[str] = []
+    for result in results:
+        lost = [f"lost items ({', '.join(result.lost)})"] if result.lost else []
+        found += (f"{result.task}: {result.name} {fault}." for fault in (*faults(result), *lost))
+    return found
 
 
 def _not_alike(found: Comparison) -> Iterator[str]:
@@ -66,6 +68,11 @@ def _not_alike(found: Comparison) -> Iterator[str]:
         yield f"the baseline has {len(a.items):,} items, and the other run is of {b.estimates[0].planned:,}"
 
 
+def _could_fall(found: Comparison) -> int:
+    """Return the clusters in which the baseline has anything to lose."""
+    return len({b.cluster for a, b in found.pairs if a.scores.get(found.headline)})
+
+
 def _regressions(decision: Decision, allowance: Allowance) -> Iterator[str]:
     found = decision.comparison
     line = found.main_line
@@ -79,6 +86,8 @@ def _regressions(decision: Decision, allowance: Allowance) -> Iterator[str]:
         return  # each of its tasks answers for itself
     elif allowance.fail_on_regression and decision.conclusion == "untested" and change.value < -_ROUNDING:
         yield f"{fall}, and that was not tested: {why_untested(change)}"
+    elif allowance.fail_on_regression and change.value < -_ROUNDING and _could_fall(found) < FEWEST_CLUSTERS:
+        yield f"{fall}, and that was not tested: the baseline has too few right answers for any fall to be clear"
     elif found.b.estimates:
         stop = found.b.estimates[0]
         is_as_asked = stop.reason == "precise" and stop.baseline_replies == found.a.replies_digest

@@ -183,17 +183,16 @@ def _run_key(found: Log) -> tuple[Any, ...]:
 def _what_was_asked(found: Log, *without: str) -> str:
     """Return a key that two logs of one model and task share only if one is the other's command, run again."""
     fields = found.identity.fields((*JUDGE_FIELDS, *_LEARNT, *_UPDATED, *found.thinking_fields, *without))
-    return digest([fields, found.options.get("data"), "" if without else found.replies])
+    return digest([fields, found.options.get("data"), found.replies])
 
 
-def _has_grown(found: Log, logs: Sequence[Log]) -> bool:
-    """Say whether an estimate's run has since gone further, or to its end."""
+def _is_replaced(found: Log, logs: Sequence[Log]) -> bool:
+    """Say whether an estimate's command has since been run again, to another stop or to its end."""
     if not (found.stop and found.stop.is_estimate):
         return False
     run = (_run_key(found), found.task, _what_was_asked(found, ESTIMATE_FROM))
     later = (other for other in logs if other.order > found.order)
-    same = (other for other in later if (_run_key(other), other.task, _what_was_asked(other, ESTIMATE_FROM)) == run)
-    return any(other.stop is None or other.stop.items >= found.stop.items for other in same)
+    return any((_run_key(other), other.task, _what_was_asked(other, ESTIMATE_FROM)) == run for other in later)
 
 
 def _has_old_weights(found: Log, logs: Sequence[Log]) -> bool:
@@ -217,7 +216,7 @@ def _latest(logs: Sequence[Log]) -> list[Log]:
     return [
         replace(found, is_run_again=found is not last_of_task[key[:-1]], has_old_weights=_has_old_weights(found, logs))
         for key, found in latest.items()
-        if not _has_grown(found, logs)
+        if not _is_replaced(found, logs)
     ]
 
 
@@ -252,8 +251,9 @@ def find_logs(path: Path) -> list[Log]:
 
 
 def _fulfils(found: Log, plan: Plan) -> bool:
-    """Say whether a log came from this very plan, and not from an earlier run with other settings."""
-    if found.task not in plan.tasks or not _follows(found, plan):
+    """Say whether a log came from this very plan, and not from an earlier run."""
+    is_earlier = found.usage is not None and 0 < found.usage.ended < plan.started
+    if is_earlier or found.task not in plan.tasks or not _follows(found, plan):
         return False
     learnt = [ESTIMATE_FROM, *JUDGE_FIELDS, *_LEARNT, *found.thinking_fields]
     if "dropped" in found.identity.fields():

@@ -21,13 +21,14 @@ class Plan:
     step: int | None
     shard: str | None  # such as 2/8
     tasks: Mapping[str, Identity]
+    started: float = 0.0  # seconds since 1970. 0 in a plan of an earlier release
 
     def write(self) -> None:
         """A later start of the same model, step and shard takes this one's place."""
         path = self.folder / FOLDER / f"plan_{digest([self.name, self.step, self.shard])}.json"
         tasks = {task: identity.to_metadata() for task, identity in self.tasks.items()}
         about = {"format": FORMAT_VERSION, "name": self.name, "step": self.step, "shard": self.shard}
-        write_json(path, about | {"tasks": tasks})
+        write_json(path, about | {"started": self.started, "tasks": tasks})
 
     def describe(self) -> str:
         shard = f", shard {self.shard}" if self.shard else ""
@@ -44,8 +45,9 @@ def _read(path: Path) -> Plan:
     check_version(version, FORMAT_VERSION, path)
     try:
         tasks = {task: Identity.from_metadata(metadata, path) for task, metadata in plan["tasks"].items()}
-        return Plan(folder=path.parent.parent, name=plan["name"], step=plan["step"], shard=plan["shard"], tasks=tasks)
-    except (KeyError, TypeError, AttributeError):
+        about = {name: plan[name] for name in ("name", "step", "shard")}
+        return Plan(folder=path.parent.parent, tasks=tasks, started=float(plan.get("started", 0)), **about)
+    except (KeyError, TypeError, ValueError, AttributeError):
         raise damaged from None
 
 

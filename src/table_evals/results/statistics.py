@@ -138,6 +138,14 @@ def unseen_share(clusters: int, level: float = SIGNIFICANT) -> float:
     return float(1 - (level / 2) ** (1 / clusters))
 
 
+def with_unseen_cluster(error: float, clusters: int) -> float:
+    """Return a difference's standard error as if one more cluster had changed wholly.
+
+    A change may help most tables a little and break a few outright, and an early look may have seen none of those.
+    """
+    return math.hypot(error, 1 / clusters)
+
+
 def _wilson(value: float, reach: float) -> tuple[float, float]:
     """Return Wilson's interval, for as many independent items as would give a plain interval of this reach."""
     pull = reach**2 / max(value * (1 - value), _NOTHING)
@@ -200,6 +208,9 @@ def difference(a: ScoreSample, b: ScoreSample, look: Look | None = ONE_LOOK) -> 
     if changes is not None and len(changes):
         # A few changes say little of their spread. One more of the usual size each way is Bonett and Price's mend.
         error = math.sqrt(error**2 + 2 * float(np.mean(changes**2)))
+    if look.is_early and error:
+        error = with_unseen_cluster(error, clusters)
+        p_value = max(p_value, _plain_p_value(value, error, clusters, _freedom(a), None))
     reach = _quantile(_freedom(a), look.level) * error if error else unseen_share(clusters, look.level)
     low = max(value - reach, -1.0)
     high = min(value + reach, 1.0)

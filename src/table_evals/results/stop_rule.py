@@ -6,26 +6,28 @@ from typing import Literal
 
 from table_evals.api.analyses import Estimate
 from table_evals.results.boundaries import ONE_LOOK, Look
-from table_evals.results.statistics import ScoreSample, difference, estimate
+from table_evals.results.statistics import ScoreSample, difference, estimate, with_unseen_cluster
 from table_evals.results.verdicts import NEGLIGIBLE, conclusion, is_within
 
 Reason = Literal["better", "worse", "negligible", "precise"]
 
 _FIRST_CLUSTERS = 20
 _FIRST_SHARE = 0.02
-_GROWTH = 1.1  # from one look to the next
+_GROWTH = 1.1  # from one look of a test to the next
+_FINE_GROWTH = 1.03  # where there is no test, so that a look costs nothing
 
 
-def planned_looks(clusters: int) -> tuple[int, ...]:
+def planned_looks(clusters: int, *, are_tests: bool = True) -> tuple[int, ...]:
     """Return the clusters that each look has seen.
 
     >>> planned_looks(30), planned_looks(8)
     ((21, 24, 27, 30), (8,))
     """
     first = max(_FIRST_CLUSTERS, _FIRST_SHARE * clusters)
+    growth = _GROWTH if are_tests else _FINE_GROWTH
     counts = [clusters]
-    while counts[-1] / _GROWTH >= first:
-        counts.append(int(counts[-1] / _GROWTH))
+    while counts[-1] / growth >= first:
+        counts.append(int(counts[-1] / growth))
     return tuple(reversed(counts))
 
 
@@ -58,6 +60,8 @@ class StopRule:
         figure = difference(baseline, own) if baseline else estimate(own)
         for place in range(first, len(self.looks)):
             error = (figure.error or 0) * math.sqrt(seen * self.looks[-1] / self.looks[place])
+            if baseline and error:
+                error = with_unseen_cluster(error, self.looks[place])
             level = Look(self.looks, place).level if baseline else ONE_LOOK.level
             reach = -float(ndtri(level / 2)) * error
             p_value = float(abs(figure.value) <= reach) if baseline else None
