@@ -2,6 +2,8 @@
 #
 # It needs your question set in evals/questions, the secret OPENAI_API_KEY, and a baseline in evals/baseline. Make that
 # with the `run` command below, with no --against and with --out evals/baseline, and commit it.
+# If the questions are on a database, add --method sql to both commands.
+# --against stops once the difference is decided. Leave it out to ask every question, as for a small set.
 name: tables
 on: pull_request
 permissions:

@@ -148,7 +148,7 @@ read_whole = _number("a whole number, 0 or more", lambda number: number >= 0, in
 read_positive = _number("a number above 0", lambda number: number > 0)
 _share = _number("a share above 0 and up to 1, such as 0.1", lambda number: 0 < number <= 1)
 _precision = _number("a share above 0 and below 0.5, such as 0.02 for two points", lambda number: 0 < number < 0.5)
-read_fraction = _number("a share from 0 to 1, such as 0.05", lambda number: 0 <= number <= 1)
+read_fraction = _number("a share from 0 to 1, such as 0.05 for 5%", lambda number: 0 <= number <= 1)
 
 
 def _reasoning(name: str, value: Any) -> int | None:

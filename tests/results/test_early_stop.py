@@ -98,7 +98,9 @@ def test_a_run_stops_is_shown_as_an_estimate_and_grows_into_the_whole(base, serv
     stop = line["early_stop"]
     assert line["estimate"] and not line["partial"] and line["n"] == stop["items"] <= stop["asked"] < 150
     assert stop["asked"] == len(server.requests) and stop["tokens_saved"] > 3 * line["tokens"]["prompt"]
-    assert "against base: worse" in printed and f"an estimate from {line['n'] / 600:.1%} of its 600 items" in printed
+    assert (
+        "compared with base: worse" in printed and f"an estimate from {line['n'] / 600:.1%} of its 600 items" in printed
+    )
     compared = json_lines(cli("compare", baseline, tmp_path / "new", "--json"))[0]
     assert compared["verdict"] == "worse"
     assert [compared[key] for key in ("p_value", "ci_high")] == pytest.approx(
@@ -110,7 +112,9 @@ def test_a_run_stops_is_shown_as_an_estimate_and_grows_into_the_whole(base, serv
     assert [one["n"] for one in scored(cli, tmp_path / "new")] == [line["n"]]
     assert "estimate" not in cli(*command)
     assert sorted(number_in(prompt_of(request)) for request in server.requests) == list(range(600))
+    cli(*command, "--against", baseline)
     (whole,) = scored(cli, tmp_path / "new")
+    assert table_evals.gate(tmp_path / "new", min_score=0).passed
     assert (whole["n"], whole["mark"], whole["estimate"]) == (600, "", False)
 
 

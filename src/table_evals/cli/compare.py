@@ -57,8 +57,13 @@ def _compare(arguments: argparse.Namespace) -> None:
     )
     if allowance.is_a_gate and len(arguments.paths) < 2:
         raise InputError("A gate needs to know which run is the baseline. Name that first, and then the new run.")
-    runs = compare.baseline_first(_by_path(arguments))
-    decisions = compare.decisions(compare.against_the_first(runs))
+    try:
+        runs = compare.baseline_first(_by_path(arguments))
+        decisions = compare.decisions(compare.against_the_first(runs))
+    except InputError as error:
+        if arguments.summary and allowance.is_a_gate:  # or an earlier summary would still say that it passed
+            write_text(arguments.summary.expanduser(), gate_summary.to_markdown([str(error)]))
+        raise
     failures = gate.failures(runs, decisions, allowance) if allowance.is_a_gate else None
     if failures:
         arguments.status = gate.FAILED

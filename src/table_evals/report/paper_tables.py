@@ -194,7 +194,7 @@ def _subsets(columns: Sequence[TaskColumn]) -> Iterator[str]:
     for column in columns:
         published = column.runs[0].result.definition.published
         whole = published.items.get(column.task, 0) if published else 0
-        sizes = sorted({run.summary.overall.n for run in column.whole})
+        sizes = sorted({run.summary.overall.n for run in column.whole if not run.result.estimates})
         is_sampled = any("sample" in run.result.signed for run in column.whole)
         if sizes and (sizes[0] < whole or is_sampled):
             of_all = f" of {whole:,}" if whole else ", a sample of its"

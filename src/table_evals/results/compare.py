@@ -109,7 +109,7 @@ class Comparison:
     def lines(self, *names: str) -> Iterator[MetricDifference]:
         """Yield a line for each of these metrics that both runs have, or for all."""
         first, second = self._samples(self._shared(*names), self.stratum)
-        is_a_copy = not self.b.estimates and self.a.replies_digest == self.b.replies_digest
+        is_a_copy = not self.b.stops and self.a.replies_digest == self.b.replies_digest
         for name in first:
             line = _line(name, first[name], second[name], self.look)
             is_exact = is_a_copy and line.difference.error == 0 and line.a == line.b

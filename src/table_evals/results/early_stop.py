@@ -56,14 +56,15 @@ class EarlyStop:
             return f"{self.metric} {reached} {self.precision:g} either way"
         words = WORDS["negligible" if self.reason == "negligible" else conclusion(figure)]
         test = "" if figure.p_value is None else f" [{figure.low:+.4f}, {figure.high:+.4f}], p = {figure.p_value:.2g}"
-        return f"against {self.baseline}: {words} ({self.metric} {figure.value:+.4f}{test})"
+        return f"compared with {self.baseline}: {words} ({self.metric} {figure.value:+.4f}{test})"
 
     def describe(self, task: str) -> str:
         """Return a line that says what was found, and at what cost."""
-        opening = f"{task} {self._finding()}." if self.baseline else f"{task}: {self._finding()}."
+        opening = f"{task}: {self._finding()}."
         if not self.is_estimate:
             return f"{opening} That took all {self.planned:,} items."
-        return f"{opening} It stopped after {self.items:,} of {self.planned:,} items, and asked {self.asked:,}."
+        more = f" Another {self.asked - self.items:,} were under way." if self.asked > self.items else ""
+        return f"{opening} It stopped after {self.items:,} of {self.planned:,} items.{more}"
 
 
 def read_early_stop(logged: object, where: object) -> EarlyStop | None:

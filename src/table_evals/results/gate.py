@@ -77,7 +77,8 @@ def _regressions(decision: Decision, allowance: Allowance) -> Iterator[str]:
     found = decision.comparison
     line = found.main_line
     change = line.difference
-    fall = f"{line.metric} fell from {line.a:.4f} to {line.b:.4f}"
+    part = f" on the {len(found.pairs):,} items that count" if found.b.estimates else ""
+    fall = f"{line.metric} fell from {line.a:.4f} to {line.b:.4f}{part}"
     if allowance.fail_on_regression and decision.conclusion == "worse":
         yield f"{fall}, which is beyond chance (p = {decision.p_value:.2g})"
     elif allowance.max_drop is not None and -change.value > allowance.max_drop + _ROUNDING:
@@ -112,6 +113,13 @@ def failures(runs: Sequence[Sequence[Result]], decisions: Sequence[Decision], al
     for decision in decisions:
         name = decision.comparison.task + (f", {decision.comparison.b.name}" if len(runs) > 2 else "")
         reasons += (f"{name}: {why}." for why in _regressions(decision, allowance))
+    sources = [run[0].source for run in runs[1:]]
+    if reasons and len(set(sources)) < len(sources):
+        last = max(runs[1:], key=lambda run: run[0].ended)[0]
+        reasons.append(
+            f"{last.source} holds several runs, and each must pass. Give each run a folder of its own, or choose one, "
+            f"as in '{last.source}::{last.plain_name}'."
+        )
     return list(dict.fromkeys(reasons))
 
 

@@ -187,12 +187,13 @@ def _what_was_asked(found: Log, *without: str) -> str:
 
 
 def _is_replaced(found: Log, logs: Sequence[Log]) -> bool:
-    """Say whether an estimate's command has since been run again, to another stop or to its end."""
+    """Say whether an estimate's command has since been run again, or the whole of its run is there too."""
     if not (found.stop and found.stop.is_estimate):
         return False
     run = (_run_key(found), found.task, _what_was_asked(found, ESTIMATE_FROM))
-    later = (other for other in logs if other.order > found.order)
-    return any((_run_key(other), other.task, _what_was_asked(other, ESTIMATE_FROM)) == run for other in later)
+    alike = [other for other in logs if (_run_key(other), other.task, _what_was_asked(other, ESTIMATE_FROM)) == run]
+    whole = [other for other in alike if other.identity.fields() == found.identity.fields([ESTIMATE_FROM])]
+    return any(other.order > found.order for other in alike) or any(not _has_old_weights(one, logs) for one in whole)
 
 
 def _has_old_weights(found: Log, logs: Sequence[Log]) -> bool:
@@ -261,9 +262,10 @@ def _fulfils(found: Log, plan: Plan) -> bool:
     return found.identity.fields(learnt) == plan.tasks[found.task].fields(learnt)
 
 
-def unfinished(path: Path, logs: Sequence[Log]) -> list[Plan]:
+def unfinished(path: Path) -> list[Plan]:
     """Return the runs that were started in a folder, and left no sample log."""
     plans = find_plans(path) if path.is_dir() else []
+    logs = list(_logs(sorted(path.rglob("samples_*.jsonl")))) if plans else []
     return [plan for plan in plans if not any(_fulfils(found, plan) for found in logs)]
 
 

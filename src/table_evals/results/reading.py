@@ -36,7 +36,7 @@ def _files_in(folder: Path) -> list[Path]:
     # Some scripts write the same records twice, as output.json and as output.jsonl.
     if files := [p for p in files if not (p.suffix == ".json" and p.with_suffix(".jsonl") in files)]:
         return files
-    if stopped := unfinished(folder, []):
+    if stopped := unfinished(folder):
         raise InputError(
             f"{folder} holds no results yet: {stopped[0].describe()} did not finish. Run the same command to go on."
         )
@@ -78,7 +78,7 @@ def read(
             raise InputError(f"{name} does not exist.")
         before = len(logs) + len(results)
         if ours := find_logs(path):
-            for plan in unfinished(path, ours):
+            for plan in unfinished(path):
                 log.warning(
                     "%s: %s did not finish. Any results there are an earlier run's.", plan.folder, plan.describe()
                 )
