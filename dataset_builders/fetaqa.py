@@ -1,4 +1,4 @@
-"""Reads the test split of FeTaQA."""
+"""Reads FeTaQA."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +12,11 @@ REPOSITORY = "Yale-LILY/FeTaQA"
 COMMIT = "bbc441be807212d736c8c35a18146b530dde11d0"
 FILE = "data/fetaQA-v1_test.jsonl"
 BLOB = "9b404e2d561e31c6cf11a0e297621d13345a6a1c"
+FILES = {  # by split, each with its git blob id
+    "test": (FILE, BLOB),
+    "validation": ("data/fetaQA-v1_dev.jsonl", "4408edee95173a1270e0367a9c6e67388c734084"),
+    "train": ("data/fetaQA-v1_train.jsonl", "24ef2bb7faae9d2685ca4c846f7bb4ace8e2407e"),
+}
 
 
 class FetaqaGold(NamedTuple):
@@ -52,10 +57,10 @@ def _question(record: _FetaqaRecord) -> OpenQuestion:
     )
 
 
-def load() -> Corpus[OpenQuestion]:
-    """Return the questions, in the file's order."""
-    source = Source("fetaqa", REPOSITORY, COMMIT, {FILE: BLOB})
-    with source.reading(FILE) as path:
+def load(split: str = "test") -> Corpus[OpenQuestion]:
+    """Return a split's questions, in the file's order."""
+    source = Source("fetaqa", REPOSITORY, COMMIT, dict([FILES[split]]))
+    with source.reading(FILES[split][0]) as path:
         records = json_records(read_text(path), path)
         questions = [_question(convert_json(record, _FetaqaRecord, place)) for place, record in records]
     return Corpus(questions=questions, revision=source.revision, pinned=True)

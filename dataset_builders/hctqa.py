@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from table_evals.api import Built, Corpus, DataError, Facet, InputError, Question, Turn, choose, to_dataset, unlogged
@@ -49,9 +50,13 @@ def facets(record: HctRecord) -> dict[str, Facet]:
     }
 
 
+def _kept_splits() -> Path:
+    return cache_folder() / "downloads" / "hctqa" / "hub_splits.v1.json"
+
+
 def _hub_splits() -> dict[str, str] | None:
     """Return each id's split on the Hub. It has no pinned revision, so the first answer is kept."""
-    kept = cache_folder() / "downloads" / "hctqa" / "hub_splits.v1.json"
+    kept = _kept_splits()
     if not kept.is_file():
         import datasets
 
@@ -74,6 +79,13 @@ def assign_splits(source: Source, ids: Sequence[str]) -> tuple[dict[str, str], s
         return hub, f"hub-{digest(hub, 8)}"
     tested = files.held_out(source)
     return {name: "test" if name in tested else "train" for name in ids}, "held-out"
+
+
+def _known_splits(ids: Sequence[str]) -> Mapping[str, str]:
+    """Return what `assign_splits` gives, if that needs no download."""
+    source = files.source()  # apart from the run's, whose revision this must not change
+    is_at_hand = _kept_splits().is_file() if source.may_download else (source.root / files.HELD_OUT).is_file()
+    return assign_splits(source, ids)[0] if is_at_hand else {}
 
 
 def records(source: Source, subset: str) -> Sequence[HctRecord]:
@@ -154,6 +166,7 @@ def load(subset: str = "real", *, format: str | None = None, split: str = "all")
     _note_part(source, subset, kept)
     kept, split_name = _in_split(source, kept, split)
     template = next(iter(shipped.values()))[0]
+    splits = _known_splits([record.id for record in kept]) if split == "all" else {}
     questions = []
     for record in kept:
         wording, text = shipped[record.id] if as_shipped else (template._replace(question=record.question), None)
@@ -163,7 +176,7 @@ def load(subset: str = "real", *, format: str | None = None, split: str = "all")
             cluster=record.table_id,
             turns=(Turn(record.question, record.reference),),
             tables=(table,),
-            facets=facets(record),
+            facets=facets(record) | ({"split": splits.get(record.id, "other")} if splits else {}),
             stratum=record.source if isinstance(record, RealRecord) else record.topic,
             record=record,
             table=table,

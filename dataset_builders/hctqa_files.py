@@ -186,5 +186,10 @@ def synthetic_records(files: Source, *, obfuscated: bool) -> Iterator[SyntheticR
 def held_out(files: Source) -> set[str]:
     """Return the ids that the authors' fine-tuning study tested on."""
     with files.reading(HELD_OUT) as path:
-        results = members(path, lambda name: "--hctqa_" in name.name)
-        return {json.loads(line)["qap_id"] for _, data in results for line in data.splitlines() if line.strip()}
+        return _held_out(path, blob_id(path))
+
+
+@lru_cache(maxsize=1)
+def _held_out(path: Path, _content: str) -> set[str]:
+    results = members(path, lambda name: "--hctqa_" in name.name)
+    return {json.loads(line)["qap_id"] for _, data in results for line in data.splitlines() if line.strip()}

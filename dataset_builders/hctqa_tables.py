@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -68,6 +69,14 @@ class HctTable(TableRef):
         if format == "csv" and self.shipped is not None:
             return self.shipped
         return self._their_text(format) if format in FORMATS else super().text(format)
+
+    def own_texts(self) -> list[str]:
+        """The authors' formats are separate transcriptions."""
+        found = []
+        for table_format in FORMATS:
+            with suppress(DataError):  # its files are not at hand
+                found.append(self.text(table_format))
+        return found
 
     def _their_text(self, table_format: str) -> str:
         text = self.archives.texts(table_format).get(files.table_key(self.id))

@@ -1,4 +1,4 @@
-"""Reads the test split of TabFact."""
+"""Reads TabFact."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,10 @@ STATEMENTS = "tokenized_data/test_examples.json"
 TABLES = "data/all_csv/"
 SUBSETS = {name: f"data/{name}_test_id.json" for name in ("simple", "complex", "small")}
 BLOBS = Path(__file__).with_name("tabfact_blobs.txt")
+VALIDATION = "tokenized_data/val_examples.json"
+VALIDATION_BLOBS = Path(__file__).with_name("tabfact_validation_blobs.txt")
+TRAINING = "tokenized_data/train_examples.json"
+TRAINING_BLOB = "ec8df38f7ba5ff474333dd6a74d71b53cb548ac4"
 ENTAILED = "1"
 REFUTED = "0"
 
@@ -57,16 +61,25 @@ def _statements(name: str, entry: _TableStatements, table: GridTable, subsets: l
     return found
 
 
+def _source(split: str) -> ArchiveSource:
+    if split == "train":
+        blobs = {TRAINING: TRAINING_BLOB}
+        return ArchiveSource("tabfact", REPOSITORY, COMMIT, blobs, megabytes=197, unlisted_folder=TABLES)
+    listing = VALIDATION_BLOBS if split == "validation" else BLOBS
+    return ArchiveSource("tabfact", REPOSITORY, COMMIT, read_blobs(listing), megabytes=197)
+
+
 def load(split: str) -> Corpus[Statement]:
-    """Return the statements of the split `test`, or of its part `small`, whose tables are at hand."""
-    source = ArchiveSource("tabfact", REPOSITORY, COMMIT, read_blobs(BLOBS), megabytes=197)
+    """Return the statements of a split, or of the part `small` of `test`, whose tables are at hand."""
+    source = _source(split)
+    listed = {"train": TRAINING, "validation": VALIDATION}.get(split, STATEMENTS)
     members = {}
-    for subset, file in SUBSETS.items():
+    for subset, file in SUBSETS.items() if listed == STATEMENTS else ():
         with source.reading(file) as path:
             members[subset] = set(convert_json(read_json(path), list[str], "list of tables"))
-    with source.reading(STATEMENTS) as path:
+    with source.reading(listed) as path:
         entries: dict[str, _TableStatements] = convert_json(read_json(path), dict[str, _TableStatements], "statements")
-        files = {TABLES + name: name for name in entries if split == "test" or name in members[split]}
+        files = {TABLES + name: name for name in entries if split != "small" or name in members[split]}
         for file in files.keys() - source.blobs.keys():
             inside(source.root, file, path)
     statements = []
@@ -74,7 +87,7 @@ def load(split: str) -> Corpus[Statement]:
         name = files[file]
         with source.blaming(file) as path:
             table = _table(path, entries[name].caption)
-        with source.blaming(STATEMENTS):
-            subsets = [subset for subset in SUBSETS if name in members[subset]]
+        with source.blaming(listed):
+            subsets = [subset for subset in members if name in members[subset]]
             statements += _statements(name, entries[name], table, subsets)
     return Corpus(questions=statements, revision=source.revision, pinned=True, signed={"split": split})

@@ -1,4 +1,4 @@
-"""Reads the test split of TAT-QA."""
+"""Reads TAT-QA."""
 
 import json
 from collections.abc import Sequence
@@ -14,6 +14,11 @@ COMMIT = "870accc41953dcde885aabeb963d94aabdc0fbc3"
 # Not `tatqa_dataset_test.json`, which has other questions, and no answers.
 FILE = "dataset_raw/tatqa_dataset_test_gold.json"
 BLOB = "3d5d3b691af572646ba9b1ac4d8f78c5dca09732"
+FILES = {  # by split, each with its git blob id
+    "test": (FILE, BLOB),
+    "validation": ("dataset_raw/tatqa_dataset_dev.json", "48075c812af3fe6698b1d5cb50d9dbf358d52784"),
+    "train": ("dataset_raw/tatqa_dataset_train.json", "ec6a61be61ea7bb92c3278877e46e8488cc5203c"),
+}
 SpanOrNumber = str | float
 ANSWER_TYPES = ("span", "multi-span", "arithmetic", "count")
 
@@ -107,10 +112,10 @@ def _questions(context: _Report) -> list[ReportQuestion]:
     return questions
 
 
-def load() -> Corpus[ReportQuestion]:
-    """Return the questions, in the file's order."""
-    source = Source("tatqa", REPOSITORY, COMMIT, {FILE: BLOB})
-    with source.reading(FILE) as path:
+def load(split: str = "test") -> Corpus[ReportQuestion]:
+    """Return a split's questions, in the file's order."""
+    source = Source("tatqa", REPOSITORY, COMMIT, dict([FILES[split]]))
+    with source.reading(FILES[split][0]) as path:
         contexts: list[_Report] = convert_json(read_json(path), list[_Report], "contexts")
         questions = [question for context in contexts for question in _questions(context)]
     return Corpus(questions=questions, revision=source.revision, pinned=True)

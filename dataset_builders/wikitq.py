@@ -1,4 +1,4 @@
-"""Reads the test split of WikiTableQuestions."""
+"""Reads WikiTableQuestions."""
 
 import csv
 import io
@@ -20,6 +20,10 @@ COMMIT = "7d455a5a707b96341ef72aff9428749d443d8aa9"
 QUESTIONS = "tagged/data/pristine-unseen-tables.tagged"
 TITLES = "misc/table-metadata.tsv"
 BLOBS = Path(__file__).with_name("wikitq_blobs.txt")
+# The first of the authors' five ways to divide their training set by table.
+SPLITS = {"train": "data/random-split-1-train.tsv", "validation": "data/random-split-1-dev.tsv"}
+TAGGED_TRAINING = "tagged/data/training.tagged"
+TRAINING_BLOBS = Path(__file__).with_name("wikitq_training_blobs.txt")
 
 _ESCAPE = re.compile(r"\\[np\\]")
 _ESCAPED = {"\\n": "\n", "\\p": "|", "\\\\": "\\"}
@@ -83,7 +87,7 @@ def _table(path: Path, title: str) -> GridTable:
 
 def _question(record: WikitqRecord, table: GridTable) -> ShortQuestion:
     values = list(map(_unescaped, record["targetValue"].split("|")))
-    canonical = list(map(_unescaped, record["targetCanon"].split("|")))
+    canonical = list(map(_unescaped, record.get("targetCanon", "|" * (len(values) - 1)).split("|")))
     if len(values) != len(canonical):
         raise ValueError(f"{record['id']} has {len(values)} values and {len(canonical)} canonical forms")
     return ShortQuestion(
@@ -92,21 +96,36 @@ def _question(record: WikitqRecord, table: GridTable) -> ShortQuestion:
         turns=[Turn(_unescaped(record["utterance"]), WikitqGold(values, canonical).to_json())],
         tables=[table],
         facets={
-            "answer_type": record["targetCanonType"],
+            "answer_type": record.get("targetCanonType", "unknown"),
             "answer_items": "one" if len(values) == 1 else "several",
             "table_rows": band(len(table.table.rows) - 1, (10, 20, 50)),
         },
     )
 
 
-def load() -> Corpus[ShortQuestion]:
-    """Return the questions whose tables are at hand, in the file's order."""
-    source = ArchiveSource("wikitq", REPOSITORY, COMMIT, read_blobs(BLOBS), megabytes=69)
-    with source.reading(QUESTIONS) as path:
-        records = _records(path)
+def _with_canonical_forms(source: ArchiveSource, records: Sequence[WikitqRecord]) -> Sequence[WikitqRecord]:
+    """A training question's canonical forms are in another file."""
+    if not source.find(TAGGED_TRAINING):
+        warning = f"{source.root / TAGGED_TRAINING} is missing, so under `paper` 6 does not match the gold `6 years`."
+        source.mark("partial-untagged", warning)
+        return records
+    with source.blaming(TAGGED_TRAINING) as path:
+        tagged = {record["id"]: record for record in _records(path)}
+        return [tagged[record["id"]] for record in records]
+
+
+def load(split: str = "test") -> Corpus[ShortQuestion]:
+    """Return a split's questions whose tables are at hand, in the file's order."""
+    blobs = read_blobs(BLOBS if split == "test" else TRAINING_BLOBS)
+    source = ArchiveSource("wikitq", REPOSITORY, COMMIT, blobs, megabytes=69)
+    file = SPLITS.get(split, QUESTIONS)
+    with source.reading(file) as path:
+        records: Sequence[WikitqRecord] = _records(path)
         names = [record["context"] for record in records]
         for name in set(names) - source.blobs.keys():
             inside(source.root, name, path)
+    if split != "test":
+        records = _with_canonical_forms(source, records)
     with source.reading(TITLES) as path:
         every_title = {record["contextId"]: _unescaped(record["title"]) for record in _records(path)}
         titles = {name: every_title[name] for name in names}
@@ -114,6 +133,6 @@ def load() -> Corpus[ShortQuestion]:
     for name in source.tables_at_hand(names):
         with source.blaming(name) as path:
             tables[name] = _table(path, titles[name])
-    with source.blaming(QUESTIONS):
+    with source.blaming(file):
         questions = [_question(record, tables[record["context"]]) for record in records if record["context"] in tables]
     return Corpus(questions=questions, revision=source.revision, pinned=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 os.environ |= {"TQDM_DISABLE": "1", "TOKENIZERS_PARALLELISM": "false"}  # read when the libraries are imported
 
 import table_evals
-from perf import agent, engines, llama, methods, own_data, parts, prefill, stopping, throughput, workbooks
+from perf import agent, engines, llama, methods, overlap, own_data, parts, prefill, stopping, throughput, workbooks
 from perf.tools import Missing
 
 BENCHMARKS = {
@@ -22,6 +22,7 @@ BENCHMARKS = {
         *(parts.generators, parts.report, workbooks.workbooks, methods.programs, methods.repeats),
         *(agent.agent_clock, agent.agent_memory),
         *(stopping.stopping, stopping.stopping_clock),
+        overlap.overlap,
         *(own_data.questions, own_data.database, own_data.shared_table),
     )
 }

@@ -19,6 +19,7 @@ from typing import Any
 from unittest.mock import patch
 
 from perf.gpu_clock import BLOCK, Clock, floor, known_tokens, load_model
+from perf.tools import OWN_SET, long_set
 from table_evals.harness.backends.vllm import stream
 from table_evals.runtime import episode_runner
 from table_evals.runtime.workers import Event, Workers
@@ -93,15 +94,15 @@ def measure(lm: Any, task: str, tool_seconds: float, limit: int | None, options:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--task", default="table_evals_long")
+    parser.add_argument("--task", default=OWN_SET, help="by default a set from `generate long`")
     parser.add_argument("--count", type=int, default=480, help="questions")
-    parser.add_argument("--tokens", type=int, default=32_000, help="of each question's tables, in table_evals_long")
+    parser.add_argument("--tokens", type=int, default=32_000, help="of each question's tables, in that set")
     parser.add_argument("--cache", type=int, default=420_000, help="tokens that the engine's cache holds")
     parser.add_argument("--tool-seconds", type=float, default=0.25)
     given = parser.parse_args()
 
-    is_generated = given.task == "table_evals_long"
-    options = {"count": given.count, "tokens": given.tokens} if is_generated else {}
+    is_generated = given.task == OWN_SET
+    options = long_set(given.count, given.tokens) if is_generated else {}
     with tempfile.TemporaryDirectory() as folder:
         lm = load_model(folder, window=min(given.tokens + 33_536, given.cache - 2 * BLOCK), cache=given.cache)
         limit = None if is_generated else given.count

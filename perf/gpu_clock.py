@@ -24,7 +24,7 @@ from concurrent.futures import Future
 from itertools import count
 from typing import Any, NamedTuple
 
-from perf.tools import SMALL_MODEL
+from perf.tools import OWN_SET, SMALL_MODEL, long_set
 
 BLOCK = 32  # tokens
 FLOPS = 989e12 * 0.55  # what the card sustains
@@ -228,13 +228,15 @@ def measure(lm: Any, clock: Clock, kind: str, options: dict[str, int]) -> dict[s
     import lm_eval
     from lm_eval.tasks import TaskManager
 
+    given: dict[str, object] = {name: value for name, value in options.items() if name not in ("count", "tokens")}
+    given |= long_set(options.get("count"), options.get("tokens"), options.get("seed", 0))
     if kind == "reasoning":
-        options = options | {"reasoning": THINKING}
-    tasks = TaskManager(include_defaults=False, metadata={"table_evals": options})
-    tasks.load(["table_evals_long"])  # generates the set, off the clock
+        given["reasoning"] = THINKING
+    tasks = TaskManager(include_defaults=False, metadata={"table_evals": given})
+    tasks.load([OWN_SET])  # off the clock
     clock.start(kind)
-    results = lm_eval.simple_evaluate(lm, tasks=["table_evals_long"], task_manager=tasks, bootstrap_iters=0)
-    assert not results["results"]["table_evals_long"]["too_long,answers"], "A prompt did not fit the window."
+    results = lm_eval.simple_evaluate(lm, tasks=[OWN_SET], task_manager=tasks, bootstrap_iters=0)
+    assert not results["results"][OWN_SET]["too_long,answers"], "A prompt did not fit the window."
     sent = clock.requests
     line = {"replies": kind, "requests": len(sent), "ours": clock.figures(), "floor": round(floor(sent), 1)}
 

@@ -14,7 +14,7 @@ from unittest.mock import patch
 import requests
 
 from perf.engine import Cache, Sent
-from perf.tools import SMALL_MODEL, Figure, Missing, evaluate
+from perf.tools import OWN_SET, SMALL_MODEL, Figure, Missing, evaluate, long_set
 from table_evals.harness.backends.server.responses import HttpResponse
 from table_evals.harness.backends.server.transport import Http
 from table_evals.runtime.tokens import load_pretrained
@@ -97,8 +97,8 @@ def llama(scratch: Path) -> Iterator[Figure]:
         return answer
 
     with llama_server(weights, *_ONE_PROMPT) as url, patch.object(Http, "__call__", noting):
-        options = {"count": 18, "tokens": 1000, "gen_kwargs": "max_gen_toks=16"}
-        evaluate("table_evals_long", "local-chat-completions", {"model": "small", "base_url": url}, **options)
+        options = {**long_set(18, 1000), "gen_kwargs": "max_gen_toks=16"}
+        evaluate(OWN_SET, "local-chat-completions", {"model": "small", "base_url": url}, **options)
     with llama_server(weights, *_ONE_PROMPT) as url:
         by_turn = sorted((payload for payload, _ in ours), key=lambda payload: len(payload["messages"]))
         others = [(payload, requests.post(url, json=payload, timeout=600).json()) for payload in by_turn]

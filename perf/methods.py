@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from perf.engine import Cache, RecordingLM, floor
-from perf.tools import SMALL_MODEL, Figure, evaluate, real_data, seconds
+from perf.tools import OWN_SET, SMALL_MODEL, Figure, evaluate, long_set, real_data, seconds
 from table_evals.api import FileTable
 from table_evals.runtime.tokens import load_pretrained
 
@@ -109,7 +109,7 @@ def _repeats_figure(what: str, task: str, **options: Any) -> Figure:
 
 
 def repeats(scratch: Path) -> Iterator[Figure]:
-    yield _repeats_figure("`table_evals_long`, 60 questions on 32K tables", "table_evals_long", count=60, tokens=32_000)
-    yield _repeats_figure("`table_evals_long`, 60 questions on 8K tables", "table_evals_long", count=60)
+    yield _repeats_figure("`generate long`, 60 questions on 32K tables", OWN_SET, **long_set(60, 32_000))
+    yield _repeats_figure("`generate long`, 60 questions on 8K tables", OWN_SET, **long_set(60))
     real_data("hctqa")
     yield _repeats_figure("a twentieth of `hctqa_real`", "hctqa_real", sample=0.05)

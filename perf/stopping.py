@@ -18,7 +18,7 @@ from table_evals.results.statistics import ScoreSample
 
 ARCHIVE = "hctqa/results/model_responses_for_experiments_in_paper/finetuned_models.tar.gz"
 _ORDERS = 100
-_TRIALS = 2000
+_TRIALS = 10_000
 _GAPS = {"over 20 points": 0.2, "10 to 20 points": 0.1, "5 to 10 points": 0.05, "under 5 points": 0.0}
 
 

@@ -13,9 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from table_evals.files import data_folder
+from table_evals.files import cache_folder, data_folder
+from table_evals.generators.sets import DEFAULT_COUNTS, generate_long
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+OWN_SET = "table_evals_custom"
 
 
 class Figure(NamedTuple):
@@ -83,6 +85,13 @@ def evaluate(tasks: str, model: Any, model_args: Mapping[str, Any] | None = None
     given = {"gen_kwargs": options.pop("gen_kwargs", None), "confirm_run_unsafe_code": True}
     manager = TaskManager(include_defaults=False, metadata={"table_evals": options})
     return simple_evaluate(model=model, model_args=model_args, tasks=tasks.split(","), task_manager=manager, **given)
+
+
+def long_set(count: int | None, tokens: int | None = None, seed: int = 0) -> dict[str, Path]:
+    """Return the options under which the task `OWN_SET` asks the set that `generate long` writes."""
+    folder = cache_folder() / "perf" / f"long-{count}-{tokens}-{seed}"
+    generate_long(folder, seed, count or DEFAULT_COUNTS["long"], tokens=tokens, force=True)
+    return {"data": folder}
 
 
 def _serve(listener: socket.socket, reply: Callable[[list[Any]], str], delay: float, slots: int) -> None:

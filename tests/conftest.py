@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import CASES, EXAMPLE, classic_fixture, databases, hctqa_fixture
+from support import CASES, EXAMPLE, classic_fixture, databases, hctqa_fixture, papers_fixture
 from support.server import Server, prompt_of
 
 settings.register_profile(
@@ -25,6 +25,7 @@ def tiny_data(tmp_path_factory):
         shutil.copytree(CASES / name / "mini", folder / name)
     hctqa_fixture.write(folder / "hctqa")
     classic_fixture.write(folder)
+    papers_fixture.write(folder)
     survey = folder / "longda" / "STC"
     for name, text in {
         "data/taxes.csv": "state,tax\nAlder,10.5\nBirch,4\n",
@@ -60,7 +61,7 @@ def isolated(tiny_data, tmp_path, monkeypatch):
 
 @pytest.fixture
 def real_data(monkeypatch):
-    names = ("hctqa", "longda", "scitarc", *classic_fixture.FILES)
+    names = ("hctqa", "longda", "scitarc", *classic_fixture.FILES, *papers_fixture.FILES)
     if not REAL_DATA or not all((Path(REAL_DATA) / name).is_dir() for name in names):
         pytest.skip("needs the benchmarks' real files: set TABLE_EVALS_DATA")
     monkeypatch.setenv("TABLE_EVALS_DATA", REAL_DATA)

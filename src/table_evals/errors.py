@@ -21,6 +21,10 @@ class DataError(TableEvalsError):
     """A benchmark's files are missing or damaged."""
 
 
+class MissingFile(DataError):
+    """A file is not in the user's own copy of a benchmark."""
+
+
 class DefinitionError(TableEvalsError):
     """A benchmark's definition, or something that its code returned, is wrong."""
 

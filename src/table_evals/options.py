@@ -274,6 +274,15 @@ class ProtocolOptions(Options):
         return {"protocol": self.protocol if self.follows_authors else None}
 
 
+@dataclass(frozen=True, kw_only=True)
+class SplitOptions(Options):
+    """For a benchmark that has splits to train on. `load` gives the questions of `split`."""
+
+    split: str = option(
+        one_of("train", "validation", "test", dev="validation", all="test"), "the split", "test", signed=False
+    )
+
+
 def given_options(given: object) -> Mapping[str, object]:
     """Return what a user gave as the options, if it is a mapping or nothing."""
     if not isinstance(given, Mapping | None):

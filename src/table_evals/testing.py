@@ -11,7 +11,7 @@ from pathlib import Path
 from table_evals.api import Answer, Definition, Question
 from table_evals.api.datasets import Columns
 from table_evals.core import registry
-from table_evals.core.grading import aggregate, checked_score, score_answers
+from table_evals.core.grading import aggregate, checked_score, given_to, score_answers
 from table_evals.core.task import Task
 from table_evals.errors import TableEvalsError, first_few
 from table_evals.hub.datasets import datasets_of, with_messages
@@ -34,13 +34,18 @@ def _gold_replies(task: Task, question: Question) -> list[str]:
     return [task.definition.write_gold(turn.gold) for turn in question.turns]
 
 
+def _gold_answers(task: Task, question: Question) -> list[Answer]:
+    answers = map(Answer, _gold_replies(task, question))
+    return [task.definition.executed(*pair, task.options) for pair in zip(answers, question.golds(), strict=True)]
+
+
 def _golds_score_one(task: Task) -> Iterator[str]:
     definition = task.definition
     headline = definition.headline[1]
     right = []
     wrong = []
     for question in task.questions:
-        right += score_answers(definition, question, list(map(Answer, _gold_replies(task, question))))
+        right += score_answers(definition, question, _gold_answers(task, question))
         wrong += score_answers(definition, question, [Answer("")] * len(question.turns))
     lost = [item for item in right if not _close(item.scores[headline], 1)]
     if lost:
@@ -67,7 +72,8 @@ def _golds_score_one(task: Task) -> Iterator[str]:
 def _reward_differs(definition: Definition, row: Columns, gold: object, reply: str) -> str | None:
     """Return how the reward differs from the task's score on one reply, if it does."""
     scorer = definition.scorers["corrected"]
-    scored = checked_score(definition, "corrected", scorer.read(reply), gold).values[definition.reward_metric] or 0
+    answer = given_to("corrected", scorer, definition.executed(Answer(reply), gold))
+    scored = checked_score(definition, "corrected", answer, gold).values[definition.reward_metric] or 0
     columns = {name: [row[name]] for name in definition.reward.columns}
     (rewarded,) = reward(definition.reward_name)(completions=[reply], reference=[row["reference"]], **columns)
     if _close(rewarded, scored):

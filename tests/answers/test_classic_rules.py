@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import case_id, cases
+from table_evals.answers import bare_text as wikitq_text
 from table_evals.answers.averages import mean, mean_if_any, sums
 from table_evals.answers.characters import normalised
 from table_evals.benchmarks.fetaqa import rules as fetaqa
 from table_evals.benchmarks.tabfact import rules as tabfact
 from table_evals.benchmarks.tatqa import reply as tatqa_reply
 from table_evals.benchmarks.tatqa import rules as tatqa
-from table_evals.benchmarks.wikitq import normalise as wikitq_text
 from table_evals.benchmarks.wikitq import rules as wikitq
 
 

@@ -1,15 +1,12 @@
 """WikiTQ, TabFact, TAT-QA and FeTaQA on their real test sets, and on the replies that their authors published."""
 
 import json
-import os
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 import table_evals
-from support import json_lines, write_lines
 from table_evals.answers.averages import mean
 from table_evals.benchmarks.tatqa import rules as tatqa
 from table_evals.core.task import Task
@@ -17,26 +14,6 @@ from table_evals.dataset_builders.tatqa import read_gold
 from table_evals.testing import check_benchmark
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def replies():
-    folder = os.environ.get("TABLE_EVALS_REPLIES")
-    if not folder:
-        pytest.skip("needs the authors' replies: set TABLE_EVALS_REPLIES")
-    return Path(folder)
-
-
-@pytest.fixture
-def scored(real_data, cli, tmp_path):
-    """Scores a prediction for each question of a task, as `score --task` does."""
-
-    def score(task, predict):
-        records = [{"id": one.id, "prediction": predict(one)} for one in Task.named(task).questions]
-        (line,) = json_lines(cli("score", write_lines(tmp_path / "p.jsonl", records), "--task", task, "--json"))
-        return line
-
-    return score
 
 
 def rounded(figures, *names):

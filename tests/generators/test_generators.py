@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pytest
 import yaml
 from lxml import html
 
+import table_evals
 from support import json_lines, write_set
 from support.models import Chat, evaluate, metrics
 from table_evals.answers.result_sets import MatchSettings, compare
@@ -211,7 +213,7 @@ def test_long_tables_come_to_the_tokens_asked_for(tmp_path, tokens):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["hct", "long"])
 def test_the_tasks_generate_what_they_need_and_gold_scores_one(tmp_path, kind):
-    getattr(sets, f"generate_{kind}")(tmp_path / "set", 5, 12)
+    shutil.copytree(sets.cached_set(kind, 5, 12, None), tmp_path / "set")
     asked = turns(tmp_path / "set")
 
     def gold(prompt):
@@ -221,6 +223,14 @@ def test_the_tasks_generate_what_they_need_and_gold_scores_one(tmp_path, kind):
 
     scores = metrics(evaluate(f"table_evals_{kind}", model := Chat(gold), seed=5, count=12))
     assert (scores["f1"], scores["exact_match"], len(model.prompts)) == (1, 1, len(asked))
+
+
+@pytest.mark.parametrize("kind", ["hct", "long"])
+def test_a_set_to_train_on_shares_no_table_with_the_task_of_the_same_seed(cli, tmp_path, kind):
+    cli("generate", kind, "--seed", 1, "--count", 12, "--out", tmp_path / "train")
+    trained_on = set(table_evals.load_dataset("table_evals_custom", tmp_path / "train")["table"])
+    tested_on = set(table_evals.load_dataset(f"table_evals_{kind}", seed=1, count=12)["table"])
+    assert trained_on and tested_on and trained_on.isdisjoint(tested_on)
 
 
 def test_questions_about_a_users_own_tables(cli, tmp_path):

@@ -18,9 +18,11 @@ from packaging.utils import canonicalize_name
 
 import table_evals
 from support.server import Raw, python_with_hub
+from table_evals.core import registry
 from table_evals.hub import publishing
 from table_evals.hub.metric_specs import buildable_metrics
 from table_evals.hub.publishing import buildable
+from table_evals.options import SplitOptions
 
 
 def test_a_built_dataset_is_plain_files_and_mixed_golds_read_back(cli, tmp_path):
@@ -39,7 +41,8 @@ def test_a_build_loads_with_datasets_and_has_a_valid_card(cli, tmp_path, name):
         part in card.text for part in ("## Credit", "## Fields", "## Known faults", "## Citation")
     )
     for config in (entry["config_name"] for entry in card.data.configs if entry["config_name"] != "tables"):
-        built = datasets.load_dataset(str(out), config, split="all", cache_dir=str(tmp_path))
+        split = "test" if issubclass(registry.definition(name).options, SplitOptions) else "all"
+        built = datasets.load_dataset(str(out), config, split=split, cache_dir=str(tmp_path))
         assert sorted(built["reference"]) == sorted(table_evals.load_dataset(name, config)["reference"])
 
 
@@ -121,7 +124,7 @@ for rules in ("paper", "corrected"):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", buildable_metrics())
 def test_a_space_scores_with_only_its_own_requirements(cli, tmp_path, name):
-    cli("build", name, "--out", space := tmp_path / "space")
+    cli("build", name, "--metric", "--out", space := tmp_path / "space")
     present = installed_with((space / "requirements.txt").read_text(encoding="utf-8").splitlines())
     (site := tmp_path / "site-packages").mkdir()  # dill knows libraries by this name
     for entry in {file.parts[0] for package in present for file in metadata.files(package)} - {".."}:

@@ -85,6 +85,13 @@ def test_a_copy_of_the_items_table_is_no_example(tmp_path, table_format):
     assert all("Gull Island" in prompt for prompt in model.prompts)
 
 
+def test_a_copy_in_another_order_is_no_example(tmp_path):
+    questions = [{"tables": name, "question": "Ask?", "answer": 1} for name in ("a.csv", "b.csv")]
+    tables = {"a.csv": "n,m\nsecret,1\nx,2\n", "b.csv": "m,n\n2,x\n1,secret\n"}
+    _, model = ask(write_set(tmp_path, questions, tables), "7", shots=1)
+    assert [prompt.count("secret") for prompt in model.prompts] == [1, 1]
+
+
 def test_hctqa_takes_its_examples_from_the_training_split():
     task = Task.named("hctqa_real", {"split": "test", "shots": 1})
     training = {one.asked() for one in Task.named("hctqa_real", {"split": "train"}).questions}

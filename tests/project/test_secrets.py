@@ -105,6 +105,7 @@ def test_every_command(run, serve, tmp_path):
     ours("prompts", "a")
     ours("generate", "hct", "--count", 2, "--out", "generated")
     ours("check", "generated")
+    ours("overlap", "generated", EXAMPLE)
     ours("export", "llamafactory", "--data", "generated", "--out", "exported")
     ours("build", "hct_f1", "--out", "built")
     ours("tasks")

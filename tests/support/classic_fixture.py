@@ -68,9 +68,9 @@ FETAQA = {
 FILES = {"wikitq": WIKITQ, "tabfact": TABFACT, "tatqa": TATQA, "fetaqa": FETAQA}
 
 
-def write(folder):
-    for benchmark, files in FILES.items():
+def write(folder, benchmarks=FILES):
+    for benchmark, files in benchmarks.items():
         for name, text in files.items():
             path = folder / benchmark / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(text.encode())
+            path.write_bytes(text if isinstance(text, bytes) else text.encode())

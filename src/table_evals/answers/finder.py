@@ -244,6 +244,19 @@ def final_answer(reply: str) -> str:
     return unbold(find_answer(split_thinking(reply).visible).text).strip()
 
 
+def answer_line(reply: str | None) -> str:
+    r"""Return the line that a reply marks as its answer, or else its last. It is as written, for a `paper` rule.
+
+    >>> answer_line("Row 2 has it.\nAnswer: **37.4** |\nDone."), answer_line(r"It is \boxed{12\%}")
+    ('**37.4** |', '12%')
+    """
+    found = find_answer(split_thinking(reply or "").visible)
+    if found.marker is None:
+        return found.text.rpartition("\n")[2].strip()
+    text = found.text if found.marker.kind is MarkerKind.LABEL else " | ".join(found.plain_parts)
+    return text.partition("\n")[0].strip()
+
+
 def without_steps(reply: str) -> str:
     """Return the reply that would have given this answer with no reasoning. A fenced answer keeps its fence."""
     visible = split_thinking(reply).visible.replace("\r\n", "\n")

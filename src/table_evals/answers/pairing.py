@@ -81,6 +81,16 @@ def same_row(answer: ValueRow, gold: ValueRow, margin: Margin) -> bool:
         return len(answer) == len(gold) and all(_same_value(a, g, margin) for a, g in zip(answer, gold, strict=True))
 
 
+def can_pair_off(fits: Sequence[Sequence[bool]]) -> bool:
+    """Say whether each gold value can have an item of its own. `fits` has values as rows, and items as columns."""
+    if len(fits) == 1:
+        return any(fits[0])
+    from scipy.optimize import linear_sum_assignment
+
+    rows, columns = linear_sum_assignment(fits, maximize=True)
+    return all(fits[row][column] for row, column in zip(rows, columns, strict=True))
+
+
 def _shape(row: ValueRow) -> Hashable:
     """Return all of a row but its numbers. Rows of different shapes never match."""
     return tuple(None if value.kind == "number" else value for value in row)

@@ -43,7 +43,7 @@ from table_evals.api.prompts import Prompts
 from table_evals.api.questions import AnyQuestion, Corpus, Facet, Question, Turn, logged_as, unlogged
 from table_evals.api.reporting import Breakdowns, Means, PaperTable, Pooling, Ranking, band, natural_order
 from table_evals.api.scores import Answer, Item, Metric, Score, Scorer, Step
-from table_evals.api.tables import DatabaseTables, FileTable, GridTable, TableRef, TextTable
+from table_evals.api.tables import DatabaseTables, FileTable, GridTable, NestedTable, TableRef, TextTable
 from table_evals.api.tasks import Group, TaskSpec
 from table_evals.api.transcripts import Outcome, Transcript, Verdict, read_transcript
 from table_evals.api.upstream import Imported, ResponseFile, ScoreAnswers, Unjudged, Upstream
@@ -53,6 +53,7 @@ from table_evals.options import (
     TABLE_FORMATS,
     Options,
     ProtocolOptions,
+    SplitOptions,
     one_of,
     option,
     read_count,
@@ -113,6 +114,7 @@ __all__ = [
     "MetricSpec",
     "Model",
     "ModelChoice",
+    "NestedTable",
     "Options",
     "Outcome",
     "PaperTable",
@@ -139,6 +141,7 @@ __all__ = [
     "Settings",
     "Setup",
     "SignatureFields",
+    "SplitOptions",
     "Step",
     "Steps",
     "Table",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from table_evals.databases.from_tables import Stored
@@ -40,6 +41,7 @@ class Asking:
     messages: list[JsonObject]  # the prompt that a model would get, as a chat API takes it
     database: str | None = None  # the path of the question's database, or its server's address with no password
     dialect: str | None = None  # that database's, as sqlglot names it: sqlite, duckdb or postgres
+    files: Sequence[Path] = ()  # the data, where a task hands over files and no tables
     _read_tables: Callable[[], list[GivenTable]] = field(repr=False)
 
     @cached_property

@@ -73,8 +73,8 @@ class MetricSpec:
     description: str
     citation: str
     # Gets the predictions and the references as text, and by name the other `inputs` and the user's arguments, such
-    # as `rules`. Its docstring is the metric's help.
-    compute: Callable[..., Mapping[str, object]]
+    # as `rules`. Its docstring is the metric's help. Without it, the metric gives what the scorers give.
+    compute: Callable[..., Mapping[str, object]] | None = None
     inputs: Sequence[str] = ("predictions", "references")
     example: tuple[str, str] = ("", "")  # a prediction and a reference, for the page of its Space
     # Writes an input of any ordinary type as text. It also gets the input's name, for an error.
@@ -137,7 +137,8 @@ def question_rows(method: Method[Any], more: Callable[[Any], Columns] | None = N
     for question in method.corpus.questions:
         image = method.image(question)
         shown = {"image": {"bytes": image}} if image else {"table": method.tables(question)}
-        for item_id, turns in question.items(question.turns):
+        asked = [turn._replace(gold=gold) for turn, gold in zip(question.turns, question.references(), strict=True)]
+        for item_id, turns in question.items(asked):
             row = {
                 "id": item_id,
                 "question": turns[0].text,

@@ -22,12 +22,12 @@ from table_evals.api.optional_metrics import AGENT_METRICS, PROGRAM_METRICS, REP
 from table_evals.api.prompts import Templates
 from table_evals.api.questions import Corpus, Question, Turn, own_fields
 from table_evals.api.reporting import Breakdowns, PaperTable, Pooling
-from table_evals.api.scores import Metric, MetricKind, Scorer
+from table_evals.api.scores import Answer, Metric, MetricKind, Scorer
 from table_evals.api.tasks import Group, TaskSpec
 from table_evals.api.transcripts import Transcript, read_transcript
 from table_evals.api.upstream import Upstream
 from table_evals.errors import DefinitionError
-from table_evals.options import PROGRAM_METHODS, Options, check_own_options, own_options
+from table_evals.options import PROGRAM_METHODS, Options, check_own_options, given_options, own_options
 from table_evals.runtime.episode import Settings
 from table_evals.runtime.settings import normalise
 from table_evals.runtime.transcript import Recording
@@ -77,12 +77,16 @@ class Definition:
     generation: Settings = field(default_factory=dict)  # under lm-eval's names. By default 1,024 tokens, greedily
     question: type[Question] = Question  # the class of what `load` gives
     options: type[Options] = Options  # a subclass, to add options of its own
+    defaults: Mapping[str, object] = field(default_factory=dict)  # its own for options of all tasks, such as `method`
     judge: Judging | None = None  # only where a judge's score is the headline. Any benchmark takes the option `judge`
     pooling: Pooling | None = None  # where its tasks add up to one figure. For one task's total, see `Metric.from_sums`
     # Writes a turn's gold as a reply that scores 1. By default that is the gold's text itself.
     write_gold: Callable[[str], str] = str
     # Writes a prediction that is not text, such as a list in a user's file, as a reply. By default as JSON.
     write_value: Callable[[Any], str | None] = to_text
+    # Where an answer is what a reply's program gives: gets a reply, a gold and the options, runs the program in the
+    # sandbox, and returns what each rule set's scorer then gets. It serves rewards, metrics and files of predictions.
+    execute: Callable[[str, Any, Options], Mapping[str, object]] | None = None
     answered: str = "answered"  # the share of the items that had an answer, where a scorer reports its own
     answering: Answering = field(default_factory=Answering)  # for the options `method` and `shots`
 
@@ -155,6 +159,7 @@ class Definition:
         json.dumps(normalise(self.settings))
         own_fields(self.question)
         check_own_options(self.options)
+        Options.parse(self.defaults)
         if self.rescoring and self.rescoring.option not in (option.name for option in own_options(self.options)):
             raise ValueError("the option of `rescoring` must be one of its own")
 
@@ -209,6 +214,18 @@ class Definition:
         if options.judge and self.judging:
             brought += self.judging.metrics
         return [metric for metric in self.optional_metrics if metric in brought]
+
+    def with_defaults(self, given: object) -> dict[str, object]:
+        """Return a user's options by name, with its `defaults` for those that were not given."""
+        return {**self.defaults, **{name: value for name, value in given_options(given).items() if value is not None}}
+
+    def executed(self, answer: Answer, gold: Any, options: Options | None = None) -> Answer:
+        """Return an answer that comes from no episode, with what its program gives."""
+        return (
+            answer._replace(extracted=self.execute(answer.reply, gold, options or Options()))
+            if self.execute
+            else answer
+        )
 
     def read(self, recording: Recording) -> Transcript[Any]:
         """Return one of its recordings as a transcript, or raise `Damage`."""

@@ -111,6 +111,9 @@ class Method(ABC, Generic[AnyQuestion]):
         """Return all that changes the scores, beyond the model, the data and the options of every task."""
         return {"prompts": self.prompts.signature, **signed_options(self.options), **self.corpus.signed}
 
+    def check_needs(self, questions: Sequence[AnyQuestion]) -> None:
+        """Refuse questions that need a package which is missing. It is called before the model is loaded."""
+
     def find_files(self, questions: Sequence[AnyQuestion]) -> None:
         """Fetch or check what only these questions need. It gets all of a run's, of every shard and rank."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar, get_type_hints
 
 from table_evals.api.tables import DatabaseTables, TableRef
@@ -65,6 +66,10 @@ class Question:
         """Return what the scorers get as each turn's gold. Override it to decode the text, or to add a tolerance."""
         return [turn.gold for turn in self.turns]
 
+    def references(self) -> Sequence[str]:
+        """Return each turn's gold as a dataset has it. Override it to add what a reward needs and no log holds."""
+        return [turn.gold for turn in self.turns]
+
     def gold_for_judge(self, turn: int, written: str) -> str:
         """Return what a judge is told is right for the turn at this place, counting from 0.
 
@@ -81,6 +86,10 @@ class Question:
     def database_part(self) -> DatabasePart | None:
         """Return the database that a model's SQL runs on, or None for a typed copy of the question's tables."""
         return self.tables[0].part if len(self.tables) == 1 and isinstance(self.tables[0], DatabaseTables) else None
+
+    def input_files(self) -> Sequence[Path]:
+        """Return the files that an agent's Python finds in its folder, byte for byte, in place of loaded tables."""
+        return ()
 
     def gold_query(self, turn: int) -> str:
         """Return a query whose result is a turn's gold, if it has one, for training. That gold is JSON text."""

@@ -30,6 +30,8 @@ class Breakdowns:
     order: Sequence[str] = ()  # groups that come first, in this order. The rest are sorted, with 2 before 10
     long: Sequence[str] = ()  # facets that a terminal shows only with --breakdowns
     always: Sequence[str] = ()  # facets that are shown even if all items are in one group
+    # Where a whole task holds its training questions too: the facet whose group `test` is held out from those.
+    held_out: str = ""
     columns: Sequence[str] = ()  # metrics that a terminal shows beside the headline ones
     # Plain words for the names of its groups, facets and metrics, in the report and in tables for papers.
     # A key `facet=group` holds for that facet alone.

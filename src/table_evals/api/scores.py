@@ -52,6 +52,13 @@ class Score(NamedTuple):
     reason: str = ""  # why it got these values, for a person who reads the report
     statistics: Mapping[str, Sequence[float]] = MappingProxyType({})  # for each metric that has `from_sums`
 
+    @classmethod
+    def of_items(cls, metric: str, value: float, items: Sequence[str]) -> "Score":
+        """Return the score of an answer that is right or wrong, with the items that were read from its reply."""
+        if not items:
+            return cls({metric: value}, None, "no answer")
+        return cls({metric: value}, " | ".join(items), "matches the gold" if value else "differs from the gold")
+
 
 class Answer(NamedTuple):
     """What a method got from the model for one turn."""

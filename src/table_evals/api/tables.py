@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from table_evals.errors import InputError, choose
 from table_evals.files import digest
 from table_evals.tables import lossless
 from table_evals.tables.image import render_png
+from table_evals.tables.nesting import column_paths, unmerged
 from table_evals.tables.read.files import read_tables
 from table_evals.tables.table import Table, read_bytes
 
@@ -40,6 +41,10 @@ class TableRef(ABC):
         if len(grids) != 1:
             raise InputError(f"{self.key} holds {len(grids)} tables, where one is expected. Name a sheet.")
         return grids[0]
+
+    def own_texts(self) -> Sequence[str]:
+        """Return the renderings that its authors published, if it has any. They may differ from its cells."""
+        return ()
 
     def typed_tables(self) -> Sequence[Table | TypedTable]:
         """Read the cells for a program. Those that are only text are then given their types."""
@@ -138,6 +143,22 @@ class GridTable(TableRef):
 
     def grids(self) -> list[Table]:
         return [self.table]
+
+
+@dataclass(frozen=True)
+class NestedTable(GridTable):
+    """Cells with a header of several levels.
+
+    HTML and pictures show its merged cells. The other formats have one row of names, so there each column is named by
+    its whole path, as in `Sales / Q1`, and a merged cell's text stands in each place that it covers.
+    """
+
+    def render(self, grid: Table, format: str) -> str:
+        if format == "html":
+            return super().render(grid, format)
+        flat = unmerged(grid)
+        rows = [column_paths(flat), *flat.rows[flat.header_rows :]]
+        return super().render(replace(flat, rows=rows, header_rows=1), format)
 
 
 @dataclass(frozen=True)

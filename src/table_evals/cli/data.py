@@ -14,6 +14,7 @@ _SHOWN = 6000  # characters of the example prompt
 def add_to(commands: Any) -> None:
     build = commands.add_parser("build", help="write a dataset as Parquet with a card, or a metric as a Space")
     build.add_argument("name", metavar="NAME", help="a benchmark, a task, a metric, or a question set's folder")
+    build.add_argument("--metric", action="store_true", help="write the benchmark's metric, and not its dataset")
     build.add_argument("--out", type=Path, required=True, metavar="DIR")
     build.add_argument("--config", action="append", default=[], help="only this configuration; may be repeated")
     build.add_argument("--format", help="the tables' rendering, where the dataset has a choice")
@@ -50,17 +51,19 @@ def _build(arguments: argparse.Namespace) -> None:
     from table_evals.core import registry
     from table_evals.files import claim_folder
     from table_evals.hub import publishing
-    from table_evals.hub.metric_specs import buildable_metrics, metric_names
+    from table_evals.hub.metric_specs import buildable_metrics, find_metric, metric_names
 
     out = arguments.out
     name = arguments.name
     options = named_values(arguments.option) | ({"data": arguments.data} if arguments.data else {})
-    is_metric = name in buildable_metrics()
+    is_metric = arguments.metric or (name in buildable_metrics() and name not in publishing.buildable())
+    if is_metric:
+        name = find_metric(name)[1].name
     usual = [*publishing.buildable(), *buildable_metrics()]
     if name not in (*usual, *registry.tasks()) and Path(name).is_dir():
         options["data"] = name
         name = registry.own_data_task().spec.name
-    if name in metric_names() and name not in (*usual, *registry.tasks()):
+    if name in metric_names() and name not in (buildable_metrics() if is_metric else (*usual, *registry.tasks())):
         raise InputError(f"{name} has no card, so it cannot be built. Use table_evals.load_metric({name!r}).")
     if not is_metric:
         registry.benchmark_of("dataset or metric", name, usual)

@@ -7,7 +7,7 @@ from copy import copy
 _COMMAND_GROUPS = {
     "evaluate a model": "run tasks judge path",
     "read results": "score compare report prompts",
-    "make data": "generate check build export",
+    "make data": "generate check build export overlap",
 }
 OPTION_GROUPS = {
     "which items": "data split sample shard against precision seed count tokens turns",
@@ -43,6 +43,7 @@ _EXAMPLES = {
     "check": ["my_set --format html"],
     "build": ["my_set --trainer verl --out built/mine"],
     "export": ["llamafactory --data my_set --out training"],
+    "overlap": ["train.jsonl table_evals_papers", "TASK:train TASK", "my_set:train my_set:test --json"],
 }
 
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from table_evals import __version__, redaction
-from table_evals.cli import compare, data, generate, rescoring, results, run, tasks
+from table_evals.cli import compare, data, generate, overlap, rescoring, results, run, tasks
 from table_evals.cli.help_texts import group_commands
 from table_evals.errors import TableEvalsError
 from table_evals.tables.table import TableError
@@ -24,7 +24,7 @@ def parser(command: str | None = None) -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="table-evals", description="Table-reasoning benchmarks for lm-eval.")
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (run, tasks, results, compare, data, generate):
+    for module in (run, tasks, results, compare, data, generate, overlap):
         module.add_to(commands)
     group_commands(top, commands.choices, {one.dest: one.help or "" for one in commands._get_subactions()})
     if command in (None, "run"):

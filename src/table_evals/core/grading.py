@@ -290,7 +290,7 @@ def _predicted(definition: Definition, prediction: object) -> Answer:
 def predicted_answers(definition: Definition, question: Question, predictions: Mapping[str, object]) -> list[Answer]:
     """Return each turn's answer in a user's predictions, given by item id. A dialogue's is a list with one a turn.
 
-    A prediction is never run, so under every method it is read as a reply in words.
+    Under every method it is read as a reply in words. It is run only where the benchmark itself asks for a program.
     """
     answers = []
     for item_id, turns in question.items(question.turns):
@@ -300,7 +300,9 @@ def predicted_answers(definition: Definition, question: Question, predictions: M
         if not isinstance(given, list) or len(given) != len(turns):
             raise InputError(f"{item_id} is a dialogue, so its prediction must be a list of {len(turns)}, one a turn.")
         answers += [_predicted(definition, prediction) for prediction in given]
-    return answers
+    if not definition.execute:
+        return answers
+    return list(map(definition.executed, answers, question.golds()))
 
 
 def grade_predicted(

@@ -17,7 +17,7 @@ from table_evals.core.perturbations import perturbed_corpus
 from table_evals.core.templates import prompts_for
 from table_evals.errors import DamagedField, DataError, DefinitionError, InputError, first_few
 from table_evals.files import digest
-from table_evals.options import Options, given_options
+from table_evals.options import Options, SplitOptions
 from table_evals.runtime.episode import Job, Settings
 from table_evals.runtime.settings import is_greedy
 
@@ -76,6 +76,8 @@ def _load(definition: Definition, spec: TaskSpec, options: Options) -> Corpus[An
         if place == 0 or not corpus.revision or not _has_table_refs(question):
             _check_question(definition, question)
     check_ids(spec.name, corpus.questions)
+    if isinstance(options, SplitOptions) and options.split != "test":
+        corpus = replace(corpus, signed={**corpus.signed, "split": options.split})
     return corpus if corpus.revision else replace(corpus, revision=_checksum(definition, corpus.questions))
 
 
@@ -105,8 +107,8 @@ class Task:
         self.definition = definition
         self.spec = spec
         self.uses_settings = True  # false once a user's function answers it, which samples as it likes
-        self.options = registry.read_options(given, definition.options)
-        self.given = {name: value for name, value in given_options(given).items() if value is not None}
+        self.given = definition.with_defaults(given)
+        self.options = registry.read_options(self.given, definition.options)
         prompts = prompts_for(definition, self.options)
         has_judge = definition.judge or (self.options.judge and definition.judging)
         self.judge = judge_for(definition, self.options) if has_judge else None
@@ -133,6 +135,14 @@ class Task:
         """Refuse now any of these that a sample log could not hold, and not after the model has answered."""
         for question in questions:
             _check_question(self.definition, question)
+
+    def check_split(self) -> None:
+        """Refuse a split that it lacks. Its test questions must not pass for those of another split."""
+        split = str(self.given.get("split") or "all").strip().lower()
+        if split not in ("all", "test") and not (hasattr(self.options, "split") and self.questions):
+            raise InputError(
+                f"{self.spec.name} has no questions in the split {split!r}. Leave out the task, or `split`."
+            )
 
     def check_sampling(self, settings: Settings) -> None:
         """Refuse repeats under settings that would make them all the same."""

@@ -23,24 +23,38 @@ class ArchiveSource(Source):
     """
 
     def __init__(
-        self, benchmark: str, repository: str, commit: str, blobs: Mapping[str, str], *, megabytes: int
+        self,
+        benchmark: str,
+        repository: str,
+        commit: str,
+        blobs: Mapping[str, str],
+        *,
+        megabytes: int,
+        unlisted_folder: str | None = None,
     ) -> None:
-        """`megabytes` is about the size of the archive, which GitHub does not tell before it has sent it."""
+        """`megabytes` is about the size of the archive, which GitHub does not tell before it has sent it.
+
+        The files in `unlisted_folder` are kept too. They have no known checksums, so only the commit pins them.
+        """
+        self._unlisted_folder = unlisted_folder
         super().__init__(benchmark, repository, commit, blobs)
         self._title = f"{benchmark} (about {megabytes} MB)"
 
+    def _is_kept(self, name: str) -> bool:
+        return name in self.blobs or bool(self._unlisted_folder and name.startswith(self._unlisted_folder))
+
     def _is_pinned(self, name: str) -> bool:
         path = self.root / name
-        return path.is_file() and blob_id(path) == self.blobs[name]
+        return self._is_kept(name) and path.is_file() and (name not in self.blobs or blob_id(path) == self.blobs[name])
 
     def _unpack(self, archive: Path) -> None:
         def name_of(member: PurePosixPath) -> str:
             return "/".join(member.parts[1:])  # all is in one folder, named after the commit
 
-        for member, content in members(archive, lambda member: name_of(member) in self.blobs):
+        for member, content in members(archive, lambda member: self._is_kept(name_of(member))):
             write_bytes(self.root / name_of(member), content)
 
-    def _fetch(self) -> None:
+    def _fetch(self, also: Iterable[str] = ()) -> None:
         from filelock import FileLock
 
         name = f"{self.commit}.zip"
@@ -51,14 +65,15 @@ class ArchiveSource(Source):
         )
         self.root.mkdir(parents=True, exist_ok=True)
         with FileLock(self.root / ".lock"):
-            if all(map(self._is_pinned, self.blobs)):  # another process has done it
+            needed = [*self.blobs, *filter(self._is_kept, also)]
+            if all(map(self._is_pinned, needed)):  # another process has done it
                 return
             try:
                 download(url, self.root / name, None, advice, title=self._title)
                 self._unpack(self.root / name)
             finally:
                 (self.root / name).unlink(missing_ok=True)
-            wrong = [pinned for pinned in self.blobs if not self._is_pinned(pinned)]
+            wrong = [pinned for pinned in dict.fromkeys(needed) if not self._is_pinned(pinned)]
             if wrong:
                 raise DataError(
                     f"{url} lacks these pinned files, or has others in their place: {first_few(sorted(wrong))}. "
@@ -73,10 +88,10 @@ class ArchiveSource(Source):
     def tables_at_hand(self, names: Iterable[str]) -> list[str]:
         """Return those of these files that are here. One warning names the changed ones, and one the missing."""
         wanted = list(dict.fromkeys(names))
-        doubtful = [name for name in wanted if name not in self.blobs or not self._is_pinned(name)]
+        doubtful = [name for name in wanted if not self._is_pinned(name)]
         if doubtful and self.may_download:
-            self._fetch()
-            doubtful = [name for name in doubtful if name not in self.blobs]
+            self._fetch(doubtful)
+            doubtful = [name for name in doubtful if not self._is_kept(name)]
         missing = {name for name in doubtful if not (self.root / name).is_file()}
         if wanted and len(missing) == len(wanted):
             raise self.missing(wanted[0])

@@ -11,7 +11,7 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from table_evals.data.download import download
-from table_evals.errors import DataError, InputError
+from table_evals.errors import DataError, InputError, MissingFile
 from table_evals.files import blob_id, cache_folder, data_folder, digest
 from table_evals.tables.table import TableError
 
@@ -98,8 +98,8 @@ class Source:
             return path
         raise self.missing(name)
 
-    def missing(self, name: str) -> DataError:
-        return DataError(f"{self.root / name} is missing. {self.advice(name)}")
+    def missing(self, name: str) -> MissingFile:
+        return MissingFile(f"{self.root / name} is missing. {self.advice(name)}")
 
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:

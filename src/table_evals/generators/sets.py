@@ -16,6 +16,7 @@ from table_evals.runtime.tokens import Tokenizer, load_pretrained, wrap_tokenize
 DEFAULT_COUNTS = {"hct": 1500, "long": 240, "questions": 200}
 DEFAULT_TOKENS = 8000
 MOST_QUESTIONS = 200_000
+_OF_TASKS = 10**20  # is added to a task's seed
 
 
 def _check_count(count: int) -> None:
@@ -94,7 +95,11 @@ def generate_questions(
 
 
 def cached_set(kind: str, seed: int, count: int | None, tokens: int | None) -> Path:
-    """Lengths come from the built-in estimate, never from the model's tokenizer, so all models get the same set."""
+    """Return a task's set. No ordinary seed of `generate` gives it, so no model was trained on it by accident.
+
+    Lengths come from the built-in estimate, never from the model's tokenizer, so all models get the same set.
+    """
+    seed += _OF_TASKS
     count = count or DEFAULT_COUNTS[kind]
     tokens = tokens if kind == "long" else None
     folder = cache_folder() / "generated" / f"{kind}-{digest([writer.GENERATOR_VERSION, seed, count, tokens])}"

@@ -35,4 +35,5 @@ def run_scripted(
     task = loaded["tasks"][name].loaded
     tag_requests(task.method, partial(_own_reply, script))
     figures = in_process.play(_Echo(), loaded, name="scripted", limit=limit, out=out)[name]
-    return {metric.name: figures[metric.name] for metric in task.definition.metrics if metric.name in figures}
+    metrics = [*task.definition.metrics, *task.definition.added_metrics(task.options)]
+    return {metric.name: figures[metric.name] for metric in metrics if metric.name in figures}

@@ -134,10 +134,13 @@ class EpisodeTask(ConfigurableTask):
         redaction.protect(metadata)
         given = metadata.get("table_evals")
         definition = registry.definition(config["dataset_kwargs"]["benchmark"])
+        if definition.defaults:
+            given = definition.with_defaults(given)
         own_shots = config.get("num_fewshot")  # in a user's YAML
         if own_shots:
             given = _with_shots(config["task"], given, own_shots)
         self.loaded = Task(definition, read_spec(config["task"], config["dataset_kwargs"]), given)
+        self.loaded.check_split()
         self.options = registry.read_options(given)  # those of all tasks
         # lm-eval merges --model_args into every task's metadata.
         self.model_arguments = {name: value for name, value in metadata.items() if name not in _NOT_MODEL_ARGUMENTS}
@@ -221,6 +224,7 @@ class EpisodeTask(ConfigurableTask):
         else:
             questions = [self._sampled[place] for place in self._places(limit, samples)]
             self.loaded.check(questions)
+        self.loaded.method.check_needs(questions)
         if self.options.may_stop_early and self.options.shard:
             raise InputError(_ONE_PROCESS.format("`shard`"))
         if self.options.against:

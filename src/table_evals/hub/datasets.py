@@ -1,5 +1,6 @@
 """`table_evals.load_dataset`, and the dataset of a benchmark that describes none."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
@@ -10,14 +11,16 @@ from table_evals.api import Asked, Built, Datasets, Definition, Method, Question
 from table_evals.api.datasets import ONE_SPLIT, Columns, question_rows
 from table_evals.core import registry
 from table_evals.core.task import Task
-from table_evals.errors import InputError, choose
-from table_evals.hub.trainers import for_trainer
+from table_evals.errors import InputError, MissingFile, choose, first_few
+from table_evals.hub.trainers import for_trainer, leaked_ids
 from table_evals.options import SANDBOX_OPTIONS, Choice, own_options
 from table_evals.runtime.episode import Messages, as_dict
 from table_evals.tables.image import data_url
 
 if TYPE_CHECKING:
     from datasets import Dataset
+
+log = logging.getLogger(__name__)
 
 # The options of all tasks that shape a prompt, and those under which a saved query is tried.
 _OF_ALL_TASKS = ("method", "tools", "max_steps", "shots", "perturb", "prompts", "seed", *SANDBOX_OPTIONS)
@@ -68,7 +71,13 @@ def _build(definition: Definition, configs: Sequence[str], format: str | None = 
     built: dict[str, dict[str, Dataset]] = {}
     revisions = []
     for config, split in product(configs, splits):
-        task = Task(definition, *_ask(definition, config, split, **given))
+        try:
+            task = Task(definition, *_ask(definition, config, split, **given))
+        except MissingFile as error:
+            if split not in ("train", "validation"):
+                raise
+            log.warning("There is no %s split: %s", split, error)
+            continue
         if task.questions:
             # `datasets` keeps the name `all` for itself.
             built.setdefault(config, {})["whole" if split == "all" else split] = _rows(task.method)
@@ -157,6 +166,8 @@ def task_of(name: str, config: object, split: str, options: Mapping[str, object]
 
 def dataset_of(task: Task, split: str, trainer: str | None = None) -> "Dataset":
     """Return a task's rows: the usual ones, or a trainer's."""
+    if not task.questions:
+        raise InputError(f"{task.spec.name} has no questions in the split {split!r}.")
     task.check(task.questions)
     rows = partial(datasets_of(task.definition).rows, task.method)
     return rows() if trainer is None else for_trainer(task, trainer, split, rows)
@@ -181,4 +192,10 @@ def load_dataset(
     if trainer is not None and messages:
         raise InputError("Give `trainer` or `messages`, not both: a trainer would learn from prompts with no replies.")
     task = task_of(name, config, split, options)
+    leaked = leaked_ids(task, split) if split == "train" and trainer is None else ()
+    if leaked:
+        log.warning(
+            "%s: %d of these questions have a table that is also held out (%s). The rows of `trainer` leave them out.",
+            *(task.spec.name, len(leaked), first_few(sorted(leaked))),
+        )
     return with_messages(dataset_of(task, split), task) if messages else dataset_of(task, split, trainer)

@@ -134,7 +134,7 @@ def environment(name: str, **options: object) -> Environment:
     `name` is a task's or a benchmark's, and `options` are a task's, such as `tools`, `max_steps` and `code_timeout`.
     Its rows come from `load_dataset(..., trainer="trl", method="agent")`.
     """
-    registry.benchmark_of("task", name, registry.tasks())
+    options = registry.benchmark_of("task", name, registry.tasks()).with_defaults(options)
     if options.get("method", "agent") != "agent":
         raise InputError(
             "An environment is for method=agent. Under the other methods, the reward is all that is needed."

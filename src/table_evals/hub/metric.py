@@ -103,6 +103,7 @@ class EvaluateMetric(evaluate.Metric):
                 wanted = '{"model": ..., "model_args": ...}, or a function of prompts'
                 raise InputError(f"{self.name} needs `judge`: {wanted}.")
             given["get_verdicts"] = partial(_verdicts, self._definition, judge, given.pop("judge_prompt", None))
+        assert self.spec.compute
         return dict(self.spec.compute(predictions, references, **given))
 
     def launch(self, card: Path) -> None:

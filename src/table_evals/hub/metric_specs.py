@@ -1,15 +1,19 @@
 """Finds each `evaluate` metric's description. A benchmark that gives none gets one from its scorers."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from table_evals.answers import golds
-from table_evals.api import Definition, Item, Metric, MetricSpec
+from table_evals.api import Answer, Definition, Item, Metric, MetricSpec
 from table_evals.core import registry
-from table_evals.core.grading import aggregate, checked_score
+from table_evals.core.grading import aggregate, checked_score, given_to
 from table_evals.errors import InputError, choose
 
 
-def _from_scorers(definition: Definition) -> MetricSpec:
+def _from_scorers(definition: Definition, *, names_rules: bool) -> Callable[..., dict[str, float]]:
+    """Without `names_rules`, a metric has one name under both rule sets."""
+
     def compute(
         predictions: list[str | None],
         references: list[str],
@@ -33,23 +37,31 @@ def _from_scorers(definition: Definition) -> MetricSpec:
         items = []
         for index, (reply, reference) in enumerate(zip(predictions, references, strict=True)):
             gold = definition.reward.gold(reference, {name: values[index] for name, values in listed.items()})
-            score = checked_score(definition, rules, scorer.read(reply or "", rules), gold, asked[index])
+            answer = given_to(rules, scorer, definition.executed(Answer(reply or ""), gold))
+            score = checked_score(definition, rules, answer, gold, asked[index])
             scores = {"answered": float(score.answer is not None), **score.values}
             items.append(Item(id="", cluster="", scores=scores, turns=[], reason="", statistics=score.statistics))
         reported = [*scorer.metrics, Metric("answered", "share")] if rules == "corrected" else scorer.metrics
-        return {metric.name: aggregate(items, metric) for metric in reported}
+        suffix = "" if names_rules else "_corrected"
+        return {metric.name.removesuffix(suffix): aggregate(items, metric) for metric in reported}
 
+    return compute
+
+
+def _plain_spec(definition: Definition) -> MetricSpec:
     return MetricSpec(
         name=definition.reward_name,
         description="A benchmark's scores for one reply to each question.",
         citation=definition.title or definition.name,
-        compute=compute,
+        compute=_from_scorers(definition, names_rules=True),
         write_value=definition.write_value,
     )
 
 
 def _specs_of(definition: Definition) -> dict[str, MetricSpec]:
-    return {spec.name: spec for spec in definition.evaluate_metrics or [_from_scorers(definition)]}
+    derived = {"compute": _from_scorers(definition, names_rules=False), "write_value": definition.write_value}
+    specs = definition.evaluate_metrics or [_plain_spec(definition)]
+    return {spec.name: spec if spec.compute else replace(spec, **derived) for spec in specs}  # type: ignore[arg-type]
 
 
 def metric_names() -> list[str]:

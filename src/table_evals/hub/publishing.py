@@ -12,7 +12,7 @@ from table_evals import __version__
 from table_evals.api import Built, Definition
 from table_evals.core import registry
 from table_evals.core.task import Task
-from table_evals.errors import InputError, TableEvalsError, choose
+from table_evals.errors import InputError, MissingFile, TableEvalsError, choose
 from table_evals.files import JsonObject, blob_id, digest, package_folder, replacing, write_bytes, write_text
 from table_evals.hub.datasets import dataset_of, datasets_of, splits_of, task_of
 
@@ -63,8 +63,10 @@ def _tasks_by_split(
     for split in splits:
         try:
             tasks[split] = task_of(name, config, split, options)
-        except InputError as error:
+        except (InputError, MissingFile) as error:
             refusals[split] = error
+        if split in tasks and not tasks[split].questions and len(splits) > 1:
+            del tasks[split]
     if not tasks:
         raise refusals[splits[-1]]
     for split, refusal in refusals.items():

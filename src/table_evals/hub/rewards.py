@@ -1,6 +1,7 @@
 """`table_evals.reward`: the `corrected` scores as reward functions.
 
-They touch no disk and no network, except to run the program of a row that was made with `method=sql` or `python`.
+They touch no disk and no network, except to run the program of a row that was made with `method=sql` or `python`,
+or one that a benchmark itself asks for.
 """
 
 from collections.abc import Mapping, Sequence
@@ -148,6 +149,8 @@ class RewardFunction:
         found = self._answer(reply, columns)
         if found is None:
             return 0.0
+        if definition.execute:
+            found = definition.executed(found, wanted, registry.read_options(self._options))
         answer = given_to("corrected", scorer, found)
         question = columns.get("question")
         question = question if isinstance(question, str) else ""

@@ -13,8 +13,9 @@ from table_evals.errors import InputError, choose, first_few
 from table_evals.hub.origins import ORIGIN, origin_of
 from table_evals.hub.rewards import RewardFunction
 from table_evals.methods import Direct
-from table_evals.options import SANDBOX_OPTIONS
+from table_evals.options import SANDBOX_OPTIONS, SplitOptions
 from table_evals.runtime.episode import Message, as_dict, tools_of
+from table_evals.tables.likeness import Cells, cells_of
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -60,6 +61,10 @@ def _solved(
                 prompt = [*prompt, *strategy.solved_turn(question, place, write(gold), later[place])]
 
 
+def _cells(question: Question) -> list[Cells]:
+    return [cells_of(grid) for table in question.tables for grid in table.grids()]
+
+
 def _item_columns(task: Task, plain_rows: Callable[[], "Dataset"]) -> dict[str, Columns]:
     reward = task.definition.reward
     if reward.columns_of_turn or not reward.columns:
@@ -67,11 +72,19 @@ def _item_columns(task: Task, plain_rows: Callable[[], "Dataset"]) -> dict[str, 
     return {row["id"]: {name: row[name] for name in reward.columns} for row in plain_rows()}
 
 
-def _without_leaks(task: Task, split: str) -> Sequence[Question]:
+def leaked_ids(task: Task, split: str) -> set[str]:
+    """Return the ids of the questions to train on whose table is also held out."""
     training = task.definition.training
-    if split != "train" or not training or not training.leaked:
-        return task.questions
-    leaked = set(training.leaked(task.definition, task.spec))
+    if training and training.leaked:
+        return set(training.leaked(task.definition, task.spec)) if split == "train" else set()
+    if not isinstance(task.options, SplitOptions) or task.options.split == "test":
+        return set()
+    held_out = {cells for one in Task(task.definition, task.spec).questions for cells in _cells(one)}
+    return {question.id for question in task.questions if not held_out.isdisjoint(_cells(question))}
+
+
+def _without_leaks(task: Task, split: str) -> Sequence[Question]:
+    leaked = leaked_ids(task, split)
     left_out = [question.id for question in task.questions if question.id in leaked]
     if left_out:
         reason = "their table is also held out, under another id"
@@ -173,7 +186,8 @@ def for_trainer(task: Task, trainer: str, split: str, plain_rows: Callable[[], "
     name = task.spec.name
     if task.method.training_obstacle:
         raise InputError(f"{name} has no data for a trainer: {task.method.training_obstacle}.")
-    if split == "all" and not task.definition.own_data_task:
+    is_a_test = split == "all" or (split == "test" and isinstance(task.options, SplitOptions))
+    if is_a_test and not task.definition.own_data_task:
         log.warning("%s: these rows hold its test questions. A model that trains on them cannot be scored on it.", name)
     columns = _item_columns(task, plain_rows)
     origin = {} if task.options.method == "direct" else {ORIGIN: origin_of(task)}

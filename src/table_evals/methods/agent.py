@@ -190,6 +190,7 @@ class ToolAgent(TypedPrompts):
             form=form,
             dialect=part.database.engine if part else "SQLite",
             tools=self.languages,
+            has_files=bool(question.input_files()),
             max_steps=self.max_steps,
             is_native=self.tool_format is not None,
         )

@@ -73,7 +73,9 @@ class Direct(Conversation[AnyQuestion]):
         if setup.options.runs_sql and any(question.database_part() for question in setup.corpus.questions):
             found["perturb"] = f"method={setup.options.method} queries its database as it is"
         tables = [table for question in setup.corpus.questions for table in question.tables]
-        if not tables or any(isinstance(table, TextTable) for table in tables):
+        if any(question.input_files() for question in setup.corpus.questions):
+            found |= {way: "its data is in files, which only an agent reads" for way in WAYS if way != "method=agent"}
+        elif not tables or any(isinstance(table, TextTable) for table in tables):
             found |= dict.fromkeys(_NEED_CELLS, "its tables are text, with no grid of cells")
         for name in cls._overrides("tables", "image"):
             found |= dict.fromkeys((*_NEED_CELLS, "shots"), f"its method has its own `{name}`")

@@ -10,6 +10,7 @@ from table_evals.core.perturbations import PerturbedTable
 from table_evals.errors import InputError
 from table_evals.files import digest
 from table_evals.methods.worked import WORKED
+from table_evals.tables.likeness import cells_of
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def _unperturbed(question: Question) -> Question:
 
 
 def _cells_digest(table: TableRef) -> str:
-    return table.key if isinstance(table, TextTable) else digest([grid.rows for grid in table.grids()])
+    return table.key if isinstance(table, TextTable) else digest(sorted(map(cells_of, table.grids())))
 
 
 def worked_examples(setup: Setup, show: Show, reply: Callable[[Worked], str]) -> list[FewShot]:
@@ -69,7 +70,7 @@ class Examples:
             log.info("%s: short tables give only %d examples, so worked ones are added.", self._task, len(drawn))
 
     def _table_ids(self, question: Question) -> frozenset[str]:
-        """Return what two questions share if they have a table in common, even as a copy under another name."""
+        """Return what two questions share if they have a table in common, even as a re-sorted copy."""
         tables = _unperturbed(question).tables
         for table in tables:
             if table.key not in self._cells:

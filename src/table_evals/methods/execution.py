@@ -76,7 +76,8 @@ class Executor:
         databases = [part.database for part in parts if part and isinstance(part.database, FileDatabase)]
         for script in scripts:
             if script != "queries":
-                self._start(script, [], shared, ending)
+                inputs = sorted({file for question in questions for file in question.input_files()})
+                self._start(script, inputs, shared, ending)
             elif databases or None in parts:  # a server needs no sandbox
                 files = sorted({file for database in databases for file in database.queried})
                 self._start(script, files, shared, ending)
@@ -106,7 +107,8 @@ class Executor:
     def step(self, notebook: Notebook, code: str, history: Sequence[str], question: Question) -> CellRun:
         """Run a step of an agent's, after those in `history`."""
         variables = schemas.variables(self.stored(question.tables))
-        return notebook.run(self._runners["notebook"], code, history, self._file(question), variables)
+        inputs = question.input_files()
+        return notebook.run(self._runners["notebook"], code, history, self._file(question), variables, inputs)
 
     # SQL
 

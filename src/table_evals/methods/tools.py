@@ -125,7 +125,10 @@ class Toolbox:
         except TableError as error:  # any other table was read before the run. A database is read only for Python
             log.warning("run_python cannot be used, so give tools=sql: %s", error)
             return ToolResult(error="these tables are too large for Python. Use SQL.")
-        if ran.error.startswith("FileNotFoundError"):
+        files = ", ".join(file.name for file in self._question.input_files())
+        if ran.error.startswith("FileNotFoundError") and files:
+            ran = replace(ran, error=f"{ran.error}. The working folder has: {files}")
+        elif ran.error.startswith("FileNotFoundError"):
             ran = replace(
                 ran, error=f"{ran.error}. Use the dict `tables`, which is loaded already{self._table_names()}"
             )

@@ -82,6 +82,10 @@ def records(path: Path) -> Iterator[tuple[str, JsonObject]]:
         yield place, record | lists
 
 
+def is_question_file(path: Path) -> bool:
+    return path.name.lower() in _QUESTION_FILES + _OTHER_QUESTION_FILES
+
+
 def locate(folder: Path) -> Path:
     """Return a set's one file of questions."""
     if not folder.is_dir():

@@ -73,4 +73,5 @@ def gold_text(definition: Definition, reference: str) -> str:
         written = definition.write_gold(reference)
     except (ValueError, TypeError):  # the authors' own files may hold any gold
         return reference
-    return written.removeprefix("Answer: ") if written.startswith("Answer: ") else reference
+    label = f"{definition.answering.label or 'Answer:'} "
+    return written.removeprefix(label) if written.startswith(label) else reference

@@ -104,9 +104,24 @@ def signs_explained(scores: Scores, *, shows_paper: bool = True) -> list[str]:
     return lines + [f"{UNLIKE} {task}: {found.note()}" for task, found in scores.differences.items() if found.test]
 
 
+def held_out_note(summary: Summary) -> str:
+    """Return the score that counts after training, where a result holds the training questions too."""
+    result = summary.result
+    facet = result.definition.breakdowns.held_out
+    if not facet or result.signed.get("split") != "all":
+        return ""
+    opening = f"{result.name}, {result.task}: these items include the train split."
+    held_out = summary.breakdowns.get(facet, {}).get("test")
+    if held_out is None:
+        return f"{opening} For a model that was trained on that, run with split=test."
+    metric = result.headline[1]
+    return f"{opening} On the {held_out.n:,} that are held out, {metric} is {show(held_out.metrics[metric])}."
+
+
 def other_notes(scores: Scores) -> list[str]:
     """Return what a reader of the headlines should know, though it casts no doubt on any one of them."""
     notes = [f"{task}: {found.note()}" for task, found in scores.differences.items() if found.note() and not found.test]
+    notes += filter(None, map(held_out_note, scores.tasks))
     for name, results in by_run([summary.result for summary in scores.tasks]).items():
         absent = dict.fromkeys(task for result in results for task in result.absent)
         named = " ".join(pool.result.mark for (run, _), pool in scores.pooled.items() if run == name)

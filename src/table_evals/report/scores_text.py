@@ -10,6 +10,7 @@ from table_evals.report.scores import (
     PARTIAL,
     Scores,
     cell_text,
+    held_out_note,
     other_notes,
     plain_table,
     show,
@@ -89,7 +90,7 @@ def _task_blocks(summary: Summary) -> list[str]:
         lines.append("weights: " + ", ".join(dict.fromkeys(result.identity.weights.values())))
     if result.signature:
         lines.append(f"signature: {result.signature}")
-    lines += (f"note: {note}" for note in result.notes)
+    lines += (f"note: {note}" for note in filter(None, [*result.notes, held_out_note(summary)]))
     read, written = summary.tokens
     if read:
         lines.append(f"tokens: {read:,} read, {written:,} written{' (estimated)' if result.estimated_tokens else ''}")

@@ -12,7 +12,7 @@ from table_evals.api.reporting import PaperTable, Ranking
 from table_evals.report import charts, findings, heatmaps, labels
 from table_evals.report.charts import Plot, Point
 from table_evals.report.columns import FLAGS, PART, ColumnRun, TaskColumn, count_flags
-from table_evals.report.scores import MARKED, Scores
+from table_evals.report.scores import MARKED, Scores, held_out_note
 from table_evals.results.published import beside
 from table_evals.results.summary import Summary, paper_groups, paper_table
 
@@ -21,6 +21,7 @@ def notes(scores: Scores, column: TaskColumn) -> list[str]:
     """Return the footnotes of a task's scores."""
     found = scores.differences.get(column.task)
     marks = [f"{MARKED} {run.name}: {run.result.marks}." for run in column.runs if run.result.marks]
+    marks += filter(None, (held_out_note(run.summary) for run in column.runs))
     return [found.note(), *marks] if found and found.note() else marks
 
 

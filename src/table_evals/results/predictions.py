@@ -7,6 +7,8 @@ from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from tqdm import tqdm
+
 from table_evals.answers.literals import read_stretch
 from table_evals.api import Answer, Question, Verdict
 from table_evals.core import registry, selection
@@ -157,6 +159,7 @@ def _warn_of_ids(result: Result, faults: IdFaults) -> None:
 
 
 def _questions(task: Task, limit: int | None, rescored: Rescored) -> list[Question]:
+    task.check_split()
     chosen = list(selection.sample(task.questions, task.options.sample))[:limit]
     task.check(chosen)
     if not chosen:
@@ -196,7 +199,9 @@ def read_predictions(
     reworded = reworded_ids(path, stated, loaded.questions) if stated else []
     predictions = {name: values[0] for name, values in given.items() if _agree(values)}
     questions = _questions(loaded, limit, rescored)
-    answered = [(question, predicted_answers(loaded.definition, question, predictions)) for question in questions]
+    loaded.method.check_needs([question for question in questions if question.id in predictions])
+    progress = tqdm(questions, desc=f"{task}: predictions", unit="item", delay=2, leave=False)
+    answered = [(question, predicted_answers(loaded.definition, question, predictions)) for question in progress]
     ids = dict.fromkeys(name for question in questions for name in question.item_ids())
     if ids.keys().isdisjoint(given):
         raise InputError(

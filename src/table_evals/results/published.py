@@ -35,6 +35,8 @@ def _obstacle(result: Result, whole: int) -> str:
         return "the run is partial"
     if result.estimates:
         return "it stopped early, so its score is an estimate"
+    if signed.get("split") in ("train", "validation"):
+        return f"it is on the {signed['split']} split"
     if result.unpredicted:
         return f"it has no prediction for {result.unpredicted:,} of its items"
     count = len(result.items)

@@ -54,10 +54,20 @@ class Notebook:
         weakref.finalize(self, self._ending.close)
 
     def run(
-        self, runners: Runners, code: str, history: Sequence[str], file: Path, variables: Mapping[str, str]
+        self,
+        runners: Runners,
+        code: str,
+        history: Sequence[str],
+        file: Path,
+        variables: Mapping[str, str],
+        inputs: Sequence[Path] = (),
     ) -> CellRun:
-        """Run a step after those in `history`. Any of them that did not run here, as before a resume, run first."""
-        job = {"code": code, "file": str(file), "variables": dict(variables), "folder": _FOLDER}
+        """Run a step after those in `history`. Any of them that did not run here, as before a resume, run first.
+
+        The first step finds a copy of each of the `inputs` in its folder. The sandbox must be able to read them.
+        """
+        data = {"file": str(file), "variables": dict(variables), "inputs": list(map(str, inputs))}
+        job = {"code": code, "folder": _FOLDER, **data}
         ran = self._run(runners, job, history)
         if ran is None:
             ran = self._run(runners, job, []) or CellRun(status="crash", error="Python could not start")

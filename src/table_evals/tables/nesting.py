@@ -135,14 +135,19 @@ def unmerged(table: Table) -> Table:
     return replace(flat, is_unmerged=True, header_is_guessed=depth > table.header_rows)
 
 
-def column_names(table: Table) -> list[str]:
-    """Return a different name for each column of an `unmerged` table, such as `Sales / Q1`."""
-    names = []
-    for number, levels in enumerate(zip(*table.rows[: table.header_rows], strict=True), 1):
+def column_paths(table: Table) -> list[str]:
+    """Return the labels above each column of an `unmerged` table, such as `Sales / Q1`."""
+    paths = []
+    for levels in zip(*table.rows[: table.header_rows], strict=True):
         parts: list[str] = []
         for level in levels:
             if level.strip() and level.strip() not in parts[-1:]:
                 parts.append(level.strip())
         # A model could not tell a line break in a name from a space.
-        names.append(" ".join(_BETWEEN_LEVELS.join(parts).replace("\0", " ").split()) or f"column {number}")
-    return unique_names(names, str.lower)
+        paths.append(" ".join(_BETWEEN_LEVELS.join(parts).replace("\0", " ").split()))
+    return paths
+
+
+def column_names(table: Table) -> list[str]:
+    """Return a different name for each column of an `unmerged` table."""
+    return unique_names([path or f"column {number}" for number, path in enumerate(column_paths(table), 1)], str.lower)

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from table_evals.answers.rouge import Rouge, rouge
 from table_evals.api import (
     Answering,
     Breakdowns,
@@ -13,6 +14,7 @@ from table_evals.api import (
     Reward,
     Score,
     Scorer,
+    SplitOptions,
     TaskSpec,
     package_folder,
     read_published,
@@ -26,7 +28,7 @@ from table_evals.methods import Direct
 
 def _paper(answer: str, gold: builder.FetaqaGold) -> Score:
     counts = rules.counts(answer, gold.text)
-    values = {"bleu": rules.bleu(counts, rules.orders_in(counts)), **rules.rouge(answer, gold.text)._asdict()}
+    values = {"bleu": rules.bleu(counts, rules.orders_in(counts)), **rouge(answer, gold.text)._asdict()}
     return Score(values, statistics={"bleu": counts})
 
 
@@ -43,14 +45,15 @@ DEFINITION = Definition(
     title="FeTaQA",
     version=2,
     tasks=[TaskSpec("fetaqa")],
-    groups=[Group("table_evals_classic", ["fetaqa"])],
-    load=lambda task, options: builder.load(),
+    groups=[Group("table_evals_classic", ["fetaqa"]), Group("table_evals_papers", ["fetaqa"])],
+    load=lambda task, options: builder.load(options.split),
     question=builder.OpenQuestion,
+    options=SplitOptions,
     method=Direct,
     templates=package_folder("prompts") / "fetaqa",
     scorers={
         "paper": Scorer(
-            metrics=[Metric("bleu", from_sums=rules.bleu), *map(Metric, rules.Rouge._fields)],
+            metrics=[Metric("bleu", from_sums=rules.bleu), *map(Metric, Rouge._fields)],
             extract=rules.sentence,
             score=_paper,
             finds_answer=True,

@@ -2,6 +2,7 @@
 
 from table_evals.answers import golds
 from table_evals.answers.averages import mean, mean_if_any, sums
+from table_evals.answers.rouge import Rouge, rouge
 from table_evals.answers.rule_sets import is_paper
 from table_evals.api import MetricSpec
 from table_evals.benchmarks.fetaqa import rules as fetaqa
@@ -15,9 +16,9 @@ def _compute(
     answers = list(map(fetaqa.sentence, predictions))
     answered = {"answered": mean(map(bool, answers))}
     if is_paper(rules):
-        scores = list(map(fetaqa.rouge, answers, references))
-        rouge = {name: mean(getattr(one, name) for one in scores) for name in fetaqa.Rouge._fields}
-        return {"bleu": fetaqa.bleu(sums(map(fetaqa.counts, answers, references))), **rouge, **answered}
+        scores = list(map(rouge, answers, references))
+        overlaps = {name: mean(getattr(one, name) for one in scores) for name in Rouge._fields}
+        return {"bleu": fetaqa.bleu(sums(map(fetaqa.counts, answers, references))), **overlaps, **answered}
     counts = map(fetaqa.counts, map(fetaqa.fold, answers), map(fetaqa.fold, references))
     numbers = list(map(fetaqa.number_f1, answers, map(FetaqaGold, references, questions)))
     return {"bleu": fetaqa.corrected_bleu(sums(counts)), "number_f1": mean_if_any(numbers), **answered}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from table_evals.answers.averages import bag_f1
 from table_evals.answers.characters import normalised
@@ -19,12 +19,6 @@ from table_evals.dataset_builders.fetaqa import FetaqaGold
 _ORDERS = 4
 _FOLDS = str.maketrans(dict.fromkeys("‘’", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑‒–—―−", "-") | {"*": ""})
 _BETWEEN_NUMBERS = re.compile(r"(\.[0-9]++)\.|[^0-9.,]++|,(?![0-9]{3})|(?<![0-9])[.,]")
-
-
-class Rouge(NamedTuple):
-    rouge_l: float
-    rouge_1: float
-    rouge_2: float
 
 
 def sentence(reply: str | None) -> str:
@@ -83,21 +77,6 @@ def orders_in(item: Sequence[float]) -> int:
     """Return how many orders one item's BLEU can have, so that a short answer that is exact scores 1."""
     length, *_ = item
     return min(int(length), _ORDERS)
-
-
-@cache
-def _rouge_scorer() -> Any:
-    from rouge_score.rouge_scorer import RougeScorer
-    from rouge_score.tokenizers import DefaultTokenizer
-
-    # Left to choose its tokenizer, it logs that, and so sets up the root logger.
-    return RougeScorer(["rougeL", "rouge1", "rouge2"], tokenizer=DefaultTokenizer(use_stemmer=False))
-
-
-def rouge(answer: str, gold: str) -> Rouge:
-    """Return the F-measures, without stemming."""
-    found = _rouge_scorer().score(gold, answer)
-    return Rouge(*(float(found[name].fmeasure) for name in ("rougeL", "rouge1", "rouge2")))
 
 
 def fold(text: str) -> str:

@@ -169,7 +169,7 @@ DEFINITION = Definition(
         card=package_folder("dataset_builders") / "cards" / "hctqa.md",
     ),
     training=training.TRAINING,
-    breakdowns=Breakdowns(long=["table property", "question property"], words=WORDS),
+    breakdowns=Breakdowns(long=["table property", "question property"], held_out="split", words=WORDS),
     upstream=upstream.UPSTREAM,
     published=Published(
         scores=partial(read_published, Path(__file__).with_name("published.csv")),

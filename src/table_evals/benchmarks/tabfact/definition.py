@@ -1,4 +1,4 @@
-"""TabFact's definition: the test split, and its small part."""
+"""TabFact's definition: the whole set, and the small part of its test split."""
 
 from functools import partial
 from pathlib import Path
@@ -7,6 +7,7 @@ from table_evals.answers import golds
 from table_evals.api import (
     Answering,
     Breakdowns,
+    Corpus,
     Definition,
     Group,
     Metric,
@@ -14,6 +15,7 @@ from table_evals.api import (
     Reward,
     Score,
     Scorer,
+    SplitOptions,
     TaskSpec,
     package_folder,
     read_published,
@@ -37,14 +39,22 @@ def _scorer(metric: str) -> Scorer:
     )
 
 
+def _load(task: TaskSpec, options: SplitOptions) -> Corpus[builder.Statement]:
+    """Only the test split has a small part."""
+    if options.split == "test":
+        return builder.load(task.params["split"])
+    return Corpus(questions=[]) if task.params["split"] == "small" else builder.load(options.split)
+
+
 DEFINITION = Definition(
     name="tabfact",
     title="TabFact",
     version=2,
     tasks=[TaskSpec("tabfact", {"split": "test"}), TaskSpec("tabfact_small", {"split": "small"})],
-    groups=[Group("table_evals_classic", ["tabfact"])],
-    load=lambda task, options: builder.load(task.params["split"]),
+    groups=[Group("table_evals_classic", ["tabfact"]), Group("table_evals_papers", ["tabfact"])],
+    load=_load,
     question=builder.Statement,
+    options=SplitOptions,
     method=Direct,
     templates=package_folder("prompts") / "tabfact",
     scorers={"paper": _scorer("accuracy"), "corrected": _scorer("accuracy_corrected")},

@@ -18,6 +18,7 @@ from table_evals.api import (
     Reward,
     Score,
     Scorer,
+    SplitOptions,
     TaskSpec,
     Turn,
     package_folder,
@@ -36,10 +37,7 @@ def _paper(reply: str, gold: builder.WikitqGold, question: str = "") -> Score:
 def _corrected(reply: str, gold: builder.WikitqGold, question: str = "") -> Score:
     items = rules.read(reply, gold, question)
     accuracy = rules.corrected(items, gold, question)
-    if not rules.is_answered(items):
-        return Score({"accuracy_corrected": accuracy}, None, "no answer")
-    reason = "matches the gold" if accuracy else "differs from the gold"
-    return Score({"accuracy_corrected": accuracy}, " | ".join(items), reason)
+    return Score.of_items("accuracy_corrected", accuracy, items if rules.is_answered(items) else [])
 
 
 def _same(first: str, second: str, gold: builder.WikitqGold, question: str) -> bool:
@@ -67,9 +65,10 @@ DEFINITION = Definition(
     title="WikiTQ",
     version=2,
     tasks=[TaskSpec("wikitq")],
-    groups=[Group("table_evals_classic", ["wikitq"])],
-    load=lambda task, options: builder.load(),
+    groups=[Group("table_evals_classic", ["wikitq"]), Group("table_evals_papers", ["wikitq"])],
+    load=lambda task, options: builder.load(options.split),
     question=builder.ShortQuestion,
+    options=SplitOptions,
     method=Direct,
     templates=package_folder("prompts") / "wikitq",
     scorers={

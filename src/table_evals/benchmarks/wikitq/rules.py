@@ -7,21 +7,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from table_evals.answers.clauses import offers_a_rival
+from table_evals.answers.bare_text import normalise
+from table_evals.answers.cells import details_agree, final_detail
 from table_evals.answers.expected import expect
-from table_evals.answers.pairing import Margin, same_value
+from table_evals.answers.pairing import Margin, can_pair_off, same_value
 from table_evals.answers.structured import items_in, read_answer
 from table_evals.answers.units import stated_scale, units_agree
 from table_evals.answers.values import Spellings, Value, read_gold_value, read_value, spellings_for
 from table_evals.answers.writing import texts_of
-from table_evals.benchmarks.wikitq.normalise import folded, normalise, plain
 from table_evals.dataset_builders.wikitq import WikitqGold
 
 _NEAR = 1e-6
 _UNKNOWN = -1  # a field of a date
 _LONGEST_INTEGER = 300  # digits. More are past the range of a float
 _INTEGER = re.compile(rf"\s*+([+-]?)\s*+(\d{{1,{_LONGEST_INTEGER}}}+)\s*+")  # Python 2 let a space follow the sign
-_FINAL_PARENTHESES = re.compile(r"\(([^()]*+)\)\.?\Z")
 _MARGIN = Margin()
 _DRESSING = re.compile(r"[\s*`]*+")
 
@@ -100,15 +99,12 @@ def is_answered(items: Sequence[str]) -> bool:
 def _corrected_item(text: str, canonical: str, read: Callable[[str], Value]) -> _Denotation:
     text = _undressed(text)
     item = _paper_item(text, _undressed(canonical), round)
-    parentheses = _FINAL_PARENTHESES.search(folded(plain(text)))
     whole = read(text)
     shared = read(item.text) if whole.kind == "text" else whole
     if canonical and shared.is_code:  # the authors say that it is a number
         shared = shared._replace(is_code=False)
     value = float(shared.number) if item.value is None and shared.kind == "number" else item.value
-    return replace(
-        item, value=value, detail=parentheses[1] if parentheses and whole.kind == "text" else None, read=shared
-    )
+    return replace(item, value=value, detail=final_detail(text) if whole.kind == "text" else None, read=shared)
 
 
 def _distinct(items: Iterable[_Denotation], most: float = math.inf) -> list[_Denotation]:
@@ -122,11 +118,8 @@ def _distinct(items: Iterable[_Denotation], most: float = math.inf) -> list[_Den
 
 
 def _matches(ours: _Denotation, gold: _Denotation) -> bool:
-    if ours.detail is not None:
-        is_a_hedge = ours.detail.startswith("or ") or offers_a_rival(ours.detail)
-        is_another = is_a_hedge if gold.detail is None else ours.detail != gold.detail
-        if is_another:
-            return False
+    if not details_agree(ours.detail, gold.detail):
+        return False
     if ours.text == gold.text:
         return True
     if ours.read and gold.read:
@@ -149,14 +142,6 @@ def paper(items: Sequence[str], gold: WikitqGold) -> float:
     return float(len(ours) == len(wanted) and all(any(_matches(item, one) for item in ours) for one in wanted))
 
 
-def _pair_off(ours: Sequence[_Denotation], wanted: Sequence[_Denotation]) -> bool:
-    from scipy.optimize import linear_sum_assignment
-
-    fits = [[_matches(item, one) for item in ours] for one in wanted]
-    rows, columns = linear_sum_assignment(fits, maximize=True)
-    return all(fits[row][column] for row, column in zip(rows, columns, strict=True))
-
-
 def corrected(items: Sequence[str], gold: WikitqGold, question: str = "") -> float:
     """Score one item against one, with numbers and dates read as people write them.
 
@@ -171,4 +156,5 @@ def corrected(items: Sequence[str], gold: WikitqGold, question: str = "") -> flo
     ours = _distinct((_corrected_item(item, "", read_ours) for item in items if _undressed(item)), len(wanted))
     if len(ours) != len(wanted):
         return 0.0
-    return float(all(map(_matches, ours, wanted)) or (len(wanted) > 1 and _pair_off(ours, wanted)))
+    is_in_order = all(map(_matches, ours, wanted))
+    return float(is_in_order or can_pair_off([[_matches(item, one) for item in ours] for one in wanted]))

@@ -195,6 +195,7 @@ class FunctionBackend(Backend):
             messages=list(map(chat_message, call.messages)),
             database=part.database.address if part else None,
             dialect=part.database.dialect if part else None,
+            files=question.input_files(),
             _read_tables=partial(given_tables, question.tables, self._databases, revision),
         )
 

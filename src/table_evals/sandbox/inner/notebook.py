@@ -100,6 +100,8 @@ class _Session:
         """Start afresh, and run the earlier steps."""
         shutil.rmtree(self._files, ignore_errors=True)
         self._enter_folder()
+        for path in self._job["inputs"]:
+            shutil.copyfile(path, os.path.basename(path))
         random.seed(0)
         np.random.seed(0)
         self._names.clear()

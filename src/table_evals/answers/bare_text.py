@@ -1,4 +1,7 @@
-"""WikiTableQuestions' normalised text. The authors' patterns backtrack without end, so this walks back instead."""
+"""A cell's text without accents, case, footnote marks and final parentheses, as several authors' scorers compare it.
+
+Their patterns backtrack without end, so this walks back instead.
+"""
 
 import re
 import unicodedata

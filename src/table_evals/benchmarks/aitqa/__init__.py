@@ -1,0 +1,1 @@
+"""AIT-QA: look-ups in the tables of airlines' annual reports."""

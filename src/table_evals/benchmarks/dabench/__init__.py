@@ -1,0 +1,1 @@
+"""InfiAgent-DABench: an agent analyses a CSV file."""

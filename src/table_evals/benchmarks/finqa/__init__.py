@@ -1,0 +1,1 @@
+"""FinQA: calculations on a page of a financial report."""

@@ -1,0 +1,1 @@
+"""HiTab: questions on tables with nested headers."""

@@ -1,0 +1,1 @@
+"""TableBench: 18 kinds of questions, under the authors' four prompts."""
