@@ -56,6 +56,9 @@ class FileQuestion(Question):
     def golds(self) -> list[Labels]:
         return [read_gold(turn.gold) for turn in self.turns]
 
+    def bare_question(self) -> str:
+        return self.turns[0].text.partition("\n\nConstraints: ")[0]
+
     def input_files(self) -> Sequence[Path]:
         return [self.file] if self.file else []
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from table_evals.answers.cells import asks_for_percent
 from table_evals.answers.writing import items_of
-from table_evals.api import Corpus, NestedTable, Question, Table, Turn, band, first_few
+from table_evals.api import Corpus, NestedTable, Question, Table, TableRef, Turn, band, first_few, unlogged
 from table_evals.data.archives import members
 from table_evals.data.source import Source
 from table_evals.records import convert_json, json_records, read_text
@@ -89,6 +89,7 @@ class _HitabTable:
     texts: list[list[str]]
     merged_regions: list[_Region]
     top_root: _HeaderNode
+    left_root: _HeaderNode
     top_header_rows_num: int  # one too many
 
 
@@ -96,11 +97,22 @@ class _HitabTable:
 class NestedQuestion(Question):
     """A question on a table with nested headers."""
 
+    row_order_matters: bool = unlogged(False)
+
+    def is_changed_by(self, perturbation: str, tables: Sequence[TableRef]) -> bool:
+        moves_meaning = perturbation == "shuffle_rows" and self.row_order_matters
+        return moves_meaning or Question.is_changed_by(self, perturbation, tables)
+
     def golds(self) -> list[HitabGold]:
         return [read_gold(turn.gold) for turn in self.turns]
 
 
-def _table(stored: _HitabTable) -> NestedTable:
+class _ReadHitab(NamedTuple):
+    table: NestedTable
+    row_order_matters: bool  # a row belongs to one above it, such as its parent or a row of units
+
+
+def _table(stored: _HitabTable) -> _ReadHitab:
     """Its own count of the columns of row labels is often too small, and some regions pass the right edge."""
     width = len(stored.texts[0])
     spans = {}
@@ -118,10 +130,12 @@ def _table(stored: _HitabTable) -> NestedTable:
         header_is_stated=True,
         is_unmerged=not spans,  # so that no gap is taken for a merged cell
     )
-    return NestedTable(table)
+    has_wide_rows = any(row + height > table.header_rows and wide > 1 for (row, _), (height, wide) in spans.items())
+    nests = any(child.column_index == one.column_index for one in stored.left_root.below() for child in one.children)
+    return _ReadHitab(NestedTable(table), has_wide_rows or nests)
 
 
-def _tables(archive: Path, wanted: Collection[str]) -> dict[str, NestedTable]:
+def _tables(archive: Path, wanted: Collection[str]) -> dict[str, _ReadHitab]:
     raw = members(archive, lambda name: name.parts[-3:-1] == ("tables", "raw") and name.stem in wanted)
     found = {name.stem: _table(convert_json(json.loads(data), _HitabTable, name.name)) for name, data in raw}
     missing = sorted(name for name in wanted if name not in found)
@@ -136,7 +150,7 @@ def _operation(aggregation: Sequence[str]) -> str:
     return "arithmetic" if _ARITHMETIC.intersection(aggregation) else "comparison"
 
 
-def _question(record: _HitabRecord, table: NestedTable) -> NestedQuestion:
+def _question(record: _HitabRecord, read: _ReadHitab) -> NestedQuestion:
     if not isinstance(record.question, str) or not record.answer:
         raise ValueError(f"{record.id} needs a question and an answer")
     gold = HitabGold(record.answer, record.aggregation, asks_for_percent(record.question))
@@ -144,12 +158,13 @@ def _question(record: _HitabRecord, table: NestedTable) -> NestedQuestion:
         id=record.id,
         cluster=record.table_id,
         turns=[Turn(record.question, gold.to_json())],
-        tables=[table],
+        tables=[read.table],
+        row_order_matters=read.row_order_matters,
         facets={
             "source": record.table_source,
             "operation": _operation(record.aggregation),
             "answer_items": "one" if len(record.answer) == 1 else "several",
-            "table_rows": band(len(table.table.rows), (10, 20, 40)),
+            "table_rows": band(len(read.table.table.rows), (10, 20, 40)),
         },
     )
 

@@ -11,6 +11,7 @@ from support import case_id, cases
 from table_evals.answers import bare_text as wikitq_text
 from table_evals.answers.averages import mean, mean_if_any, sums
 from table_evals.answers.characters import normalised
+from table_evals.answers.rouge import rouge as rouge_of
 from table_evals.benchmarks.fetaqa import rules as fetaqa
 from table_evals.benchmarks.tabfact import rules as tabfact
 from table_evals.benchmarks.tatqa import reply as tatqa_reply
@@ -76,7 +77,7 @@ def test_fetaqa(case):
     summed = sums(fetaqa.counts(*pair) for pair in pairs)
     assert summed == [paper["reply_length"], paper["gold_length"], *paper["matches"], *paper["totals"]]
     assert fetaqa.bleu(summed) == pytest.approx(paper["bleu"], abs=1e-9)
-    rouge = [mean(column) for column in zip(*(fetaqa.rouge(*pair) for pair in pairs), strict=True)]
+    rouge = [mean(column) for column in zip(*(rouge_of(*pair) for pair in pairs), strict=True)]
     assert rouge == pytest.approx([case["rouge"][name] for name in ("rougeL", "rouge1", "rouge2")], abs=1e-9)
     folded = sums(fetaqa.counts(*map(fetaqa.fold, pair)) for pair in pairs)
     golds = map(fetaqa.FetaqaGold, case["references"], case["questions"])

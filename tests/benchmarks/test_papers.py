@@ -166,3 +166,49 @@ def test_a_reward_takes_a_datasets_reference(task, reply):
     reward = table_evals.reward(registry.task(task).definition.name)
     assert reward(completions=[reply, "Answer: 0"], reference=[reference] * 2) == [1, 0]
     assert json.loads(reference)
+
+
+LIST = {"answer": [14.7, 13.8]}
+LABELS = {"answer": ["construction", "mining, quarrying and oil and gas extraction"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "gold", "score"),
+    [
+        ("hitab", "Answer: **14.7 | 13.8**", LIST, 1),
+        ("hitab", "Answer: `14.7 | 13.8`", LIST, 1),
+        ("hitab", f"Answer: {' | '.join(LABELS['answer'])}\nExplanation: it is in row 3.", LABELS, 1),
+        ("finqa", "Answer: 5.12% decrease", {"answer": -0.0512}, 1),
+        ("finqa", "Answer: 5.12% increase", {"answer": -0.0512}, 0),
+        ("finqa", "Answer: 0.23718 (23.718%)", {"answer": 0.23718}, 1),
+        ("finqa", "Answer: 0.23718 (or 31%)", {"answer": 0.23718}, 0),
+        ("dabench", r"@mean\_age[**2.5**]", [["mean_age", "2.5"]], 1),
+    ],
+)
+def test_replies_as_models_write_them(name, reply, gold, score):
+    assert table_evals.reward(name)(completions=[reply], reference=[json.dumps(gold)]) == [score]
+
+
+def test_a_chart_may_have_a_colorbar_and_be_closed():
+    gold = json.loads(table_evals.load_dataset("tablebench_dp")[2]["reference"]) | {"chart_type": "scatter"}
+    code = "plt.scatter([0, 1], [21, 7], c=[1, 2])\nplt.colorbar()\nplt.savefig('a.png')\nplt.close()"
+    assert table_evals.reward("tablebench")(completions=[block(code, "python")], reference=[json.dumps(gold)]) == [1]
+
+
+def test_an_agent_that_gives_no_answer_is_wrong_under_both_rule_sets():
+    def reply(turn):
+        return "@mean[37.5]" if turn.id == "0" else "<think>It never ends"
+
+    found = table_evals.evaluate(reply, "dabench", confirm_run_unsafe_code=True)["dabench"]
+    assert (found["accuracy"], found["accuracy_corrected"], found["answered"]) == (0.5, 0.5, 0.5)
+
+
+def test_rows_that_nest_are_not_shuffled():
+    assert list(Task.named("hitab", {"perturb": "shuffle_rows"}).by_id) == ["a"]
+
+
+def test_a_group_can_be_asked_to_reason_though_one_task_has_its_own_prompt():
+    plain, reasoning = Chat("Final Answer: 19"), Chat("Final Answer: 19")
+    scores = metrics(evaluate("tablebench_tcot", plain))
+    assert metrics(evaluate("tablebench_tcot", reasoning, method="cot")) == scores
+    assert plain.prompts == reasoning.prompts

@@ -49,6 +49,8 @@ WRITERS = {name: lambda table, name=name: lossless.render(table, name) for name 
     "to_html": lambda table: frame(table).to_html(),
     "records": lambda table: frame(table).to_json(orient="records"),
     "columns": lambda table: json.dumps(frame(table).to_dict("list")),
+    "dicts": lambda table: str(frame(table).to_dict("records")),
+    "typed": lambda table: lossless.render(table, "md").replace("1,200", "1200"),
     "numbered": lambda table: " ".join(f"row {n} : {' | '.join(row)}" for n, row in enumerate(table.rows)).upper(),
 }
 
@@ -81,6 +83,7 @@ def test_another_table_is_not_found(found, rows):
     [
         ("Question: which  TOWN\nis larger ?", True),
         ("### Input\nwhich town is larger\n### Response", True),
+        ("She asks \u201cWhich town\u00a0is larger\uff1f\u201d", True),
         ("Which town is larger than Oslo?", False),
         ("In 2011 which town is larger?", False),
         ("Larger is which town?", False),
@@ -118,6 +121,19 @@ def test_a_split_and_its_rows_for_a_trainer(cli, tmp_path):
     assert "Its table is in hitab:train, question e." in shown
     table_evals.load_dataset("hitab", split="train", trainer="verl").to_parquet(tmp_path / "rows.parquet")
     assert json_lines(cli("overlap", tmp_path / "rows.parquet", "hitab", "--json"))[0]["seen"] == []
+
+
+def test_a_question_is_sought_without_its_instructions(cli, tiny_data):
+    path = tiny_data / "dabench/examples/DA-Agent/data/da-dev-questions.jsonl"
+    assert [one["id"] for one in json_lines(cli("overlap", path, "dabench", "--json"))[0]["seen"]] == ["0", "5"]
+
+
+def test_a_sheet_may_be_the_table_itself_and_a_folder_is_never_searched_in_part(found, cli, tmp_path):
+    (folder := tmp_path / "sheets").mkdir()
+    (folder / "a.csv").write_text("Town,People in all,Share,Part\n" + lossless.BODIES["csv"](Table("", ROWS[1:])))
+    assert found(folder) == {"table"}
+    (folder / "b.jsonl.gz").write_bytes(b"x")
+    assert "b.jsonl.gz cannot be searched" in cli("overlap", folder, "hitab", fails=True)
 
 
 def test_pictures_are_not_passed_over_in_silence(found, caplog, capsys):

@@ -1,5 +1,7 @@
 """The splits to train on."""
 
+import json
+
 import pytest
 
 import table_evals
@@ -51,3 +53,15 @@ def test_a_score_that_includes_the_train_split_shows_the_held_out_one(stored_run
     run = stored_run("tuned", "Turku", tasks="hctqa_real")
     assert json_lines(cli("score", run, "--json"))[0]["metrics"]["f1_corrected"] == 0.25
     assert "On the 1 that are held out, f1_corrected is 1.0000" in cli("score", run)
+
+
+def test_a_near_copy_is_left_out_and_no_leak_comes_back_as_an_example(own_data, cli, caplog):
+    path = own_data / "finqa/dataset/train.json"
+    records = json.loads(path.read_text(encoding="utf-8"))
+    larger = records[1] | {"id": "F", "filename": "F", "table": [*records[1]["table"], ["tax", "none"]]}
+    path.write_text(json.dumps([*records, larger]), encoding="utf-8")
+    rows = table_evals.load_dataset("finqa", split="train", trainer="trl", shots=1)
+    assert list(rows["id"]) == ["D/4.pdf-1"] and "$ 9" not in str(rows[0]["prompt"])
+    assert "1 questions are left out, as their table is a near copy" in caplog.text
+    (found,) = json_lines(cli("overlap", "finqa", "finqa", "--json"))
+    assert (found["leaked_rows"], found["near_rows"]) == (1, 1)

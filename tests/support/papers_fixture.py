@@ -62,6 +62,7 @@ FINQA = {
 
 
 def _statistics(figure):
+    nested = [{"column_index": 0, "children": []}] if figure == "10" else []
     return {
         "title": "farms by region ",
         "texts": [["region", "farms", ""], ["", "2030", "2031"], ["north", "7", figure], ["east", "15", "22"]],
@@ -70,6 +71,7 @@ def _statistics(figure):
             {"first_row": 0, "last_row": 0, "first_column": 1, "last_column": 5},
         ],
         "top_root": {"column_index": -1, "children": [{"column_index": 1, "children": []}]},
+        "left_root": {"column_index": -1, "children": [{"column_index": 0, "children": nested}]},
         "top_header_rows_num": 3,
     }
 

@@ -21,7 +21,9 @@ _LARGEST_POWER = 300  # of ten, in a figure that is computed with
 
 def read_items(reply: str | None, gold: Sequence[object], question: str = "") -> list[str]:
     """Return the items of a reply's answer, without the empty ones. Only the gold's type and size are used."""
-    return [item for item in texts_of(items_in(read_answer(reply, expect(gold, question)))) if item.strip()]
+    items = texts_of(items_in(read_answer(reply, expect(gold, question))))
+    bare = (item.strip("*` \t") for item in items)  # emphasis may enclose the whole list
+    return [item for item in bare if item.strip()]
 
 
 def read_figure(item: str) -> Amount | None:

@@ -114,7 +114,8 @@ def _listed(lines: Sequence[str], expected: Expected) -> list[str]:
 def _values(lines: Sequence[str], expected: Expected) -> list[str]:
     """A list of twice the gold's size names candidates, and is no answer. It stays one text, which matches nothing."""
     is_explained = all("|" not in line and _EXPLAINS_THE_LINE_ABOVE.match(line) for line in lines[1:])
-    if expected.size == 1 and is_explained and not BULLET.match(lines[0]):
+    is_complete = expected.size == 1 or len(_BAR.split(lines[0])) == expected.size
+    if is_complete and is_explained and not BULLET.match(lines[0]):
         lines = lines[:1]
     if len(lines) == 1 and "|" not in lines[0] and not _ONE_BULLET.fullmatch(lines[0]):
         return _opening_values(lines[0], expected) or [plain(lines[0])]

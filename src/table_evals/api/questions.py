@@ -62,6 +62,10 @@ class Question:
         """Return the first turn as a prompt asks it. Override it to add a hint that is no part of the question."""
         return self.turns[0].text
 
+    def bare_question(self) -> str:
+        """Return the question by itself, for `overlap`. Override it if its first turn holds instructions too."""
+        return self.turns[0].text
+
     def golds(self) -> Sequence[Any]:
         """Return what the scorers get as each turn's gold. Override it to decode the text, or to add a tolerance."""
         return [turn.gold for turn in self.turns]

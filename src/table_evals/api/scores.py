@@ -89,6 +89,7 @@ class Scorer:
     explain: Callable[..., Explanation] | None = None
     # True if `score` and `explain` also get the question, as a third argument. It is empty where none was given.
     takes_question: bool = False
+    for_a_lost_reply: str = ""  # what `score` gets in its place, where it would leave an empty one out of the mean
     # For `majority`: gets the `Score.answer` of two samples, the gold for its settings, and the question. It says
     # whether the first would be right if the second were the gold. By default their values are compared.
     same: Callable[[str, str, Any, str], bool] | None = None

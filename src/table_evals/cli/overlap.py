@@ -47,6 +47,8 @@ def _listing(found: "Overlap", most: int) -> Iterator[str]:
     """The questions that were trained on as they are come first."""
     if found.without_table:
         yield f"\n{found.test}: {found.without_table:,} questions show no table, so only their wording was sought."
+    if found.near_rows:
+        yield f"\n{found.test}: {found.near_rows:,} more training rows have a near copy of one of its tables."
     if found.seen and most > 0:
         yield f"\n{found.test}: {min(most, len(found.seen)):,} of {len(found.seen):,}. --json lists them all."
     for seen in sorted(found.seen, key=lambda one: (not one.both, not one.table))[: max(most, 0)]:

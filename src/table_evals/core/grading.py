@@ -107,6 +107,8 @@ def _score_turn(definition: Definition, turn: Turn, gold: Any, answer: Answer, v
     by_rules = {}
     for rules, scorer in definition.scorers.items():
         given = given_to(rules, scorer, answer)
+        if scorer.for_a_lost_reply and answer.problem and not answer.reply:
+            given = scorer.for_a_lost_reply
         score = checked_score(definition, rules, given, gold, turn.text)
         values.update(score.values)
         if score.statistics:

@@ -1,7 +1,8 @@
 """A task that is ready to ask: its definition, with its options read and its questions loaded."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -129,7 +130,17 @@ class Task:
             corpus = perturbed_corpus(corpus, self.options, spec.name)
         self.questions: Sequence[Question] = corpus.questions
         self.by_id = {question.id: question for question in self.questions}
-        self.method: Method[Any] = definition.method(replace(setup, corpus=corpus))
+        self._setup = replace(setup, corpus=corpus)
+        self.method: Method[Any] = definition.method(self._setup)
+
+    def without(self, ids: Collection[str]) -> "Task":
+        """Return it without some questions, which are then no examples either."""
+        task = copy(self)
+        task.questions = [question for question in self.questions if question.id not in ids]
+        task.by_id = {question.id: question for question in task.questions}
+        corpus = replace(self._setup.corpus, questions=task.questions)
+        task.method = self.definition.method(replace(self._setup, corpus=corpus))
+        return task
 
     def check(self, questions: Sequence[Question]) -> None:
         """Refuse now any of these that a sample log could not hold, and not after the model has answered."""

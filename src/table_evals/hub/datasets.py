@@ -45,6 +45,8 @@ def _ask(definition: Definition, config: str, split: str, **options: object) -> 
     if splits:
         # `all` is what a user gets by not choosing, and the benchmark may have no split of that name.
         return Asked(spec, options if split == "all" and split not in splits else {**options, "split": split})
+    if split in ("train", "validation"):
+        raise InputError(f"{config} has only test questions, and no {split} split.")
     choose("split", split, ONE_SPLIT)
     return Asked(spec, options)
 

@@ -16,7 +16,7 @@ from table_evals.errors import InputError
 from table_evals.hub.datasets import splits_of, task_of
 from table_evals.hub.training_files import training_files, training_rows
 from table_evals.own_data.question_file import is_question_file
-from table_evals.tables.in_text import SoughtTable, WordIndex, has_wording, plain, wording_of, words_of
+from table_evals.tables.in_text import TableSearch, WordIndex, has_wording, plain, wording_of, words_of
 from table_evals.tables.likeness import cells_of
 from table_evals.tables.table import Table, TooManyCells
 
@@ -44,6 +44,7 @@ class Overlap:
     training_rows: int
     leaked_rows: int  # of those, with a table of the test set
     leaked_tables: int  # of the training data. A benchmark may have one table under several ids, and each counts
+    near_rows: int  # further rows of a task or a question set, with a near copy of a test table
     seen: Sequence[SeenQuestion]
 
 
@@ -54,6 +55,7 @@ class _Held(NamedTuple):
     tables: set[Hashable]
     wordings: set[bytes]
     table_id: str = ""  # a file has none
+    near: frozenset[Hashable] = frozenset()  # the test tables of which it has a near copy
 
 
 def _as_lines(text: str) -> Table:
@@ -69,11 +71,17 @@ class _KnownTables:
 
     def __init__(self) -> None:
         self._read: dict[Hashable, tuple[Table, TableRef]] = {}
+        self._near: dict[Hashable, set[Hashable]] = {}
         self._by_key: dict[str, set[Hashable]] = {}
 
     def of(self, question: Question) -> set[Hashable]:
         tables = question.tables or [FileTable(path) for path in question.input_files()]
         return {identity for table in tables for identity in self._identities(table)}
+
+    def near_copies(self, identity: Hashable, search: TableSearch[Hashable]) -> set[Hashable]:
+        if identity not in self._near:
+            self._near[identity] = search.in_table(self._read[identity][0]) if identity in self._read else set()
+        return self._near[identity]
 
     def forms(self) -> Iterator[tuple[Hashable, Table]]:
         """Yield each form that a training file may have one of these tables in."""
@@ -95,7 +103,7 @@ class _KnownTables:
 
 def _wordings(question: Question) -> set[bytes]:
     """A later turn, such as `And in 2020?`, is no question by itself."""
-    return {wording_of(question.turns[0].text)} - {b""}
+    return {wording_of(question.bare_question())} - {b""}
 
 
 def _progress(questions: Sequence[Question], name: str) -> Iterable[Question]:
@@ -108,6 +116,7 @@ class _TestSet:
     questions: Sequence[Question]
     tables: Mapping[str, set[Hashable]]  # by the id of each question
     leaked_rows: int = 0
+    near_rows: int = 0
     leaked_tables: set[Hashable] = field(default_factory=set)
     every_table: set[Hashable] = field(init=False)
 
@@ -119,6 +128,8 @@ class _TestSet:
         if shared:
             self.leaked_rows += 1
             self.leaked_tables |= {row.table_id} if row.table_id else shared
+        elif not self.every_table.isdisjoint(row.near):
+            self.near_rows += 1
 
 
 def _name_and_split(given: str) -> tuple[str, str]:
@@ -161,26 +172,30 @@ def _tasks(given: str, *, to_train_on: bool) -> dict[str, Task]:
     return found
 
 
-def _held_by_questions(tasks: Mapping[str, Task]) -> Iterator[_Held]:
+def _held_by_questions(tasks: Mapping[str, Task], search: TableSearch[Hashable]) -> Iterator[_Held]:
     for name, task in tasks.items():
         tables = _KnownTables()
         for question in _progress(task.questions, name):
             place = f"{name}, question {question.id}"
-            yield _Held(place, tables.of(question), _wordings(question), f"{name} {question.table_group()}")
+            own = tables.of(question)
+            near = {other for identity in own for other in tables.near_copies(identity, search)}
+            yield _Held(place, own, _wordings(question), f"{name} {question.table_group()}", frozenset(near))
 
 
-def _held_by_files(files: Sequence[Path], known: _KnownTables, wordings: set[bytes]) -> Iterator[_Held]:
-    sought = [(identity, SoughtTable.of(form)) for identity, form in known.forms()]
-    table_index = WordIndex({number: table.words for number, (_, table) in enumerate(sought)})
+def _held_by_files(files: Sequence[Path], search: TableSearch[Hashable], wordings: set[bytes]) -> Iterator[_Held]:
     wording_index = WordIndex({wording: frozenset(wording.split()) for wording in wordings})
     pictures = 0
     for file in files:
+        in_file: set[Hashable] = set()
         for row in tqdm(training_rows(file), desc=file.name, unit="row", delay=2, leave=False):
             text = plain(row.text)
             words = words_of(text)
             distinct = set(words)
-            candidates = (sought[number] for number in table_index.within(distinct))
-            tables = {identity for identity, table in candidates if table.is_in(words)}
+            tables = search.in_words(words, distinct)
+            if row.is_whole_file:
+                yield from [_Held(row.place, tables - in_file, set())] if tables - in_file else ()
+                continue
+            in_file |= tables
             likely = list(wording_index.within(distinct))
             spaced = b" %b " % b" ".join(words) if likely else b""
             pictures += row.has_picture
@@ -212,7 +227,7 @@ class _Places:
         beside = self.pairs.get(wording, {})
         return SeenQuestion(
             id=question.id,
-            question=question.turns[0].text,
+            question=question.bare_question(),
             table=min((self.tables[one] for one in tables if one in self.tables), default=None),
             wording=self.wordings.get(wording),
             both=min((beside[one] for one in tables if one in beside), default=None),
@@ -228,6 +243,7 @@ def _overlap(test: _TestSet, places: _Places) -> Overlap:
         training_rows=places.rows,
         leaked_rows=test.leaked_rows,
         leaked_tables=len(test.leaked_tables),
+        near_rows=test.near_rows,
         seen=[one for one in looked_up if one.table or one.wording],
     )
 
@@ -251,8 +267,9 @@ def overlap(train: str, tests: Sequence[str]) -> list[Overlap]:
     every_table = {table for test in test_sets for table in test.every_table}
     wordings = {wording for test in test_sets for question in test.questions for wording in _wordings(question)}
     places = _Places()
-    for row in _held_by_files(files, tables, wordings) if files else _held_by_questions(trained_on):
-        places.add(row.place, row.tables & every_table, row.wordings & wordings)
+    search = TableSearch(tables.forms())
+    for row in _held_by_files(files, search, wordings) if files else _held_by_questions(trained_on, search):
+        places.add(row.place, (row.tables | row.near) & every_table, row.wordings & wordings)
         for test in test_sets:
             test.count(row)
     if not places.rows:

@@ -15,6 +15,7 @@ from table_evals.hub.rewards import RewardFunction
 from table_evals.methods import Direct
 from table_evals.options import SANDBOX_OPTIONS, SplitOptions
 from table_evals.runtime.episode import Message, as_dict, tools_of
+from table_evals.tables.in_text import TableSearch
 from table_evals.tables.likeness import Cells, cells_of
 
 if TYPE_CHECKING:
@@ -83,15 +84,32 @@ def leaked_ids(task: Task, split: str) -> set[str]:
     return {question.id for question in task.questions if not held_out.isdisjoint(_cells(question))}
 
 
-def _without_leaks(task: Task, split: str) -> Sequence[Question]:
+def _near_copy_ids(task: Task) -> set[str]:
+    """Return the ids of the questions to train on whose table holds all the rows of a test table."""
+    if not isinstance(task.options, SplitOptions) or task.options.split == "test":
+        return set()
+    tested = {table.key: table for one in Task(task.definition, task.spec).questions for table in one.tables}
+    search = TableSearch((key, grid) for key, table in tested.items() for grid in table.grids())
+    own = {table.key: table for question in task.questions for table in question.tables}
+    copies = {key for key, table in own.items() if any(map(search.in_table, table.grids()))}
+    return {question.id for question in task.questions if any(table.key in copies for table in question.tables)}
+
+
+def _without_leaks(task: Task, split: str) -> Task:
+    """They must not come back as the examples of `shots`, so the task itself loses them."""
     leaked = leaked_ids(task, split)
-    left_out = [question.id for question in task.questions if question.id in leaked]
-    if left_out:
-        reason = "their table is also held out, under another id"
-        log.warning(
-            "%s: %s questions are left out, as %s (%s).", task.spec.name, len(left_out), reason, first_few(left_out)
-        )
-    return [question for question in task.questions if question.id not in leaked]
+    reasons = {
+        "their table is also held out, under another id": leaked,
+        "their table is a near copy of one that is held out": _near_copy_ids(task) - leaked,
+    }
+    for reason, ids in reasons.items():
+        left_out = [question.id for question in task.questions if question.id in ids]
+        if left_out:
+            log.warning(
+                "%s: %s questions are left out, as %s (%s).", task.spec.name, len(left_out), reason, first_few(left_out)
+            )
+    every = set[str]().union(*reasons.values())
+    return task.without(every) if every else task
 
 
 def _rewarded(task: Task, turns: Sequence[_TrainingTurn]) -> Sequence[_TrainingTurn]:
@@ -186,12 +204,12 @@ def for_trainer(task: Task, trainer: str, split: str, plain_rows: Callable[[], "
     name = task.spec.name
     if task.method.training_obstacle:
         raise InputError(f"{name} has no data for a trainer: {task.method.training_obstacle}.")
-    is_a_test = split == "all" or (split == "test" and isinstance(task.options, SplitOptions))
-    if is_a_test and not task.definition.own_data_task:
+    if split in ("all", "test") and not task.definition.own_data_task:
         log.warning("%s: these rows hold its test questions. A model that trains on them cannot be scored on it.", name)
     columns = _item_columns(task, plain_rows)
     origin = {} if task.options.method == "direct" else {ORIGIN: origin_of(task)}
-    solved = [turn for one in _without_leaks(task, split) for turn in _solved(task, one, columns, origin)]
+    clean = _without_leaks(task, split)
+    solved = [turn for one in clean.questions for turn in _solved(clean, one, columns, origin)]
     if any(turn.completion is None for turn in solved):  # a column is in all rows or in none
         solved = [replace(turn, completion=None) for turn in solved]
     turns = _rewarded(task, solved)

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from table_evals.errors import InputError
 from table_evals.records import json_lines, json_values, read_text, table_records
+from table_evals.tables.read.files import read_tables
 
 _BATCH_ROWS = 256
 _PICTURE_FIELDS = ("image", "images", "image_url")
+_LARGEST_TABLE = 2**23  # bytes
+_NO_ROWS = ("", ".md", ".yaml", ".yml", ".py", ".lock", ".png", ".jpg", ".jpeg")
 _NOT_DATA = ("dataset_info.json", "dataset_dict.json", "state.json")
 
 
@@ -16,6 +19,7 @@ class TrainingRow(NamedTuple):
     place: str  # such as `a.jsonl, line 3`
     text: str  # each of its keys and values, on a line of its own
     has_picture: bool
+    is_whole_file: bool = False  # a sheet may itself be a table of a test set
 
 
 def _row(place: str, record: object) -> TrainingRow:
@@ -72,14 +76,19 @@ def training_files(path: Path) -> list[Path]:
     files = (
         [file for file in sorted(inner) if file.is_file() and file.name not in _NOT_DATA] if path.is_dir() else [path]
     )
-    readable = [file for file in files if file.suffix.lower() in _READERS]
-    if not readable:
+    data = [file for file in files if file.suffix.lower() not in _NO_ROWS]
+    unreadable = [file for file in data if file.suffix.lower() not in _READERS]
+    if unreadable or not data:
         raise InputError(
-            f"{path} has no training data that can be read. Unpack it, or save it as one of {', '.join(_READERS)}."
+            f"{(unreadable or [path])[0]} cannot be searched. Unpack it, or save it as one of {', '.join(_READERS)}."
         )
-    return readable
+    return data
 
 
 def training_rows(file: Path) -> Iterator[TrainingRow]:
     """Yield the rows of one of the `training_files`."""
-    return (_row(place, record) for place, record in _READERS[file.suffix.lower()](file))
+    read = _READERS[file.suffix.lower()]
+    yield from (_row(place, record) for place, record in read(file))
+    if read is _from_sheet and file.stat().st_size <= _LARGEST_TABLE:
+        cells = [table.rows for table in read_tables(file)]
+        yield _row(str(file), cells)._replace(is_whole_file=True)

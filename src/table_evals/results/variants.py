@@ -23,9 +23,10 @@ def ways(result: Result) -> dict[str, str | int]:
 
 
 def varied(results: Sequence[Result]) -> list[str]:
-    """Return the options in `COMPARED` that differ among some runs."""
-    given = [ways(result) for result in results if result.options]
-    return [name for name in COMPARED if len({one[name] for one in given}) > 1]
+    """Return the options in `COMPARED` that differ among some runs of one benchmark."""
+    given = [(result.benchmark, ways(result)) for result in results if result.options]
+    benchmarks = len({benchmark for benchmark, _ in given})
+    return [name for name in COMPARED if len({(benchmark, own[name]) for benchmark, own in given}) > benchmarks]
 
 
 def variant_name(result: Result, names: Sequence[str]) -> str:

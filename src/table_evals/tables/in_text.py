@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from operator import sub
 from typing import Generic, TypeVar
@@ -20,7 +20,10 @@ _ESCAPED_CHARACTERS = re.compile(r"(?:\\u[0-9a-f]{4})++")
 _ESCAPE = re.compile(r"\\(?:text[a-z]++|newline|hline|char13|multi(?:row|column)(?:\{[^{}]*+\}){2}|[nrt])")
 _TAG = re.compile(r"</?(?:t[dhr]|br|cell|row)\b[^<>]*+>")
 _LAST_ZEROS = re.compile(r"\.(?:0++|([0-9]*?[1-9])0++)(?![0-9])")  # that pandas adds to decimals, or drops
-_JSON_KEY = re.compile(r'[{,] ?"([^"\n]*+)":')
+_KEY = re.compile(r"""[{,] ?(?:"([^"\n]*+)"|'([^'\n]*+)'):""")  # in JSON, or in Python's dicts
+_OTHER_PUNCTUATION = re.compile(r"[^\w\x00-\x7f]")
+_ENDS_A_CLAUSE = "“”„«»。"
+_THOUSANDS = re.compile(r"(?<=[0-9]),(?=[0-9]{3})")
 _ONLY_WORDS = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256))
 _CLAUSE_ENDS = bytes(ord("\n") if chr(code) in '\n.?!:;"[]<>|*#(){}' else _ONLY_WORDS[code] for code in range(256))
 _FILLERS = frozenset([b"nan", b"none", b"null", b"is"])  # for empty cells, and in `town is Oslo`
@@ -34,12 +37,15 @@ def plain(text: str) -> bytes:
     if "\\" in text:
         text = _ESCAPED_CHARACTERS.sub(_unescaped, text)
         text = _ESCAPE.sub("\n", text)
-    text = text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+        text = _OTHER_PUNCTUATION.sub(lambda found: "\n" if found[0] in _ENDS_A_CLAUSE else " ", text)
+    text = text.casefold()
     if "<" in text:
         text = _TAG.sub(" ", text)
-    if '":' in text:  # its keys go to the end, so that each record's values stand together
-        pieces = _JSON_KEY.split(text)
-        text = "\n".join([*pieces[::2], *set(pieces[1::2])])
+    if '":' in text or "':" in text:  # its keys go to the end, so that each record's values stand together
+        pieces = _KEY.split(text)
+        text = "\n".join([*pieces[::3], *filter(None, {*pieces[1::3], *pieces[2::3]})])
     return _LAST_ZEROS.sub(r".\1", text).encode(errors="replace")
 
 
@@ -79,8 +85,8 @@ class SoughtTable:
 
     words: frozenset[Word]
     passed_over: frozenset[Word]
-    # Its rows, its columns, and its rows with merged cells written out. A line is the sum of the hashes of its words,
-    # and is filed under their number.
+    # Its rows, its columns, and its rows without their labels or with merged cells written out. A line is the sum of
+    # the hashes of its words, and is filed under their number.
     layouts: Sequence[Mapping[int, frozenset[int]]]
 
     @classmethod
@@ -90,6 +96,8 @@ class SoughtTable:
         passed_over = _FILLERS.union(word for row in cells[:depth] for cell in row for word in cell)
         body = cells[depth:]
         layouts = [body, zip(*body, strict=False), *([_words_by_cell(unmerged(table))[depth:]] if table.spans else [])]
+        if table.header_columns:
+            layouts.append([row[table.header_columns :] for row in body])
         every_word = frozenset(word for row in cells for cell in row for word in cell)
         return cls(every_word - _FILLERS, passed_over, [_sums(lines, passed_over) for lines in layouts])
 
@@ -112,6 +120,31 @@ def _sums(lines: Iterable[Sequence[Sequence[Word]]], passed_over: frozenset[Word
         words = [word for cell in line for word in cell if word not in passed_over]
         by_length.setdefault(len(words), set()).add(sum(map(hash, words)))
     return {length: frozenset(sums) for length, sums in by_length.items()}
+
+
+def _without_thousands(table: Table) -> Table:
+    return replace(table, rows=[[_THOUSANDS.sub("", cell) for cell in row] for row in table.rows])
+
+
+class TableSearch(Generic[Key]):
+    """Finds which of some tables a text holds. A table may be given in several forms, under one key."""
+
+    def __init__(self, forms: Iterable[tuple[Key, Table]]) -> None:
+        self._sought: list[tuple[Key, SoughtTable]] = []
+        for key, table in forms:
+            typed = _without_thousands(table)  # as a database prints it
+            is_other = any(list(own) != bare for own, bare in zip(table.rows, typed.rows, strict=True))
+            self._sought += ((key, SoughtTable.of(form)) for form in ([table, typed] if is_other else [table]))
+        self._index = WordIndex({number: table.words for number, (_, table) in enumerate(self._sought)})
+
+    def in_words(self, words: Sequence[Word], distinct: set[Word]) -> set[Key]:
+        candidates = (self._sought[number] for number in self._index.within(distinct))
+        return {key for key, table in candidates if table.is_in(words)}
+
+    def in_table(self, table: Table) -> set[Key]:
+        """Return those of which a table is a near copy: it has all their rows, if with other marks or with more."""
+        words = words_of(plain("\n".join(" | ".join(row) for row in table.rows)))
+        return self.in_words(words, set(words))
 
 
 def wording_of(sentence: str) -> bytes:

@@ -110,7 +110,8 @@ DEFINITION = Definition(
     defaults={"method": "agent", "tools": "python"},
     templates=package_folder("prompts") / "dabench",
     scorers={
-        "paper": Scorer(metrics=_metrics(""), score=_paper, finds_answer=True),
+        # The authors' scorer skips an empty reply. Their second model never gives one, so a lost reply is wrong.
+        "paper": Scorer(metrics=_metrics(""), score=_paper, finds_answer=True, for_a_lost_reply=" "),
         "corrected": Scorer(
             metrics=_metrics("_corrected"), score=_corrected, finds_answer=True, explain=_explain, same=_same
         ),

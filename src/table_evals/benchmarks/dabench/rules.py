@@ -10,7 +10,7 @@ from table_evals.dataset_builders.dabench import Labels
 
 _NEAR = 1e-6
 _OPENING = re.compile(r"@(\w++)\[")
-_MARKS = str.maketrans("", "", "\"'[{}")
+_MARKS = str.maketrans("", "", "\"'[{}*`")
 _PLAIN = Spellings(euro_thousands=False)
 
 
@@ -41,7 +41,7 @@ def paper(reply: str, labels: Labels) -> list[bool]:
 
 def read(reply: str) -> Labels:
     """Return a reply's names and values. A value may span lines."""
-    return list(_tags(reply))
+    return list(_tags(reply.replace("\\_", "_")))
 
 
 def _same_piece(ours: Value, gold: Value) -> bool:

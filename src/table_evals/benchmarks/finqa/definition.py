@@ -10,6 +10,7 @@ from table_evals.answers.finder import answer_line
 from table_evals.answers.writing import write_line, written
 from table_evals.api import (
     Answering,
+    Breakdowns,
     Definition,
     Explanation,
     Group,
@@ -76,7 +77,7 @@ DEFINITION = Definition(
         label="Answer:",
         task="Answer the user's question from the table and the text shown, which are a page of a financial report. "
         "The answer is yes, no or one number.",
-        form="Keep it to one line. Give a number to five decimals, with % if it is a percentage.",
+        form="Keep it to one line. Give a number to five decimals. Write a percentage as a fraction, or with %.",
         result="Give a percentage as a fraction, such as 0.25. Write any figure that you need from the text into the "
         "program.",
         write_result=_write_result,
@@ -91,6 +92,9 @@ DEFINITION = Definition(
         )
     ],
     card=package_folder("dataset_builders") / "cards" / "finqa.md",
+    breakdowns=Breakdowns(
+        words={"asks_percent": "Kind of answer", "asks_percent=yes": "A percentage", "asks_percent=no": "No percentage"}
+    ),
     published=Published(
         scores=partial(read_published, Path(__file__).with_name("published.csv")),
         items={"finqa": 1147},

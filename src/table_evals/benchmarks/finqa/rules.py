@@ -1,11 +1,14 @@
 """FinQA: the answer is a number that was computed, or yes or no."""
 
+import re
 from collections.abc import Sequence
 
 from table_evals.answers.cells import is_close, read_figure, same_label
 from table_evals.dataset_builders.finqa import FinqaGold
 
 _PLACES = 5
+_RESTATED = re.compile(r"([^()]{1,60}) \((?:or )?([-−$0-9][0-9.,]{0,30}%)\)")
+_FALL = re.compile(r"([^-−]*) (?:decrease|decline|drop|fall|reduction)", re.IGNORECASE)
 
 
 def paper(line: str, gold: FinqaGold) -> float:
@@ -33,5 +36,15 @@ def corrected(items: Sequence[str], gold: FinqaGold) -> float:
         return 0.0
     if isinstance(gold.answer, str):
         return float(same_label(items[0], gold.answer))
-    amount = read_figure(items[0])
-    return float(bool(amount and is_close(amount, gold.answer, asks_percent=gold.asks_percent, may_be_rounded=True)))
+    restated = _RESTATED.fullmatch(items[0])
+    return float(all(_is_right(text, gold.answer, gold) for text in (restated.groups() if restated else items)))
+
+
+def _is_right(text: str, wanted: float, gold: FinqaGold) -> bool:
+    """Golds disagree on whether a fall is negative, so a fall in words passes for either sign."""
+    fall = _FALL.fullmatch(text)
+    amount = read_figure(fall[1] if fall else text)
+    targets = (wanted, -wanted) if fall else (wanted,)
+    return amount is not None and any(
+        is_close(amount, target, asks_percent=gold.asks_percent, may_be_rounded=True) for target in targets
+    )

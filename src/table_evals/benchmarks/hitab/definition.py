@@ -55,6 +55,11 @@ def _same(first: str, second: str, gold: builder.HitabGold, question: str) -> bo
     return first == second or rules.corrected(items_of(first), gold._replace(answer=items_of(second))) == 1
 
 
+def _write_gold(reference: str) -> str:
+    items = builder.read_gold(reference).answer
+    return write_line([int(item) if isinstance(item, float) and item.is_integer() else item for item in items])
+
+
 DEFINITION = Definition(
     name="hitab",
     title="HiTab",
@@ -77,7 +82,7 @@ DEFINITION = Definition(
             same=_same,
         ),
     },
-    write_gold=lambda gold: write_line(builder.read_gold(gold).answer),
+    write_gold=_write_gold,
     write_value=write_line,
     answering=Answering(
         label="Answer:",

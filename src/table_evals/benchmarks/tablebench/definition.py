@@ -58,8 +58,9 @@ def _corrected(given: str | ProgramOutput, gold: BenchGold, question: str = "") 
     if gold.needs_program and ran.error:
         return Score({"overall_corrected": 0.0}, None, ran.error)
     if gold.is_chart:
-        shown = [json.dumps(ran.values)] if ran.values else []
-        return Score.of_items("overall_corrected", float(charts.corrected(ran.values, gold)), shown)
+        if not ran.values:
+            return Score({"overall_corrected": 0.0}, "(another chart, or none)", f"it drew no {gold.chart_type} chart")
+        return Score.of_items("overall_corrected", float(charts.corrected(ran.values, gold)), [json.dumps(ran.values)])
     items = rules.read(ran.output if gold.needs_program else str(given), gold, question)
     score = Score.of_items("overall_corrected", rules.corrected(items, gold), items)
     is_by_overlap = items and rules.is_prose(gold)

@@ -61,9 +61,22 @@ def _values(pyplot: Any, chart: str, *, as_paper: bool) -> list[float] | None:
         if as_paper:
             values = [float(round(value, 2)) for value in _drawn(pyplot.gca(), chart)]
         else:
-            values = [float(value) for axes in pyplot.gcf().axes for value in _drawn(axes, chart)]
+            charts = [axes for axes in pyplot.gcf().axes if axes.get_label() != "<colorbar>"]
+            values = [float(value) for axes in charts for value in _drawn(axes, chart)]
         return values[:_MOST_VALUES]
     return None
+
+
+def _note_before_closing(pyplot: Any, chart: str, closed: list[list[float] | None]) -> None:
+    """Many programs end by saving their figure and closing it."""
+    close = pyplot.close
+
+    def noting(*arguments: Any) -> None:
+        if pyplot.get_fignums():
+            closed.append(_values(pyplot, chart, as_paper=False))
+        close(*arguments)
+
+    pyplot.close = noting
 
 
 def _is_flat(code: str) -> bool:
@@ -87,6 +100,9 @@ def main(job: Any) -> None:
     os.environ["MPLBACKEND"] = "Agg"
     if chart or re.search("plt|plot", code):  # it takes a second to import
         pyplot = names["plt"] = import_module("matplotlib.pyplot")
+    closed: list[list[float] | None] = []
+    if chart and not job["as_paper"]:
+        _note_before_closing(pyplot, chart, closed)
     output, error = _run(code, names, {} if job["as_paper"] else names, job["seconds"])
     result = {"output": output, "error": error, "is_flat": _is_flat(code)}
     if chart and job["as_paper"]:
@@ -95,5 +111,6 @@ def main(job: Any) -> None:
     elif error in ("SystemExit: ", "SystemExit: 0", "SystemExit: None") and not job["as_paper"]:
         error = result["error"] = ""
     if chart and not error:
-        result["values"] = _values(pyplot, chart, as_paper=job["as_paper"])
+        values = _values(pyplot, chart, as_paper=job["as_paper"])
+        result["values"] = closed[-1] if closed and not values else values
     print("\n" + json.dumps(result), file=sys.__stdout__)

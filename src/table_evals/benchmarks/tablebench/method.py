@@ -44,7 +44,13 @@ class ShippedPrompt(Method[BenchQuestion]):
 
     @classmethod
     def obstacles(cls, setup: Setup) -> Mapping[str, str]:
-        return dict.fromkeys(WAYS, "it sends its authors' prompts, and each way to ask is a task of its own")
+        reasons = setup.spec.params["prompt"] == "TCoT"  # so that `--method cot` can run a group that has it
+        ways = [way for way in WAYS if not (reasons and way == "method=cot")]
+        return dict.fromkeys(ways, "it sends its authors' prompts, and each way to ask is a task of its own")
+
+    @classmethod
+    def outcome_under(cls, method: str) -> type[Outcome]:
+        return super().outcome_under("direct" if method == "cot" else method)
 
     @property
     def training_obstacle(self) -> str:
