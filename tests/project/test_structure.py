@@ -48,9 +48,10 @@ LOADS_BY_NAME = {
 BOUNDARIES = """
     api.asking api.transcripts api.upstream benchmarks.hctqa.upstream benchmarks.longda.agent.config
     benchmarks.longda.outcome benchmarks.longda.upstream benchmarks.longtablebench.paper_rules
-    benchmarks.longtablebench.rules benchmarks.scitarc.upstream cli.run core.docs dataset_builders.longtablebench
+    benchmarks.longtablebench.rules benchmarks.scitarc.upstream cli.run cli.run_config
+    core.docs dataset_builders.longtablebench
     dataset_builders.scitarc files generators.hct.domain generators.writer harness.aggregation harness.arguments
-    harness.backends harness.judges harness.patches harness.saving harness.task harness.task_files
+    harness.backends harness.judges harness.launch harness.patches harness.saving harness.task harness.task_files
     hub.llama_factory hub.publishing options own_data.question_file own_data.question_set own_data.table_files
     records report results.checksums
     results.identity results.logs results.summary results.upstream_files runtime.backend runtime.episode runtime.store

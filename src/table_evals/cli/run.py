@@ -7,8 +7,9 @@ import os
 import subprocess
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,9 +17,11 @@ from typing import TYPE_CHECKING, Any
 from table_evals.cli.combinations import LISTS, Combination, check_formats, combinations
 from table_evals.cli.help_texts import OPTION_GROUPS, OTHER_OPTIONS
 from table_evals.cli.quiet import quiet
+from table_evals.cli.run_config import RunConfig, check_complete, compare_signatures, read_run_config, write_run_config
 from table_evals.errors import InputError, ModelError, require
 from table_evals.files import JsonObject
 from table_evals.options import Options
+from table_evals.tables.spreadsheet import printable
 
 if TYPE_CHECKING:
     from table_evals.results.judging import ChosenJudge
@@ -52,7 +55,7 @@ def add_to(commands: Any) -> None:
     what.add_argument(
         "--confirm-run-unsafe-code", "--confirm_run_unsafe_code", action="store_true", help="let code tasks run"
     )
-    what.add_argument("--config", type=Path, help="lm-eval's YAML file of arguments; flags override it")
+    what.add_argument("--config", type=Path, help="a run's config.yaml, or lm-eval's YAML file; flags override it")
     what.add_argument("--include-path", "--include_path", help="a folder of your own lm-eval tasks")
     shown = run.add_argument_group("what to print")
     shown.add_argument("--dry-run", action="store_true", help="count requests and tokens, without loading weights")
@@ -77,37 +80,61 @@ def add_options(run: argparse.ArgumentParser) -> None:
         )
 
 
-def _fill_from_config(arguments: argparse.Namespace) -> None:
-    """Take from lm-eval's config file what we need to know ourselves, where no flag gives it."""
-    from table_evals.records import read_config
-
-    config = read_config(arguments.config)
-    if not isinstance(config, dict):
-        raise InputError(f"{arguments.config} must hold lm-eval's arguments by name, such as `model: vllm`.")
-    tasks = config.get("tasks")
-    if not arguments.tasks and tasks:
-        arguments.tasks = tasks if isinstance(tasks, list) else [tasks]
-        if not all(isinstance(task, str) for task in arguments.tasks):
-            raise InputError(f"{arguments.config}: `tasks` must be names. Put a task's own YAML in --include_path.")
-    if not arguments.out and config.get("output_path"):
-        arguments.out = Path(config["output_path"]).expanduser()
-    arguments.model = arguments.model or config.get("model")
-    arguments.include_path = arguments.include_path or config.get("include_path")
-    if not arguments.metadata and config.get("metadata"):
-        metadata = config["metadata"]
+def _fill_from_config(arguments: argparse.Namespace, config: RunConfig) -> None:
+    """Take from a config file what we need to know ourselves, where no flag gives it."""
+    given = config.arguments
+    tasks = given.get("tasks") or []
+    arguments.tasks = arguments.tasks or (tasks if isinstance(tasks, list) else [tasks])
+    if not arguments.out and given.get("output_path"):
+        arguments.out = Path(given["output_path"]).expanduser()
+    arguments.model = arguments.model or given.get("model")
+    arguments.include_path = arguments.include_path or given.get("include_path")
+    if not arguments.metadata and given.get("metadata"):
+        metadata = given["metadata"]
         arguments.metadata = metadata if isinstance(metadata, str) else json.dumps(metadata, default=str)
 
 
-def _metadata(arguments: argparse.Namespace) -> JsonObject:
+def _metadata(arguments: argparse.Namespace, config: RunConfig) -> JsonObject:
     try:
         metadata = json.loads(arguments.metadata or "{}")
-        given = dict(metadata.get("table_evals", {}))
+        given = json.loads(json.dumps(config.options, default=str)) | dict(metadata.get("table_evals", {}))
     except (ValueError, TypeError, AttributeError):
         raise InputError('--metadata must be JSON, such as \'{"table_evals": {"split": "test"}}\'.') from None
     for name, value in vars(arguments).items():
         if name.startswith(_OPTION) and value is not None:
             given[name.removeprefix(_OPTION)] = value
     return {**metadata, "table_evals": given}
+
+
+def _to_repeat(tasks: list[str], launch: Any, metadata: JsonObject) -> RunConfig:
+    """Return a run's config, as its flags have left it. A repeat has folders of its own."""
+    options = {
+        name: ",".join(map(str, value)) if name in LISTS and isinstance(value, list) else value
+        for name, value in metadata["table_evals"].items()
+        if name not in ("resume", "output")
+    }
+    others = {name: value for name, value in metadata.items() if name != "table_evals"}
+    arguments = {"tasks": tasks, **launch.to_repeat, **({"metadata": others} if others else {})}
+    if "seed" in options:  # which gives lm-eval its seed
+        arguments.pop("seed", None)
+    return RunConfig(arguments=arguments, options=options)
+
+
+def _keep_config(
+    arguments: argparse.Namespace, before: RunConfig, now: RunConfig, ran: Iterable[tuple[Any, Combination]]
+) -> str:
+    """Write the config of a run that has ended. Returns what to say of it."""
+    signatures = {
+        "/".join([*run.varied.values(), task]): signed
+        for launch, run in ran
+        for task, signed in launch.signatures.items()
+    }
+    if not signatures:
+        return ""
+    lines = [f"Config: {write_run_config(replace(now, signatures=signatures), arguments.out)}"]
+    if before.signatures:
+        lines.append(compare_signatures(before.signatures, signatures, arguments.config))
+    return printable("\n".join(lines))
 
 
 def _model(arguments: argparse.Namespace, given: JsonObject) -> tuple[str, str]:
@@ -184,7 +211,6 @@ def _lm_eval_flags(arguments: argparse.Namespace, given: dict[str, object]) -> l
     """Return lm-eval's command line, with the `given` flags that have a value."""
     given = given | {
         "--limit": arguments.limit,
-        "--config": arguments.config,
         "--verbosity": arguments.verbosity,
         "--include_path": arguments.include_path,
     }
@@ -269,16 +295,17 @@ def _options(run: Combination) -> Options:
 def _run(arguments: argparse.Namespace) -> None:
     from table_evals.harness.compatibility import check_lm_eval
 
-    if arguments.config:
-        _fill_from_config(arguments)
+    config = read_run_config(arguments.config.expanduser()) if arguments.config else RunConfig()
+    _fill_from_config(arguments, config)
     if not arguments.tasks:
         raise InputError("Give --tasks. `table-evals tasks` lists them.")
     if not (arguments.out or arguments.dry_run):
         raise InputError("Give --out, the folder for the run's results.")
-    metadata = _metadata(arguments)
-    if arguments.defer_judge:
-        metadata["table_evals"].pop("judge")
-    runs = combinations(metadata["table_evals"], arguments.out)
+    metadata = _metadata(arguments, config)
+    options = {
+        name: value for name, value in metadata["table_evals"].items() if name != "judge" or not arguments.defer_judge
+    }
+    runs = combinations(options, arguments.out)
     seed = _options(runs[0]).seed % 2**32  # NumPy takes no larger one
     patterns = [name for given in arguments.tasks for name in given.split(",") if name]
     check_lm_eval()
@@ -297,10 +324,13 @@ def _run(arguments: argparse.Namespace) -> None:
             "--seed": seed,
             "--output_path": arguments.out and run.folder(arguments.out),
         }
-        return Launch(_lm_eval_flags(arguments, flags), only_ours=only_ours, is_quiet=is_quiet)
+        return Launch(_lm_eval_flags(arguments, flags), config.arguments, only_ours=only_ours, is_quiet=is_quiet)
 
     try:
         launches = [launch(run) for run in runs]
+        to_repeat = _to_repeat(patterns, launches[0], metadata)
+        if arguments.config:
+            check_complete(to_repeat, arguments.config)
         with quiet() if is_quiet else nullcontext():
             _evaluate(arguments, launches, runs, ours)
     except (ValueError, KeyError, TypeError, AssertionError, ImportError) as error:
@@ -310,9 +340,10 @@ def _run(arguments: argparse.Namespace) -> None:
             f"lm-eval stopped: {type(error).__name__}: {error} (Check --model, --model-args and --gen_kwargs. "
             "TABLE_EVALS_DEBUG=1 shows the traceback.)"
         ) from error
-    if not (arguments.dry_run or arguments.defer_judge) and os.environ.get("RANK", "0") == "0":
+    if not arguments.dry_run and os.environ.get("RANK", "0") == "0":
         from table_evals.report.after_run import write_up
 
-        text = write_up(arguments.out)
+        of_config = _keep_config(arguments, config, to_repeat, zip(launches, runs, strict=True))
+        text = of_config if arguments.defer_judge else write_up(arguments.out, of_config)
         if text:
             print(text)

@@ -49,12 +49,12 @@ def _save(results: Any, name: str, out: Path) -> None:
     samples = results.pop("samples")
     tracker = EvaluationTracker(output_path=str(out))
     tracker.general_config_tracker.log_experiment_args("table_evals.evaluate", {"model": name}, None, None, False)
-    with saving.failures() as unsaved:
+    with saving.watching() as saved:
         tracker.save_results_aggregated(results, samples)
         for task, lines in samples.items():
             tracker.save_results_samples(task, lines)
-    if unsaved:
-        raise OSError(f"{unsaved[0]} Make room, and evaluate again.")
+    if saved.failures:
+        raise OSError(f"{saved.failures[0]} Make room, and evaluate again.")
 
 
 def play(

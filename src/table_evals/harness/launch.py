@@ -6,6 +6,8 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import nullcontext
+from copy import deepcopy
+from dataclasses import fields
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from lm_eval.tasks import manager
 from lm_eval.utils import setup_logging
 
 from table_evals.errors import InputError
+from table_evals.files import JsonObject
 from table_evals.harness import patches, saving
 from table_evals.harness.backends.fingerprints import SEEDED_BY_RUN
 from table_evals.harness.compatibility import check_lm_eval
@@ -25,9 +28,23 @@ from table_evals.harness.judges import model_class
 from table_evals.harness.preflight import load_tasks
 from table_evals.runtime.backend import DEFAULT_SEED
 
+# They say where a run is saved and what it prints, and a repeat of it has its own.
+_NOT_REPEATED = ("config", "output_path", "log_samples", "verbosity", "show_config", "use_cache", "metadata", "tasks")
+
+
+def argument_names() -> list[str]:
+    """Return the keys of lm-eval's config file."""
+    return [field.name for field in fields(evaluate_config.EvaluatorConfig)]
+
+
+def _is_given(value: object) -> bool:
+    return bool(value) or (value == 0 and value is not False)
+
 
 class Launch:
-    def __init__(self, argv: Sequence[str], *, only_ours: bool, is_quiet: bool = False) -> None:
+    """`defaults` has a config file's arguments. Those of `argv` replace them."""
+
+    def __init__(self, argv: Sequence[str], defaults: JsonObject, *, only_ours: bool, is_quiet: bool = False) -> None:
         for module in (evaluate_config, evaluator, manager):  # the import hook may be switched off
             patches.extend(module)
         setup_logging(logging.WARNING if is_quiet else logging.INFO)
@@ -36,6 +53,11 @@ class Launch:
         parser = ArgumentParser(prog="table-evals")
         Run.create(parser.add_subparsers(dest="command"))
         self._arguments = patches.parse_redacted(parser.parse_args, ["run", *argv])
+        given = vars(self._arguments)
+        given.update({name: deepcopy(value) for name, value in defaults.items() if not _is_given(given.get(name))})
+        repeated = (name for name in argument_names() if name not in _NOT_REPEATED and _is_given(given.get(name)))
+        self.to_repeat: JsonObject = {name: deepcopy(given[name]) for name in repeated}
+        self.signatures: dict[str, str] = {}  # by task, once it has run
         logging.disable(logging.WARNING)  # it is read again, aloud, when the run starts
         try:
             self.config = evaluate_config.EvaluatorConfig.from_cli(self._arguments)
@@ -70,10 +92,13 @@ class Launch:
         if self._only_ours:
             patches.hide_untrue_warnings()
         quiet = patches.quietly() if self._is_quiet else nullcontext()
-        with saving.failures() as unsaved, patches.tasks_checked(), quiet:
+        with saving.watching() as saved, patches.tasks_checked(), quiet:
             self._arguments.func(self._arguments)
-        if unsaved:
-            raise OSError(f"{unsaved[0]} Finished replies are kept: make room, and run the same command to go on.")
+        self.signatures = saved.signatures
+        if saved.failures:
+            raise OSError(
+                f"{saved.failures[0]} Finished replies are kept: make room, and run the same command to go on."
+            )
 
 
 def is_lm_evals(pattern: str, include_path: str | None) -> bool:

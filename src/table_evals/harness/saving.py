@@ -11,6 +11,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,21 @@ from table_evals.redaction import redact_arguments
 log = logging.getLogger(__name__)
 
 _WITH_ARGUMENTS = ("metadata", "generation_kwargs")  # of a task's configuration
-_watchers: list[list[str]] = []
+
+
+@dataclass(slots=True)
+class Saved:
+    failures: list[str] = field(default_factory=list)  # a message for each file that could not be saved
+    signatures: dict[str, str] = field(default_factory=dict)  # of each task of ours
+
+
+_watchers: list[Saved] = []
 
 
 @contextmanager
-def failures() -> Iterator[list[str]]:
-    """Yield a list that gets a message for each file that could not be saved."""
-    _watchers.append([])
+def watching() -> Iterator[Saved]:
+    """Yield a record of what is saved from now on."""
+    _watchers.append(Saved())
     try:
         yield _watchers[-1]
     finally:
@@ -70,7 +79,7 @@ def _save(tracker: Any, what: str, write: Callable[[], None], is_whole: Callable
         message = f"Could not save {what} in {given}: {error}."
         log.error(message)
         for watcher in _watchers:
-            watcher.append(message)
+            watcher.failures.append(message)
     finally:
         tracker.output_path = given
 
@@ -98,6 +107,9 @@ def save_results(tracker: Any, results: JsonObject, write: Callable[[], None]) -
     """Save the results file. `write` is lm-eval's own way to."""
     redact_results(results)
     tracker.has_table_evals = _has_our_tasks(results)
+    metadata = {task: config.get("metadata") or {} for task, config in results.get("configs", {}).items()}
+    for watcher in _watchers:
+        watcher.signatures |= {task: own["signature"] for task, own in metadata.items() if "identity" in own}
     if tracker.has_table_evals and tracker.output_path:
         _save(tracker, "the results", write, _is_json)
     else:

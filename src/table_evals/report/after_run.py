@@ -35,17 +35,17 @@ def _stops(results: Sequence[Result]) -> str:
     return scores.printable("\n".join(lines))
 
 
-def write_up(out: Path) -> str:
-    """Write the report of all runs in a folder. Returns the text for the terminal, or nothing if there is no report."""
+def write_up(out: Path, of_config: str = "") -> str:
+    """Write the report of all runs in a folder. Returns the text for the terminal, with what is said of its config."""
     try:
         results = tell_apart(read_logs([(str(out), found) for found in find_logs(out)]))
     except InputError as error:  # about the folder's other runs, since this one's files were just checked
         log.warning("The run is saved, but %s has no report: %s", out, error)
-        return ""
+        return of_config
     if not results:
-        return ""
+        return of_config
     summaries = write_report(results, out / "report.html")
-    place = f"Report: {out / 'report.html'}"
+    place = f"Report: {out / 'report.html'}\n{of_config}".strip()
     ways = grid.grid(summaries)
     if ways and variants.varied(results):
         blocks = [grid.to_text(ways), _counts(summaries), place]
