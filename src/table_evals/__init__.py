@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from table_evals.hub.environment import environment
     from table_evals.hub.metric import EvaluateMetric, load_metric
     from table_evals.hub.rewards import reward
-    from table_evals.results.dataframe import load_results
+    from table_evals.report.dataframe import load_results
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,7 +34,7 @@ _HOMES = {
     "gate": "gating",
     "load_dataset": "hub.datasets",
     "load_metric": "hub.metric",
-    "load_results": "results.dataframe",
+    "load_results": "report.dataframe",
     "reward": "hub.rewards",
 }
 

@@ -79,8 +79,9 @@ def test_any_query_of_a_block_shows_the_steps_and_which_number_missed(stored_run
     page = browse(run / "report.html")
     assert page.locator("[data-at=analyses] .plot circle").count() == 8 and page.locator(".shares .stack").count()
     page = browse(run / "report.html", f"view=items&item={quote('STC_Report: one_q2')}")
-    assert page.locator("pre.code").all_inner_texts() == steps
-    assert "looking" in page.locator("pre.output").first.inner_text() and "ZeroDivision" in page.inner_text("pre.error")
+    assert page.locator("pre.code").all_text_contents() == [steps[-1], *steps]
+    assert "looking" in "".join(page.locator("pre.output").all_text_contents())
+    assert "ZeroDivision" in page.text_content("pre.error")
     corrected, paper = page.locator(".ruling").all_inner_texts()
     assert "Number 2 of 2 is 1 for 4: off by 3 (75.0%), and 0.5 is allowed." in corrected
     assert "The tolerance is 5%" in corrected and "and 1 is allowed" in paper

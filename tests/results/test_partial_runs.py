@@ -34,7 +34,7 @@ def figures(cli, folder):
 def test_a_sweep_that_was_stopped_between_its_logs_has_no_headline(kept, cli, serve, tmp_path):
     gold = oracle(SWEEP)
     command = ["run", "--tasks", SWEEP, *serve(lambda r: gold(prompt_of(r))).flags(), "--out", tmp_path / "run"]
-    assert "f1_corrected 1.0000" in cli(*command).splitlines()[-3]
+    assert "f1_corrected 1.0000" in cli(*command).splitlines()[-4]
     shutil.rmtree(tmp_path / "run" / "plans")  # as under plain lm_eval, whose results file also names the tasks
     lost = sorted((tmp_path / "run").rglob("samples_*"))[kept:]
     for path in lost:

@@ -27,8 +27,8 @@ def test_each_published_score_names_a_task_a_metric_and_its_source(definition):
     assert len({score._replace(value=0, source="") for score in scores}) == len(scores)
 
 
-def test_all_eight_have_some():
-    assert len(PUBLISHERS) == 8
+def test_every_benchmark_has_some():
+    assert len(PUBLISHERS) == 13
 
 
 @pytest.fixture
@@ -57,6 +57,7 @@ def test_a_whole_run_is_placed_with_sources_and_differences(published_towns, sto
         "group": None,
         "value": 0.75,
         "yours": 0,
+        "scorer": None,
         "source": "A blog",
         "second_hand": True,
     }

@@ -152,7 +152,12 @@ def test_runs_of_different_tests_are_marked_wherever_they_stand_together(flags, 
     cli("report", "a", "b", "--out", "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     latex = "\n".join(line for line in cli("score", "a", "b", "--latex").splitlines() if not line.startswith("%"))
-    for shown in (page, latex, *(cli("score", "a", "b", "--format", form) for form in ("text", "markdown", "csv"))):
+    assert (
+        "Direct, csv" in latex
+        if "csv" in flags
+        else f"Not comparable, as the runs differ in: {words.split()[0]}" in latex
+    )
+    for shown in (page, *(cli("score", "a", "b", "--format", form) for form in ("text", "csv"))):
         assert "not comparable" in shown.lower()
         assert words in shown
     assert words in scored(cli, "a", "b")[0]["not_comparable"][0]
@@ -189,7 +194,7 @@ def test_sets_of_different_seeds_are_not_paired(cli, serve, tmp_path):
         )
     for kind in "cg":
         assert "cannot be paired" in cli("compare", tmp_path / f"{kind}1", tmp_path / f"{kind}2", fails=True)
-    assert "5 items" in cli("compare", tmp_path / "c1", tmp_path / "g1")
+    assert "cannot be paired" in cli("compare", tmp_path / "c1", tmp_path / "g1", fails=True)
 
 
 def test_a_set_that_grew_or_was_mended_is_still_paired(run, cli, serve, tmp_path):

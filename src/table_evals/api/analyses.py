@@ -91,6 +91,7 @@ class PublishedScore(NamedTuple):
     is_second_hand: bool = False  # it was copied from someone who quotes its source
     group: str = ""  # of a breakdown, as `facet=label`. Empty for the whole task
     setting: str = ""  # a field that the run's signature must have, as `name=value`
+    scorer: str = ""  # such as `a judge`, if it was not scored by the rule that gives `metric` here
 
 
 def _our_prompt(signed: SignatureFields) -> Sequence[str]:
@@ -112,7 +113,8 @@ class Published:
 def read_published(path: Path) -> list[PublishedScore]:
     """Read a CSV file with a column for each field of `PublishedScore`.
 
-    `value` is out of 100, and the column `second_hand` has `yes` or `no`. `group` and `setting` may be left out.
+    `value` is out of 100, and the column `second_hand` has `yes` or `no`.
+    `group`, `setting` and `scorer` may be left out.
     """
     with path.open(encoding="utf-8", newline="") as file:
         return [
@@ -125,6 +127,7 @@ def read_published(path: Path) -> list[PublishedScore]:
                 is_second_hand={"yes": True, "no": False}[row["second_hand"]],
                 group=row.get("group", ""),
                 setting=row.get("setting", ""),
+                scorer=row.get("scorer", ""),
             )
             for row in csv.DictReader(file)
         ]

@@ -167,5 +167,6 @@ class Item:
     right: Sequence[bool | None] = ()  # each turn's answer, by the corrected rule. None where that leaves it out
     scorings: Sequence[TurnScoring] = ()  # for each turn
     steps: Sequence[Step] = ()  # such as a plan, a program's attempts or an agent's steps
+    own_steps: Sequence[int] | None = None  # where items share their steps: the places of those that answer this one
     trace: str = ""  # any more for a reader, as plain text
     outcomes: Sequence[object] = ()  # what the method returned for each sample of an episode, on its first item

@@ -27,7 +27,7 @@ _EXAMPLES = {
     ],
     "score": [
         "runs/a --breakdowns",
-        "runs/a runs/b --latex --metrics corrected",
+        "runs/base runs/tuned --latex --published none",
         "mine.jsonl --task TASK",
         "runs/a --min 0.8",
     ],
@@ -52,7 +52,8 @@ class Formatter(argparse.RawDescriptionHelpFormatter):
 
     def _format_action_invocation(self, action: argparse.Action) -> str:
         shown = copy(action)
-        shown.option_strings = [flag for flag in action.option_strings if flag.startswith("--")][:1]
+        spellings = 2 if isinstance(action, argparse.BooleanOptionalAction) else 1
+        shown.option_strings = [flag for flag in action.option_strings if flag.startswith("--")][:spellings]
         return super()._format_action_invocation(shown)
 
     def _format_action(self, action: argparse.Action) -> str:

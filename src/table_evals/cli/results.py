@@ -50,7 +50,11 @@ def add_to(commands: Any) -> None:
     papers.add_argument(
         "--by", metavar="A,B", help="add these breakdowns; paper gives the columns of a benchmark's paper"
     )
-    papers.add_argument("--no-intervals", action="store_true", help="show only the scores")
+    papers.add_argument(
+        "--intervals", action=argparse.BooleanOptionalAction, help="a table of several tasks has none by default"
+    )
+    papers.add_argument("--baseline", metavar="RUN", help="the run that gains are measured from; by default the first")
+    papers.add_argument("--published", metavar="A,B", help="the published models to add as rows, or all, or none")
 
     report = commands.add_parser("report", help="write one self-contained HTML page")
     report.add_argument("paths", nargs="+", metavar="RUN", help=sources.PATH_HELP)
@@ -95,9 +99,10 @@ def _for_a_paper(arguments: argparse.Namespace, figures: "Scores") -> str:
     from table_evals.report import paper_formats, paper_tables
 
     by = _names(arguments.by) or ([paper_tables.EVERY] if arguments.breakdowns else [])
-    table = paper_tables.table(
-        figures, paper_tables.TableChoices(_names(arguments.metrics), by, not arguments.no_intervals)
+    choices = paper_tables.TableChoices(
+        _names(arguments.metrics), by, arguments.intervals, arguments.baseline, _names(arguments.published)
     )
+    table = paper_tables.table(figures, choices)
     return paper_formats.to_latex(table) if arguments.format == "latex" else paper_formats.to_markdown(table)
 
 
@@ -110,8 +115,16 @@ def _written(arguments: argparse.Namespace, results: list["Result"]) -> str:
     figures = scores.Scores.of(results, agreement(results, arguments.labels.expanduser()) if arguments.labels else ())
     if arguments.format in _FOR_PAPERS:
         return _for_a_paper(arguments, figures)
-    if arguments.metrics or arguments.by or arguments.no_intervals:
-        raise InputError("--metrics, --by and --no-intervals are for --latex and --markdown. Add one of those.")
+    if (
+        arguments.metrics
+        or arguments.by
+        or arguments.baseline
+        or arguments.published
+        or arguments.intervals is not None
+    ):
+        raise InputError(
+            "--metrics, --by, --baseline, --published and --intervals are for --latex and --markdown. Add one of those."
+        )
     if arguments.format != "text":
         return scores_json.to_json(figures) if arguments.format == "json" else scores_csv.to_csv(figures)
     ways = grid.grid(figures)

@@ -16,9 +16,10 @@ from table_evals.data.source import no_downloads
 from table_evals.errors import TableEvalsError
 from table_evals.files import JsonObject
 from table_evals.report import labels, model_inputs, table_privacy
-from table_evals.report.causes import CAUSES, cause
+from table_evals.report.causes import CAUSES
 from table_evals.report.cells import CellIndex, TableCells
 from table_evals.report.columns import FLAGS, PART, ColumnRun, TaskColumn, flags_of
+from table_evals.report.item_causes import cause_of, explanation
 from table_evals.report.model_inputs import Cut, QuestionLookup, Seen
 from table_evals.report.packing import PackedPosition, Pool, TableStore
 from table_evals.report.scores import abridged
@@ -127,16 +128,8 @@ class _Tables:
 
 
 def _explanations(definition: Definition, scoring: TurnScoring, question: str) -> dict[str, Explanation]:
-    found = {}
-    for rules, rule_score in scoring.by_rules.items():
-        scorer = definition.scorers[rules]
-        if not scorer.explain:
-            continue
-        try:
-            found[rules] = scorer.explain(*scorer.arguments(rule_score.given, scoring.gold, question))
-        except Exception as error:  # a plug-in's may fail in any way, and no score depends on it
-            found[rules] = Explanation(notes=[f"Its values cannot be shown: {type(error).__name__}: {error}"])
-    return found
+    found = {rules: explanation(definition, rules, scoring, question) for rules in scoring.by_rules}
+    return {rules: one for rules, one in found.items() if one is not None}
 
 
 class _Packer:
@@ -220,7 +213,7 @@ class _Packer:
         ]
         by_turn = [found["corrected"] for found in explained if "corrected" in found]
         golds = [gold for found in by_turn for gold in (*found.matched, *found.missing)][:_MOST_VALUES]
-        why = _cause(item, item.scores[headline[1]], by_turn, tables.cells, entry.result.definition.answered)
+        why = cause_of(item, entry.result, tables.cells)
         entry.run.causes.update([why] if why else [])
         flags = flags_of(item, entry.result, headline)
         turns_reasons = "; ".join(scoring.reason for scoring in item.scorings if scoring.reason)
@@ -235,22 +228,8 @@ class _Packer:
             self.text(remark),
             self._steps_of(item, with_outputs=tables.extent(entry) != table_privacy.NO_TABLES),
             list(self._turns(entry, explained)),
+            item.own_steps,
         ]
-
-
-def _cause(
-    item: Item, score: float | None, by_turn: Sequence[Explanation], cells: CellIndex | None, answered: str
-) -> str:
-    """Return why the first wrong turn failed. A judge, or a later sample, may fail an item that has none."""
-    if not item.turns:  # its file lacks it
-        return "no_answer"
-    if score is None or score > 1 - 1e-9 or not by_turn:
-        return ""
-    place = next((place for place, is_right in enumerate(item.right) if is_right is False), None)
-    if place is None:
-        return "other"
-    is_answered = bool(item.turns[place].answer) and item.scores.get(answered) != 0
-    return cause(by_turn[place], cells, is_answered=is_answered, is_cut=bool(item.scores.get("reply_cut")))
 
 
 def _entries(run: ColumnRun, finder: QuestionLookup) -> list[_PageItem]:
@@ -269,6 +248,7 @@ def _task(column: TaskColumn, entries: dict[ColumnRun, list[_PageItem]]) -> Json
         runs.append(
             {
                 "name": run.name,
+                "number": run.number,
                 "metrics": {rules: labels.metric_title(definition, run.metric(rules)) for rules in RULES},
                 "rows": list(map(rows, run.items)),
                 "entries": [entry.record for entry in entries[run]],

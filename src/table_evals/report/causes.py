@@ -19,7 +19,7 @@ CAUSES = {
     "elsewhere": "A cell from elsewhere in the table",
     "not_in_table": "Not in the table, though the gold is",
     "derived": "Wrong, where the gold is no cell",
-    "unknown": "Wrong, with no table to compare it with",
+    "unknown": "Cause not known, for want of the table",
     "other": "Wrong by the judge, or in a later sample",
 }
 _POWERS = (2, 3, 6, 9)  # of ten: percent, thousand, million and billion

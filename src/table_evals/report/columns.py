@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import urlencode
 
-from table_evals.api import Item
+from table_evals.api import Estimate, Item
 from table_evals.api.judging import DISAGREES
 from table_evals.api.reporting import natural_order
 from table_evals.files import digest
@@ -14,7 +15,7 @@ from table_evals.report import labels
 from table_evals.report.scores import Scores
 from table_evals.results.compare import Comparison, why_unrelated
 from table_evals.results.result import Result
-from table_evals.results.summary import Summary
+from table_evals.results.summary import Figures, Summary, figures_of
 
 PART = "task"  # the name of a facet that a pooled run's items get
 # What an item can be filtered by, beyond its score.
@@ -30,6 +31,8 @@ FLAGS = {
     "reply_cut": "Reply cut",
     "failed": "Request failed",
     "refused": "Refused",
+    "step_failed": "A program or a tool gave an error",
+    "rescued": "Right after an error",
     "judge_unscored": "No readable verdict",
     "skipped": "Left out by the paper's rule",
 }
@@ -44,6 +47,8 @@ def flags_of(item: Item, result: Result, headline: tuple[str | None, str]) -> li
     answered = scores.get(result.definition.answered)
     if answered is not None and answered < 1 - _NEAR:
         found.append("unanswered")
+    if any(step.error and step.code for step in item.steps):
+        found += ["step_failed", *(["rescued"] if (scores[headline[1]] or 0) > 1 - _NEAR else [])]
     if headline[0]:
         paper = scores.get(headline[0])
         if paper is None or abs(paper - (scores[headline[1]] or 0)) > _NEAR:
@@ -61,7 +66,7 @@ def count_flags(result: Result, headline: tuple[str | None, str]) -> dict[str, i
 class ColumnRun:
     """One run in a column."""
 
-    number: int  # by which the page's grids name it
+    number: int  # by which the page names it, in every column
     summary: Summary
     parts: Sequence[Summary]  # its tasks. There are several if it pools them
     items: dict[str, Item] = field(default_factory=dict)  # by the name of their row, in the order of the parts' items
@@ -81,12 +86,30 @@ class ColumnRun:
         paper, corrected = self.result.headline
         return paper or corrected if rules == "paper" else corrected
 
+    def figures(self, groups: Sequence[tuple[str, str]]) -> Figures | None:
+        """Return the figures of the items that are in all these groups, each a facet and a label."""
+        (facet, label), *others = groups
+        if facet == PART and self.result.is_pooled and not others:
+            return next((part.overall for part in self.parts if part.result.task == label), None)
+        if not others:
+            return self.summary.breakdowns.get(facet, {}).get(label)
+        items = [item for item in self.result.items if all(item.facets[name] == one for name, one in groups)]
+        return figures_of(self.result, items) if items else None
+
     def can_lead(self, metric: str) -> bool:
         """Say whether a score may be called the best. One that is a mean of far fewer items than the others may not."""
         return not self.result.is_paper_score(metric) or self.result.left_out_by_paper <= _MOST_LEFT_OUT
 
     def score(self, rules: str) -> float:
         return self.summary.overall.metrics[self.metric(rules)].value
+
+
+class LinkedScore(NamedTuple):
+    """A score with the address of the items that it is made of. Only `TaskColumn.score` makes one."""
+
+    score: Estimate
+    link: str
+    is_marked: bool
 
 
 @dataclass(eq=False)
@@ -107,7 +130,7 @@ class TaskColumn:
         return [run for run in self.runs if not run.result.gaps]
 
     def ranked(self, rules: str) -> list[ColumnRun]:
-        """Return its runs in their order under a rule set. Their numbers are their places under `corrected`."""
+        """Return its runs in their order under a rule set."""
         if not self.is_ranked:
             return list(self.runs)
         return sorted(self.runs, key=lambda run: (bool(run.result.gaps), -run.score(rules)))
@@ -117,8 +140,22 @@ class TaskColumn:
         given = {"task": self.task, **state, "rules": None if rules == "corrected" else rules}
         return "#" + urlencode({key: value for key, value in given.items() if value is not None}, doseq=True)
 
-    def items_link(self, run: ColumnRun | None, rules: str = "corrected", **filters: object) -> str:
-        return self.link(rules, view="items", run=run and run.name, **filters)
+    def items_link(self, run: ColumnRun | None, metric: str | None = None, **filters: object) -> str:
+        """Return the address of some items, under the rule set that a metric belongs to."""
+        result = (run or self.runs[0]).result
+        is_papers = metric is not None and (metric == result.headline[0] or result.is_paper_score(metric))
+        return self.link("paper" if is_papers else "corrected", view="items", run=run and run.name, **filters)
+
+    def score(self, run: ColumnRun, metric: str, *groups: tuple[str, str]) -> LinkedScore | None:
+        """Return a run's score on the items that are in all these groups, or None if it has no such item.
+
+        The figure and the link come from the same arguments, so that they cannot disagree.
+        """
+        link = self.items_link(run, metric, group=[f"{facet}={label}" for facet, label in groups])
+        if not groups:
+            return LinkedScore(run.summary.overall.metrics[metric], link, bool(run.result.mark_of(metric)))
+        figures = run.figures(groups)
+        return LinkedScore(figures.metrics[metric], link, figures.lost_items) if figures else None
 
     def comparison(self, a: ColumnRun, b: ColumnRun) -> Comparison | None:
         """Pair two runs on the rows that both have, unless `compare` would refuse to."""
@@ -149,13 +186,19 @@ def _name_rows(run: ColumnRun, *, has_other_data: bool) -> None:
             run.items[row] = item
 
 
-def _column(scores: Scores, task: str, summaries: list[Summary]) -> TaskColumn:
+def _in_order(scores: Scores, summaries: Sequence[Summary]) -> list[Summary]:
+    if scores.not_comparable(summaries[0].result):  # an order would claim a ranking
+        return list(summaries)
+    return sorted(
+        summaries, key=lambda one: (bool(one.result.gaps), -one.overall.metrics[one.result.headline[1]].value)
+    )
+
+
+def _column(scores: Scores, task: str, summaries: Sequence[Summary], numbers: Mapping[str, int]) -> TaskColumn:
     is_ranked = not scores.not_comparable(summaries[0].result)
-    if is_ranked:  # otherwise the order would claim a ranking
-        summaries.sort(key=lambda one: (bool(one.result.gaps), -one.overall.metrics[one.result.headline[1]].value))
     runs = [
-        ColumnRun(number, summary, [part for part in scores.tasks if scores.headline_of(part) is summary])
-        for number, summary in enumerate(summaries, 1)
+        ColumnRun(numbers[one.result.name], one, [part for part in scores.tasks if scores.headline_of(part) is one])
+        for one in sorted(summaries, key=lambda one: numbers[one.result.name])
     ]
     data: dict[str, set[str | None]] = {}
     for result in (part.result for run in runs for part in run.parts):
@@ -167,7 +210,11 @@ def _column(scores: Scores, task: str, summaries: list[Summary]) -> TaskColumn:
 
 
 def columns_of(scores: Scores) -> list[TaskColumn]:
+    """Return a column for each task. A run's number is its place in the first one."""
     by_task: dict[str, list[Summary]] = {}
     for summary in scores.headlines:
         by_task.setdefault(summary.result.task, []).append(summary)
-    return [_column(scores, task, by_task[task]) for task in sorted(by_task, key=natural_order)]
+    tasks = sorted(by_task, key=natural_order)
+    names = dict.fromkeys(summary.result.name for task in tasks for summary in _in_order(scores, by_task[task]))
+    numbers = {name: number for number, name in enumerate(names, 1)}
+    return [_column(scores, task, by_task[task], numbers) for task in tasks]

@@ -9,6 +9,7 @@ from table_evals.results.result import Result
 from table_evals.results.summary import Summary
 
 YOURS = "yours"
+_APART = " by other scorers, which cannot be compared with yours"
 OF_GROUPS = "published_groups"
 
 
@@ -49,6 +50,7 @@ def published_json(summary: Summary) -> JsonObject | None:
     for score in found.scores:
         yours = _yours(summary, score)
         about = {"model": score.model, "metric": score.metric, "group": score.group or None, "value": score.value}
+        about["scorer"] = score.scorer or None
         scores.append(
             about | {YOURS: yours and yours.value, "source": score.source, "second_hand": score.is_second_hand}
         )
@@ -83,29 +85,38 @@ def _differences(runs: Mapping[Result, Beside]) -> list[str]:
     return [text if len(names) == len(runs) else f"{', '.join(names)}: {text}" for text, names in owners.items()]
 
 
-def _whole_task(summaries: Sequence[Summary], runs: Mapping[Result, Beside]) -> Finding:
-    first = summaries[0].result
-    scores = [score for score in runs[first].scores if not score.group]
-    metrics = list(dict.fromkeys(score.metric for score in scores))
+def _rows(scores: Sequence[PublishedScore], metrics: Sequence[str], sources: _Footnotes) -> list[list[FindingCell]]:
     by_model: dict[tuple[str, str], dict[str, PublishedScore]] = {}
     for score in scores:
         by_model.setdefault((score.model, score.source), {})[score.metric] = score
-    sources = _Footnotes()
     rows: list[list[FindingCell]] = []
     for (model, _), own in by_model.items():
+        first = next(iter(own.values()))
         values = [own[metric].value if metric in own else None for metric in metrics]
-        rows.append([model, *values, sources.cite(next(iter(own.values())))])
-    for summary in summaries:
-        rows.append([summary.result.name, *map(summary.overall.metrics.get, metrics), YOURS])
-    setting = "".join(dict.fromkeys(f", at {score.setting}" for score in scores if score.setting))
-    return Finding(
-        name="published",
-        title=f"{first.task}: published scores{setting}",
-        about=list(runs),
-        headers=["model", *metrics, "source"],
-        rows=sorted(rows, key=_first_figure, reverse=True),
-        notes=[*_differences(runs), *sources.notes()],
-    )
+        rows.append([model, *values, *filter(None, [first.scorer]), sources.cite(first)])
+    return rows
+
+
+def _whole_task(summaries: Sequence[Summary], runs: Mapping[Result, Beside]) -> Iterator[Finding]:
+    """Scores by another scorer have a table of their own, so that no order ranks them among ours."""
+    first = summaries[0].result
+    for is_alike in (True, False):
+        scores = [score for score in runs[first].scores if not score.group and bool(score.scorer) != is_alike]
+        metrics = list(dict.fromkeys(score.metric for score in scores))
+        sources = _Footnotes()
+        rows = _rows(scores, metrics, sources)
+        if is_alike:
+            rows += ([one.result.name, *map(one.overall.metrics.get, metrics), YOURS] for one in summaries)
+        setting = "".join(dict.fromkeys(f", at {score.setting}" for score in scores if score.setting))
+        if scores:
+            yield Finding(
+                name="published" if is_alike else "published_apart",
+                title=f"{first.task}: published scores{setting}{'' if is_alike else _APART}",
+                about=list(runs),
+                headers=["model", *metrics, *([] if is_alike else ["scored by"]), "source"],
+                rows=sorted(rows, key=_first_figure, reverse=True),
+                notes=[*_differences(runs), *sources.notes()],
+            )
 
 
 def _groups(summaries: Sequence[Summary], scores: Sequence[PublishedScore]) -> Finding:
@@ -142,7 +153,7 @@ def published(summaries: Sequence[Summary], *, with_groups: bool) -> Iterator[Fi
             found[summary.result] = theirs
             alike.setdefault(tuple(theirs.scores), []).append(summary)
     for scores, members in alike.items():
-        yield _whole_task(members, {summary.result: found[summary.result] for summary in members})
+        yield from _whole_task(members, {summary.result: found[summary.result] for summary in members})
         of_groups = [score for score in scores if score.group]
         if with_groups and of_groups:
             yield _groups(members, of_groups)

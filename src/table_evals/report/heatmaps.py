@@ -1,6 +1,5 @@
 """The page's grids of scores: by breakdown, by way of asking, and as a benchmark's paper has them."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,10 +9,7 @@ from table_evals.api.analyses import Estimate
 from table_evals.report import labels
 from table_evals.report.columns import ColumnRun, TaskColumn
 from table_evals.results import variants
-from table_evals.results.statistics import estimate
-from table_evals.results.summary import group_order, samples
-
-_MOST_OPEN = 25  # rows of a grid that is shown at once
+from table_evals.results.summary import group_order
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +32,6 @@ class Heat(NamedTuple):
     columns: Sequence[ColumnRun | str]
     rows: dict[str, list[HeatmapRow]]  # by rule set
 
-    @property
-    def is_open(self) -> bool:
-        return len(self.rows["corrected"]) <= _MOST_OPEN
-
 
 def _shaded(rows: Sequence[HeatmapRow], *, ranks: bool = False) -> list[HeatmapRow]:
     """Colour each square by its place between the grid's lowest and highest, and mark the best of a row."""
@@ -55,16 +47,14 @@ def _shaded(rows: Sequence[HeatmapRow], *, ranks: bool = False) -> list[HeatmapR
     return [row._replace(squares=[square and shaded(square, row) for square in row.squares]) for row in rows]
 
 
+def _square(column: TaskColumn, run: ColumnRun | None, rules: str, *groups: tuple[str, str]) -> Square | None:
+    found = column.score(run, run.metric(rules), *groups) if run else None
+    return Square(*found) if found else None
+
+
 def _group_row(column: TaskColumn, runs: Sequence[ColumnRun], facet: str, label: str, rules: str) -> HeatmapRow:
     parts = [run.summary.breakdowns[facet].get(label) for run in runs]
-    squares = [
-        Square(
-            part.metrics[run.metric(rules)], column.items_link(run, rules, group=f"{facet}={label}"), part.lost_items
-        )
-        if part
-        else None
-        for run, part in zip(runs, parts, strict=True)
-    ]
+    squares = [_square(column, run, rules, (facet, label)) for run in runs]
     sizes = {part.n for part in parts if part}
     return HeatmapRow(
         labels.group_title(runs[0].result.definition, facet, label), squares, min(sizes) * (len(sizes) == 1)
@@ -92,20 +82,9 @@ def by_two_facets(column: TaskColumn, run: ColumnRun, facets: tuple[str, str]) -
     """Return one run's grid, as its benchmark's paper has it."""
     definition = run.result.definition
     down, across = facets
-    members = defaultdict(list)
-    for item in run.result.items:
-        members[item.facets[down], item.facets[across]].append(item)
-
-    look = run.result.look
-
-    def square(rules: str, first: str, second: str) -> Square | None:
-        metrics = [metric for metric in run.result.metrics if metric.name == run.metric(rules)]
-        items = members.get((first, second))
-        link = column.items_link(run, rules, group=[f"{down}={first}", f"{across}={second}"])
-        return Square(estimate(samples(items, metrics, None)[run.metric(rules)], look), link) if items else None
 
     def row(rules: str, first: str) -> HeatmapRow:
-        squares = [square(rules, first, second) for second in run.summary.breakdowns[across]]
+        squares = [_square(column, run, rules, (down, first), (across, one)) for one in run.summary.breakdowns[across]]
         return HeatmapRow(labels.group_title(definition, down, first), squares)
 
     rows = {rules: _shaded([row(rules, first) for first in run.summary.breakdowns[down]]) for rules in RULES}
@@ -128,17 +107,8 @@ def ways(column: TaskColumn) -> Heat | None:
         return None
     headers = list(dict.fromkeys(header for _, header in places))
 
-    def square(rules: str, run: ColumnRun | None) -> Square | None:
-        if run is None:
-            return None
-        return Square(
-            run.summary.overall.metrics[run.metric(rules)],
-            column.items_link(run, rules),
-            bool(run.result.mark_of(run.metric(rules))),
-        )
-
     def row(rules: str, label: str) -> HeatmapRow:
-        return HeatmapRow(label, [square(rules, places.get((label, header))) for header in headers])
+        return HeatmapRow(label, [_square(column, places.get((label, header)), rules) for header in headers])
 
     names = dict.fromkeys(label for label, _ in places)
     rows = {rules: _shaded([row(rules, label) for label in names]) for rules in RULES}

@@ -15,6 +15,7 @@ from table_evals.report import browser_data, charts, findings, heatmaps, labels,
 from table_evals.report.causes import CAUSES
 from table_evals.report.columns import TaskColumn, columns_of
 from table_evals.report.grid import grid
+from table_evals.report.item_causes import UNKNOWN, share_of
 from table_evals.report.packing import TableStore, as_json, packed
 from table_evals.report.scores import Scores, cell_text
 from table_evals.results import verdicts
@@ -39,7 +40,7 @@ def _parts(scores: Scores, column: TaskColumn) -> JsonObject:
         "paper": sections.paper(column),
         "analyses": sections.analyses(scores, column),
         "published": sections.published(column),
-        "accounts": list(sections.accounts(column)),
+        "accounts": sections.accounts(column),
     }
 
 
@@ -54,7 +55,7 @@ def _environment() -> jinja2.Environment:
     )
     jinja.globals |= {"labels": labels, "charts": charts, "counted": counted, "cell_text": cell_text}
     jinja.globals |= {"RULES": RULES, "CAUSES": CAUSES, "verdicts": verdicts, "YOURS": findings.YOURS}
-    jinja.globals |= {"JUDGE_ACC": JUDGE_ACC}
+    jinja.globals |= {"JUDGE_ACC": JUDGE_ACC, "share_of": share_of, "UNKNOWN": UNKNOWN}
     return jinja
 
 

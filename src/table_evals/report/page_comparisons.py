@@ -15,6 +15,7 @@ _ALL_PAIRS = 6  # runs. With more, each is compared with the first, and with its
 class Versus:
     """How `run` does against `other`, under one rule set."""
 
+    column: TaskColumn
     run: ColumnRun
     other: ColumnRun
     rules: str
@@ -25,10 +26,27 @@ class Versus:
     left_out: int  # items that the rule leaves out of either mean
     groups: Sequence[GroupLine]
 
+    def link(self, change: str | None = None, group: GroupLine | None = None) -> str:
+        """Return the address of the items behind one of its figures."""
+        named = group and f"{group.facet}={group.label}"
+        return self.column.items_link(self.run, self.line.metric, vs=self.other.name, change=change, group=named)
+
+    def reversed(self) -> "Versus":
+        """Return how `other` does against `run`."""
+        groups = [group._replace(line=_reversed(group.line)) for group in self.groups]
+        sides = replace(self, run=self.other, other=self.run, better=self.worse, worse=self.better)
+        return replace(sides, line=_reversed(self.line), groups=groups)
+
+
+def _reversed(line: MetricDifference) -> MetricDifference:
+    change = line.difference
+    low, high = (None if end is None else -end for end in (change.high, change.low))
+    return line._replace(a=line.b, b=line.a, difference=replace(change, value=-change.value, low=low, high=high))
+
 
 def _pairs(column: TaskColumn) -> list[tuple[ColumnRun, ColumnRun]]:
     """Return pairs of runs, each with the earlier one first."""
-    runs = column.whole
+    runs = [run for run in column.ranked("corrected") if not run.result.gaps]
     if len(runs) <= _ALL_PAIRS:
         return list(combinations(runs, 2))
     by_step = sorted((run for run in runs if run.result.step is not None), key=lambda run: run.result.step or 0)
@@ -49,6 +67,7 @@ def _versus(column: TaskColumn, run: ColumnRun, other: ColumnRun) -> Iterator[Ve
             moves = [change for change, _ in found.changed(metric)]
             better = sum(change > 0 for change in moves)
             done[metric] = Versus(
+                column=column,
                 run=run,
                 other=other,
                 rules=rules,
@@ -64,5 +83,6 @@ def _versus(column: TaskColumn, run: ColumnRun, other: ColumnRun) -> Iterator[Ve
 
 
 def comparisons(column: TaskColumn) -> list[Versus]:
-    """Return those of a column's pairs that share items and a metric."""
-    return [versus for run, other in _pairs(column) for versus in _versus(column, run, other)]
+    """Return those of a column's pairs that share items and a metric, each in both directions."""
+    found = [versus for run, other in _pairs(column) for versus in _versus(column, run, other)]
+    return [*found, *(versus.reversed() for versus in found)]

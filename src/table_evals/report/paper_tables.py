@@ -1,24 +1,32 @@
 """The figures of a table for a paper: a row for each run, and a column for each task, metric and group."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from table_evals.answers.rule_sets import RULES
 from table_evals.api import Metric
+from table_evals.api.analyses import PublishedScore
 from table_evals.errors import InputError, choose
-from table_evals.report import labels
+from table_evals.report import labels, paper_average, paper_notes, paper_published
 from table_evals.report.columns import ColumnRun, TaskColumn, columns_of
-from table_evals.report.scores import MARKED, PARTIAL, Scores, other_notes, signs, signs_explained
+from table_evals.report.paper_cells import NOTHING, Heading, PaperCell, PaperLayout, TableRow
+from table_evals.report.scores import MARKED, PARTIAL, Scores, signs
 from table_evals.results.boundaries import SIGNIFICANT
 from table_evals.results.compare import MetricDifference
 from table_evals.results.summary import group_order, paper_groups, paper_table
 
 PAPER = "paper"  # in place of a facet: the columns of the benchmark's own paper
 EVERY = "all"  # likewise: those columns where there are any, and else every facet
-_BEHIND = "is below the best of its column, by a paired test at p < 0.05 that allows for all pairs of runs."
+_BEHIND = "is below the best of its column (paired test, p < 0.05, Bonferroni-corrected)."
+_RULE_SETS = {
+    "paper": "Our runs are scored by the authors' rules.",
+    "corrected": "Our runs are scored by the corrected rules of table-evals.",
+}
+_SHORT = {"Accuracy": "Acc.", "Execution accuracy": "Exec. acc.", "Exact match": "EM", "Overall": "score"}
 
 BreakdownGroup = tuple[str, str]  # a facet, and one of its groups
 _Tests = Callable[[ColumnRun, ColumnRun, str], dict[BreakdownGroup | None, float | None]]
@@ -27,34 +35,9 @@ _Tests = Callable[[ColumnRun, ColumnRun, str], dict[BreakdownGroup | None, float
 class TableChoices(NamedTuple):
     metrics: Sequence[str] = ()  # names, or `paper` and `corrected` for the headlines
     by: Sequence[str] = ()  # facets
-    has_intervals: bool = True
-
-
-@dataclass(frozen=True, slots=True)
-class PaperCell:
-    text: str
-    value: float | None = None  # None if it cannot be the best
-    interval: tuple[str, str] | None = None
-    signs: Sequence[str] = ()
-    is_best: bool = False
-    is_behind: bool = False
-    is_untested: bool = False
-
-
-class Heading(NamedTuple):
-    task: str
-    title: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Laid:
-    """A table that is ready to be written in any markup."""
-
-    headings: Sequence[Heading]
-    rows: dict[str, list[PaperCell]]  # by the run's name
-    behind: str  # what follows the sign of significance in a footnote, if any entry has it
-    footnotes: Sequence[str]  # that must be printed with the table
-    remarks: Sequence[str]  # for its author
+    has_intervals: bool | None = None  # by default, unless it is a main table
+    baseline: str | None = None  # a run's name, or its folder
+    published: Sequence[str] = ()  # models
 
 
 class _PaperColumn(NamedTuple):
@@ -115,13 +98,13 @@ def _entry(scores: Scores, run: ColumnRun, figure: _PaperColumn, wanted: TableCh
     if figure.of_paper and layout:
         value = paper_table(run.summary).get(figure.metric.name, {}).get(figure.of_paper)
         if value is None:
-            return PaperCell("-")
+            return PaperCell(NOTHING)
         is_a_score = figure.of_paper not in layout.percentages and run.can_lead(figure.metric.name)
         return PaperCell(layout.shown(figure.of_paper, value), value if is_a_score else None, signs=marks)
     part = run.summary.breakdowns.get(figure.group[0], {}).get(figure.group[1]) if figure.group else run.summary.overall
     found = part.metrics.get(figure.metric.name) if part else None
     if found is None:
-        return PaperCell("-")
+        return PaperCell(NOTHING)
     scale = 100 if figure.metric.kind in ("score", "share") else 1
     ends = [f"{scale * end:.1f}" for end in (found.low, found.high) if end is not None]
     interval = (ends[0], ends[1]) if ends and wanted.has_intervals and not figure.group else None
@@ -165,7 +148,11 @@ def _ranked(
     """Mark the best, and those that are behind it beyond chance. Runs that are not comparable get neither mark."""
     sign = 1 if figure.metric.higher_is_better else -1
     values = {run: sign * entry.value for run, entry in entries.items() if entry.value is not None}
-    if not column.is_ranked or not values or sum(entry.text not in ("-", PARTIAL) for entry in entries.values()) < 2:
+    if (
+        not column.is_ranked
+        or not values
+        or sum(entry.text not in (NOTHING, PARTIAL) for entry in entries.values()) < 2
+    ):
         return entries
     best = max(values, key=values.__getitem__)
     pairs = math.comb(len(values), 2)  # the best is picked after the fact, so any pair could have been the one tested
@@ -189,60 +176,131 @@ def _checked(columns: Sequence[TaskColumn], wanted: TableChoices) -> TableChoice
     )
 
 
-def _subsets(columns: Sequence[TaskColumn]) -> Iterator[str]:
-    """A reader takes a benchmark's name for all of it."""
-    for column in columns:
-        published = column.runs[0].result.definition.published
-        whole = published.items.get(column.task, 0) if published else 0
-        sizes = sorted({run.summary.overall.n for run in column.whole if not run.result.estimates})
-        is_sampled = any("sample" in run.result.signed for run in column.whole)
-        if sizes and (sizes[0] < whole or is_sampled):
-            of_all = f" of {whole:,}" if whole else ", a sample of its"
-            yield f"{column.title}: {' or '.join(f'{size:,}' for size in sizes)}{of_all} items."
-
-
 def _untested(headings: Sequence[Heading], rows: Collection[Sequence[PaperCell]]) -> list[str]:
     """Without this, a column with no dagger would seem to have no clear winner."""
-    titles = [heading.title for place, heading in enumerate(headings) if any(row[place].is_untested for row in rows)]
+    has_one_task = len({heading.task for heading in headings}) == 1
+    untested = [heading for place, heading in enumerate(headings) if any(row[place].is_untested for row in rows)]
+    titles = [heading.title if has_one_task else heading.task for heading in untested]
     return [f"Not tested for significance: {'; '.join(dict.fromkeys(titles))}."] if titles else []
 
 
-def table(scores: Scores, wanted: TableChoices) -> Laid:
-    """A task that lacks a metric or a breakdown has no column for it."""
+class _Filled(NamedTuple):
+    """One column of the table."""
+
+    heading: Heading
+    cells: dict[str, PaperCell]  # by the run's name
+    published: dict[str, PublishedScore]
+
+
+def _filled(
+    scores: Scores, column: TaskColumn, figures: Sequence[_PaperColumn], wanted: TableChoices
+) -> Iterator[_Filled]:
+    metrics = list(dict.fromkeys(figure.metric.name for figure in figures))
+    tests = cache(partial(_p_values, column))
+    task = column.title
+    if len(metrics) == 1 and figures[0].of_paper:
+        task += f", {labels.metric_title(column.runs[0].result.definition, metrics[0])}"
+    for figure in figures:
+        entries = _ranked(column, figure, {run: _entry(scores, run, figure, wanted) for run in column.runs}, tests)
+        is_whole = not figure.group and not figure.of_paper
+        yield _Filled(
+            Heading(task, _title(column, figure, names_metric=len(metrics) > 1)),
+            {run.name: entry for run, entry in entries.items()},
+            paper_published.scores_beside(column, figure.metric.name) if is_whole else {},
+        )
+
+
+def _baseline(scores: Scores, given: str | None) -> str:
+    """By default it is the first run, as in `compare`."""
+    results = [summary.result for summary in scores.headlines]
+    names = list(dict.fromkeys(result.name for result in results))
+    in_folder = {result.name for result in results if given and Path(result.source) == Path(given)}
+    return in_folder.pop() if len(in_folder) == 1 else choose("baseline", given, names) if given else names[0]
+
+
+def _summing_up(
+    scores: Scores,
+    figures: Mapping[TaskColumn, Sequence[_PaperColumn]],
+    filled: Sequence[_Filled],
+    wanted: TableChoices,
+) -> Iterator[_Filled]:
+    """Yield the mean and the gain, if each task has one score."""
+    names = list(dict.fromkeys(summary.result.name for summary in scores.headlines))
+    if not _has_one_score_each(figures):
+        if wanted.baseline:
+            raise InputError("--baseline needs one score for each task. Add --metrics corrected, and leave out --by.")
+        return
+    rows = {name: [one.cells.get(name, PaperCell(NOTHING)) for one in filled] for name in names}
+    means = paper_average.averages([(column, own[0].metric.name) for column, own in figures.items()], rows)
+    if len(filled) > 1:
+        yield _Filled(Heading("Avg.", ""), means, {})
+    if len(names) > 1 and (len(filled) > 1 or wanted.baseline):
+        yield _Filled(Heading("Gain", ""), paper_average.gains(means, _baseline(scores, wanted.baseline)), {})
+
+
+def _has_one_score_each(figures: Mapping[TaskColumn, Sequence[_PaperColumn]]) -> bool:
+    return all(len(own) == 1 and own[0].metric.kind == "score" and not own[0].of_paper for own in figures.values())
+
+
+def _under_one_rule_set(filled: Sequence[_Filled], wanted: TableChoices) -> tuple[list[_Filled], str]:
+    """Return columns whose titles leave out the rule set, which one sentence then names."""
+    if list(wanted.metrics) not in (["paper"], ["corrected"]):
+        return list(filled), ""
+    (rules,) = wanted.metrics
+    titles = [one.heading.title.removesuffix(f" ({rules})") for one in filled]
+    short = [
+        one._replace(heading=Heading(one.heading.task, _SHORT.get(title, title)))
+        for one, title in zip(filled, titles, strict=True)
+    ]
+    return short, _RULE_SETS[rules]
+
+
+def table(scores: Scores, wanted: TableChoices) -> PaperLayout:
+    """A task that lacks a metric or a breakdown has no column for it. Several tasks make a paper's main table."""
+    scores = replace(scores, names_methods=True)
     first_seen = list(dict.fromkeys(summary.result.task for summary in scores.headlines))
     columns = sorted(columns_of(scores), key=lambda column: first_seen.index(column.task))
     wanted = _checked(columns, wanted)
-    headings = []
-    shows_paper = False
-    rows: dict[str, list[PaperCell]] = {summary.result.name: [] for summary in scores.headlines}
-    for column in columns:
-        figures = list(_figures(column, wanted))
-        metrics = list(dict.fromkeys(figure.metric.name for figure in figures))
-        shows_paper = shows_paper or any(map(column.runs[0].result.is_paper_score, metrics))
-        tests = cache(partial(_p_values, column))
-        task = column.title
-        if len(metrics) == 1 and figures[0].of_paper:
-            task += f", {labels.metric_title(column.runs[0].result.definition, metrics[0])}"
-        for figure in figures:
-            headings.append(Heading(task, _title(column, figure, names_metric=len(metrics) > 1)))
-            entries = _ranked(column, figure, {run: _entry(scores, run, figure, wanted) for run in column.runs}, tests)
-            by_name = {run.name: entry for run, entry in entries.items()}
-            for name, row in rows.items():
-                row.append(by_name.get(name, PaperCell("-")))
-    if not headings:
+    if len(columns) > 1 and not wanted.metrics and not wanted.by:
+        wanted = wanted._replace(metrics=["corrected"])
+    figures = {column: own for column in columns if (own := list(_figures(column, wanted)))}
+    if not figures:
         raise InputError("No task has these metrics.")
-    results = [summary.result for summary in scores.tasks]
-    notes = (f"{one.name}, {one.task}: {note.removeprefix(f'{one.task}: ')}" for one in results for note in one.notes)
-    entries_shown = [entry for row in rows.values() for entry in row]
-    scale = "Scores x 100, with 95% intervals." if any(entry.interval for entry in entries_shown) else "Scores x 100."
-    return Laid(
+    is_main = len(figures) > 1 and _has_one_score_each(figures)
+    if wanted.has_intervals is None:
+        wanted = wanted._replace(has_intervals=not is_main)
+    filled = [one for column, own in figures.items() for one in _filled(scores, column, own, wanted)]
+    filled, rule_set = _under_one_rule_set(filled, wanted) if is_main else (filled, "")
+    filled += list(_summing_up(scores, figures, filled, wanted))
+    chosen = wanted.published or (() if is_main else [paper_published.NONE])
+    published = paper_published.published_rows(list(figures), [one.published for one in filled], chosen)
+    methods, other_ways = paper_notes.methods(list(figures))
+    if not is_main and set(methods.values()) == {paper_notes.PLAIN}:
+        methods = {}
+    rows = [
+        TableRow(name, [one.cells.get(name, PaperCell(NOTHING)) for one in filled], methods.get(name, ""))
+        for name in dict.fromkeys(summary.result.name for summary in scores.headlines)
+    ]
+    headings = [one.heading for one in filled]
+    cells = [cell for row in rows for cell in row.cells]
+    shows_paper = any(
+        column.runs[0].result.is_paper_score(figure.metric.name) for column, own in figures.items() for figure in own
+    )
+    footnotes, remarks = paper_notes.footnotes_and_remarks(scores, list(figures), shows_paper=shows_paper)
+    scale = "Scores x 100, with 95% intervals." if any(cell.interval for cell in cells) else "Scores x 100."
+    if any(heading.task == "Gain" for heading in headings):
+        rule_set = f"{rule_set} Gain is over {_baseline(scores, wanted.baseline)}.".strip()
+    return PaperLayout(
         headings=headings,
         rows=rows,
-        behind=_BEHIND if any(entry.is_behind for entry in entries_shown) else "",
+        published=published.rows,
+        behind=_BEHIND if any(cell.is_behind for cell in cells) else "",
+        other_scorers=f"was scored by other rules: {', '.join(published.scorers)}." if published.scorers else "",
         footnotes=[
-            *_subsets(columns),
-            *_untested(headings, rows.values()),
-            *signs_explained(scores, shows_paper=shows_paper),
+            *footnotes,
+            *other_ways,
+            *_untested(headings, [row.cells for row in rows]),
+            *filter(None, [rule_set]),
         ],
-        remarks=[scale, *other_notes(scores), *notes],
+        remarks=[scale, *remarks, *published.remarks],
     )

@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from table_evals.api.analyses import Estimate, Finding, FindingCell
+from table_evals.errors import first_few
 from table_evals.report import findings
 from table_evals.report.disagreements import disagreements
+from table_evals.report.item_causes import CauseFinder, counted_causes
 from table_evals.results import variants
-from table_evals.results.comparability import Unlike, unlike_in_a_column
+from table_evals.results.comparability import Unlike, unlike_beyond_ways, unlike_in_a_column
 from table_evals.results.pooling import pools
 from table_evals.results.result import Result, by_run
 from table_evals.results.summary import Summary, summarise
@@ -26,6 +28,7 @@ class Scores:
     tasks: list[Summary]
     pooled: dict[tuple[str, str], Summary]  # the tasks of a benchmark that pools them, by the run's name and its own
     asked_for: Sequence[Finding] = ()  # findings that a flag added
+    names_methods: bool = False  # each run's way of asking is shown beside it, so runs that differ in that are ranked
 
     @classmethod
     def of(cls, results: Sequence[Result], asked_for: Sequence[Finding] = ()) -> "Scores":
@@ -44,7 +47,8 @@ class Scores:
         for summary in self.headlines:
             if not summary.result.gaps:
                 columns.setdefault(summary.result.task, []).append(summary.result)
-        return {task: unlike_in_a_column(results) for task, results in columns.items()}
+        unlike = unlike_beyond_ways if self.names_methods else unlike_in_a_column
+        return {task: unlike(results) for task, results in columns.items()}
 
     @cached_property
     def drops(self) -> dict[Result, Estimate]:
@@ -58,6 +62,12 @@ class Scores:
         """The benchmarks' analyses of these results, where a judge and the rules disagree, and what was asked for."""
         results = [summary.result for summary in self.tasks]
         return [*findings.analyses(results), *disagreements(results), *self.asked_for]
+
+    @cached_property
+    def causes(self) -> dict[Result, dict[str, int]]:
+        """How many items of each task's result failed for each cause."""
+        finder = CauseFinder()
+        return {summary.result: counted_causes(finder.causes(summary.result)) for summary in self.tasks}
 
     def not_comparable(self, result: Result) -> list[str]:
         """Return what keeps a result from being compared with the others in its column."""
@@ -102,6 +112,15 @@ def marks_explained(results: Sequence[Result], *, shows_paper: bool = True) -> l
 def signs_explained(scores: Scores, *, shows_paper: bool = True) -> list[str]:
     lines = marks_explained([summary.result for summary in scores.headlines], shows_paper=shows_paper)
     return lines + [f"{UNLIKE} {task}: {found.note()}" for task, found in scores.differences.items() if found.test]
+
+
+def shared_notes(results: Sequence[Result]) -> list[str]:
+    """Return the notes of one run's tasks. One that several have is said once."""
+    tasks: dict[str, list[str]] = {}
+    for result in results:
+        for note in result.notes:
+            tasks.setdefault(note.removeprefix(f"{result.task}: "), []).append(result.task)
+    return [note if len(own) == len(results) else f"{first_few(own)}: {note}" for note, own in tasks.items()]
 
 
 def held_out_note(summary: Summary) -> str:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
+from table_evals.report.item_causes import share_of
 from table_evals.report.scores import Scores
 from table_evals.tables.spreadsheet import as_text
 
@@ -30,4 +31,8 @@ def to_csv(scores: Scores) -> str:
                     row = [result.name, result.task, facet, label, figures.n, name, f.value, f.low, f.high]
                     mark = "; ".join(filter(None, (result.mark_of(name), *unlike)))
                     lines.append(_csv_line([*row, *about, mark]))
+        causes = scores.causes.get(result, {})
+        for cause, count in causes.items():
+            row = [result.name, result.task, "cause", cause, count, "share_of_failures", share_of(cause, causes)]
+            lines.append(_csv_line([*row, None, None, "", "", result.mark]))
     return "".join(lines)

@@ -62,6 +62,7 @@ def to_json(scores: Scores) -> str:
                 facet: {k: f.to_json() for k, f in parts.items()} for facet, parts in summary.breakdowns.items()
             }
         }
+        line["causes"] = scores.causes[result]
         line |= _drop_and_cost(scores, summary) | _beyond_the_scores(scores, summary)
         if result.stops:
             line["early_stop"] = result.stops[0].to_json()

@@ -1,6 +1,6 @@
 """What `table-evals score` prints for a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from table_evals.api.analyses import Finding
 from table_evals.api.judging import JUDGE_ACC
@@ -13,6 +13,7 @@ from table_evals.report.scores import (
     held_out_note,
     other_notes,
     plain_table,
+    shared_notes,
     show,
     signs,
     signs_explained,
@@ -80,7 +81,7 @@ def caveats(scores: Scores) -> str:
     return printable("\n".join([*other_notes(scores), *signs_explained(scores)]))
 
 
-def _task_blocks(summary: Summary) -> list[str]:
+def _task_blocks(summary: Summary, notes: Sequence[str]) -> list[str]:
     result = summary.result
     lines = [
         f"{result.name}: {result.task} ({summary.overall.n:,} items, {summary.clusters:,} clusters)",
@@ -90,7 +91,7 @@ def _task_blocks(summary: Summary) -> list[str]:
         lines.append("weights: " + ", ".join(dict.fromkeys(result.identity.weights.values())))
     if result.signature:
         lines.append(f"signature: {result.signature}")
-    lines += (f"note: {note}" for note in filter(None, [*result.notes, held_out_note(summary)]))
+    lines += (f"note: {note}" for note in filter(None, [*notes, held_out_note(summary)]))
     read, written = summary.tokens
     if read:
         lines.append(f"tokens: {read:,} read, {written:,} written{' (estimated)' if result.estimated_tokens else ''}")
@@ -103,6 +104,12 @@ def _task_blocks(summary: Summary) -> list[str]:
     if result.marks:
         table += printable(f"\n{MARKED} {result.marks}")
     return [printable("\n".join(lines)), table]
+
+
+def _sweep(parts: Sequence[Summary]) -> str:
+    names = list(dict.fromkeys(name for part in parts for name in part.result.headline if name))
+    rows = [[part.result.task, part.overall.n, *(_marked(part.overall, name) for name in names)] for part in parts]
+    return plain_table(rows, ["task", "n", *names])
 
 
 def _paper_blocks(summary: Summary) -> list[str]:
@@ -133,10 +140,15 @@ def finding_text(finding: Finding, most_rows: int | None = None) -> str:
 
 def to_text(scores: Scores, breakdowns: bool = False) -> str:
     blocks = []
-    for summary in scores.tasks:
-        blocks += _task_blocks(summary)
-        if breakdowns or len(scores.tasks) <= _DETAILED:
-            blocks += _details(summary, breakdowns)
+    for headline in scores.headlines:
+        parts = [summary for summary in scores.tasks if scores.headline_of(summary) is headline]
+        if len(parts) > _DETAILED and not breakdowns and not headline.result.gaps:  # a sweep
+            blocks += [*_task_blocks(headline, shared_notes([part.result for part in parts])), _sweep(parts)]
+            continue
+        for summary in parts:
+            blocks += _task_blocks(summary, summary.result.notes)
+            if breakdowns or len(scores.tasks) <= _DETAILED:
+                blocks += _details(summary, breakdowns)
     for summary in scores.headlines:
         blocks += _paper_blocks(summary)
     if len(scores.tasks) > 1 or scores.pooled:

@@ -1,7 +1,7 @@
 """The other parts of the page: curves, costs, counts, a paper's table, and the benchmarks' analyses."""
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from table_evals.api.optional_metrics import LATENCY
 from table_evals.api.reporting import PaperTable, Ranking
 from table_evals.report import charts, findings, heatmaps, labels
 from table_evals.report.charts import Plot, Point
-from table_evals.report.columns import FLAGS, PART, ColumnRun, TaskColumn, count_flags
-from table_evals.report.scores import MARKED, Scores, held_out_note
+from table_evals.report.columns import FLAGS, PART, ColumnRun, LinkedScore, TaskColumn, count_flags
+from table_evals.report.scores import MARKED, Scores, held_out_note, shared_notes
 from table_evals.results.published import beside
 from table_evals.results.summary import Summary, paper_groups, paper_table
 
@@ -26,10 +26,9 @@ def notes(scores: Scores, column: TaskColumn) -> list[str]:
 
 
 def _point(column: TaskColumn, run: ColumnRun, rules: str, x: float, label: str) -> Point:
-    score = run.summary.overall.metrics[run.metric(rules)]
-    return Point(
-        x, score, column.items_link(run, rules), label + (MARKED if run.result.mark_of(run.metric(rules)) else "")
-    )
+    found = column.score(run, run.metric(rules))
+    assert found
+    return Point(x, found.score, found.link, label + (MARKED if found.is_marked else ""))
 
 
 def by_step(column: TaskColumn) -> dict[str, Plot]:
@@ -76,24 +75,33 @@ class CountLink(NamedTuple):
 
 
 class Account(NamedTuple):
-    """One task of a run: what went wrong with its items, and what they cost."""
+    """A run, or one of the tasks that it pools: what went wrong with its items, and what they cost."""
 
     run: ColumnRun
     summary: Summary
     link: str
+    scores: Mapping[str, LinkedScore | None]  # by metric
     counts: Sequence[CountLink]
+    notes: Sequence[str]  # of a pooled run: those of all its tasks, each once
+    parts: Sequence["Account"]
 
 
-def accounts(column: TaskColumn) -> Iterator[Account]:
-    for run in column.runs:
-        for part in run.parts:
-            result = part.result
-            group = f"{PART}={result.task}" if run.result.is_pooled else None
-            counts = [
-                CountLink(FLAGS[flag], count, column.items_link(run, group=group, show=flag))
-                for flag, count in count_flags(result, run.result.headline).items()
-            ]
-            yield Account(run, part, column.items_link(run, group=group), counts)
+def _account(column: TaskColumn, run: ColumnRun, summary: Summary) -> Account:
+    result = summary.result
+    groups = [] if summary is run.summary else [(PART, result.task)]
+    named = ["=".join(group) for group in groups]
+    counts = [
+        CountLink(FLAGS[flag], count, column.items_link(run, group=named, show=flag))
+        for flag, count in count_flags(result, run.result.headline).items()
+    ]
+    scores = {one.name: column.score(run, one.name, *groups) for one in result.metrics if one.kind == "score"}
+    parts = [_account(column, run, part) for part in run.parts] if result.is_pooled else []
+    own_notes = [] if groups else shared_notes([part.result for part in run.parts])
+    return Account(run, summary, column.items_link(run, group=named), scores, counts, own_notes, parts)
+
+
+def accounts(column: TaskColumn) -> list[Account]:
+    return [_account(column, run, run.summary) for run in column.runs]
 
 
 class Placing(NamedTuple):
@@ -132,7 +140,7 @@ def _ranked(column: TaskColumn, runs: Sequence[ColumnRun], ranking: Ranking) -> 
     for run in runs:
         value = 100 * paper_table(run.summary)[run.metric("paper")][ranking.column]
         place = 1 + sum(other.value > value for other in theirs)
-        ours.append(Placing(run.name, value, column.items_link(run, "paper"), place))
+        ours.append(Placing(run.name, value, column.items_link(run, run.metric("paper")), place))
     return sorted(theirs + ours, key=lambda placing: -placing.value) if ours else []
 
 
@@ -142,7 +150,7 @@ def _paper_rows(column: TaskColumn, layout: PaperTable) -> Iterator[PaperRow]:
 
     def figure(run: ColumnRun, rules: str, name: str) -> tuple[str, str]:
         value = tables[run][run.metric(rules)].get(name)
-        link = column.items_link(run, rules, group="=".join(groups[name] or ()) or None)
+        link = column.items_link(run, run.metric(rules), group="=".join(groups[name] or ()) or None)
         return ("", "") if value is None else (layout.shown(name, value), link)
 
     for name, group in groups.items():
@@ -198,9 +206,10 @@ def _shown(finding: Finding, column: TaskColumn) -> Shown:
             column.sets.append([name for one in dict.fromkeys(finding.ids[place]) for name in names.get(one, ())])
             links.append(column.items_link(None, set=len(column.sets) - 1))
         elif row[-1] == findings.YOURS:
-            links.append(column.items_link(next(run for run in runs if run.name == row[0]), "paper"))
+            run = next(run for run in runs if run.name == row[0])
+            links.append(column.items_link(run, finding.headers[1]))
         elif finding.name == findings.OF_GROUPS:
-            links.append(column.items_link(None, "paper", group=row[0]))
+            links.append(column.items_link(None, str(row[1]), group=row[0]))
         else:
             links.append("")
     return Shown(finding, links, _lines(finding, column, runs))

@@ -103,6 +103,13 @@ def _divisible(items: Sequence[Item], metrics: Sequence[Metric], facet: str) -> 
     return [metric for metric in metrics if not (splits_them and metric in of_episodes)]
 
 
+def figures_of(result: Result, items: Sequence[Item]) -> Figures:
+    """Return the scores of some of a result's items."""
+    scores = samples(items, [metric for metric in result.metrics if metric.kind == "score"], None)
+    has_losses = any(item.scores.get(name) for item in items for name in result.loss_counts)
+    return Figures(len(items), {name: estimate(sample, result.look) for name, sample in scores.items()}, has_losses)
+
+
 def summarise(result: Result) -> Summary:
     items, metrics = result.items, result.metrics
     look = result.look

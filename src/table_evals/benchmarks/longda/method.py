@@ -1,5 +1,6 @@
 """How LongDA is asked: a block is one episode of an agent, which reads the survey's files and runs code."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -78,6 +79,13 @@ def _steps(outcome: AgentOutcome) -> list[Step]:
         text, code = words_and_code(step.get("reply", ""))
         steps.append(Step(f"Step {number}", text, code, step.get("observation", ""), step.get("error", "")))
     return steps
+
+
+def _answering(query_id: str, steps: Sequence[Step]) -> list[int]:
+    """Return the places of the steps that name a query in a call of `answer`, or in its output, the last one first."""
+    named = re.compile(rf"{re.escape(query_id)}(?!\d)")
+    calls = (place for place, step in enumerate(steps) if re.search(r"\banswer\(", step.code))
+    return [place for place in calls if named.search(f"{steps[place].code}\n{steps[place].output}")][::-1]
 
 
 class Agent(Method[Block]):
@@ -240,6 +248,7 @@ class Agent(Method[Block]):
         stopped = problem_of(transcript.replies[-1:]) if outcome.state in LOST else ""
         for item in items:
             item.steps = steps
+            item.own_steps = _answering(item.id, steps)
             item.scores["shortened"] = float(bool(outcome.shortened))
             if stopped:
                 item.reason += f"; the agent stopped early ({stopped})"

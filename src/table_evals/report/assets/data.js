@@ -16,9 +16,9 @@ function withRows(task) {
   const rows = task.rows.map((name) => ({ name, entries: [] }));
   task.runs.forEach((run, place) => {
     run.place = place;
-    run.entries.forEach(([paper, corrected, flags, cause, groups, view, remark, steps, turns], index) => {
+    run.entries.forEach(([paper, corrected, flags, cause, groups, view, remark, steps, turns, ownSteps], index) => {
       rows[run.rows[index]].entries[place] = {
-        run, paper, corrected, flags, cause: text(cause), groups: data.records[groups], view, remark, steps, turns,
+        run, paper, corrected, flags, cause: text(cause), groups: data.records[groups], view, remark, steps, turns, ownSteps,
       };
     });
   });
@@ -73,7 +73,7 @@ function textSearch(query) {
   return (entry, row) =>
     pattern.test(row.name) ||
     entry.turns.some(([question, gold, reply]) => holds(question) || holds(gold) || holds(reply)) ||
-    data.records[entry.steps].some((step) => step.some(holds));
+    data.records[entry.steps].some((step, place) => (entry.ownSteps?.includes(place) ?? true) && step.some(holds));
 }
 
 // Returns a test for each filter that is about one run's entry.

@@ -1,6 +1,6 @@
 // Draws one item: its turns with every run's reply side by side, the steps, and what the model saw.
 
-const runName = (run) => [element("span.chip", String(run.place + 1)), ` ${run.name}`];
+const runName = (run) => [element("span.chip", String(run.number)), ` ${run.name}`];
 
 function rulingOf(number) {
   const [rules, value, matched, missing, extra, notes] = data.records[number];
@@ -40,22 +40,45 @@ function turnsOf(entries) {
   ));
 }
 
-function stepOf([title, words, code, output, error]) {
-  const part = (kind, label, number) => text(number) && [element("small", label), scrolling(`pre.${kind}`, text(number))];
+function stepOf([title, words, code, output, error], { isOpen = true, note = "" } = {}) {
+  const part = (kind, label, number) => {
+    const lines = text(number).split("\n").length;
+    return text(number) && [element("small", lines > 1 ? `${label}, ${lines} lines` : label), scrolling(`pre.${kind}`, text(number))];
+  };
   const isLong = text(words).length > 1500 && !text(code);
   const made = element(
     "details.step",
-    element("summary", text(title), text(error) && element("b.badge.wrong", "error")),
+    element("summary", text(title), note && element("b.own-step", ` ${note}`), text(error) && element("b.badge.wrong", "error")),
     text(words) && scrolling("p.words", text(words)),
-    part("code", "Code", code), part("output", "Output", output), part("error", "Error", error),
+    part("code", "Code", code), part("error", "Error", error), part("output", "Output", output),
   );
-  return Object.assign(made, { open: !isLong });
+  return Object.assign(made, { open: isOpen && !isLong });
+}
+
+// Where several questions share an episode, the steps that answer this one come first, and the others are folded.
+function stepsCard(entry) {
+  const steps = data.records[entry.steps];
+  const own = (entry.ownSteps ?? []).map((place) => stepOf(steps[place], { note: "answers this question" }));
+  const all = steps.map((step) => stepOf(step, { isOpen: !entry.ownSteps }));
+  const errors = steps.flatMap(([title, , , , error], place) => {
+    if (!text(error)) return [];
+    const button = element("button", text(title));
+    button.addEventListener("click", () => Object.assign(all[place], { open: true }).scrollIntoView({ block: "center" }));
+    return [" ", button];
+  });
+  return element(
+    "div.card",
+    element("h4", runName(entry.run)),
+    errors.length && element("p.errors", element("small", "Errors:"), errors),
+    own,
+    entry.ownSteps && element("p.lead", own.length ? "The whole episode:" : "No step names this question in an answer. The whole episode:"),
+    all,
+  );
 }
 
 function stepsOf(entries) {
   const having = entries.filter((entry) => data.records[entry.steps].length);
-  const cards = having.map((entry) => element("div.card", element("h4", runName(entry.run)), data.records[entry.steps].map(stepOf)));
-  return having.length && element("section", element("h3", "Steps"), element("div.replies.steps", cards));
+  return having.length && element("section", element("h3", "Steps"), element("div.replies.steps", having.map(stepsCard)));
 }
 
 function summaryOf(entry, state) {
@@ -66,14 +89,17 @@ function summaryOf(entry, state) {
 
 // Runs mostly see the same tables. Those that were shown others, or cut elsewhere, get a view of their own.
 function viewsOf(entries) {
-  const views = [...new Set(entries.map((entry) => entry.view))].filter((view) => {
-    const [stored, , note] = data.records[view];
-    return stored.length || text(note);
-  });
-  return views.map((view, place) => {
-    const runs = entries.filter((entry) => entry.view === view).flatMap((entry) => [" ", ...runName(entry.run)]);
-    const made = element("details.seen", element("summary", element("h3", "What the model saw"), views.length > 1 && element("small", runs)));
-    made.addEventListener("toggle", async () => made.append(await viewOf(view)), { once: true });
+  const alike = new Map();
+  for (const entry of entries) {
+    const [stored, , note, context, cut] = data.records[entry.view];
+    const shown = JSON.stringify([stored, note, context, cut]);
+    if (stored.length || text(note)) alike.set(shown, [...(alike.get(shown) ?? []), entry]);
+  }
+  return [...alike.values()].map((sharing, place) => {
+    const runs = sharing.flatMap((entry) => [" ", ...runName(entry.run)]);
+    const golds = sharing.flatMap((entry) => data.records[entry.view][1]);
+    const made = element("details.seen", element("summary", element("h3", "What the model saw"), alike.size > 1 && element("small", runs)));
+    made.addEventListener("toggle", async () => made.append(await viewOf(sharing[0].view, golds)), { once: true });
     return Object.assign(made, { open: place === 0 });
   });
 }
@@ -92,8 +118,8 @@ function itemOf(row, state, around) {
     Object.assign(element("h2", row.name), { tabIndex: -1 }),
     ...entries.map((entry) => summaryOf(entry, state)),
     ...turnsOf(entries),
-    ...viewsOf(entries),
     stepsOf(entries),
+    ...viewsOf(entries),
     groups.length && element("p.groups", groups.map(groupLink)),
   ].filter(Boolean);
 }

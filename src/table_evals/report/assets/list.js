@@ -13,7 +13,7 @@ function fill(id, none, options, value, isShown = true) {
 }
 
 function drawFilters(task, state) {
-  const runs = task.runs.map((run) => [run.name, `${run.place + 1}. ${run.name}`]);
+  const runs = task.runs.map((run) => [run.name, `${run.number}. ${run.name}`]);
   const groups = task.groups.map((number) => data.groups[number]).map((group) => [group.key, `${group.facetTitle}: ${group.title}`]);
   groups.sort((a, b) => a[1].localeCompare(b[1], "en", { numeric: true }));
   fill("run", "Any run", runs, state.run, runs.length > 1);
@@ -39,7 +39,7 @@ function rowOf(row, task, state) {
   const entries = runs.map((run) => row.entries[run.place]).filter(Boolean);
   const own = entries.find((entry) => entry.run.name === state.run) ?? entries[0];
   const [question, gold] = (own.turns[0] ?? []).slice(0, 2).map(text);
-  const badges = entries.map((entry) => element("span", task.runs.length > 1 && element("span.chip", String(entry.run.place + 1)), scoreBadge(scoreOf(entry, state))));
+  const badges = entries.map((entry) => element("span", task.runs.length > 1 && element("span.chip", String(entry.run.number)), scoreBadge(scoreOf(entry, state))));
   const made = link(
     addressOf({ ...state, page: "", item: row.name }), "a.item",
     element("span.asked", (question || (gold ? `Gold: ${gold}` : "")).slice(0, 300)),
@@ -58,12 +58,16 @@ function drawItems(state, before) {
   const turn = (to, words) => to >= 1 && to <= pages && link(addressOf({ ...state, page: to }), "a", words);
   drawFilters(task, state);
   byId("count").textContent = counted(rows.length, "item");
-  byId("items").replaceChildren(...rows.slice((page - 1) * PAGE, page * PAGE).map((row) => rowOf(row, task, state)));
+  byId("runs").replaceChildren(...(task.runs.length > 1 ? task.runs.map((run) => element("span", runName(run))) : []));
+  const everything = addressOf({ view: "items", task: state.task, rules: state.rules });
+  const nothing = element("p.empty", "No item passes these filters. ", link(everything, "a", "Clear the filters"));
+  byId("items").replaceChildren(...(rows.length ? rows.slice((page - 1) * PAGE, page * PAGE).map((row) => rowOf(row, task, state)) : [nothing]));
   byId("pages").replaceChildren(element("span", turn(page - 1, "Earlier"), pages > 1 && ` Page ${page} of ${pages} `, turn(page + 1, "Later")));
 
   const open = task.rows.find((row) => row.name === state.item);
   const around = { before: rows[place - 1], after: place >= 0 && rows[place + 1], page: page > 1 ? page : "" };
   byId("browser").classList.toggle("has-item", Boolean(open));
+  if (state.item && !open) byId("applied").append(element("b.note", ` The item ${state.item} was not found in ${task.title}.`));
   byId("item").replaceChildren(...(open ? itemOf(open, state, around) : []));
   if (open && state.item !== before.item) {
     byId("item").querySelector("h2").focus({ preventScroll: true });
@@ -91,7 +95,7 @@ function listenToFilters() {
   byId("group").addEventListener("input", ({ target }) => change({ group: [...new Set([...readState().group, target.value])] }));
   addEventListener("keydown", (event) => {
     if (byId("browser").hidden || event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
-    const first = !byId("item").firstChild && byId("items").firstChild;
+    const first = !byId("item").firstChild && byId("items").querySelector(".item");
     const target = { j: byId("next") ?? first, k: byId("previous"), Escape: byId("item").querySelector("nav a") }[event.key];
     if (target) target.click();
     if (event.key === "/") {

@@ -1,6 +1,5 @@
 // Draws the page from the address. The overview's figures are in the HTML already, and this only chooses among them.
 
-// A pair is stored one way round, with the earlier run first.
 function drawComparison(section, state) {
   const [first, second] = section.querySelectorAll("[data-pair]");
   const offered = [...first.options].map((option) => option.value);
@@ -9,10 +8,25 @@ function drawComparison(section, state) {
   const other = names.includes(state.vs) && state.vs !== run ? state.vs : names.find((name) => name !== run);
   [first.value, second.value] = [run, other];
   const cards = [...section.querySelectorAll(".versus")];
-  for (const card of cards) card.hidden = ![card.dataset.run, card.dataset.vs].every((name) => name === run || name === other);
+  for (const card of cards) card.hidden = card.dataset.run !== run || card.dataset.vs !== other;
   const none = section.querySelector(".no-pair");
   none.hidden = cards.some((card) => !card.hidden && card.classList.contains(state.rules || "corrected"));
   none.querySelector("a").href = addressOf({ view: "items", task: state.task, rules: state.rules, run, vs: other });
+}
+
+function drawBreakdowns(section, state) {
+  const select = section.querySelector("[data-sort]");
+  select.value = [...select.options].some((option) => option.value === state.sort) ? state.sort : "";
+  for (const table of section.querySelectorAll(".heat")) {
+    const column = table.querySelector(`th[data-number="${select.value}"]`)?.cellIndex;
+    const key = (row) => Number(column ? row.cells[column].dataset.value ?? 2 : row.dataset.place);
+    table.tBodies[0].append(...[...table.tBodies[0].rows].sort((a, b) => key(a) - key(b) || a.dataset.place - b.dataset.place));
+  }
+}
+
+function showSection(section) {
+  Object.assign(section, { tabIndex: -1 }).focus({ preventScroll: true });
+  section.scrollIntoView();
 }
 
 function drawOverview(state, before) {
@@ -26,11 +40,11 @@ function drawOverview(state, before) {
   byId("sections").replaceChildren(...sections.map(({ dataset }) => link(addressOf({ ...state, at: dataset.at }), "a", dataset.title)));
   const named = (name) => sections.find((section) => section.dataset.at === name);
   if (named("comparison")) drawComparison(named("comparison"), state);
+  if (named("breakdowns")) drawBreakdowns(named("breakdowns"), state);
   if (history.state?.scrolled !== undefined) {
     scrollTo(0, history.state.scrolled);
   } else if (named(state.at) && (state.at !== before.at || state.task !== before.task || before.view)) {
-    Object.assign(named(state.at), { tabIndex: -1 }).focus({ preventScroll: true });
-    named(state.at).scrollIntoView();
+    showSection(named(state.at));
   }
 }
 
@@ -57,7 +71,12 @@ function draw() {
 
 history.scrollRestoration = "manual";
 addEventListener("click", (event) => {
-  if (event.target.closest("#overview a")) history.replaceState({ scrolled: scrollY }, "");
+  const followed = event.target.closest("#overview a[href]");
+  if (!followed) return;
+  if (followed.hash !== location.hash) return history.replaceState({ scrolled: scrollY }, "");
+  event.preventDefault(); // the address stays, so nothing else would move the page
+  const section = [...document.querySelectorAll("[data-task]:not([hidden]) [data-at]")].find((one) => one.dataset.at === readState().at);
+  if (section) showSection(section);
 });
 addEventListener("hashchange", draw);
 addEventListener("pageshow", draw); // after Back, a browser may put its own value into a control
@@ -72,6 +91,7 @@ for (const select of document.querySelectorAll("[data-pair]")) {
     go({ ...readState(), run, vs });
   });
 }
+for (const select of document.querySelectorAll("[data-sort]")) select.addEventListener("input", () => go({ ...readState(), sort: select.value }));
 listenToFilters();
 draw();
 dataReady.then(() => {

@@ -7,7 +7,7 @@
 //   change  better, worse or same           show    right, partly, wrong, or a flag such as unanswered
 //   cause   why an answer failed            group   facet=label. It may be repeated
 //   set     the items of an analysis's row  q       a search
-//   page    of the list, from 1
+//   page    of the list, from 1             sort    the number of the run whose weakest groups come first
 
 function readState() {
   const given = new URLSearchParams(location.hash.slice(1));

@@ -27,27 +27,31 @@ function layoutOf(table) {
 function gridOf(table, places, cut) {
   const marks = new Set(places.map(([, r, c]) => `${r},${c}`));
   const layout = layoutOf(table);
+  const head = element("thead");
   const body = element("tbody");
-  const box = scrolling("div.grid", element("table", body));
+  const grid = element("table", head, body);
+  const box = scrolling("div.grid", grid);
+  // A cell cannot span from the head into the body, so such a header scrolls away.
+  const headRows = table.spans.some(([r, , height]) => r < table.headerRows && r + height > table.headerRows) ? 0 : table.headerRows;
   const step = Math.ceil(CELLS_AT_ONCE / table.rows[0].length);
   const all = element("button", "Show all rows");
   const drawUpTo = (end) => {
-    for (let r = body.childElementCount; r < Math.min(end, table.rows.length); r++) body.append(tableRow(table, r, marks, cut, layout));
-    all.hidden = body.childElementCount === table.rows.length;
+    for (let r = grid.rows.length; r < Math.min(end, table.rows.length); r++) (r < headRows ? head : body).append(tableRow(table, r, marks, cut, layout));
+    all.hidden = grid.rows.length === table.rows.length;
   };
   const jump = (words, r) => {
     const button = element("button", words);
     button.addEventListener("click", () => {
       drawUpTo(r + 50);
-      box.scrollTop = body.children[r].offsetTop - box.clientHeight / 3;
-      box.scrollLeft = (body.children[r].querySelector("mark")?.parentElement.offsetLeft ?? 0) - box.clientWidth / 2;
+      box.scrollTop = grid.rows[r].offsetTop - box.clientHeight / 3;
+      box.scrollLeft = (grid.rows[r].querySelector("mark")?.parentElement.offsetLeft ?? 0) - box.clientWidth / 2;
     });
     return r < table.rows.length && button;
   };
   drawUpTo(step);
   all.addEventListener("click", () => drawUpTo(Infinity));
   box.addEventListener("scroll", () => {
-    if (box.scrollTop + 2 * box.clientHeight > box.scrollHeight) drawUpTo(body.childElementCount + step);
+    if (box.scrollTop + 2 * box.clientHeight > box.scrollHeight) drawUpTo(grid.rows.length + step);
   });
   const size = counted(table.rows.length + table.leftOut - table.headerRows, "row");
   return element(
@@ -60,8 +64,8 @@ function gridOf(table, places, cut) {
   );
 }
 
-async function viewOf(number) {
-  const [stored, places, note, context, cut] = data.records[number];
+async function viewOf(number, places) {
+  const [stored, , note, context, cut] = data.records[number];
   const [cutNote, cutRows, before, after] = cut ?? [];
   const tables = (await Promise.all(stored.map(storedTable))).map((table, place) =>
     table.rows ? gridOf(table, places.filter(([at]) => at === place), cutRows?.[place] ?? [0, 0]) : scrolling("pre", table.text));
