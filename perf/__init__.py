@@ -1,1 +1,1 @@
-"""Benchmarks of speed and memory, each beside a baseline from the same run. See docs/performance.md."""
+"""Benchmarks of speed and memory, each beside a baseline from the same run. See docs/contributing/performance.md."""

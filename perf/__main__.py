@@ -1,4 +1,4 @@
-"""`python -m perf [NAME ...]` prints the table in docs/performance.md."""
+"""`python -m perf [NAME ...]` prints the table in docs/contributing/performance.md."""
 
 import compileall
 import logging

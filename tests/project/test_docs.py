@@ -15,7 +15,7 @@ from support import ROOT
 from table_evals.core import registry
 from table_evals.hub.metric_specs import buildable_metrics
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RELEASED = ROOT / "tests" / "stored" / "manual"  # the examples in the released manual
 BLOCK = re.compile(r"^```(sh|python|yaml)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -72,10 +72,19 @@ def test_a_pages_commands_run_in_order(page, serve, cli, tmp_path, monkeypatch):
     assert ran
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere_and_every_option_is_documented():
-    for page in [*PAGES, ROOT / "CONTRIBUTING.md", *(ROOT / "lm_eval_tasks").rglob("README.md")]:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    broken = []
+    for page in [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *(ROOT / "lm_eval_tasks").rglob("README.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            path = page.parent / target if target else page
+            if not path.exists() or (anchor and anchor not in anchors_of(path)):
+                broken.append(f"{page.name}: {target}#{anchor}")
+    assert broken == []
     reference = (ROOT / "docs" / "options.md").read_text(encoding="utf-8")
     assert [name for name in registry.option_meanings() if f"`{name}`" not in reference] == []
 
