@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from table_evals.hub.rewards import reward
     from table_evals.report.dataframe import load_results
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "EvaluateMetric",
     "Response",

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import table_evals
-from support import json_lines, write_lines, write_set
+from support import ROOT, json_lines, write_lines, write_set
 from support.asking import block, last_question
 
 pytestmark = pytest.mark.slow
@@ -196,3 +196,15 @@ def test_a_sweep_has_one_total_and_says_each_note_once(stored_run, cli, browse):
     assert section.locator(".account:visible").count() == 1 and f"{total} items" in section.inner_text()
     for shown in (section.inner_text(), cli("score", run), cli("score", run, "--latex")):
         assert 1 <= shown.count("not the whole pinned release") <= 3  # each length has its own files
+
+
+def test_a_run_that_stopped_early_leads_its_baseline_with_the_sign_of_its_verdict(cli, tmp_path, browse):
+    stored = ROOT / "tests" / "stored" / "early_stop_1"
+    cli("report", stored / "base", stored / "stopped", "--out", tmp_path / "page.html")
+    page = browse(tmp_path / "page.html")
+    (line,) = json_lines(cli("score", stored / "stopped", "--json"))
+    assert (
+        page.inner_text(".lead-of:visible b").replace("−", "-") == f"{100 * line['early_stop']['figure']['value']:+.1f}"
+    )
+    assert "as a run stopped early" in page.inner_text("#scores")
+    assert "differ in more than the model" not in page.inner_text("#overview")

@@ -135,6 +135,11 @@ class TaskColumn:
             return list(self.runs)
         return sorted(self.runs, key=lambda run: (bool(run.result.gaps), -run.score(rules)))
 
+    def pairing(self, rules: str) -> list[ColumnRun]:
+        """Return its runs, with the two that are compared at first in front: the best, or else the newer, leads."""
+        runs = self.ranked(rules)
+        return runs if self.is_ranked else [*runs[1:2], *runs[:1], *runs[2:]]
+
     def link(self, rules: str = "corrected", **state: object) -> str:
         """Return the address of a view. `state` has the keys that `assets/state.js` lists."""
         given = {"task": self.task, **state, "rules": None if rules == "corrected" else rules}

@@ -32,6 +32,7 @@ def _parts(scores: Scores, column: TaskColumn) -> JsonObject:
         "column": column,
         "definition": column.runs[0].result.definition,
         "notes": sections.notes(scores, column),
+        "is_paired": column.is_ranked or scores.differences[column.task].is_only_an_early_stop,
         "comparisons": page_comparisons.comparisons(column),
         "by_step": sections.by_step(column),
         "by_cost": sections.by_cost(column),

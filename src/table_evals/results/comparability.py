@@ -10,6 +10,7 @@ from table_evals.results.result import Result
 from table_evals.results.signature import ESTIMATE_FROM
 
 _AUTHORS = "one comes from the authors' scripts or a file of predictions, whose settings are not known"
+_STOPPED = "items (a run that stopped early has only some of them)"
 # Fields of a signature.
 _OF_THE_WAYS = (*variants.COMPARED, "perturb_seed", "examples")
 _OF_THE_METHOD = (
@@ -33,7 +34,13 @@ class Unlike:
     test: list[str]  # the data, items, prompts, options or scorers. Such results are not comparable
     settings: list[str]  # how each model was run, such as its window or its temperature
 
+    @property
+    def is_only_an_early_stop(self) -> bool:
+        return self.test == [_STOPPED]
+
     def note(self) -> str:
+        if self.is_only_an_early_stop:
+            return "The scores are not ranked, as a run stopped early. Their paired difference is on the same items."
         if self.test:
             return f"Not comparable, as the runs differ in: {'; '.join([*self.test, *self.settings])}."
         return f"The models were run with different settings: {'; '.join(self.settings)}." if self.settings else ""
@@ -47,7 +54,7 @@ def unlike(results: Sequence[Result], but: Collection[str] = ()) -> Unlike:
     beside = results[0].fields_beside if results else ()
     found = {name: words for name, words in differences(*signed).items() if name not in (*but, *beside, "price")}
     if found.pop(ESTIMATE_FROM, None):
-        found.setdefault("items", "items (a run that stopped early has only some of them)")
+        found.setdefault("items", _STOPPED)
     # Another judge, or none, leaves the rules' scores comparable. Two judges' own scores are not alike.
     judges = differences(*({name: one.signed.get(name, "") for name in beside} for one in results if one.is_judged))
     if len({result.headline for result in results}) > 1:

@@ -31,8 +31,10 @@ function gridOf(table, places, cut) {
   const body = element("tbody");
   const grid = element("table", head, body);
   const box = scrolling("div.grid", grid);
-  // A cell cannot span from the head into the body, so such a header scrolls away.
-  const headRows = table.spans.some(([r, , height]) => r < table.headerRows && r + height > table.headerRows) ? 0 : table.headerRows;
+  // A cell cannot span from the head into the body, so the head takes in a row or two that its cells reach into.
+  let headRows = table.headerRows;
+  for (const [r, , height] of [...table.spans].sort(([a], [b]) => a - b)) if (r < headRows) headRows = Math.max(headRows, r + height);
+  if (headRows > table.headerRows + 2) headRows = 0;
   const step = Math.ceil(CELLS_AT_ONCE / table.rows[0].length);
   const all = element("button", "Show all rows");
   const drawUpTo = (end) => {
