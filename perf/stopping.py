@@ -18,7 +18,8 @@ from table_evals.results.statistics import ScoreSample
 
 ARCHIVE = "hctqa/results/model_responses_for_experiments_in_paper/finetuned_models.tar.gz"
 _ORDERS = 100
-_TRIALS = 10_000
+_TRIALS = 2000
+_PRECISE_TRIALS = 10_000  # its coverage is near the goal, and fewer could not tell the two apart
 _GAPS = {"over 20 points": 0.2, "10 to 20 points": 0.1, "5 to 10 points": 0.05, "under 5 points": 0.0}
 
 
@@ -84,6 +85,13 @@ def _tabfact(sizes: Sequence[int], what: str, precision: float | None = None, **
     return Figure(f"TabFact, simulated: {what}", ours, "the whole set", "a quarter", bool(median <= 0.25))
 
 
+def _precise_coverage(sizes: Sequence[int]) -> float:
+    rng = np.random.default_rng(0)
+    models = (two_models(rng, sizes, score=0.75, gap=0, differ=0.2)[1] for _ in range(_PRECISE_TRIALS))
+    figures = (replay(rng, own, None, 0.05).figure for own in models)
+    return sum(figure.low <= 0.75 <= figure.high for figure in figures) / _PRECISE_TRIALS
+
+
 def _errors(name: str, sizes: Sequence[int]) -> Figure:
     rng = np.random.default_rng(0)
     alarms = 0
@@ -91,18 +99,17 @@ def _errors(name: str, sizes: Sequence[int]) -> Figure:
     for _ in range(_TRIALS):
         baseline, own = two_models(rng, sizes, score=0.75, gap=0, differ=0.2)
         stop = replay(rng, own, baseline)
-        precise = replay(rng, own, None, 0.05).figure
         alarms += stop.reason in ("better", "worse")
         covered["difference"] += stop.figure.low <= 0 <= stop.figure.high
         covered["score"] += stop.score.low <= 0.75 <= stop.score.high
-        covered["precision"] += precise.low <= 0.75 <= precise.high
-    shown = ", ".join(f"{count / _TRIALS:.1%} ({kind})" for kind, count in covered.items())
+    shares = {kind: count / _TRIALS for kind, count in covered.items()} | {"precision": _precise_coverage(sizes)}
+    shown = ", ".join(f"{share:.1%} ({kind})" for kind, share in shares.items())
     return Figure(
         f"Two equal models, {_TRIALS:,} simulations, {name}",
         f"called different in {alarms / _TRIALS:.1%}; intervals cover {shown}",
         "",
         "at most 5%; at least 94%",
-        alarms <= 0.05 * _TRIALS and min(covered.values()) >= 0.94 * _TRIALS,
+        alarms <= 0.05 * _TRIALS and min(shares.values()) >= 0.94,
     )
 
 

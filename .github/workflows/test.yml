@@ -5,12 +5,13 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 40
+    timeout-minutes: 60
+    container:
+      image: python:3.11-bookworm # Debian has the Chromium, LibreOffice and PostgreSQL that the script installs
+      options: --privileged # bubblewrap needs user namespaces
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: mamba-org/setup-micromamba@v2 # for llama-server
         with:
-          python-version: "3.11"
-          cache: pip
-      - run: sudo apt-get update && sudo apt-get install -y bubblewrap
-      - run: make test
+          init-shell: none
+      - run: .ci/run

@@ -11,6 +11,7 @@ import evaluate
 import pytest
 from lm_eval.__main__ import cli_evaluate
 
+import table_evals
 from support import ROOT
 from table_evals.core import registry
 from table_evals.hub.metric_specs import buildable_metrics
@@ -98,3 +99,10 @@ def test_a_metrics_card_is_right_and_its_folder_loads_with_evaluate(name):
     given = {"predictions": [metric.spec.example[0]], "references": [metric.spec.example[1]], "questions": ["q"]}
     more = {"judge": lambda prompts: ['{"score": 1}']} if name == "judge_score" else {}
     assert 1 in metric.compute(**{key: given[key] for key in metric.spec.inputs}, **more, rules="corrected").values()
+
+
+def test_the_version_is_the_same_wherever_it_is_written():
+    version = table_evals.__version__
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
+    assert f"version = {{{version}}}" in (ROOT / "README.md").read_text(encoding="utf-8")
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")

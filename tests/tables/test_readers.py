@@ -220,7 +220,7 @@ def test_a_config_cannot_expand_without_end_or_repeat_a_key(tmp_path):
 def test_check_shows_one_prompt_and_finds_a_bad_table(cli, tmp_path):
     shown = cli("check", EXAMPLE, "--id", "rolls", "--format", "html")
     assert (
-        "5 questions (1 dialogues) on 2 tables" in shown and "<td>1,210</td>" in shown and "Breakdowns: skill" in shown
+        "5 questions (1 dialogue) on 2 tables" in shown and "<td>1,210</td>" in shown and "Breakdowns: skill" in shown
     )
     folder = write_set(tmp_path, [{"question": "q", "answer": 1}], {"t.csv": 'a,b\n1,2\n3,4\n5,"6\n'})
     assert "t.csv, row 4" in cli("check", folder, fails=True)

@@ -89,7 +89,7 @@ def _check(arguments: argparse.Namespace) -> None:
     from table_evals.core.task import Task
     from table_evals.report.scores import abridged
     from table_evals.tables.spreadsheet import printable
-    from table_evals.tables.table import MAX_CELLS, TooManyCells
+    from table_evals.tables.table import MAX_CELLS, TooManyCells, counted
 
     options = {"data": arguments.folder, "format": arguments.format, "method": arguments.method}
     task = Task(*registry.own_data_task(), options)
@@ -115,7 +115,8 @@ def _check(arguments: argparse.Namespace) -> None:
     tables = len(shown_tables) - len(parts) + len(relations)
     dialogues = sum(len(question.turns) > 1 for question in questions)
     facets = dict.fromkeys(name for question in questions for name in question.facets)
-    print(f"The question set is valid: {len(questions):,} questions ({dialogues:,} dialogues) on {tables:,} tables.")
+    sizes = f"{counted(len(questions), 'question')} ({counted(dialogues, 'dialogue')}) on {counted(tables, 'table')}"
+    print(f"The question set is valid: {sizes}.")
     print(printable(f"Breakdowns: {', '.join(facets) or 'none'}."))
     for message in task.method.first_request(shown).messages:
         role = f"{message.role}, with an image" if message.image else message.role
