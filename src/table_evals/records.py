@@ -38,13 +38,13 @@ def json_values(
         raise InputError(str(error)) from None
 
 
-def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+def json_lines(path: Path, *, torn_end: bool = True) -> Iterator[tuple[int, Any]]:
     """Yield each value of a JSON Lines file of any size, with its line. Only a block of lines is held at a time."""
     line = 1
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES) + file.readline():
             is_last = not file.peek(1)
-            yield from json_values(decode(block, path), path, torn_end=is_last, first_line=line)
+            yield from json_values(decode(block, path), path, torn_end=torn_end and is_last, first_line=line)
             line += block.count(b"\n")
 
 

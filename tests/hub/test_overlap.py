@@ -146,6 +146,7 @@ def test_pictures_are_not_passed_over_in_silence(found, caplog, capsys):
     [
         ("a.jsonl", "", "no training rows"),
         ("a.jsonl.gz", "x", "Unpack it"),
+        ("a.jsonl", '{}\n{"a": 1,}', "line 2"),
         ("a.parquet", "x", "cannot be read"),
         ("a.jsonl", "{x\n{}\n", "line 1"),
     ],

@@ -40,7 +40,7 @@ def _row(place: str, record: object) -> TrainingRow:
 
 def _from_json(path: Path) -> Iterator[tuple[str, object]]:
     is_by_line = path.suffix.lower() != ".json"
-    for line, value in json_lines(path) if is_by_line else json_values(read_text(path), path):
+    for line, value in json_lines(path, torn_end=False) if is_by_line else json_values(read_text(path), path):
         if isinstance(value, list):
             yield from ((f"{path}, record {number}", record) for number, record in enumerate(value, 1))
         else:
