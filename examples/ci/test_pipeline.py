@@ -1,6 +1,6 @@
 """A test that fails when a pipeline answers worse than it did.
 
-python examples/ci/test_pipeline.py   # stores today's answers as the baseline. Commit that folder
+python examples/ci/test_pipeline.py   # stores today's answers as the baseline. Commit it without report.html
 pytest examples/ci/test_pipeline.py
 """
 
@@ -23,7 +23,7 @@ def pipeline(turn):
 
 def test_the_pipeline_is_no_worse(tmp_path):
     table_evals.evaluate(pipeline, TASK, data=QUESTIONS, against=BASELINE, out=tmp_path)
-    result = table_evals.gate(tmp_path, against=BASELINE)
+    result = table_evals.gate(tmp_path, against=BASELINE, max_drop=0.02)  # in a small set, few drops are significant
     assert result.passed, result.summary
 
 

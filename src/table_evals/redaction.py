@@ -174,7 +174,16 @@ def redact_arguments(value: Any, *, in_headers: bool = False) -> Any:
         }
     if type(value) in (list, tuple):
         return type(value)(map(redact_arguments, value))
-    return _without_secrets(value) if isinstance(value, str) else value
+    return _without_secrets(_redacted_json(value)) if isinstance(value, str) else value
+
+
+def _redacted_json(text: str) -> str:
+    """An argument may be JSON text, whose secrets are known by their names."""
+    with suppress(ValueError, RecursionError):
+        given = json.loads(text) if text.startswith("{") else None
+        if (safe := redact_arguments(given)) != given:
+            return json.dumps(safe)
+    return text
 
 
 class _RedactingFactory:

@@ -1,5 +1,7 @@
 """The file that repeats a run."""
 
+import json
+
 import pytest
 import yaml
 
@@ -87,7 +89,23 @@ def test_a_stored_config_of_version_1_still_runs(cli, serve, tmp_path, monkeypat
     monkeypatch.chdir(ROOT)
     path = ROOT / "tests" / "stored" / "config_1" / "config.yaml"
     printed = cli("run", "--config", path, *serve(lambda request: "3").flags(), "--out", tmp_path)
-    assert "The signatures" in printed
-    assert (
-        yaml.safe_load((tmp_path / "config.yaml").read_text())["options"] == yaml.safe_load(path.read_text())["options"]
-    )
+    assert "The signatures" in printed and "base" not in printed  # another model does not get its label
+    assert yaml.safe_load((tmp_path / "config.yaml").read_text())["options"] == {
+        "method": "cot",
+        "data": "examples/bakery",
+    }
+
+
+def test_secrets_in_a_judge_and_in_a_text_of_pairs_are_left_out(cli, serve, tmp_path):
+    server = serve(lambda request: "Score: 1")
+    pairs = ",".join(f"{name}={value}" for name, value in server.arguments(api_key=KEY).items())
+    (tmp_path / "mine.yaml").write_text(yaml.dump({"model": "local-chat-completions", "model_args": pairs}))
+    command = ["run", "--config", tmp_path / "mine.yaml", "--tasks", CUSTOM, "--data", EXAMPLE]
+    judge = {"model": "local-chat-completions", "model_args": pairs}
+    cli(*command, "--judge", json.dumps(judge), "--fewshot_as_multiturn", "false", "--out", tmp_path / "a")
+    written = (tmp_path / "a" / "config.yaml").read_text()
+    assert "api_key" not in written and "fewshot_as_multiturn: false" in written
+    assert "are the same" in cli("run", "--config", tmp_path / "a" / "config.yaml", "--out", tmp_path / "b")
+    judge["model_args"] = server.arguments(header={"X-Auth": "hunter"})
+    cli(*command, "--judge", json.dumps(judge), "--out", tmp_path / "c")
+    assert [path for path in (tmp_path / "c").rglob("*.*") if b"hunter" in path.read_bytes()] == []

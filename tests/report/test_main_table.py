@@ -3,10 +3,11 @@
 import re
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 
-from support import json_lines
+from support import json_lines, write_lines
 from support.models import oracle
 from table_evals.core import registry
 from table_evals.results import published
@@ -68,17 +69,56 @@ def test_runs_on_other_items_are_not_ranked_and_their_footnote_has_no_hash(runs,
 def test_published_rows_are_chosen_set_apart_and_never_in_another_metrics_column(runs, cli, whole):
     printed = cli("score", *runs, "--markdown", "--published", "table-r1-zero-7b,TAPEX")
     header, _, _, apart, first, second = cells(printed)
-    assert apart[0].startswith("*Published") and "‡ was scored by other rules: a judge." in printed
+    assert apart[0].startswith("*Published") and "a judge" in printed.partition("‡ was scored by")[2]
     assert {name: cell for name, cell in zip(header, first, strict=True) if cell not in ("", "-")} == {
         "Model": "Table-R1-Zero-7B",
         "WikiTQ: Acc.": "79.8‡",
-        "TabFact: Acc.": "87.6",
+        "TabFact: Acc.": "87.6‡",
         "HiTab: Acc.": "78.1‡",
     }
     assert second[0] == "TAPEX" and len(cells(cli("score", *runs, "--markdown"))) == 7
     assert len(cells(cli("score", *runs, "--markdown", "--published", "none"))) == 3
     assert "Table-R1" not in cli("score", *runs, "--markdown", "--metrics", "f1_corrected", "--published", "all")
     assert "Unknown published model" in cli("score", *runs, "--latex", "--published", "nobody", fails=True)
+
+
+def test_a_published_score_stands_only_under_its_own_rules_where_both_are_shown(runs, cli, whole):
+    rows = cells(cli("score", *runs, "--markdown", "--metrics", "paper,corrected", "--published", "TAPEX"))
+    assert [(name, cell) for name, cell in zip(rows[0], rows[-1], strict=True) if cell[:1].isdigit()] == [
+        ("TabFact: Accuracy (paper)", "84.2")
+    ]
+
+
+def test_a_perturbed_run_that_lost_questions_is_not_ranked_and_has_no_gain(stored_run, cli):
+    plain = stored_run("plain", "Answer: 1", tasks="hitab,aitqa")
+    shuffled = stored_run("shuffled", "Answer: 31.8%", "--perturb", "shuffle_rows", tasks="hitab,aitqa")
+    printed = cli("score", plain, shuffled, "--markdown")
+    header, first, second = cells(printed)
+    assert (first[1], second[1]) == ("Direct", "Direct, shuffle_rows") and "plain on" not in printed
+    assert (second[header.index("HiTab: Acc.")], second[-1]) == ("100.0 !", "-")
+
+
+def test_a_users_own_prompts_are_named(runs, stored_run, cli, tmp_path):
+    (tmp_path / "prompts" / "hitab").mkdir(parents=True)
+    (tmp_path / "prompts" / "hitab" / "system.jinja").write_text("Answer.")
+    own = stored_run("own", "Answer: 1", "--prompts", tmp_path / "prompts", tasks="hitab")
+    assert cells(cli("score", own, runs[1], "--markdown"))[1][1] == "Direct, own prompts"
+
+
+def test_tasks_that_ask_the_same_questions_add_no_evidence_to_the_mean(own_data, stored_run, cli):
+    asked = {"answer": [7], "aggregation": ["none"], "table_source": "nsf"}
+    lines = [asked | {"id": str(n), "table_id": str(n), "question": f"q{n}?"} for n in range(40)]
+    with zipfile.ZipFile(own_data / "hitab/data/tables.zip", "a") as archive:
+        table = archive.read("tables/raw/1.json")
+        for n in (0, *range(4, 40)):
+            archive.writestr(f"tables/raw/{n}.json", table)
+    for name in ("test_samples", "test_samples_qualitycheck"):
+        write_lines(own_data / f"hitab/data/{name}.jsonl", lines)
+    tasks = "hitab,hitab_qualitycheck"
+    weak = stored_run("weak", lambda prompt: "1" if re.search(r"q[0-3]\?", prompt) else "Answer: 7", tasks=tasks)
+    assert (
+        cells(cli("score", weak, stored_run("strong", "Answer: 7", tasks=tasks), "--markdown"))[1][2:5] == ["90.0"] * 3
+    )
 
 
 def test_scores_by_other_scorers_are_not_sorted_in_among_ours(runs, cli, whole):

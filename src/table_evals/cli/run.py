@@ -7,9 +7,8 @@ import os
 import subprocess
 import sys
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,11 +16,10 @@ from typing import TYPE_CHECKING, Any
 from table_evals.cli.combinations import LISTS, Combination, check_formats, combinations
 from table_evals.cli.help_texts import OPTION_GROUPS, OTHER_OPTIONS
 from table_evals.cli.quiet import quiet
-from table_evals.cli.run_config import RunConfig, check_complete, compare_signatures, read_run_config, write_run_config
+from table_evals.cli.run_config import RunConfig, check_complete, config_of, keep_config, read_run_config
 from table_evals.errors import InputError, ModelError, require
 from table_evals.files import JsonObject
 from table_evals.options import Options
-from table_evals.tables.spreadsheet import printable
 
 if TYPE_CHECKING:
     from table_evals.results.judging import ChosenJudge
@@ -34,6 +32,7 @@ _EXTRAS = {
     "vllm": ("vllm", "vllm"),
     "vllm-vlm": ("vllm", "vllm", "ray"),
 }
+_OF_A_MODEL = ("label", "step", "model_id")
 _DEFER_JUDGE = "--defer-judge"
 _OPTION = "option:"  # before an option's name, among the parsed arguments
 
@@ -95,46 +94,17 @@ def _fill_from_config(arguments: argparse.Namespace, config: RunConfig) -> None:
 
 
 def _metadata(arguments: argparse.Namespace, config: RunConfig) -> JsonObject:
+    is_another_model = arguments.model_args and config.signatures  # than the run's that wrote the config
+    options = {name: value for name, value in config.options.items() if not (is_another_model and name in _OF_A_MODEL)}
     try:
         metadata = json.loads(arguments.metadata or "{}")
-        given = json.loads(json.dumps(config.options, default=str)) | dict(metadata.get("table_evals", {}))
+        given = json.loads(json.dumps(options, default=str)) | dict(metadata.get("table_evals", {}))
     except (ValueError, TypeError, AttributeError):
         raise InputError('--metadata must be JSON, such as \'{"table_evals": {"split": "test"}}\'.') from None
     for name, value in vars(arguments).items():
         if name.startswith(_OPTION) and value is not None:
             given[name.removeprefix(_OPTION)] = value
     return {**metadata, "table_evals": given}
-
-
-def _to_repeat(tasks: list[str], launch: Any, metadata: JsonObject) -> RunConfig:
-    """Return a run's config, as its flags have left it. A repeat has folders of its own."""
-    options = {
-        name: ",".join(map(str, value)) if name in LISTS and isinstance(value, list) else value
-        for name, value in metadata["table_evals"].items()
-        if name not in ("resume", "output")
-    }
-    others = {name: value for name, value in metadata.items() if name != "table_evals"}
-    arguments = {"tasks": tasks, **launch.to_repeat, **({"metadata": others} if others else {})}
-    if "seed" in options:  # which gives lm-eval its seed
-        arguments.pop("seed", None)
-    return RunConfig(arguments=arguments, options=options)
-
-
-def _keep_config(
-    arguments: argparse.Namespace, before: RunConfig, now: RunConfig, ran: Iterable[tuple[Any, Combination]]
-) -> str:
-    """Write the config of a run that has ended. Returns what to say of it."""
-    signatures = {
-        "/".join([*run.varied.values(), task]): signed
-        for launch, run in ran
-        for task, signed in launch.signatures.items()
-    }
-    if not signatures:
-        return ""
-    lines = [f"Config: {write_run_config(replace(now, signatures=signatures), arguments.out)}"]
-    if before.signatures:
-        lines.append(compare_signatures(before.signatures, signatures, arguments.config))
-    return printable("\n".join(lines))
 
 
 def _model(arguments: argparse.Namespace, given: JsonObject) -> tuple[str, str]:
@@ -328,7 +298,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     try:
         launches = [launch(run) for run in runs]
-        to_repeat = _to_repeat(patterns, launches[0], metadata)
+        to_repeat = config_of(patterns, launches[0], metadata)
         if arguments.config:
             check_complete(to_repeat, arguments.config)
         with quiet() if is_quiet else nullcontext():
@@ -343,7 +313,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if not arguments.dry_run and os.environ.get("RANK", "0") == "0":
         from table_evals.report.after_run import write_up
 
-        of_config = _keep_config(arguments, config, to_repeat, zip(launches, runs, strict=True))
+        of_config = keep_config(arguments, config, to_repeat, zip(launches, runs, strict=True))
         text = of_config if arguments.defer_judge else write_up(arguments.out, of_config)
         if text:
             print(text)

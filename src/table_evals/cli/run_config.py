@@ -1,14 +1,19 @@
 """The file that repeats a run: lm-eval's arguments, our options, and the signatures that the run had."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import argparse
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from table_evals import __version__
+from table_evals.cli.combinations import LISTS, Combination, combinations
 from table_evals.errors import InputError, choose
 from table_evals.files import JsonObject, check_version, write_text
+from table_evals.options import Options
 from table_evals.redaction import REDACTED, protect, redact_arguments
+from table_evals.tables.spreadsheet import printable
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "config_version"
@@ -50,7 +55,6 @@ def _check_entry(name: object, value: object, valid: list[str]) -> None:
 
 def read_run_config(path: Path) -> RunConfig:
     """Read a file that a run wrote, or one that a user wrote for lm-eval or for us."""
-    from table_evals.cli.combinations import combinations
     from table_evals.core import registry
     from table_evals.harness.launch import argument_names
     from table_evals.records import read_config
@@ -97,7 +101,7 @@ def _without_keys(value: object) -> object:
     return {name: _without_keys(part) for name, part in value.items() if (name, part) != ("api_key", REDACTED)}
 
 
-def write_run_config(config: RunConfig, folder: Path) -> Path:
+def _write(config: RunConfig, folder: Path) -> Path:
     """Return the file. No other is written over, so a folder keeps the config of each run that it holds."""
     import yaml
 
@@ -111,7 +115,7 @@ def write_run_config(config: RunConfig, folder: Path) -> Path:
     return path
 
 
-def compare_signatures(before: Mapping[str, str], now: Mapping[str, str], path: Path) -> str:
+def _compare_signatures(before: Mapping[str, str], now: Mapping[str, str], path: Path) -> str:
     """Return what says whether a run was the same test as the one that wrote its config."""
     from table_evals.results import signature
     from table_evals.results.identity import differences
@@ -125,3 +129,39 @@ def compare_signatures(before: Mapping[str, str], now: Mapping[str, str], path: 
     if not lines:
         return f"The signatures are the same as in {path}, so this run is the same test."
     return "\n".join([f"The signatures differ from those in {path}, whose values come first:", *lines])
+
+
+def config_of(tasks: list[str], launch: Any, metadata: JsonObject) -> RunConfig:
+    """Return a run's config, as its flags have left it. A repeat has folders of its own."""
+    from table_evals.harness.launch import parsed
+
+    options = {
+        name: ",".join(map(str, value)) if name in LISTS and isinstance(value, list) else value
+        for name, value in metadata["table_evals"].items()
+        if name not in ("resume", "output")
+    }
+    if options.get("judge"):
+        judge = Options.parse({"judge": options["judge"]}).judge or {}
+        options["judge"] = {name: parsed(name, value) for name, value in judge.items()}
+    others = {name: value for name, value in metadata.items() if name != "table_evals"}
+    arguments = {"tasks": tasks, **launch.to_repeat, **({"metadata": others} if others else {})}
+    if "seed" in options:  # which gives lm-eval its seed
+        arguments.pop("seed", None)
+    return RunConfig(arguments=arguments, options=options)
+
+
+def keep_config(
+    arguments: argparse.Namespace, before: RunConfig, now: RunConfig, ran: Iterable[tuple[Any, Combination]]
+) -> str:
+    """Write the config of a run that has ended. Returns what to say of it."""
+    signatures = {
+        "/".join([*run.varied.values(), task]): signed
+        for launch, run in ran
+        for task, signed in launch.signatures.items()
+    }
+    if not signatures:
+        return ""
+    lines = [f"Config: {_write(replace(now, signatures=signatures), arguments.out)}"]
+    if before.signatures:
+        lines.append(_compare_signatures(before.signatures, signatures, arguments.config))
+    return printable("\n".join(lines))

@@ -17,7 +17,7 @@ from lm_eval import evaluator
 from lm_eval._cli.run import Run
 from lm_eval.config import evaluate_config
 from lm_eval.tasks import manager
-from lm_eval.utils import setup_logging
+from lm_eval.utils import setup_logging, simple_parse_args_string
 
 from table_evals.errors import InputError
 from table_evals.files import JsonObject
@@ -38,7 +38,14 @@ def argument_names() -> list[str]:
 
 
 def _is_given(value: object) -> bool:
-    return bool(value) or (value == 0 and value is not False)
+    """As lm-eval decides it, for which 0 and False are values."""
+    return bool(value) or value == 0
+
+
+def parsed(name: str, value: object) -> object:
+    """Return a copy of an argument, with a text such as `a=1,b=2` as its pairs, so that a secret in it has a name."""
+    is_pairs = name in evaluate_config.DICT_KEYS and isinstance(value, str)
+    return simple_parse_args_string(value) if is_pairs else deepcopy(value)
 
 
 class Launch:
@@ -56,7 +63,7 @@ class Launch:
         given = vars(self._arguments)
         given.update({name: deepcopy(value) for name, value in defaults.items() if not _is_given(given.get(name))})
         repeated = (name for name in argument_names() if name not in _NOT_REPEATED and _is_given(given.get(name)))
-        self.to_repeat: JsonObject = {name: deepcopy(given[name]) for name in repeated}
+        self.to_repeat: JsonObject = {name: parsed(name, given[name]) for name in repeated}
         self.signatures: dict[str, str] = {}  # by task, once it has run
         logging.disable(logging.WARNING)  # it is read again, aloud, when the run starts
         try:

@@ -1,11 +1,13 @@
 """The last columns of a paper's main table: the mean over its tasks, and the gain over a baseline."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from table_evals.report.columns import TaskColumn
 from table_evals.report.paper_cells import NOTHING, PaperCell
+from table_evals.report.scores import UNLIKE
 from table_evals.results.boundaries import SIGNIFICANT
 from table_evals.results.verdicts import conclusion
 
@@ -25,9 +27,13 @@ def _mean(cells: Sequence[PaperCell]) -> PaperCell:
 
 
 def _p_value(tasks: Averaged, first: str, second: str) -> float | None:
-    """Test the mean of the tasks' paired differences. The tasks are independent, so their variances add up."""
+    """Test the mean of the tasks' paired differences.
+
+    Benchmarks are independent, so their variances add up. The tasks of one benchmark may ask the same questions, so
+    their errors are taken to add up whole, which is the worst case.
+    """
     total = 0.0
-    variance = 0.0
+    errors: dict[str, float] = defaultdict(float)
     for column, metric in tasks:
         runs = {run.name: run for run in column.runs}
         found = column.comparison(runs[first], runs[second])
@@ -37,7 +43,8 @@ def _p_value(tasks: Averaged, first: str, second: str) -> float | None:
         if conclusion(change) == "untested":
             return None
         total += change.value
-        variance += change.error**2
+        errors[found.a.benchmark] += change.error
+    variance = sum(error**2 for error in errors.values())
     return math.erfc(abs(total) / math.sqrt(2 * variance)) if variance else float(not total)
 
 
@@ -63,7 +70,7 @@ def gains(scores: Mapping[str, PaperCell], baseline: str) -> dict[str, PaperCell
     base = scores[baseline]
 
     def gain(name: str, cell: PaperCell) -> PaperCell:
-        if name == baseline or cell.value is None or base.value is None:
+        if name == baseline or cell.value is None or base.value is None or UNLIKE in cell.signs:
             return PaperCell(NOTHING)
         points = round(100 * cell.value, 1) - round(100 * base.value, 1)
         return PaperCell(

@@ -16,6 +16,9 @@ _MOST_MARKS = 2  # that get a footnote each
 def _way(result: Result, varied: Sequence[str]) -> str:
     ways = variants.ways(result)
     words = [_METHODS[str(ways["method"])], variants.variant_name(result, varied)]
+    words += [str(ways["perturb"])] if ways["perturb"] != "none" else []
+    if any(value.startswith("user") for name, value in result.signed.items() if name.endswith("prompts")):
+        words.append("own prompts")
     words += [f"{ways['shots']}-shot"] if ways["shots"] else []
     words += [f"{ways['repeats']} samples"] if ways["repeats"] != 1 else []
     return ", ".join(filter(None, words))
@@ -29,8 +32,7 @@ def methods(columns: Sequence[TaskColumn]) -> tuple[dict[str, str], list[str]]:
     tasks: dict[str, dict[str, list[str]]] = {}
     for column in columns:
         results = [run.result for run in column.runs]
-        is_perturbed = any(variants.ways(result)["perturb"] != "none" for result in results)
-        varied = [name for name in variants.varied(results) if name == "format"] + ["perturb"] * is_perturbed
+        varied = [name for name in variants.varied(results) if name == "format"]
         for result in results:
             is_known = result.identity.recorded and "made_by" not in result.signed
             has_choice = not result.definition.defaults and result.definition.answering.task

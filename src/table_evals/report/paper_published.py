@@ -1,7 +1,7 @@
 """The published rows of a table for a paper."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from table_evals.api.analyses import PublishedScore
@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 ALL = "all"
 NONE = "none"
+_THEIR_SCORER = "the benchmark's own scorer"
 _USUAL = 3  # rows, where none are chosen
 
 
@@ -24,15 +25,17 @@ class PublishedRows(NamedTuple):
     remarks: Sequence[str]
 
 
-def scores_beside(column: TaskColumn, metric: str) -> dict[str, PublishedScore]:
-    """Return the published scores that may stand in a column, by model. A headline takes those of either rule set."""
+def scores_beside(column: TaskColumn, metric: str, shown: Collection[str]) -> dict[str, PublishedScore]:
+    """Return the published scores that may stand in a column, by model.
+
+    A score of the same metric under the other rule set may too, unless that is `shown` in a column of its own.
+    """
     found = next(filter(None, (beside(run.result) for run in column.runs if not _obstacle_of(run.result))), None)
+    whole = [score for score in found.scores if not score.group] if found else []
     headline = column.runs[0].result.headline
-    twins = headline if metric in headline else (metric.removesuffix("_corrected"),)
-    fitting = [
-        score for score in (found.scores if found else ()) if not score.group and score.metric in (metric, *twins)
-    ]
-    return {score.model: score for score in sorted(fitting, key=lambda score: score.metric == metric)}
+    twins = set(headline if metric in headline else [metric.removesuffix("_corrected")]) - set(shown)
+    others = {one.model: one._replace(scorer=one.scorer or _THEIR_SCORER) for one in whole if one.metric in twins}
+    return others | {score.model: score for score in whole if score.metric == metric}
 
 
 def _chosen(by_column: Sequence[dict[str, PublishedScore]], wanted: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -50,7 +53,7 @@ def _chosen(by_column: Sequence[dict[str, PublishedScore]], wanted: Sequence[str
     spelt = {name.lower(): name for name in known}
     chosen = [spelt.get(name.lower()) or choose("published model", name, known) for name in wanted]
     for name in (name for name in chosen if name not in models):
-        log.warning("%s is left out: it has no published score that may stand in these columns.", name)
+        log.warning("%s is left out: its scores are of other metrics, or of tasks that you did not run in full.", name)
     return [name for name in chosen if name in models]
 
 

@@ -181,7 +181,7 @@ def _untested(headings: Sequence[Heading], rows: Collection[Sequence[PaperCell]]
     has_one_task = len({heading.task for heading in headings}) == 1
     untested = [heading for place, heading in enumerate(headings) if any(row[place].is_untested for row in rows)]
     titles = [heading.title if has_one_task else heading.task for heading in untested]
-    return [f"Not tested for significance: {'; '.join(dict.fromkeys(titles))}."] if titles else []
+    return [f"Not tested for significance: {'; '.join(dict.fromkeys(titles)).removesuffix('.')}."] if titles else []
 
 
 class _Filled(NamedTuple):
@@ -206,7 +206,7 @@ def _filled(
         yield _Filled(
             Heading(task, _title(column, figure, names_metric=len(metrics) > 1)),
             {run.name: entry for run, entry in entries.items()},
-            paper_published.scores_beside(column, figure.metric.name) if is_whole else {},
+            paper_published.scores_beside(column, figure.metric.name, metrics) if is_whole else {},
         )
 
 

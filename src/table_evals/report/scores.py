@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from table_evals.api.analyses import Estimate, Finding, FindingCell
@@ -47,7 +47,7 @@ class Scores:
         for summary in self.headlines:
             if not summary.result.gaps:
                 columns.setdefault(summary.result.task, []).append(summary.result)
-        unlike = unlike_beyond_ways if self.names_methods else unlike_in_a_column
+        unlike = partial(unlike_beyond_ways, needs_same_items=True) if self.names_methods else unlike_in_a_column
         return {task: unlike(results) for task, results in columns.items()}
 
     @cached_property

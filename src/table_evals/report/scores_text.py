@@ -20,6 +20,7 @@ from table_evals.report.scores import (
 )
 from table_evals.results.summary import Figures, Summary, paper_table
 from table_evals.tables.spreadsheet import printable
+from table_evals.tables.table import counted
 
 _DETAILED = 3  # with more results than this, breakdowns are shown only when asked for
 _IF_ANY = ("judge", "lost")  # columns of the overview that are left out where they are empty
@@ -84,7 +85,7 @@ def caveats(scores: Scores) -> str:
 def _task_blocks(summary: Summary, notes: Sequence[str]) -> list[str]:
     result = summary.result
     lines = [
-        f"{result.name}: {result.task} ({summary.overall.n:,} items, {summary.clusters:,} clusters)",
+        f"{result.name}: {result.task} ({counted(summary.overall.n, 'item')}, {counted(summary.clusters, 'cluster')})",
         f"source: {result.source}",
     ]
     if result.identity.weights:

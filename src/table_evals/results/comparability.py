@@ -65,7 +65,7 @@ def unlike(results: Sequence[Result], but: Collection[str] = ()) -> Unlike:
     )
 
 
-def unlike_beyond_ways(results: Sequence[Result]) -> Unlike:
+def unlike_beyond_ways(results: Sequence[Result], *, needs_same_items: bool = False) -> Unlike:
     """Return what differs other than how the model was asked.
 
     A method brings prompts and settings of its own, so those must agree only among the runs of one method.
@@ -73,7 +73,8 @@ def unlike_beyond_ways(results: Sequence[Result]) -> Unlike:
     by_method: dict[object, list[Result]] = {}
     for result in results:
         by_method.setdefault(variants.ways(result)["method"], []).append(result)
-    ways = (*_OF_THE_WAYS, *((LEFT_OUT, "items") if any(LEFT_OUT in result.signed for result in results) else ()))
+    may_lack_items = not needs_same_items and any(LEFT_OUT in result.signed for result in results)
+    ways = (*_OF_THE_WAYS, LEFT_OUT, *(["items"] if may_lack_items else []))
     found = [unlike(results, but=(*ways, *_OF_THE_METHOD))]
     found += (unlike(alike, but=ways) for alike in by_method.values())
     test = dict.fromkeys(words for one in found for words in one.test)

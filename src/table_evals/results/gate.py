@@ -106,7 +106,7 @@ def failures(runs: Sequence[Sequence[Result]], decisions: Sequence[Decision], al
         paired = [result for found in own for result in (found.a, found.b)]
         reasons += (f"{one.task}: only {one.name} has this task." for one in (*runs[0], *run) if one not in paired)
         reasons += (
-            f"{found.task}: {found.a.name} and {found.b.name} cannot be compared, as {why}."
+            f"{found.task}: {found.a.name} and {found.b.name} cannot be compared, as {why}. Run the baseline again."
             for found in own
             for why in _not_alike(found)
         )
