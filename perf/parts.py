@@ -78,7 +78,7 @@ def scoring(scratch: Path) -> Iterator[Figure]:
     )
     baseline = f"two replies {start:.2f} s"
     yield Figure(
-        "Scoring 9,835 replies, with breakdowns and intervals",
+        "Scoring 9,835 replies, with breakdowns, intervals and causes",
         f"{whole:.2f} s",
         baseline,
         "1.5 s beyond start-up",

@@ -69,6 +69,14 @@ def real_data(monkeypatch):
 
 
 @pytest.fixture
+def replies():
+    folder = os.environ.get("TABLE_EVALS_REPLIES")
+    if not folder:
+        pytest.skip("needs the authors' replies: set TABLE_EVALS_REPLIES")
+    return Path(folder)
+
+
+@pytest.fixture
 def own_data(tiny_data, tmp_path, monkeypatch):
     """A copy of the tiny data that a test may damage."""
     monkeypatch.setenv("TABLE_EVALS_DATA", str(folder := shutil.copytree(tiny_data, tmp_path / "data")))

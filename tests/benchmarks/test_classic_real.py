@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 import table_evals
+from support import json_lines, write_lines
 from table_evals.answers.averages import mean
 from table_evals.benchmarks.tatqa import rules as tatqa
 from table_evals.core.task import Task
@@ -14,6 +15,18 @@ from table_evals.dataset_builders.tatqa import read_gold
 from table_evals.testing import check_benchmark
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def scored(real_data, cli, tmp_path):
+    """Scores a prediction for each question of a task, as `score --task` does."""
+
+    def score(task, predict):
+        records = [{"id": one.id, "prediction": predict(one)} for one in Task.named(task).questions]
+        (line,) = json_lines(cli("score", write_lines(tmp_path / "p.jsonl", records), "--task", task, "--json"))
+        return line
+
+    return score
 
 
 def rounded(figures, *names):

@@ -244,7 +244,14 @@ def test_the_rules_stay_the_headline_and_comparable(serve, folder, stored_run, c
     assert judged["not_comparable"] == []
     assert (judged["mark"], plain["mark"]) == ("50.0% judge_unscored, which lowers only judge_acc", "")
     row = next(line for line in cli("score", *runs).splitlines() if line.startswith("a ") and "judge_acc 0." in line)
-    assert row.split()[3:] == ["-", "f1", "0.2500", "judge_acc", "0.2500", "*"]
+    assert [word for word in row.split()[3:] if word.strip("[],") == word] == [
+        "-",
+        "f1",
+        "0.2500",
+        "judge_acc",
+        "0.2500",
+        "*",
+    ]
     assert "judge_acc" not in [line["metric"] for line in json_lines(cli("compare", *runs, "--json"))]
 
 

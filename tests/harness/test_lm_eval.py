@@ -88,8 +88,9 @@ def test_identical_requests_are_sent_once(tmp_path):
     assert len(model.prompts) == 1
 
 
-def test_the_standard_error_respects_tables(tmp_path):
+def test_the_standard_error_respects_clusters(tmp_path):
     questions = [{"tables": f"{n // 10}.csv", "question": f"Q{n}?", "answer": n // 10} for n in range(20)]
+    questions = [question | {"cluster": question["tables"]} for question in questions]
     data = write_set(tmp_path / "set", questions, {"0.csv": "a\n1\n", "1.csv": "a\n2\n"})
     assert metrics(evaluate(CUSTOM, Chat("[1]"), data=data))["f1_stderr"] == pytest.approx(0.5)  # not 0.11
 
@@ -125,7 +126,7 @@ def test_a_user_can_override_a_template(tmp_path):
     ("given", "message"),
     [
         ({"spilt": "test"}, "Unknown option 'spilt'. Valid values: context_window, "),
-        ({"split": "dev"}, "all, train, validation, test"),
+        ({"split": "devel"}, "train, validation, test"),
         ({"sample": 10}, "a share above 0"),
         ({"shard": "0/4"}, "counting from 1"),
         ({"context_window": "8k"}, "whole number"),

@@ -131,7 +131,7 @@ def test_a_table_that_does_not_fit_shows_its_first_rows_and_is_read_once(
     reads = []
     grids = FileTable.grids
     monkeypatch.setattr(FileTable, "grids", lambda self: reads.append(self) or grids(self))
-    monkeypatch.setattr("table_evals.report.after_run.write_up", lambda out: "")
+    monkeypatch.setattr("table_evals.report.after_run.write_up", lambda out, of_config: "")
     sent = []
     program = block("SELECT sum(n) FROM t" if method == "sql" else "answer = df.n.sum()", method)
     flags = ["--method", method, "--context-window", 4096]

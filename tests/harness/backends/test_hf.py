@@ -45,7 +45,11 @@ def long_tables(tmp_path):
         ("gpt_oss", SLIDING | MIXED_LAYERS | EXPERTS),
         ("gpt_neo", {"attention_types": [[["global", "local"], 1]], "window_size": 24}),
         ("bloom", {}),
-        ("llama4_text", {"head_dim": 16, "floor_scale": 16, "attn_scale": 1.0, "no_rope_layers": [0, 0]} | EXPERTS),
+        (
+            "llama4_text",
+            {"head_dim": 16, "floor_scale": 16, "attn_scale": 1.0, "hidden_size": 64, "no_rope_layers": [0, 0]}
+            | EXPERTS,
+        ),
     ],
 )
 def test_an_architecture_writes_what_it_writes_through_lm_eval(kind, config, caplog):
