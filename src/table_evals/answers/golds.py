@@ -153,6 +153,11 @@ def read_with(read: Callable[[str], T], gold: Any, what: str) -> T:
         raise InputError(f"{what} is {text[:60]!r}, which is no gold of this benchmark: {error}.") from None
 
 
+def reward_reader(read: Callable[[str], T]) -> Callable[[Any, object], T]:
+    """Return a `Reward.gold` that needs no columns, from a scorer's own reader."""
+    return lambda gold, columns: read_with(read, gold, REWARDS_GOLD)
+
+
 def is_batch(value: object) -> bool:
     """Say whether a value holds one item for each of several questions."""
     is_one_value = isinstance(value, str | bytes | Mapping | Set) or getattr(value, "ndim", 1) == 0

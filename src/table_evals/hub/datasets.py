@@ -12,7 +12,7 @@ from table_evals.api.datasets import ONE_SPLIT, Columns, question_rows
 from table_evals.core import registry
 from table_evals.core.task import Task
 from table_evals.errors import InputError, MissingFile, choose, first_few
-from table_evals.hub.trainers import for_trainer, leaked_ids
+from table_evals.hub.trainers import for_trainer, held_out_questions, leaked_ids
 from table_evals.options import SANDBOX_OPTIONS, Choice, own_options
 from table_evals.runtime.episode import Messages, as_dict
 from table_evals.tables.image import data_url
@@ -194,7 +194,7 @@ def load_dataset(
     if trainer is not None and messages:
         raise InputError("Give `trainer` or `messages`, not both: a trainer would learn from prompts with no replies.")
     task = task_of(name, config, split, options)
-    leaked = leaked_ids(task, split) if split == "train" and trainer is None else ()
+    leaked = leaked_ids(task, split, held_out_questions(task)) if split == "train" and trainer is None else ()
     if leaked:
         log.warning(
             "%s: %d of these questions have a table that is also held out (%s). The rows of `trainer` leave them out.",

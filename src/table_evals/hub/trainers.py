@@ -73,22 +73,29 @@ def _item_columns(task: Task, plain_rows: Callable[[], "Dataset"]) -> dict[str, 
     return {row["id"]: {name: row[name] for name in reward.columns} for row in plain_rows()}
 
 
-def leaked_ids(task: Task, split: str) -> set[str]:
+def held_out_questions(task: Task) -> Sequence[Question]:
+    """Return the test questions of a benchmark whose task is on another of its splits."""
+    if not isinstance(task.options, SplitOptions) or task.options.split == "test":
+        return []
+    return Task(task.definition, task.spec).questions
+
+
+def leaked_ids(task: Task, split: str, held_out: Sequence[Question]) -> set[str]:
     """Return the ids of the questions to train on whose table is also held out."""
     training = task.definition.training
     if training and training.leaked:
         return set(training.leaked(task.definition, task.spec)) if split == "train" else set()
-    if not isinstance(task.options, SplitOptions) or task.options.split == "test":
+    if not held_out:
         return set()
-    held_out = {cells for one in Task(task.definition, task.spec).questions for cells in _cells(one)}
-    return {question.id for question in task.questions if not held_out.isdisjoint(_cells(question))}
+    tested = {cells for one in held_out for cells in _cells(one)}
+    return {question.id for question in task.questions if not tested.isdisjoint(_cells(question))}
 
 
-def _near_copy_ids(task: Task) -> set[str]:
+def _near_copy_ids(task: Task, held_out: Sequence[Question]) -> set[str]:
     """Return the ids of the questions to train on whose table holds all the rows of a test table."""
-    if not isinstance(task.options, SplitOptions) or task.options.split == "test":
+    if not held_out:
         return set()
-    tested = {table.key: table for one in Task(task.definition, task.spec).questions for table in one.tables}
+    tested = {table.key: table for one in held_out for table in one.tables}
     search = TableSearch((key, grid) for key, table in tested.items() for grid in table.grids())
     own = {table.key: table for question in task.questions for table in question.tables}
     copies = {key for key, table in own.items() if any(map(search.in_table, table.grids()))}
@@ -97,10 +104,11 @@ def _near_copy_ids(task: Task) -> set[str]:
 
 def _without_leaks(task: Task, split: str) -> Task:
     """They must not come back as the examples of `shots`, so the task itself loses them."""
-    leaked = leaked_ids(task, split)
+    held_out = held_out_questions(task)
+    leaked = leaked_ids(task, split, held_out)
     reasons = {
         "their table is also held out, under another id": leaked,
-        "their table is a near copy of one that is held out": _near_copy_ids(task) - leaked,
+        "their table is a near copy of one that is held out": _near_copy_ids(task, held_out) - leaked,
     }
     for reason, ids in reasons.items():
         left_out = [question.id for question in task.questions if question.id in ids]

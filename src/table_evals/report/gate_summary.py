@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from table_evals.report import comparisons
-from table_evals.report.scores import MARKED, Scores, show
+from table_evals.report.scores import PARTIAL, Scores, marks_explained, show
 from table_evals.results.compare import Decision, Pair
 from table_evals.tables.spreadsheet import printable
 from table_evals.tables.table import counted
@@ -65,15 +65,13 @@ def _comparison_blocks(decisions: Sequence[Decision], shown: int) -> list[str]:
 
 def _score_blocks(scores: Scores) -> list[str]:
     rows = []
-    notes = []
     for summary in scores.headlines:
         result = summary.result
         metric = result.headline[1]
-        figure = "partial" if result.gaps else show(summary.overall.metrics[metric])
+        figure = PARTIAL if result.gaps else show(summary.overall.metrics[metric])
         rows.append([*map(_code, (result.task, result.name, metric)), f"{summary.overall.n:,}", figure])
-        if result.mark:
-            notes.append(_code(f"{MARKED} {result.name}, {result.task}: {result.mark}."))
-    return [_table(["task", "run", "metric", "n", "score [95% interval]"], rows), *notes]
+    notes = marks_explained([summary.result for summary in scores.headlines], shows_paper=False)
+    return [_table(["task", "run", "metric", "n", "score [95% interval]"], rows), *map(_code, notes)]
 
 
 def to_markdown(

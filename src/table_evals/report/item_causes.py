@@ -74,6 +74,8 @@ class CauseFinder:
         """Return each item's cause, which is empty for a right one."""
         if not any(_has_failed(item, result) for item in result.items):
             return [""] * len(result.items)
+        if not result.definition.scorers["corrected"].explain:  # no cause then depends on a table
+            return [cause_of(item, result, None) for item in result.items]
         seen = list(self._questions.questions(result))
         by_place = {}
         for place in sorted(range(len(seen)), key=lambda place: getattr(seen[place], "key", ())):

@@ -3,12 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from table_evals.report.columns import TaskColumn
-from table_evals.report.paper_cells import NOTHING, PaperCell
+from table_evals.report.paper_cells import NOTHING, PaperCell, with_marks
 from table_evals.report.scores import UNLIKE
-from table_evals.results.boundaries import SIGNIFICANT
 from table_evals.results.verdicts import conclusion
 
 Averaged = Sequence[tuple[TaskColumn, str]]  # each task with its metric
@@ -54,15 +52,7 @@ def averages(tasks: Averaged, cells: Cells) -> dict[str, PaperCell]:
     values = {name: cell.value for name, cell in means.items() if cell.value is not None}
     if len(values) < 2 or not all(column.is_ranked for column, _ in tasks):
         return means
-    best = max(values, key=values.__getitem__)
-    for name in values:
-        if means[name].text == means[best].text:
-            means[name] = replace(means[name], is_best=True)
-            continue
-        p_value = _p_value(tasks, name, best)
-        is_behind = p_value is not None and p_value * math.comb(len(values), 2) < SIGNIFICANT
-        means[name] = replace(means[name], is_behind=is_behind, is_untested=p_value is None)
-    return means
+    return with_marks(means, values, lambda best, name: _p_value(tasks, name, best))
 
 
 def gains(scores: Mapping[str, PaperCell], baseline: str) -> dict[str, PaperCell]:

@@ -1,9 +1,13 @@
 """What a table for a paper is made of, before it is written in a markup."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
+from table_evals.results.boundaries import SIGNIFICANT
+
+Run = TypeVar("Run")
 NOTHING = "-"
 
 
@@ -17,6 +21,23 @@ class PaperCell:
     is_behind: bool = False
     is_untested: bool = False
     has_other_scorer: bool = False  # of a published score
+
+
+def with_marks(
+    cells: Mapping[Run, PaperCell], values: Mapping[Run, float], test: Callable[[Run, Run], float | None]
+) -> dict[Run, PaperCell]:
+    """Mark the run with the highest value, and those behind it beyond chance. `test` gets the best and another."""
+    best = max(values, key=values.__getitem__)
+    pairs = math.comb(len(values), 2)  # the best is picked after the fact, so any pair could have been the one tested
+    marked = dict(cells)
+    for run in values:
+        if cells[run].text == cells[best].text:
+            marked[run] = replace(cells[run], is_best=True)
+            continue
+        p_value = test(best, run)
+        is_behind = p_value is not None and p_value * pairs < SIGNIFICANT
+        marked[run] = replace(cells[run], is_behind=is_behind, is_untested=p_value is None)
+    return marked
 
 
 class Heading(NamedTuple):

@@ -13,9 +13,8 @@ from table_evals.api.analyses import PublishedScore
 from table_evals.errors import InputError, choose
 from table_evals.report import labels, paper_average, paper_notes, paper_published
 from table_evals.report.columns import ColumnRun, TaskColumn, columns_of
-from table_evals.report.paper_cells import NOTHING, Heading, PaperCell, PaperLayout, TableRow
+from table_evals.report.paper_cells import NOTHING, Heading, PaperCell, PaperLayout, TableRow, with_marks
 from table_evals.report.scores import MARKED, PARTIAL, Scores, signs
-from table_evals.results.boundaries import SIGNIFICANT
 from table_evals.results.compare import MetricDifference
 from table_evals.results.summary import group_order, paper_groups, paper_table
 
@@ -154,17 +153,7 @@ def _ranked(
         or sum(entry.text not in (NOTHING, PARTIAL) for entry in entries.values()) < 2
     ):
         return entries
-    best = max(values, key=values.__getitem__)
-    pairs = math.comb(len(values), 2)  # the best is picked after the fact, so any pair could have been the one tested
-    marked = dict(entries)
-    for run in values:
-        if entries[run].text == entries[best].text:
-            marked[run] = replace(entries[run], is_best=True)
-            continue
-        p_value = _p_value(figure, best, run, entries[run], p_values)
-        is_behind = p_value is not None and p_value * pairs < SIGNIFICANT
-        marked[run] = replace(entries[run], is_behind=is_behind, is_untested=p_value is None)
-    return marked
+    return with_marks(entries, values, lambda best, run: _p_value(figure, best, run, entries[run], p_values))
 
 
 def _checked(columns: Sequence[TaskColumn], wanted: TableChoices) -> TableChoices:

@@ -204,14 +204,15 @@ def difference(a: ScoreSample, b: ScoreSample, look: Look | None = ONE_LOOK) -> 
         return Estimate(value, clusters)
     error = _error(without_b - without_a)
     changes = _changes(a, b)
-    p_value = _plain_p_value(value, error, clusters, _freedom(a), changes)
+    freedom = _freedom(a)
+    p_value = _plain_p_value(value, error, clusters, freedom, changes)
     if changes is not None and len(changes):
         # A few changes say little of their spread. One more of the usual size each way is Bonett and Price's mend.
         error = math.sqrt(error**2 + 2 * float(np.mean(changes**2)))
     if look.is_early and error:
         error = with_unseen_cluster(error, clusters)
-        p_value = max(p_value, _plain_p_value(value, error, clusters, _freedom(a), None))
-    reach = _quantile(_freedom(a), look.level) * error if error else unseen_share(clusters, look.level)
+        p_value = max(p_value, _plain_p_value(value, error, clusters, freedom, None))
+    reach = _quantile(freedom, look.level) * error if error else unseen_share(clusters, look.level)
     low = max(value - reach, -1.0)
     high = min(value + reach, 1.0)
     # Where the exact test and the interval disagree about 0, the test is right.

@@ -78,7 +78,7 @@ DEFINITION = Definition(
         form="Keep it to one line: only that cell, as the table writes it, with any parentheses.",
         write_result=_write_result,
     ),
-    reward=Reward(gold=lambda value, columns: golds.read_with(builder.read_gold, value, golds.REWARDS_GOLD)),
+    reward=Reward(gold=golds.reward_reader(builder.read_gold)),
     evaluate_metrics=[
         MetricSpec(
             name="aitqa",

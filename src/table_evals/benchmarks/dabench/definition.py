@@ -122,7 +122,7 @@ DEFINITION = Definition(
         task="Answer the user's question by analysing the CSV file that it names. Follow its constraints exactly.",
         form="Write each value as @name[value], with the names and the rounding that the question's format gives.",
     ),
-    reward=Reward(gold=lambda value, columns: golds.read_with(builder.read_gold, value, golds.REWARDS_GOLD)),
+    reward=Reward(gold=golds.reward_reader(builder.read_gold)),
     evaluate_metrics=[
         MetricSpec(
             name="dabench",

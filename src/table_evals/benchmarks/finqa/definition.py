@@ -82,7 +82,7 @@ DEFINITION = Definition(
         "program.",
         write_result=_write_result,
     ),
-    reward=Reward(gold=lambda value, columns: golds.read_with(builder.read_gold, value, golds.REWARDS_GOLD)),
+    reward=Reward(gold=golds.reward_reader(builder.read_gold)),
     evaluate_metrics=[
         MetricSpec(
             name="finqa",

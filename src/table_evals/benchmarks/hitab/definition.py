@@ -90,7 +90,7 @@ DEFINITION = Definition(
         form="Keep it to one line: only numbers without units, or labels as the table writes them. Give a computed "
         'number to six decimals. Separate several items with " | ", in the order of the question.',
     ),
-    reward=Reward(gold=lambda value, columns: golds.read_with(builder.read_gold, value, golds.REWARDS_GOLD)),
+    reward=Reward(gold=golds.reward_reader(builder.read_gold)),
     evaluate_metrics=[
         MetricSpec(
             name="hitab",

@@ -68,9 +68,7 @@ DEFINITION = Definition(
         result="The result must be one truth value: whether the whole statement holds.",
         worked=WORKED,
     ),
-    reward=Reward(
-        name="tabfact_accuracy", gold=lambda value, columns: golds.read_with(rules.read_gold, value, golds.REWARDS_GOLD)
-    ),
+    reward=Reward(name="tabfact_accuracy", gold=golds.reward_reader(rules.read_gold)),
     evaluate_metrics=[TABFACT_ACCURACY],
     card=package_folder("dataset_builders") / "cards" / "tabfact.md",
     breakdowns=Breakdowns(order=list(builder.SUBSETS)),

@@ -1,11 +1,10 @@
 """Compares the values that a chart shows with a TableBench gold, in any order."""
 
-import ast
 import json
 import re
 from collections.abc import Sequence
 
-from table_evals.answers.literals import UNREADABLE
+from table_evals.answers.literals import UNREADABLE, literal
 from table_evals.answers.structured import flatten
 from table_evals.dataset_builders.tablebench import BenchGold
 
@@ -16,7 +15,7 @@ Values = Sequence[float | None]  # None is NaN
 
 def _listed(gold: BenchGold) -> list[object]:
     try:
-        listed = ast.literal_eval(gold.answer.partition("=")[2].replace("np.nan", "None").strip())
+        listed = literal(gold.answer.partition("=")[2].replace("np.nan", "None").strip())
     except UNREADABLE:
         listed = None
     if not listed or not isinstance(listed, list):
@@ -52,8 +51,9 @@ def corrected(values: Values | None, gold: BenchGold) -> bool:
 
 def drawing(gold: BenchGold) -> str:
     """Return a program that draws the gold."""
-    values = json.dumps(wanted(gold))
-    places = f"range({len(wanted(gold))})"
+    numbers = wanted(gold)
+    values = json.dumps(numbers)
+    places = f"range({len(numbers)})"
     calls = {
         "hbar": f"barh({places}, {values})",
         "line": f"plot({values})",

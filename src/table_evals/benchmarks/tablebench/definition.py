@@ -106,7 +106,7 @@ DEFINITION = Definition(
     write_gold=_write_gold,
     write_value=lambda value: f"{rules.LABEL} {', '.join(texts_of(value))}",
     answering=Answering(label=rules.LABEL),
-    reward=Reward(gold=lambda value, columns: golds.read_with(_read_gold, value, golds.REWARDS_GOLD)),
+    reward=Reward(gold=golds.reward_reader(_read_gold)),
     evaluate_metrics=[
         MetricSpec(
             name="tablebench",

@@ -119,7 +119,7 @@ DEFINITION = Definition(
     ),
     reward=Reward(
         name="tatqa_f1",
-        gold=lambda value, columns: golds.read_with(builder.read_gold, value, golds.REWARDS_GOLD),
+        gold=golds.reward_reader(builder.read_gold),
         metric="f1_corrected",
     ),
     evaluate_metrics=[TATQA_F1],

@@ -101,7 +101,7 @@ DEFINITION = Definition(
     ),
     reward=Reward(
         name="wikitq_accuracy",
-        gold=lambda value, columns: golds.read_with(builder.read_gold, value, golds.REWARDS_GOLD),
+        gold=golds.reward_reader(builder.read_gold),
     ),
     evaluate_metrics=[WIKITQ_ACCURACY],
     card=package_folder("dataset_builders") / "cards" / "wikitq.md",

@@ -156,5 +156,6 @@ def corrected(items: Sequence[str], gold: WikitqGold, question: str = "") -> flo
     ours = _distinct((_corrected_item(item, "", read_ours) for item in items if _undressed(item)), len(wanted))
     if len(ours) != len(wanted):
         return 0.0
-    is_in_order = all(map(_matches, ours, wanted))
-    return float(is_in_order or can_pair_off([[_matches(item, one) for item in ours] for one in wanted]))
+    if all(map(_matches, ours, wanted)):
+        return 1.0
+    return float(len(wanted) > 1 and can_pair_off([[_matches(item, one) for item in ours] for one in wanted]))
