@@ -44,7 +44,7 @@ def long_tables(tmp_path):
         ("gemma3_text", SLIDING | MIXED_LAYERS),
         ("gpt_oss", SLIDING | MIXED_LAYERS | EXPERTS),
         ("gpt_neo", {"attention_types": [[["global", "local"], 1]], "window_size": 24}),
-        ("bloom", {}),
+        ("bloom", {"hidden_size": 64}),
         (
             "llama4_text",
             {"head_dim": 16, "floor_scale": 16, "attn_scale": 1.0, "hidden_size": 64, "no_rope_layers": [0, 0]}
